@@ -1,0 +1,30 @@
+PYTHON ?= python3
+# What `make setup` installs beside the base. The forecast comparison also needs `compare`.
+EXTRAS ?= cluster,torch,dev
+BIN := .venv/bin
+comma := ,
+INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
+
+.PHONY: demo test setup lint
+
+demo: setup
+	$(BIN)/firedamp demo
+
+test: setup
+	$(BIN)/pytest -n 2 --dist loadfile
+
+setup: $(INSTALLED)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+$(INSTALLED): $(BIN)/uv pyproject.toml constraints.txt
+	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Forecast grades, the alarm life cycle and notifications."""

@@ -1,0 +1,3 @@
+from firedamp_cli.main import main
+
+main(prog_name="firedamp")

@@ -1,0 +1,1 @@
+"""A module per subcommand, each with a click object named `command`."""

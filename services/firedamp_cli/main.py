@@ -1,0 +1,57 @@
+"""The `firedamp` command. Each subcommand is a module of `commands`, imported only when it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from firedamp.errors import InputError
+
+COMMANDS = {
+    "demo": "Show Firedamp at work on a simulated mine.",
+    "init": "Draft a site file from an export.",
+    "analyze": "Turn an export into an explained report.",
+    "train": "Fit a site's forecaster and early warning.",
+    "evaluate": "Score warnings and forecasts beside their baselines.",
+    "simulate": "Write readings of a simulated longwall.",
+    "run": "Run everything in one process, on SQLite.",
+    "serve": "Run one service on Kafka, TimescaleDB and Redis.",
+    "replay": "Send an export to a running Firedamp.",
+    "migrate": "Create or upgrade the database and the topics.",
+    "sites": "List sites, and publish site files.",
+    "models": "Publish, shadow, promote and roll back models.",
+    "users": "Add users and set their roles.",
+    "tokens": "Issue and revoke API tokens.",
+    "dead-letters": "List malformed messages, and send them again.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"firedamp_cli.commands.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="firedamp")
+def main() -> None:
+    """Methane early warning for underground coal mines."""

@@ -1,0 +1,1 @@
+"""A lagged network per event, and its paths to the target."""

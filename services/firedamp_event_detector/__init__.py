@@ -1,0 +1,1 @@
+"""Limit crossings, the exceedance register, events and sensor health."""

@@ -1,0 +1,1 @@
+"""Ten-minute forecasts with calibrated intervals, and their training."""

@@ -1,0 +1,1 @@
+"""The simulator, baselines and evaluation."""

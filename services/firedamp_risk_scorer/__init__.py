@@ -1,0 +1,1 @@
+"""Risk, its stages, the persistence trigger and the early warning."""

@@ -1,0 +1,1 @@
+"""Charts, wording and styles shared by every page."""

@@ -1,0 +1,1 @@
+"""Versioned messages and the topic catalogue. Needs only msgspec and NumPy."""

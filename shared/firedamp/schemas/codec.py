@@ -1,0 +1,32 @@
+"""Messages as JSON."""
+
+from typing import Any, TypeVar, get_args
+
+import msgspec
+import numpy as np
+
+T = TypeVar("T")
+
+
+def _to_builtin(value: np.ndarray[Any, Any] | np.generic) -> Any:
+    return value.tolist()
+
+
+def _to_array(array_type: Any, items: Any) -> np.ndarray[Any, Any]:
+    (dtype,) = get_args(get_args(array_type)[1])
+    try:
+        return np.array(items, dtype=dtype)
+    except OverflowError as error:
+        raise ValueError(str(error)) from error  # msgspec reports a ValueError with its place in the message
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_to_builtin)
+
+
+def encode(message: object) -> bytes:
+    return _ENCODER.encode(message)
+
+
+def decode(data: bytes | str, message_type: type[T]) -> T:
+    """Raises `msgspec.DecodeError` for a malformed message. Unknown fields are ignored, so old readers keep working."""
+    return msgspec.json.decode(data, type=message_type, dec_hook=_to_array)

@@ -1,0 +1,43 @@
+"""Messages that carry no readings. They are ordered and recorded like readings, so a replay gives the same results."""
+
+from firedamp.schemas.base import Message
+
+
+class Tick(Message, frozen=True, kw_only=True):
+    """The wall clock, which lets a stage notice silence. It never advances event time."""
+
+    wall_ms: int
+
+
+class EndOfStream(Message, frozen=True, kw_only=True):
+    """The end of a file or a backfill: whatever is open is closed."""
+
+
+class SetupChanged(Message, frozen=True, kw_only=True):
+    """From here on, this site file and these models are in force. The runner fetches them from the store."""
+
+    site_version: int
+    model_version: str | None = None
+    shadow_version: str | None = None
+
+
+class CalibrationDeclared(Message, frozen=True, kw_only=True):
+    sensor: str
+    start_ms: int
+    end_ms: int
+    test_gas: float
+    user: str
+
+
+class MeterChanged(Message, frozen=True, kw_only=True):
+    """A meter was moved or replaced, so what was learned about it no longer holds."""
+
+    sensor: str
+
+
+class SourceHealth(Message, frozen=True, kw_only=True):
+    """Whether anything at all arrives from a site, by the receiver's clock."""
+
+    silent: bool
+    wall_ms: int
+    last_received_ms: int | None

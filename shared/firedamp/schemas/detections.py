@@ -1,0 +1,64 @@
+"""What the event detector finds. An open exceedance or event is sent again, under the same id, as it develops."""
+
+from typing import Literal
+
+from firedamp.schemas.base import Direction, Message, Severity
+
+
+class Exceedance(Message, frozen=True, kw_only=True):
+    """A row of the register: one sensor at or past one of its limits. `peak` is the lowest value for a low limit."""
+
+    exceedance_id: str
+    sensor: str
+    direction: Direction
+    start_ms: int
+    end_ms: int
+    severity: Severity
+    peak: float
+    limit: float
+    ongoing: bool
+    late: bool = False
+    calibration: bool = False
+    label: Literal["spike", "likely_gas_test"] | None = None
+
+
+class Event(Message, frozen=True, kw_only=True):
+    """Any target at or above its warning limit. `sensors` are in the order in which they reached it."""
+
+    event_id: str
+    start_ms: int
+    end_ms: int
+    severity: Severity
+    peak: float
+    peak_ms: int
+    sensors: tuple[str, ...]
+    ongoing: bool
+
+
+class LimitState(Message, frozen=True, kw_only=True):
+    """The condition behind a limit alarm: raised at the first reading, lowered past a deadband and an off-delay."""
+
+    sensor: str
+    direction: Direction
+    at_ms: int
+    severity: Severity | None
+    value: float | None
+    limit: float
+
+
+class SensorHealth(Message, frozen=True, kw_only=True):
+    """A change in one sensor's health while its source is alive. Every sensor starts as `ok`."""
+
+    sensor: str
+    at_ms: int
+    condition: Literal["ok", "silent", "faulty"]
+    last_value: float | None
+    last_seen_ms: int | None
+
+
+class Unobserved(Message, frozen=True, kw_only=True):
+    """A finished stretch without a usable reading, longer than the sensor may be silent."""
+
+    sensor: str
+    start_ms: int
+    end_ms: int

@@ -1,0 +1,42 @@
+"""Readings, as ingest hands them to the other stages."""
+
+from enum import IntEnum
+from typing import Literal
+
+from firedamp.schemas.base import Block, Codes, Flags, Floats, Message
+
+
+class Quality(IntEnum):
+    """Ordered so that everything up to UNCERTAIN can be scored, and everything before UNREADABLE has a value."""
+
+    GOOD = 0
+    UNCERTAIN = 1
+    CALIBRATION = 2  # no higher than the test gas, during a declared calibration
+    BAD = 3  # the source says so
+    OUT_OF_RANGE = 4
+    UNREADABLE = 5
+    MISSING = 6
+
+
+class Frames(Block, frozen=True, kw_only=True):
+    """Raw readings at their own times, strictly increasing. Rows are the site's sensors, in the site file's order."""
+
+    sensors: tuple[str, ...]
+    values: Floats  # (sensors, frames), NaN where there is none
+    quality: Codes  # (sensors, frames)
+
+    @property
+    def usable(self) -> Flags:
+        return self.quality <= Quality.UNCERTAIN.value
+
+
+class StrayFrames(Message, frozen=True, kw_only=True):
+    """Readings outside the ordered stream. They revise no derived result, but gas in them is never ignored.
+
+    `late` is behind the watermark, `future` is ahead of the receiver's clock, and `held` is still waiting for
+    stragglers and will follow in order.
+    """
+
+    reason: Literal["late", "future", "held"]
+    frames: Frames
+    received_ms: int

@@ -1,0 +1,49 @@
+"""What the risk scorer says."""
+
+import msgspec
+
+from firedamp.schemas.base import Block, Codes, Flags, Floats, Message
+
+UNKNOWN_STAGE = -1
+
+
+class Contribution(msgspec.Struct, frozen=True):
+    """One sensor's part in the risk. Shares add up to 1 over all sensors."""
+
+    sensor: str
+    share: float
+    value: float
+    baseline: float
+
+
+class Risk(Block, frozen=True, kw_only=True):
+    """A row per scoring frame. Unknown is NaN or UNKNOWN_STAGE, never zero."""
+
+    risk: Floats
+    stage: Codes
+    trigger: Flags
+    warning: Flags
+    probability: Floats  # that a target reaches its limit within the warning's horizon
+    subsystems: tuple[str, ...]
+    subsystem_risk: Floats  # (subsystems, frames)
+
+
+class EarlyWarning(Message, frozen=True, kw_only=True):
+    """The early warning for one target going on or off."""
+
+    sensor: str
+    at_ms: int
+    active: bool
+    probability: float | None = None
+    time_to_limit_s: float | None = None
+    reasons: tuple[str, ...] = ()
+    contributors: tuple[Contribution, ...] = ()
+
+
+class Drivers(Message, frozen=True, kw_only=True):
+    """What lies behind the risk when a sensor reaches a limit. It explains an alarm, which never waits for it."""
+
+    sensor: str
+    at_ms: int
+    contributors: tuple[Contribution, ...]
+    moved_first: tuple[str, ...]  # upstream sensors that are abnormal, earliest first

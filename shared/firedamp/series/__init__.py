@@ -1,0 +1,1 @@
+"""Computations over readings that more than one stage needs."""

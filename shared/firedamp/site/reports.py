@@ -1,0 +1,7 @@
+"""Shifts, for handovers and reports."""
+
+from firedamp.site.section import Section
+
+
+class ReportSettings(Section):
+    pass

@@ -1,0 +1,33 @@
+"""The base of every part of the site file."""
+
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+
+def invalid_key(key: str, problem: str) -> PydanticCustomError:
+    """An error about one key of the section being checked. The loader finds its line."""
+    return PydanticCustomError("invalid_key", "{problem}", {"key": key, "problem": problem})
+
+
+def suggest(name: str, known: list[str]) -> str:
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return f"Did you mean '{by_folded[nearest[0]]}'?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    # The values that `preset: paper` gives to keys that the site file leaves out.
+    PAPER: ClassVar[dict[str, Any]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise invalid_key(key, f"unknown key. {suggest(key, list(cls.model_fields))}")
+        return data

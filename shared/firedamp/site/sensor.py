@@ -1,0 +1,90 @@
+"""One sensor of a site."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple, Self, get_args
+
+from pydantic import PositiveFloat, model_validator
+
+from firedamp.schemas.base import Direction
+from firedamp.site.section import Section, invalid_key
+
+Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
+SUBSYSTEMS: tuple[Subsystem, ...] = get_args(Subsystem)
+
+_HPA_PER_UNIT = {"hpa": 1.0, "mbar": 1.0, "kpa": 10.0, "pa": 0.01, "mmhg": 1.33322, "inhg": 33.8639}
+_METHANE_FAULT_BELOW = -0.5  # zero drift reaches -0.2
+
+
+class Limit(NamedTuple):
+    """A sensor's limits in one direction. With only an alarm limit, `warning` equals it."""
+
+    direction: Direction
+    warning: float
+    alarm: float | None
+
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.direction == "high" else -1.0
+
+
+class Sensor(Section):
+    subsystem: Subsystem
+    unit: str = ""
+    location: str = ""
+    resolution: PositiveFloat | None = None
+    range: tuple[float, float] | None = None
+    warning: float | None = None
+    alarm: float | None = None
+    low_warning: float | None = None
+    low_alarm: float | None = None
+    target: bool = False
+    deadband: PositiveFloat | None = None
+    silent_after_s: PositiveFloat | None = None
+    changes_only: bool = False
+    direction: Literal["high", "low"] | None = None
+    weight: PositiveFloat = 1.0
+    column: str | None = None
+    tag: str | None = None
+    calibrate_every_days: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        names = ("low_alarm", "low_warning", "warning", "alarm")
+        given = [(name, value) for name in names if (value := getattr(self, name)) is not None]
+        for (lower_name, lower), (name, value) in pairwise(given):
+            if value < lower:
+                raise invalid_key(name, f"{value:g} is below {lower_name}, {lower:g}.")
+        if self.range and self.range[0] >= self.range[1]:
+            raise invalid_key("range", "give the lowest valid value first, then the highest.")
+        for name, value in given:
+            if self.range and not self.range[0] <= value <= self.range[1]:
+                raise invalid_key(name, f"{value:g} is outside the sensor's range, so it could never be reached.")
+        if self.target and self.high_limit is None:
+            raise invalid_key("target", "a target needs a warning limit.")
+        return self
+
+    @cached_property
+    def limits(self) -> tuple[Limit, ...]:
+        pairs: tuple[tuple[Direction, float | None, float | None], ...] = (
+            ("high", self.warning, self.alarm),
+            ("low", self.low_warning, self.low_alarm),
+        )
+        return tuple(
+            Limit(direction, first, alarm)
+            for direction, warning, alarm in pairs
+            if (first := alarm if warning is None else warning) is not None
+        )
+
+    @property
+    def high_limit(self) -> Limit | None:
+        return next((limit for limit in self.limits if limit.direction == "high"), None)
+
+    @property
+    def valid_range(self) -> tuple[float, float]:
+        return self.range or (_METHANE_FAULT_BELOW if self.subsystem == "methane" else float("-inf"), float("inf"))
+
+    @property
+    def hpa_per_unit(self) -> float | None:
+        """Set only for a barometer."""
+        return _HPA_PER_UNIT.get(self.unit.casefold()) if self.subsystem == "environment" else None
