@@ -1,0 +1,60 @@
+"""Bringing a database up to this release's schema."""
+
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine, MetaData, func, select
+
+from firedamp import store
+from firedamp.errors import InputError
+from firedamp.store.metadata import metadata
+
+_SCRIPTS = Path(__file__).parent / "migrations"
+_LOCK_KEY = int.from_bytes(b"firedamp")
+
+
+def upgrade(engine: Engine) -> None:
+    """All or nothing. Any number of processes may call this at once: one does the work while the others wait."""
+    with engine.begin() as connection:
+        _lock_schema(connection)
+        upgrade_to(connection, "head")
+
+
+def upgrade_to(connection: Connection, revision: str) -> None:
+    refuse_newer(revision_of(connection), "database")
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    command.upgrade(config, revision)
+
+
+def revision_of(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def refuse_newer(revision: str | None, what: str) -> None:
+    known = [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()]
+    if revision is not None and revision not in known:
+        raise InputError(
+            f"The {what} has schema revision {revision}; this release knows up to {known[0]}. "
+            "Nothing was changed. Run the release that wrote it, or a later one."
+        )
+
+
+def all_tables() -> MetaData:
+    """The metadata, once every module of the store has added its tables."""
+    for module in pkgutil.iter_modules(store.__path__, f"{store.__name__}."):
+        import_module(module.name)
+    return metadata
+
+
+def _lock_schema(connection: Connection) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_LOCK_KEY)))
+    else:
+        connection.connection.rollback()
+        connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -1,0 +1,12 @@
+"""Run by Alembic, inside the transaction that `firedamp.store.migrate` has opened."""
+
+from alembic import context
+
+from firedamp.store.metadata import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,  # for its naming convention
+    transactional_ddl=True,
+)
+context.run_migrations()
