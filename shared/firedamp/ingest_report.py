@@ -1,0 +1,58 @@
+"""What reading an export found: how much was used, what was not, and why."""
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.frames import Frames, Quality
+
+MAX_LISTED = 1000
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """A cell that was lost or, without a column, a whole row."""
+
+    file: str
+    line: int
+    column: str | None
+    cause: str
+
+    def __str__(self) -> str:
+        column = f", column {self.column}" if self.column else ""
+        return f"{self.file}, line {self.line}{column}: {self.cause}"
+
+
+class IngestReport(msgspec.Struct, kw_only=True):
+    """Every count is exact. Each list stops at MAX_LISTED entries."""
+
+    rows_read: int = 0  # rejected ones included; titles, headers and empty rows not
+    rows_rejected: int = 0
+    bad_cells: int = 0
+    repeats: int = 0  # readings of a sensor at a time for which it already had one
+    conflicting_repeats: int = 0  # those of them that differ from the value that was kept
+    frames: int = 0
+    first_ms: int | None = None
+    last_ms: int | None = None
+    unknown_columns: list[str] = []
+    missing_sensors: list[str] = []
+    qualities: dict[str, list[int]] = {}  # by sensor, a count of frames for each Quality, indexed by it
+    problems: list[Problem] = []
+    notes: list[str] = []  # how the file was understood, as sentences
+
+    @property
+    def problem_count(self) -> int:
+        return self.rows_rejected + self.bad_cells
+
+    def note(self, sentence: str) -> None:
+        if len(self.notes) < MAX_LISTED and sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def count_frames(self, frames: Frames) -> None:
+        self.frames += len(frames)
+        self.first_ms = int(frames.times_ms[0]) if self.first_ms is None else self.first_ms
+        self.last_ms = int(frames.times_ms[-1])
+        for name, codes in zip(frames.sensors, frames.quality, strict=True):
+            counts = self.qualities.setdefault(name, [0] * len(Quality))
+            flawed = codes[codes != Quality.GOOD.value]
+            counts[Quality.GOOD] += len(codes) - len(flawed)
+            for quality, count in enumerate(np.bincount(flawed).tolist()):
+                counts[quality] += count
