@@ -1,0 +1,63 @@
+"""Readings on their way in: as the mine sends them, and as a source hands them to the ingest stage."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from firedamp.schemas.base import Block, Codes, Floats, Message
+from firedamp.schemas.control import EndOfStream
+from firedamp.schemas.frames import Frames, StrayFrames
+
+MAX_FRAMES = 10_000
+
+
+class QualifiedValue(msgspec.Struct, frozen=True):
+    """A value with the source's own word on it."""
+
+    value: float | None
+    quality: Literal["good", "uncertain", "bad"] = "good"
+
+
+class Frame(msgspec.Struct, frozen=True):
+    """Readings that share a time. Without any values it is a heartbeat: the source is alive, and nothing changed."""
+
+    time: Annotated[
+        str, msgspec.Meta(description="ISO 8601. Without a zone, the site's.", examples=["2020-01-06T00:00:00Z"])
+    ]
+    values: Annotated[dict[str, float | QualifiedValue | None], msgspec.Meta(examples=[{"MM116": 1.3}])]
+
+
+class Readings(msgspec.Struct, frozen=True):
+    """The body of `POST /v1/sites/{site}/readings`, and of a record on the input topic, whose key is the site."""
+
+    frames: Annotated[list[Frame], msgspec.Meta(max_length=MAX_FRAMES)]
+    backfill: Annotated[bool, msgspec.Meta(description="History, which is to sound nothing.")] = False
+
+
+class Received(Block, frozen=True, kw_only=True):
+    """Readings from any source, in any order, of any of the site's sensors."""
+
+    sensors: tuple[str, ...]
+    values: Floats  # (sensors, frames), NaN where there is none
+    quality: Codes  # (sensors, frames), as the source reports it
+    received_ms: int
+    backfill: bool = False
+
+    def __post_init__(self) -> None:
+        if self.times_ms.ndim != 1 or not self.values.shape == self.quality.shape == (len(self.sensors), len(self)):
+            raise ValueError("values and quality need a row for each sensor and a column for each time")
+
+
+class Backfilled(Message, frozen=True, kw_only=True):
+    """How the ingest stage marks history. Its runner sends `body`, with `backfill` and `lane` on the envelope."""
+
+    body: Frames | StrayFrames | EndOfStream
+    lane: str = ""
+
+
+class Repeats(Message, frozen=True, kw_only=True):
+    """Stray readings past a limit that the register already covers. They are stored if absent, and go on no topic."""
+
+    frames: Frames
+    received_ms: int
+    future: bool = False
