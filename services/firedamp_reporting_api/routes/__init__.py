@@ -1,0 +1,1 @@
+"""The JSON routes, a module for each kind of thing."""

@@ -1,0 +1,6 @@
+"""The reporting API, as the runners see it."""
+
+from firedamp.runtime.service import Service
+from firedamp_reporting_api.app import mount
+
+SERVICE = Service(name="reporting-api", mount=mount)

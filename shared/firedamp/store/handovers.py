@@ -1,0 +1,34 @@
+"""Notes that one shift leaves for the next."""
+
+from typing import NamedTuple
+
+from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Table, Text, select
+
+from firedamp.store.metadata import metadata
+
+handover_notes = Table(
+    "handover_notes",
+    metadata,
+    Column("entry_id", Integer, primary_key=True, autoincrement=False),  # of the audit log
+    Column("site", Text, nullable=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index(None, "site", "at_ms"),
+    info={"append_only": True},
+)
+
+
+class Note(NamedTuple):
+    entry_id: int
+    site: str
+    at_ms: int
+    who: str
+    text: str
+
+
+def notes_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Note]:
+    within = select(handover_notes).where(
+        handover_notes.c.site == site, handover_notes.c.at_ms >= start_ms, handover_notes.c.at_ms < end_ms
+    )
+    return [Note(*row) for row in connection.execute(within.order_by(handover_notes.c.entry_id))]

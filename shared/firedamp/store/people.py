@@ -1,0 +1,106 @@
+"""Named users, their passwords and their roles. A user is disabled, never removed, so a name means one person."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from argon2 import PasswordHasher
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, ForeignKey, Table, Text, select
+
+from firedamp.access import Caller, Role
+from firedamp.errors import InputError
+from firedamp.store import audit
+from firedamp.store.metadata import metadata
+
+MIN_PASSWORD_LENGTH = 10
+MAX_PASSWORD_LENGTH = 200
+MAX_NAME_LENGTH = 64
+
+hasher = PasswordHasher()
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("password_hash", Text, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("wall_display", Boolean, nullable=False),
+    Column("disabled", Boolean, nullable=False),
+)
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_name", Text, ForeignKey("users.name"), nullable=False),
+    Column("started_ms", BigInteger, nullable=False),
+    Column("expires_ms", BigInteger),
+)
+
+
+class User(NamedTuple):
+    name: str
+    password_hash: str
+    roles: dict[str, Role]  # by site, or for ALL_SITES
+    wall_display: bool
+    disabled: bool
+
+
+def check_name(name: str) -> None:
+    if len(name) > MAX_NAME_LENGTH or not re.fullmatch(r"\w([\w .@'-]*[\w.])?", name):
+        raise InputError(f"A name is up to {MAX_NAME_LENGTH} letters and digits, with spaces or . @ ' - between them.")
+
+
+def hash_password(password: str) -> str:
+    """Slow on purpose, so do it before opening a transaction."""
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+        raise InputError(f"A password needs {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.")
+    return hasher.hash(password)
+
+
+def list_users(connection: Connection) -> list[User]:
+    return [User(*row) for row in connection.execute(select(users).order_by(users.c.name))]
+
+
+def find_user(connection: Connection, name: str) -> User | None:
+    row = connection.execute(select(users).where(users.c.name == name)).first()
+    return User(*row) if row else None
+
+
+def add_user(
+    connection: Connection,
+    by: Caller,
+    name: str,
+    password_hash: str,
+    roles: Mapping[str, Role],
+    wall_display: bool = False,
+    reason: str = "",
+) -> User:
+    check_name(name)
+    if find_user(connection, name):
+        raise InputError(f"There is already a user named {name}.")
+    user = User(name, password_hash, dict(roles), wall_display, disabled=False)
+    _check_roles(user)
+    connection.execute(users.insert().values(user._asdict()))
+    audit.record(connection, by, "user.add", name, reason, roles=user.roles, wall_display=wall_display)
+    return user
+
+
+def change_user(connection: Connection, by: Caller, before: User, after: User, reason: str = "") -> None:
+    """A new password, or being disabled, ends the user's sessions."""
+    _check_roles(after)
+    changed = {key: value for key, value in after._asdict().items() if value != getattr(before, key)}
+    if not changed:
+        return
+    connection.execute(users.update().where(users.c.name == before.name).values(changed))
+    if new_password := changed.pop("password_hash", None):
+        audit.record(connection, by, "user.password", before.name, reason)
+    if new_password or after.disabled:
+        connection.execute(sessions.delete().where(sessions.c.user_name == before.name))
+    if changed:
+        was = {key: getattr(before, key) for key in changed}
+        audit.record(connection, by, "user.change", before.name, reason, before=was, after=changed)
+
+
+def _check_roles(user: User) -> None:
+    if user.wall_display and set(user.roles.values()) - {"viewer"}:
+        raise InputError("A wall display never signs out, so it can only be a viewer.")

@@ -1,0 +1,71 @@
+"""Signed-in browsers, and the recent attempts to sign in. Both are shared by all replicas."""
+
+import secrets
+from collections.abc import Mapping
+
+from sqlalchemy import BigInteger, Column, Connection, Table, Text, or_, select
+
+from firedamp.access import SCOPE_OF_ROLE, Caller
+from firedamp.clock import now_ms
+from firedamp.store.metadata import metadata
+from firedamp.store.people import User, sessions, users
+from firedamp.store.tokens import digest
+
+SESSION_MS = 24 * 3_600_000  # longer than any shift, so nobody is signed out during one
+ATTEMPT_WINDOW_MS = 5 * 60_000
+
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("allowance", Text, primary_key=True),  # a digest: what is typed as a name is sometimes a password
+    Column("attempt_id", Text, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False, index=True),
+)
+
+
+def start_session(connection: Connection, user: User) -> str:
+    now = now_ms()
+    secret = secrets.token_urlsafe(32)
+    expires_ms = None if user.wall_display else now + SESSION_MS
+    connection.execute(sessions.delete().where(sessions.c.expires_ms <= now))
+    connection.execute(
+        sessions.insert().values(digest=digest(secret), user_name=user.name, started_ms=now, expires_ms=expires_ms)
+    )
+    return secret
+
+
+def end_session(connection: Connection, secret: str) -> None:
+    connection.execute(sessions.delete().where(sessions.c.digest == digest(secret)))
+
+
+def holder(connection: Connection, secret: str) -> Caller | None:
+    unexpired = or_(sessions.c.expires_ms.is_(None), sessions.c.expires_ms > now_ms())
+    query = select(users).join(sessions).where(sessions.c.digest == digest(secret), unexpired, ~users.c.disabled)
+    row = connection.execute(query).first()
+    if row is None:
+        return None
+    scopes = {site: [SCOPE_OF_ROLE[role]] for site, role in row.roles.items()}
+    return Caller(row.name, "session", scopes, csrf_token=digest(f"csrf {secret}"))
+
+
+def seconds_until_attempt(connection: Connection, allowances: Mapping[str, int]) -> float:
+    """How long until each of the named allowances, with its number of attempts, has room for another."""
+    now, wait_ms = now_ms(), 0
+    for name, attempts in allowances.items():
+        times = select(sign_in_attempts.c.at_ms).where(sign_in_attempts.c.allowance == digest(name))
+        oldest_ms = connection.scalar(times.order_by(sign_in_attempts.c.at_ms.desc()).offset(attempts - 1).limit(1))
+        if oldest_ms is not None:
+            wait_ms = max(wait_ms, oldest_ms + ATTEMPT_WINDOW_MS - now)
+    return wait_ms / 1000
+
+
+def count_attempt(connection: Connection, allowances: Mapping[str, int]) -> str:
+    now, attempt_id = now_ms(), secrets.token_hex(8)
+    connection.execute(sign_in_attempts.delete().where(sign_in_attempts.c.at_ms <= now - ATTEMPT_WINDOW_MS))
+    rows = [{"allowance": digest(name), "attempt_id": attempt_id, "at_ms": now} for name in allowances]
+    connection.execute(sign_in_attempts.insert(), rows)
+    return attempt_id
+
+
+def forgive_attempt(connection: Connection, attempt_id: str) -> None:
+    connection.execute(sign_in_attempts.delete().where(sign_in_attempts.c.attempt_id == attempt_id))

@@ -1,0 +1,40 @@
+"""What the reporting API and ingest's HTTP route have in common."""
+
+from firedamp.web.app import install
+from firedamp.web.callers import (
+    AnyCaller,
+    MayAdminister,
+    MayAdministerAll,
+    MaybeCaller,
+    MayEngineer,
+    MayOperate,
+    MayRead,
+    MayWrite,
+    TheBackend,
+    require,
+)
+from firedamp.web.guard import allow_body, read_json
+from firedamp.web.paging import Page, Pager, Paging
+from firedamp.web.times import TimeIn, TimeOut, format_time
+
+__all__ = [
+    "AnyCaller",
+    "MayAdminister",
+    "MayAdministerAll",
+    "MayEngineer",
+    "MayOperate",
+    "MayRead",
+    "MayWrite",
+    "MaybeCaller",
+    "Page",
+    "Pager",
+    "Paging",
+    "TheBackend",
+    "TimeIn",
+    "TimeOut",
+    "allow_body",
+    "format_time",
+    "install",
+    "read_json",
+    "require",
+]

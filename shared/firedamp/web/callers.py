@@ -1,0 +1,121 @@
+"""Dependencies that say who is calling, and refuse those who may not."""
+
+import hmac
+import os
+import time
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy import Connection, Engine
+
+from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
+from firedamp.runtime.service import Backend
+from firedamp.store import sessions, tokens
+
+ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"
+SESSION_COOKIE = "firedamp_session"
+CSRF_HEADER = "X-CSRF-Token"
+REMEMBER_S = 1.0  # how long another process may still accept what was revoked
+
+_Lookup = Callable[[Connection, str], Caller | None]
+_bearer = HTTPBearer(auto_error=False, scheme_name="token")
+_cookie = APIKeyCookie(name=SESSION_COOKIE, auto_error=False, scheme_name="session")
+
+
+class Doorkeeper:
+    """Knows callers by their secrets, and asks the database about each at most once a second."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._admin_digest = tokens.digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
+        self.forget()
+
+    def forget(self) -> None:
+        self._known: dict[tuple[_Lookup, str], Caller] = {}
+        self._forget_at = time.monotonic() + REMEMBER_S
+
+    async def identify(self, request: Request) -> Caller | None:
+        if bearer := await _bearer(request):
+            if hmac.compare_digest(tokens.digest(bearer.credentials), self._admin_digest):
+                return Caller(ADMIN, "token", {ALL_SITES: ["administer"]})
+            return await self._recall(tokens.holder, bearer.credentials)
+        secret = request.cookies.get(SESSION_COOKIE)
+        return await self._recall(sessions.holder, secret) if secret else None
+
+    async def _recall(self, lookup: _Lookup, secret: str) -> Caller | None:
+        if time.monotonic() >= self._forget_at:
+            self.forget()
+        known = self._known  # An answer that arrives after `forget` must not be kept.
+        caller = known.get((lookup, secret)) or await run_in_threadpool(self._ask, lookup, secret)
+        if caller:
+            known[lookup, secret] = caller
+        return caller
+
+    def _ask(self, lookup: _Lookup, secret: str) -> Caller | None:
+        with self._engine.connect() as connection:
+            return lookup(connection, secret)
+
+
+def doorkeeper(request: Request) -> Doorkeeper:
+    keeper: Doorkeeper = request.app.state.doorkeeper
+    return keeper
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+async def _maybe_caller(request: Request) -> Caller | None:
+    return await doorkeeper(request).identify(request)
+
+
+async def _caller(
+    request: Request,
+    # These two only put the ways of signing in into the OpenAPI document.
+    _token: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    _session: Annotated[str | None, Depends(_cookie)],
+) -> Caller:
+    caller = await _maybe_caller(request)
+    if caller is None:
+        raise HTTPException(401, "Send a valid token, or sign in.", {"WWW-Authenticate": "Bearer"})
+    if caller.csrf_token and request.method not in ("GET", "HEAD"):
+        sent = request.headers.get(CSRF_HEADER, "")
+        if not hmac.compare_digest(sent.encode(), caller.csrf_token.encode()):
+            raise HTTPException(403, f"A change made with a session needs its {CSRF_HEADER} header.")
+    return caller
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
+MaybeCaller = Annotated[Caller | None, Depends(_maybe_caller)]  # for pages, which send a stranger to sign in
+AnyCaller = Annotated[Caller, Depends(_caller)]
+
+
+def require(caller: Caller, scope: Scope, site: str) -> Caller:
+    if not caller.may(scope, site):
+        where = "all sites" if site == ALL_SITES else "this site"
+        raise HTTPException(403, f"This needs the right to {scope} at {where}, which {caller.name} lacks.")
+    return caller
+
+
+def _may(scope: Scope) -> Callable[..., Awaitable[Caller]]:
+    async def check(caller: AnyCaller, site: Annotated[str, Path(examples=["longwall"])]) -> Caller:
+        return require(caller, scope, site)
+
+    return check
+
+
+async def _administers_all(caller: AnyCaller) -> Caller:
+    return require(caller, "administer", ALL_SITES)
+
+
+# Each is about the site in the route's path.
+MayRead = Annotated[Caller, Depends(_may("read"))]
+MayWrite = Annotated[Caller, Depends(_may("write"))]
+MayOperate = Annotated[Caller, Depends(_may("operate"))]
+MayEngineer = Annotated[Caller, Depends(_may("engineer"))]
+MayAdminister = Annotated[Caller, Depends(_may("administer"))]
+MayAdministerAll = Annotated[Caller, Depends(_administers_all)]

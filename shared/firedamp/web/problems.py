@@ -1,0 +1,72 @@
+"""Errors as problem details (RFC 9457)."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import structlog
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+
+from firedamp.errors import InputError
+from firedamp.runtime.service import Unavailable
+
+PROBLEM_JSON = "application/problem+json"
+RETRY_AFTER_S = 2
+_DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+log = structlog.get_logger()
+
+
+class Problem(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"type": "about:blank", "title": "Not Found", "status": 404, "detail": "No such alarm."}]
+        }
+    )
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    # A detail may quote the request, and JSON can carry half of a surrogate pair.
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode())
+    return JSONResponse(body.model_dump(), status, headers, PROBLEM_JSON)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return problem(error.status_code, str(error.detail), error.headers)
+
+    @app.exception_handler(InputError)
+    async def bad_input(_: Request, error: InputError) -> JSONResponse:
+        return problem(422, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        # The place and the rule, never the value: it may be a password.
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()[:10]
+        )
+        return problem(422, "; ".join(faults))
+
+    async def unavailable(request: Request, error: Exception) -> JSONResponse:
+        # Only the error's type: a driver's message can hold an address or a statement's values.
+        log.warning("a server does not answer", path=request.url.path, error=type(error).__name__)
+        detail = str(error) if isinstance(error, Unavailable) else "The database does not answer or refuses to write."
+        return problem(503, f"{detail} Sending this again is safe.", {"Retry-After": str(RETRY_AFTER_S)})
+
+    for kind in (Unavailable, *_DATABASE_DOWN):
+        app.add_exception_handler(kind, unavailable)
+
+    @app.exception_handler(Exception)
+    async def failed(_: Request, __: Exception) -> JSONResponse:
+        return problem(500, "Firedamp failed on this request. Its log has the cause.")
