@@ -1,8 +1,103 @@
 """The first schema."""
 
+import sqlalchemy as sa
+from alembic import op
+
+from firedamp.store.ddl import make_append_only
+
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    pass
+    op.create_table(
+        "audit_log",
+        sa.Column("entry_id", sa.Integer, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("via", sa.Text, nullable=False),
+        sa.Column("site", sa.Text),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("entry_id"),
+    )
+    op.create_index("ix_audit_log_site_entry_id", "audit_log", ["site", "entry_id"])
+    op.create_table(
+        "calibrations",
+        sa.Column("entry_id", sa.Integer, autoincrement=False, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("end_ms", sa.BigInteger, nullable=False),
+        sa.Column("test_gas", sa.Double, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("comment", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("entry_id"),
+    )
+    op.create_index("ix_calibrations_site_sensor_start_ms", "calibrations", ["site", "sensor", "start_ms"])
+    op.create_table(
+        "handover_notes",
+        sa.Column("entry_id", sa.Integer, autoincrement=False, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("entry_id"),
+    )
+    op.create_index("ix_handover_notes_site_at_ms", "handover_notes", ["site", "at_ms"])
+    op.create_table(
+        "meter_changes",
+        sa.Column("entry_id", sa.Integer, autoincrement=False, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("entry_id"),
+    )
+    op.create_index("ix_meter_changes_site_sensor", "meter_changes", ["site", "sensor"])
+    op.create_table(
+        "sign_in_attempts",
+        sa.Column("allowance", sa.Text, nullable=False),
+        sa.Column("attempt_id", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("allowance", "attempt_id"),
+    )
+    op.create_index("ix_sign_in_attempts_at_ms", "sign_in_attempts", ["at_ms"])
+    op.create_table(
+        "tokens",
+        sa.Column("token_id", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("sites", sa.JSON, nullable=False),
+        sa.Column("scopes", sa.JSON, nullable=False),
+        sa.Column("issued_ms", sa.BigInteger, nullable=False),
+        sa.Column("revoked_ms", sa.BigInteger),
+        sa.PrimaryKeyConstraint("token_id"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("password_hash", sa.Text, nullable=False),
+        sa.Column("roles", sa.JSON, nullable=False),
+        sa.Column("wall_display", sa.Boolean, nullable=False),
+        sa.Column("disabled", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("user_name", sa.Text, nullable=False),
+        sa.Column("started_ms", sa.BigInteger, nullable=False),
+        sa.Column("expires_ms", sa.BigInteger),
+        sa.ForeignKeyConstraint(["user_name"], ["users.name"]),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    make_append_only(op.get_bind(), "audit_log")
+    make_append_only(op.get_bind(), "calibrations")
+    make_append_only(op.get_bind(), "handover_notes")
+    make_append_only(op.get_bind(), "meter_changes")
