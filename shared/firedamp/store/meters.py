@@ -73,7 +73,7 @@ def last_calibrated_ms(connection: Connection, site: str, now_ms: int) -> dict[s
         .where(calibrations.c.site == site, calibrations.c.start_ms <= now_ms)
         .group_by(calibrations.c.sensor)
     )
-    return {sensor: start_ms for sensor, start_ms in connection.execute(latest)}
+    return dict(connection.execute(latest).all())
 
 
 def meter_changes_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[MeterChange]:
