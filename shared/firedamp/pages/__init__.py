@@ -1,1 +1,1 @@
-"""Charts, wording and styles shared by every page."""
+"""What every page shares: charts, wording, the stylesheet, templates and spreadsheets."""

@@ -1,0 +1,26 @@
+"""Charts as inline SVG. Each function returns markup in which users' text is escaped.
+
+A chart is as wide as its container and its text never scales. Colours come from the stylesheet, by tone.
+"""
+
+from firedamp.pages.charts.canvas import Rule, Tone
+from firedamp.pages.charts.network import network_chart
+from firedamp.pages.charts.summaries import Dots, bars, heat_map, histogram, scatter
+from firedamp.pages.charts.timeline import Band, Line, Span, limit_rules, sparkline, time_chart
+
+__all__ = [
+    "Band",
+    "Dots",
+    "Line",
+    "Rule",
+    "Span",
+    "Tone",
+    "bars",
+    "heat_map",
+    "histogram",
+    "limit_rules",
+    "network_chart",
+    "scatter",
+    "sparkline",
+    "time_chart",
+]

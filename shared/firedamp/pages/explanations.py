@@ -1,0 +1,125 @@
+"""Events and exceedances in sentences and charts, the same in reports and on the console."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from firedamp.pages.charts import Line, Rule, Span, bars, limit_rules, time_chart
+from firedamp.pages.wording import GRADE_OF_SEVERITY, clock, duration, listed, number, percent, reading
+from firedamp.schemas.detections import Event, Exceedance
+from firedamp.schemas.networks import Network, Path
+from firedamp.schemas.risk import Contribution
+from firedamp.site import Site
+
+_NOTABLE_SHARE = 0.08
+_WELL_OBSERVED = 0.8
+_OTHERS_CHARTED = 3
+
+
+def explain_event(site: Site, event: Event, network: Network | None) -> str:
+    sentences = [_what_happened(site, event)]
+    if network is None:
+        sentences.append("Its build-up has not been analysed" + (" yet." if event.ongoing else "."))
+        return " ".join(sentences)
+    if network.coverage_before < _WELL_OBSERVED:
+        sentences.append(f"Only {percent(network.coverage_before)} of the time before it was observed.")
+    others = [part for part in network.contributors if part.sensor not in event.sensors]
+    if unusual := [describe_contribution(site, part) for part in others[:3] if part.share >= _NOTABLE_SHARE]:
+        sentences.append(f"Just before, {listed(unusual)}.")
+    elif network.contributors:
+        sentences.append("No other sensor stood out just before.")
+    if path := leading_path(network):
+        first, *rest = path.sensors
+        sentences.append(
+            f"{first} moved first, then {', then '.join(rest)}, over about {duration(path.lag_s * 1000)}."
+            if path.lag_s
+            else f"{listed(path.sensors)} moved together."
+        )
+    return " ".join(sentences)
+
+
+def _what_happened(site: Site, event: Event) -> str:
+    first, *others = event.sensors
+    start = f"{first} reached its limit at {clock(event.start_ms, site.timezone)}"
+    start += f", and {listed(others)} followed" if others else ""
+    peak = reading(event.peak, site.sensors.get(first))
+    level = "at or above the alarm limit" if event.severity == "alarm" else "below the alarm limit"
+    return f"{start}. The peak {'so far is' if event.ongoing else 'was'} {peak}, {level}."
+
+
+def describe_contribution(site: Site, part: Contribution) -> str:
+    sensor = site.sensors.get(part.sensor)
+    value, usual = reading(part.value, sensor), number(part.baseline, sensor)
+    if number(part.value, sensor) == usual:
+        return f"{part.sensor} was changing ({value})"
+    return f"{part.sensor} was {'high' if part.value > part.baseline else 'low'} ({value}, usually {usual})"
+
+
+def leading_path(network: Network) -> Path | None:
+    """The path that says most: one from outside the methane subsystem if there is one, else the strongest."""
+    return next((path for path in network.paths if path.kind == "outside"), next(iter(network.paths), None))
+
+
+def lasted(found: Event | Exceedance) -> str:
+    if found.ongoing:
+        return "ongoing"
+    return duration(found.end_ms - found.start_ms) if found.end_ms > found.start_ms else "one reading"
+
+
+def remarks(row: Exceedance) -> str:
+    flags = {
+        "below a low limit": row.direction == "low",
+        "declared calibration": row.calibration,
+        "looks like a gas test": row.label == "likely_gas_test",
+        "looks like a spike": row.label == "spike",
+        "arrived late": row.late,
+    }
+    return ", ".join(remark for remark, applies in flags.items() if applies)
+
+
+def severity_spans(found: Iterable[Event | Exceedance]) -> list[Span]:
+    return [
+        Span(f"{each.severity} level", each.start_ms, each.end_ms, GRADE_OF_SEVERITY[each.severity])
+        for each in sorted(found, key=lambda each: each.severity == "alarm")
+    ]
+
+
+def sensor_title(site: Site, name: str) -> str:
+    sensor = site.sensors.get(name)
+    return ", ".join(filter(None, [name, sensor.location, sensor.unit])) if sensor else name
+
+
+def risk_rules(site: Site) -> list[Rule]:
+    return [Rule("early abnormal", site.risk.early_level), Rule("high risk", site.risk.high_level)]
+
+
+def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
+    """The first target, the sensors that explain it and the risk, over one time axis."""
+    build_up, path = network.build_up, leading_path(network)
+    named = [*(path.sensors if path else ()), *(part.sensor for part in network.contributors)]
+    others = [name for name in dict.fromkeys(named) if name != network.target and name in build_up.sensors]
+    steps_ms = np.diff(build_up.times_ms)
+    max_gap_ms = max(site.source_silent_after_ms, 4 * float(np.median(steps_ms)) if len(steps_ms) else 0)
+    during = [Span("", event.start_ms, event.end_ms, GRADE_OF_SEVERITY[event.severity])]
+
+    def chart(title: str, values: np.ndarray, rules: Sequence[Rule], height: int, ticks: int) -> Markup:
+        line = Line("", build_up.times_ms, values, max_gap_ms=max_gap_ms)
+        window = (network.window_start_ms, network.window_end_ms, site.timezone)
+        return time_chart(title, *window, [line], rules=rules, spans=during, height=height, ticks=ticks)
+
+    values = dict(zip(build_up.sensors, build_up.values, strict=True))
+    target = site.sensors.get(network.target)
+    rules = limit_rules(target) if target else []
+    return Markup().join(
+        [
+            chart(sensor_title(site, network.target), values[network.target], rules, 100, 0),
+            *(chart(sensor_title(site, name), values[name], (), 40, 0) for name in others[:_OTHERS_CHARTED]),
+            chart("Risk", build_up.risk, risk_rules(site), 56, 6),
+        ]
+    )
+
+
+def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
+    shares = {part.sensor: part.share for part in contributors[:5]}
+    return bars("Share of the risk just before", shares, percent, full=1)

@@ -1,0 +1,56 @@
+"""Tables as CSV and xlsx, in which users' text cannot become a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+Cell = str | float | bool | datetime | None
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Sheet(NamedTuple):
+    name: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+def as_text(text: str) -> str:
+    """Text for a CSV cell. A leading apostrophe stops a spreadsheet from evaluating it."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+
+
+def to_csv(rows: Iterable[Sequence[Cell]]) -> str:
+    """Pass the header as the first row. Times are ISO 8601 with their offset; None and NaN are empty."""
+    out = io.StringIO()
+    csv.writer(out).writerows([_csv_cell(cell) for cell in row] for row in rows)
+    return out.getvalue()
+
+
+def _csv_cell(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return as_text(cell)
+    if isinstance(cell, datetime):
+        return cell.isoformat()
+    return cell if cell == cell else None
+
+
+def to_xlsx(sheets: Iterable[Sheet]) -> bytes:
+    """Times are written as the clock shows them, since a spreadsheet's times have no zone."""
+    import xlsxwriter
+
+    out = io.BytesIO()
+    options = {"in_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with xlsxwriter.Workbook(out, options) as book:
+        bold = book.add_format({"bold": True})
+        for sheet in sheets:
+            page = book.add_worksheet(sheet.name)
+            page.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
+            page.write_row(0, 0, sheet.columns, bold)
+            for index, row in enumerate(sheet.rows, 1):
+                page.write_row(index, 0, [cell if cell == cell else None for cell in row])
+            page.freeze_panes(1, 0)
+            page.set_column(0, len(sheet.columns) - 1, 20)
+    return out.getvalue()

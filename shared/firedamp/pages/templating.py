@@ -1,0 +1,47 @@
+"""The Jinja environment of every page.
+
+Templates get the wording as filters, the modules `charts`, `wording` and `explanations`, and `document.html` to extend.
+The filters `moment`, `clock` and `day` write times in the zone of the template's `site`.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from firedamp.pages import charts, explanations, wording
+
+
+@cache
+def stylesheet() -> Markup:
+    return Markup((files(__package__) / "style.css").read_text("utf-8"))
+
+
+@cache
+def environment(package: str) -> Environment:
+    """For the templates in the folder `templates` of a package."""
+    pages = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("firedamp.pages")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    plain = (wording.number, wording.reading, wording.percent, wording.duration, wording.counted, wording.listed)
+    pages.filters |= {write.__name__: write for write in plain}
+    pages.filters |= {write.__name__: _in_site_zone(write) for write in (wording.moment, wording.clock, wording.day)}
+    pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "stylesheet": stylesheet}
+    return pages
+
+
+def _in_site_zone(write: Callable[..., str]) -> Callable[..., str]:
+    @pass_context
+    def in_zone(context: Context, ms: float, **options: Any) -> str:
+        return write(ms, context["site"].timezone, **options)
+
+    return in_zone

@@ -1,0 +1,107 @@
+"""Numbers, times and names, written the same way on every page. An unknown value is a dash, never a zero."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from firedamp.schemas.grades import Grade
+from firedamp.site import Sensor
+
+UNKNOWN = "–"
+GRADE_WORDS: dict[Grade, str] = {
+    "green": "Normal",
+    "blue": "Watch",
+    "unknown": "Unknown",
+    "orange": "Warning",
+    "red": "Alarm",
+}
+GRADE_OF_SEVERITY: dict[str, Grade] = {"advisory": "blue", "warning": "orange", "alarm": "red"}
+STAGE_NAMES = ("Normal", "Early abnormal", "High risk", "At the alarm limit")
+
+_DURATION_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+_LONGEST_LABEL = 14
+
+
+def number(value: float | None, sensor: Sensor | None = None) -> str:
+    """To the meter's resolution if it has one, else to three figures. Rounding never moves it across a limit."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    if sensor and sensor.resolution:
+        places = max(0, -int(Decimal(str(sensor.resolution)).normalize().as_tuple().exponent))
+    else:
+        places = 0 if value == round(value) else min(6, max(0, 2 - math.floor(math.log10(abs(value)))))
+    levels = [level for limit in (sensor.limits if sensor else ()) for level in limit[1:] if level is not None]
+    while places < 6 and any(_side(round(value, places), level) != _side(value, level) for level in levels):
+        places += 1
+    return f"{value:z.{places}f}"
+
+
+def _side(value: float, level: float) -> int:
+    return int(value > level + 1e-9) - int(value < level - 1e-9)
+
+
+def reading(value: float | None, sensor: Sensor | None) -> str:
+    written = number(value, sensor)
+    return f"{written} {sensor.unit}" if sensor and sensor.unit and written != UNKNOWN else written
+
+
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None or not math.isfinite(share):
+        return UNKNOWN
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def duration(ms: float | None) -> str:
+    """In its two largest units: '4 min 30 s'."""
+    if ms is None or not math.isfinite(ms):
+        return UNKNOWN
+    seconds = max(0, round(ms / 1000))
+    for (unit, size), (next_unit, next_size) in zip(_DURATION_UNITS, _DURATION_UNITS[1:], strict=False):
+        if seconds >= size:
+            rest = seconds % size // next_size
+            return f"{seconds // size} {unit}" + (f" {rest} {next_unit}" if rest else "")
+    return f"{seconds} s"
+
+
+def local(ms: float, zone: ZoneInfo) -> datetime:
+    return datetime.fromtimestamp(ms / 1000, zone)
+
+
+def clock(ms: float, zone: ZoneInfo, seconds: bool = True) -> str:
+    """In the hour that autumn repeats, it names the zone: '02:30:00 CEST'."""
+    time = local(ms, zone)
+    repeated = time.replace(fold=0).utcoffset() != time.replace(fold=1).utcoffset()
+    return time.strftime(("%H:%M:%S" if seconds else "%H:%M") + (" %Z" if repeated else ""))
+
+
+def day(ms: float, zone: ZoneInfo) -> str:
+    time = local(ms, zone)
+    return f"{time.day} {time:%b %Y}"
+
+
+def moment(ms: float | None, zone: ZoneInfo, seconds: bool = True) -> str:
+    return UNKNOWN if ms is None else f"{day(ms, zone)}, {clock(ms, zone, seconds)}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """'A, B and C'."""
+    words = list(names)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def shortened(name: str) -> str:
+    """For a label in a chart. The middle goes, since names of meters tend to differ at the end."""
+    return name if len(name) <= _LONGEST_LABEL else f"{name[:6]}…{name[-7:]}"
