@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from firedamp.schemas.grades import Grade
@@ -63,7 +64,7 @@ def duration(ms: float | None) -> str:
     if ms is None or not math.isfinite(ms):
         return UNKNOWN
     seconds = max(0, round(ms / 1000))
-    for (unit, size), (next_unit, next_size) in zip(_DURATION_UNITS, _DURATION_UNITS[1:], strict=False):
+    for (unit, size), (next_unit, next_size) in pairwise(_DURATION_UNITS):
         if seconds >= size:
             rest = seconds % size // next_size
             return f"{seconds // size} {unit}" + (f" {rest} {next_unit}" if rest else "")

@@ -51,6 +51,6 @@ def _arrow(source: complex, target: complex, weight: float, on_path: bool) -> st
         f"{point.real:.0f} {point.imag:.0f}" for point in (start, bend, tip, *barbs)
     )
     return (
-        f'<path d="M{start_at}Q{bend_at} {tip_at}M{left} {tip_at} {right}" class="link {"ink" if on_path else "muted"}" '
-        f'stroke-width="{0.4 + 1.4 * weight + on_path * 0.6:.1f}"/>'
+        f'<path d="M{start_at}Q{bend_at} {tip_at}M{left} {tip_at} {right}" '
+        f'class="link {"ink" if on_path else "muted"}" stroke-width="{0.4 + 1.4 * weight + on_path * 0.6:.1f}"/>'
     )
