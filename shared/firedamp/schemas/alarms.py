@@ -1,15 +1,24 @@
 """Alarms, and what operators do with them."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from firedamp.schemas.base import Message, Severity
+from firedamp.schemas.base import Message
 
 AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]
 AlarmState = Literal[
     "unacknowledged", "acknowledged", "returned_unacknowledged", "shelved", "suppressed", "out_of_service", "normal"
 ]
 Action = Literal["acknowledge", "undo_acknowledge", "shelve", "unshelve"]
-Priority = Literal["advisory"] | Severity
+Change = Literal[
+    # Its condition:
+    "raised", "worsened", "eased", "returned", "explained", "blinded", "sighted",
+    # People:
+    "acknowledged", "acknowledgement_undone", "shelved", "unshelved", "taken_out_of_service", "returned_to_service",
+    # Rules:
+    "escalated", "shelf_expired", "suppressed", "released", "superseded", "retired",
+]  # fmt: skip
+Priority = Literal["advisory", "warning", "alarm"]
+RANK: dict[Priority, int] = {priority: rank for rank, priority in enumerate(get_args(Priority))}
 
 
 class Alarm(Message, frozen=True, kw_only=True):
@@ -17,8 +26,8 @@ class Alarm(Message, frozen=True, kw_only=True):
 
     alarm_id: str
     revision: int
-    change: str  # what happened last: raised, worsened, acknowledged, escalated, returned and so on
-    changed_ms: int  # wall clock
+    change: Change  # what happened last
+    changed_ms: int  # wall clock; in a file, the time of the reading
     kind: AlarmKind
     sensor: str | None
     state: AlarmState
@@ -29,11 +38,17 @@ class Alarm(Message, frozen=True, kw_only=True):
     where: str
     why: tuple[str, ...]
     action: str  # from the site's response plan
+    change_id: str = ""  # unlike `revision`, the same however the messages of different writers interleave
+    worst: Priority = "advisory"  # the highest severity so far
+    ended_ms: int | None = None  # time of the reading with which it returned
+    blind: str = ""  # set while its sensor cannot be seen: "Last seen at 1.6 %CH4; the sensor is silent"
+    blind_since_ms: int | None = None
+    missed: int = 0  # earlier occurrences that came and went with nobody acknowledging them
     escalated: bool = False
     shelved_until_ms: int | None = None
     user: str | None = None  # who made the last change, if a person did
     comment: str = ""
-    action_id: str | None = None  # of the AlarmAction behind the last change
+    action_id: str | None = None  # of the AlarmAction or ServiceChanged behind the last change
 
 
 class AlarmAction(Message, frozen=True, kw_only=True):
@@ -44,10 +59,22 @@ class AlarmAction(Message, frozen=True, kw_only=True):
     wall_ms: int
     comment: str = ""
     until_ms: int | None = None
+    seen_severity: Priority | None = None  # if the alarm has worsened past this meanwhile, it is not silenced
 
 
 class ServiceChanged(Message, frozen=True, kw_only=True):
-    """A meter, or without `sensor` the whole face, goes out of service or comes back."""
+    """A request: a meter, or without `sensor` the whole face, is to go out of service or come back."""
+
+    action_id: str
+    sensor: str | None
+    in_service: bool
+    user: str
+    wall_ms: int
+    comment: str = ""
+
+
+class ServiceState(Message, frozen=True, kw_only=True):
+    """A meter, or without `sensor` the whole face, has gone out of service or come back."""
 
     action_id: str
     sensor: str | None
@@ -64,3 +91,16 @@ class SystemCondition(Message, frozen=True, kw_only=True):
     active: bool
     what: str
     wall_ms: int
+
+
+class BackfillEnded(Message, frozen=True, kw_only=True):
+    """This stage has gone on from a backfill to live readings, so whatever it has left standing holds now."""
+
+    stage: str
+
+
+class Heartbeat(Message, frozen=True, kw_only=True):
+    """The alert grader is alive and being fed. Another system raises its own alarm when these stop."""
+
+    wall_ms: int
+    active_alarms: tuple[str, ...]
