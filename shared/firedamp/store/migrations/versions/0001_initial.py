@@ -11,6 +11,31 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "alarm_changes",
+        sa.Column("alarm_id", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("action_id", sa.Text),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("alarm_id", "revision"),
+    )
+    op.create_index("ix_alarm_changes_action_id", "alarm_changes", ["action_id"])
+    op.create_table(
+        "alarms",
+        sa.Column("alarm_id", sa.Text, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("urgency", sa.Integer, nullable=False),
+        sa.Column("since_ms", sa.BigInteger, nullable=False),
+        sa.Column("raised_ms", sa.BigInteger, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("alarm_id"),
+    )
+    op.create_index("ix_alarms_site_raised_ms", "alarms", ["site", "raised_ms"])
+    op.create_index("ix_alarms_site_since_ms", "alarms", ["site", "since_ms"])
+    op.create_index("ix_alarms_site_state", "alarms", ["site", "state"])
+    op.create_table(
         "audit_log",
         sa.Column("entry_id", sa.Integer, nullable=False),
         sa.Column("at_ms", sa.BigInteger, nullable=False),
@@ -38,6 +63,51 @@ def upgrade() -> None:
     )
     op.create_index("ix_calibrations_site_sensor_start_ms", "calibrations", ["site", "sensor", "start_ms"])
     op.create_table(
+        "deliveries",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
+        sa.Column("destination_id", sa.Text, nullable=False),
+        sa.Column("message_id", sa.Text, nullable=False),
+        sa.Column("type", sa.Text, nullable=False),
+        sa.Column("alarm_id", sa.Text),
+        sa.Column("created_ms", sa.BigInteger, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("last_attempt_ms", sa.BigInteger),
+        sa.Column("last_result", sa.Text),
+        sa.Column("notice", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_index("ix_deliveries_destination_id_alarm_id", "deliveries", ["destination_id", "alarm_id"])
+    op.create_index("ix_deliveries_destination_id_message_id", "deliveries", ["destination_id", "message_id"])
+    op.create_index("ix_deliveries_destination_id_status", "deliveries", ["destination_id", "status"])
+    op.create_table(
+        "destinations",
+        sa.Column("destination_id", sa.Text, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("shown_address", sa.Text, nullable=False),
+        sa.Column("wants", sa.Text, nullable=False),
+        sa.Column("lowest_severity", sa.Text, nullable=False),
+        sa.Column("failing_since_ms", sa.BigInteger),
+        sa.Column("address", sa.Text, nullable=False),
+        sa.Column("secret", sa.Text, nullable=False),
+        sa.Column("removed", sa.Boolean, nullable=False),
+        sa.Column("reported_dead", sa.Boolean, nullable=False),
+        sa.Column("holder", sa.Text),
+        sa.Column("busy_until_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("destination_id"),
+    )
+    op.create_index("ix_destinations_site", "destinations", ["site"])
+    op.create_table(
+        "forecast_grades",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "sensor", "at_ms"),
+    )
+    op.create_table(
         "handover_notes",
         sa.Column("entry_id", sa.Integer, autoincrement=False, nullable=False),
         sa.Column("site", sa.Text, nullable=False),
@@ -59,6 +129,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("entry_id"),
     )
     op.create_index("ix_meter_changes_site_sensor", "meter_changes", ["site", "sensor"])
+    op.create_table(
+        "out_of_service",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "sensor"),
+    )
     op.create_table(
         "sign_in_attempts",
         sa.Column("allowance", sa.Text, nullable=False),
@@ -97,6 +174,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_name"], ["users.name"]),
         sa.PrimaryKeyConstraint("digest"),
     )
+    make_append_only(op.get_bind(), "alarm_changes")
     make_append_only(op.get_bind(), "audit_log")
     make_append_only(op.get_bind(), "calibrations")
     make_append_only(op.get_bind(), "handover_notes")
