@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from firedamp.store.ddl import make_append_only
+from firedamp.store.ddl import make_append_only, make_hypertable
 
 revision = "0001"
 down_revision = None
@@ -63,6 +63,25 @@ def upgrade() -> None:
     )
     op.create_index("ix_calibrations_site_sensor_start_ms", "calibrations", ["site", "sensor", "start_ms"])
     op.create_table(
+        "checkpoints",
+        sa.Column("service", sa.Text, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("partition", sa.Integer, nullable=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("service", "site"),
+    )
+    op.create_table(
+        "cursors",
+        sa.Column("service", sa.Text, nullable=False),
+        sa.Column("partition", sa.Integer, nullable=False),
+        sa.Column("log_id", sa.Text, nullable=False),
+        sa.Column("next_offset", sa.BigInteger, nullable=False),
+        sa.Column("replay_offset", sa.BigInteger, nullable=False),
+        sa.Column("beat_ms", sa.BigInteger, nullable=False),
+        sa.Column("lag_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("service", "partition"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
         sa.Column("destination_id", sa.Text, nullable=False),
@@ -118,6 +137,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_handover_notes_site_at_ms", "handover_notes", ["site", "at_ms"])
     op.create_table(
+        "log",
+        sa.Column("offset", sa.Integer, nullable=False),
+        sa.Column("topic", sa.Text, nullable=False),
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sent_ms", sa.BigInteger, nullable=False),
+        sa.Column("value", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("offset"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_log_topic_offset", "log", ["topic", "offset"])
+    op.create_table(
         "meter_changes",
         sa.Column("entry_id", sa.Integer, autoincrement=False, nullable=False),
         sa.Column("site", sa.Text, nullable=False),
@@ -130,11 +160,96 @@ def upgrade() -> None:
     )
     op.create_index("ix_meter_changes_site_sensor", "meter_changes", ["site", "sensor"])
     op.create_table(
+        "model_files",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "version", "name"),
+    )
+    op.create_table(
         "out_of_service",
         sa.Column("site", sa.Text, nullable=False),
         sa.Column("sensor", sa.Text, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("site", "sensor"),
+    )
+    op.create_table(
+        "reading_heads",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("tail_frames", sa.Integer, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site"),
+    )
+    op.create_table(
+        "reading_pages",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("width_ms", sa.Integer, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("stored_ms", sa.BigInteger, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "width_ms", "start_ms"),
+    )
+    op.create_table(
+        "reading_tails",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "start_ms"),
+    )
+    op.create_table(
+        "readings_backfilled",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("first_ms", sa.BigInteger, nullable=False),
+        sa.Column("last_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("site", "lane", "sensor", "first_ms"),
+    )
+    op.create_table(
+        "readings_set_aside",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "start_ms", "digest"),
+    )
+    op.create_table(
+        "risk_heads",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("tail_frames", sa.Integer, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site"),
+    )
+    op.create_table(
+        "risk_pages",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("width_ms", sa.Integer, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("stored_ms", sa.BigInteger, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "width_ms", "start_ms"),
+    )
+    op.create_table(
+        "risk_tails",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("grid", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "start_ms"),
+    )
+    op.create_table(
+        "setups",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("site_version", sa.Integer, nullable=False),
+        sa.Column("model_version", sa.Text),
+        sa.Column("shadow_version", sa.Text),
+        sa.Column("change", sa.Text, nullable=False),
+        sa.Column("user", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("changed_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("site", "revision"),
     )
     op.create_table(
         "sign_in_attempts",
@@ -144,6 +259,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("allowance", "attempt_id"),
     )
     op.create_index("ix_sign_in_attempts_at_ms", "sign_in_attempts", ["at_ms"])
+    op.create_table(
+        "site_files",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "version"),
+    )
     op.create_table(
         "tokens",
         sa.Column("token_id", sa.Text, nullable=False),
@@ -179,3 +301,7 @@ def upgrade() -> None:
     make_append_only(op.get_bind(), "calibrations")
     make_append_only(op.get_bind(), "handover_notes")
     make_append_only(op.get_bind(), "meter_changes")
+    make_hypertable(op.get_bind(), "reading_pages", "start_ms", 7_776_000_000)
+    make_hypertable(op.get_bind(), "risk_pages", "start_ms", 7_776_000_000)
+    make_append_only(op.get_bind(), "setups")
+    make_append_only(op.get_bind(), "site_files")
