@@ -19,6 +19,7 @@ class SetupChanged(Message, frozen=True, kw_only=True):
     site_version: int
     model_version: str | None = None
     shadow_version: str | None = None
+    revision: int = 0  # counts the site's changes of setup, so that one which is announced again is ignored
 
 
 class CalibrationDeclared(Message, frozen=True, kw_only=True):
@@ -41,3 +42,15 @@ class SourceHealth(Message, frozen=True, kw_only=True):
     silent: bool
     wall_ms: int
     last_received_ms: int | None
+
+
+class DeadLetter(Message, frozen=True, kw_only=True):
+    """A record that could not be read, with where it came from. Its key is the envelope's `site`."""
+
+    topic: str
+    partition: int
+    offset: int
+    service: str  # that refused it
+    reason: str
+    wall_ms: int
+    value: bytes  # as it was; base64 in JSON

@@ -7,6 +7,7 @@ import msgspec
 from firedamp.schemas.base import Message
 
 MESSAGE_VERSION = 1
+EVERY_SITE = ""  # a tick is for all the sites of its partition
 BodyT_co = TypeVar("BodyT_co", bound=Message, covariant=True)
 
 
@@ -18,4 +19,8 @@ class Envelope(msgspec.Struct, Generic[BodyT_co], frozen=True, kw_only=True):
     lane: str = ""  # set for a backfill older than the watermark, which runs on state of its own
     site_version: int | None = None
     model_version: str | None = None
+    writer: str = ""  # the service whose stage said it
+    # For one site, writer and type this rises by 1 with each message, and by 1 with each frame of a block, where it is
+    # that of the last frame. Whatever is not past the highest so far is a repeat.
+    sequence: int | None = None
     body: BodyT_co

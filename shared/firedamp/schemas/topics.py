@@ -1,0 +1,93 @@
+"""The topics, each declared once, in the order in which messages flow. Every record's key is its site."""
+
+import operator
+from functools import cache, reduce
+from typing import Any, NamedTuple
+
+from firedamp.schemas.alarms import (
+    Alarm,
+    AlarmAction,
+    BackfillEnded,
+    Heartbeat,
+    ServiceChanged,
+    ServiceState,
+    SystemCondition,
+)
+from firedamp.schemas.base import Message
+from firedamp.schemas.control import (
+    CalibrationDeclared,
+    DeadLetter,
+    EndOfStream,
+    MeterChanged,
+    SetupChanged,
+    SourceHealth,
+    Tick,
+)
+from firedamp.schemas.detections import Event, Exceedance, LimitState, SensorHealth, Unobserved
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.forecasts import Forecasts, ForecastScore
+from firedamp.schemas.frames import Frames, StrayFrames
+from firedamp.schemas.grades import ForecastGrade
+from firedamp.schemas.ingest import Readings, Received
+from firedamp.schemas.networks import Network
+from firedamp.schemas.risk import Drivers, EarlyWarning, Risk
+
+MAX_RECORD_BYTES = 16 * 2**20
+
+
+class Topic(NamedTuple):
+    name: str
+    summary: str
+    types: tuple[type, ...]
+    retention_days: int = 7
+    # Topics that stages follow must have the same number, which cannot change once there is state.
+    partitions: int = 6
+
+    @property
+    def record_type(self) -> Any:
+        """What a record's value decodes to. Only the mine's own input comes without an envelope."""
+        return Readings if self is INPUT else Envelope[reduce(operator.or_, self.types)]  # type: ignore[misc]
+
+
+INPUT = Topic("input", "Readings from the mine.", (Readings,))
+RECEIVED = Topic(
+    "received",
+    "Readings that were acknowledged, as they came.",
+    (Received, Tick, SetupChanged, CalibrationDeclared, MeterChanged),
+)
+READINGS = Topic(
+    "readings",
+    "Readings in order, each with its quality.",
+    (Frames, StrayFrames, SetupChanged, MeterChanged, EndOfStream),
+)
+EVENTS = Topic("events", "The register, events and unobserved time.", (Exceedance, Event, Unobserved), 30)
+RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk,))
+NETWORKS = Topic("networks", "Each event's dependency network and paths.", (Network,), 30)
+FORECASTS = Topic("forecasts", "Forecasts of the targets, and how they scored.", (Forecasts, ForecastScore))
+SIGNALS = Topic(
+    "signals",
+    "All that can raise, explain or change an alarm.",
+    (
+        *(LimitState, SensorHealth, SourceHealth, EarlyWarning, Drivers, Forecasts, BackfillEnded),
+        *(AlarmAction, ServiceChanged, SystemCondition, Tick, SetupChanged),
+    ),
+)
+ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, ServiceState, Heartbeat), 30)
+DEAD_LETTERS = Topic("dead-letters", "Records that could not be read.", (DeadLetter,), 30, partitions=1)
+
+TOPICS = {
+    topic.name: topic
+    for topic in (INPUT, RECEIVED, READINGS, EVENTS, RISK, NETWORKS, FORECASTS, SIGNALS, ALARMS, DEAD_LETTERS)
+}
+
+
+def entry_topic(message: Message) -> Topic:
+    """Where a message goes that comes from outside the stages."""
+    return next(topic for topic in TOPICS.values() if type(message) in topic.types)
+
+
+@cache
+def routes(follows: str, message_type: type) -> tuple[str, ...]:
+    """Where a stage's message goes: to every topic that carries its type, downstream of the one that it follows."""
+    downstream = list(TOPICS.values())[list(TOPICS).index(follows) + 1 :]
+    return tuple(topic.name for topic in downstream if message_type in topic.types)

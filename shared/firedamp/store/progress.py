@@ -1,0 +1,95 @@
+"""How far each stage has come: a cursor for each partition that it follows, and a checkpoint for each site."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Table, Text, select
+
+from firedamp.clock import now_ms
+from firedamp.store.metadata import metadata
+from firedamp.store.upsert import upsert
+
+DOWN_AFTER_MS = 30_000
+LAGGING_AFTER_MS = 30_000
+
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("service", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    Column("log_id", Text, nullable=False),  # offsets mean nothing in another log, such as new topics after a restore
+    Column("next_offset", BigInteger, nullable=False),  # the results of all before this are sent and stored
+    Column("replay_offset", BigInteger, nullable=False),  # the checkpoints hold all before this
+    Column("beat_ms", BigInteger, nullable=False),
+    Column("lag_ms", BigInteger, nullable=False),  # how long the last message had waited, if others still wait
+)
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("service", Text, primary_key=True),
+    Column("site", Text, primary_key=True),
+    Column("partition", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+
+class Fenced(Exception):
+    """Another process has moved this cursor, so it owns the partition now."""
+
+
+@dataclass(frozen=True)
+class Cursor:
+    service: str
+    partition: int
+    log_id: str
+    next_offset: int = 0
+    replay_offset: int = 0
+    beat_ms: int = 0
+    lag_ms: int = 0
+
+    def trouble(self, wall_ms: int) -> str | None:
+        """What is wrong with the stage, in words, or None."""
+        if wall_ms - self.beat_ms > DOWN_AFTER_MS:
+            return f"The {self.service} service is down"
+        if self.lag_ms > LAGGING_AFTER_MS:
+            return f"The {self.service} service is behind the readings"
+        return None
+
+
+def load_cursor(connection: Connection, service: str, partition: int, log_id: str) -> Cursor:
+    """Made if there is none. Waits for a commit that is under way, so the checkpoints read next belong to it."""
+    upsert(connection, cursors, [vars(Cursor(service, partition, log_id, beat_ms=now_ms()))], replace=False)
+    query = select(cursors).where(cursors.c.service == service, cursors.c.partition == partition).with_for_update()
+    return Cursor(**connection.execute(query).mappings().one())
+
+
+def move_cursor(connection: Connection, old: Cursor, new: Cursor) -> None:
+    """The guard of every commit: a worker that has lost its partition changes nothing."""
+    mine = (cursors.c.service == old.service) & (cursors.c.partition == old.partition)
+    unmoved = (cursors.c.next_offset == old.next_offset) & (cursors.c.log_id == old.log_id)
+    if connection.execute(cursors.update().where(mine, unmoved), vars(new)).rowcount != 1:
+        raise Fenced(f"{old.service}, partition {old.partition}")
+
+
+def all_cursors(connection: Connection, partition: int | None = None) -> list[Cursor]:
+    query = select(cursors) if partition is None else select(cursors).where(cursors.c.partition == partition)
+    return [Cursor(**row) for row in connection.execute(query).mappings()]
+
+
+def site_cursors(connection: Connection, site: str) -> dict[str, Cursor]:
+    """By service, for the stages that have heard of the site. All topics put a site in the same partition."""
+    partition = select(checkpoints.c.partition).where(checkpoints.c.site == site).limit(1).scalar_subquery()
+    rows = connection.execute(select(cursors).where(cursors.c.partition == partition)).mappings()
+    return {row["service"]: Cursor(**row) for row in rows}
+
+
+def load_checkpoints(connection: Connection, service: str, partition: int) -> dict[str, bytes]:
+    query = select(checkpoints).where(checkpoints.c.service == service, checkpoints.c.partition == partition)
+    return {row.site: bytes(row.content) for row in connection.execute(query)}
+
+
+def save_checkpoints(connection: Connection, service: str, partition: int, by_site: Mapping[str, bytes]) -> None:
+    rows = [
+        {"service": service, "site": site, "partition": partition, "content": data} for site, data in by_site.items()
+    ]
+    upsert(connection, checkpoints, rows)
