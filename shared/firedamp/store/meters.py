@@ -81,21 +81,3 @@ def meter_changes_between(connection: Connection, site: str, start_ms: int, end_
         meter_changes.c.site == site, meter_changes.c.at_ms >= start_ms, meter_changes.c.at_ms < end_ms
     )
     return [MeterChange(*row) for row in connection.execute(within.order_by(meter_changes.c.entry_id))]
-
-
-def out_of_service(connection: Connection, site: str | None = None) -> dict[str, dict[str, MeterChange]]:
-    """By site and sensor, the change that took out each meter, or face, that has not come back."""
-    latest = (
-        select(func.max(meter_changes.c.entry_id))
-        .where(meter_changes.c.action.in_(("take_out_of_service", "return_to_service")))
-        .group_by(meter_changes.c.site, meter_changes.c.sensor)
-    )
-    if site is not None:
-        latest = latest.where(meter_changes.c.site == site)
-    still_out = select(meter_changes).where(
-        meter_changes.c.entry_id.in_(latest), meter_changes.c.action == "take_out_of_service"
-    )
-    found: dict[str, dict[str, MeterChange]] = {}
-    for row in connection.execute(still_out):
-        found.setdefault(row.site, {})[row.sensor] = MeterChange(*row)
-    return found

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from argon2 import PasswordHasher
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, ForeignKey, Table, Text, select
 
 from firedamp.access import Caller, Role
-from firedamp.errors import InputError
+from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.store import audit
 from firedamp.store.metadata import metadata
 
@@ -77,7 +77,7 @@ def add_user(
 ) -> User:
     check_name(name)
     if find_user(connection, name):
-        raise InputError(f"There is already a user named {name}.")
+        raise Conflict(f"There is already a user named {name}.")
     user = User(name, password_hash, dict(roles), wall_display, disabled=False)
     _check_roles(user)
     connection.execute(users.insert().values(user._asdict()))
@@ -85,20 +85,24 @@ def add_user(
     return user
 
 
-def change_user(connection: Connection, by: Caller, before: User, after: User, reason: str = "") -> None:
+def change_user(connection: Connection, by: Caller, name: str, reason: str = "", **changes: Any) -> User:
     """A new password, or being disabled, ends the user's sessions."""
+    before = find_user(connection, name)
+    if before is None:
+        raise NotFound(f"There is no user named {name}.")
+    after = before._replace(**changes)
     _check_roles(after)
-    changed = {key: value for key, value in after._asdict().items() if value != getattr(before, key)}
-    if not changed:
-        return
-    connection.execute(users.update().where(users.c.name == before.name).values(changed))
+    changed = {key: value for key, value in changes.items() if value != getattr(before, key)}
+    if changed:
+        connection.execute(users.update().where(users.c.name == name).values(changed))
     if new_password := changed.pop("password_hash", None):
-        audit.record(connection, by, "user.password", before.name, reason)
+        audit.record(connection, by, "user.password", name, reason)
     if new_password or after.disabled:
-        connection.execute(sessions.delete().where(sessions.c.user_name == before.name))
+        connection.execute(sessions.delete().where(sessions.c.user_name == name))
     if changed:
         was = {key: getattr(before, key) for key in changed}
-        audit.record(connection, by, "user.change", before.name, reason, before=was, after=changed)
+        audit.record(connection, by, "user.change", name, reason, before=was, after=changed)
+    return after
 
 
 def _check_roles(user: User) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, select
 
 from firedamp.access import Caller, Scope
 from firedamp.clock import now_ms
+from firedamp.errors import NotFound
 from firedamp.store import audit
 from firedamp.store.metadata import metadata
 from firedamp.store.people import check_name
@@ -53,13 +54,12 @@ def issue_token(
     return token, secret
 
 
-def revoke_token(connection: Connection, by: Caller, token_id: str, reason: str = "") -> bool:
-    """Whether such a token was in force."""
+def revoke_token(connection: Connection, by: Caller, token_id: str, reason: str = "") -> None:
     revoke = tokens.update().where(tokens.c.token_id == token_id, tokens.c.revoked_ms.is_(None))
     name = connection.scalar(revoke.values(revoked_ms=now_ms()).returning(tokens.c.name))
-    if name is not None:
-        audit.record(connection, by, "token.revoke", name, reason, token_id=token_id)
-    return name is not None
+    if name is None:
+        raise NotFound("No token with this id is in force.")
+    audit.record(connection, by, "token.revoke", name, reason, token_id=token_id)
 
 
 def list_tokens(connection: Connection) -> list[Token]:

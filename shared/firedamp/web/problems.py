@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
-from firedamp.errors import InputError
+from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.runtime.service import Unavailable
 
 PROBLEM_JSON = "application/problem+json"
@@ -47,7 +47,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(InputError)
     async def bad_input(_: Request, error: InputError) -> JSONResponse:
-        return problem(422, str(error))
+        return problem(404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 422, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
