@@ -71,6 +71,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("service", "site"),
     )
     op.create_table(
+        "conditions",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("message", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "kind", "subject"),
+    )
+    op.create_table(
         "cursors",
         sa.Column("service", sa.Text, nullable=False),
         sa.Column("partition", sa.Integer, nullable=False),
@@ -119,12 +127,62 @@ def upgrade() -> None:
     )
     op.create_index("ix_destinations_site", "destinations", ["site"])
     op.create_table(
+        "events",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("event_id", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("end_ms", sa.BigInteger, nullable=False),
+        sa.Column("ongoing", sa.Boolean, nullable=False),
+        sa.Column("severity", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("site_version", sa.Integer),
+        sa.Column("peak", sa.Double, nullable=False),
+        sa.Column("peak_ms", sa.BigInteger, nullable=False),
+        sa.Column("sensors", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("site", "event_id"),
+    )
+    op.create_index("ix_events_site_start_ms_event_id", "events", ["site", "start_ms", "event_id"])
+    op.create_table(
+        "exceedances",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("exceedance_id", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("direction", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("end_ms", sa.BigInteger, nullable=False),
+        sa.Column("ongoing", sa.Boolean, nullable=False),
+        sa.Column("severity", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("site_version", sa.Integer),
+        sa.Column("peak", sa.Double, nullable=False),
+        sa.Column("limit", sa.Double, nullable=False),
+        sa.Column("late", sa.Boolean, nullable=False),
+        sa.Column("calibration", sa.Boolean, nullable=False),
+        sa.Column("label", sa.Text),
+        sa.PrimaryKeyConstraint("site", "exceedance_id"),
+    )
+    op.create_index("ix_exceedances_site_start_ms_exceedance_id", "exceedances", ["site", "start_ms", "exceedance_id"])
+    op.create_table(
         "forecast_grades",
         sa.Column("site", sa.Text, nullable=False),
         sa.Column("sensor", sa.Text, nullable=False),
         sa.Column("at_ms", sa.BigInteger, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("site", "sensor", "at_ms"),
+    )
+    op.create_table(
+        "forecasts",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("time_ms", sa.BigInteger, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("observed", sa.Double),
+        sa.Column("degraded", sa.Boolean, nullable=False),
+        sa.Column("forecaster", sa.Text, nullable=False),
+        sa.Column("site_version", sa.Integer),
+        sa.Column("model_version", sa.Text),
+        sa.Column("bands", sa.LargeBinary),
+        sa.Column("stored_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("site", "time_ms", "sensor"),
     )
     op.create_table(
         "handover_notes",
@@ -166,6 +224,15 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("content", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint("site", "version", "name"),
+    )
+    op.create_table(
+        "networks",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("event_id", sa.Text, nullable=False),
+        sa.Column("site_version", sa.Integer),
+        sa.Column("outline", sa.LargeBinary, nullable=False),
+        sa.Column("message", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("site", "event_id"),
     )
     op.create_table(
         "out_of_service",
@@ -279,6 +346,15 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest"),
     )
     op.create_table(
+        "unobserved",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("end_ms", sa.BigInteger, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("site", "end_ms", "sensor", "lane"),
+    )
+    op.create_table(
         "users",
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("password_hash", sa.Text, nullable=False),
@@ -299,6 +375,7 @@ def upgrade() -> None:
     make_append_only(op.get_bind(), "alarm_changes")
     make_append_only(op.get_bind(), "audit_log")
     make_append_only(op.get_bind(), "calibrations")
+    make_hypertable(op.get_bind(), "forecasts", "time_ms", 7_776_000_000)
     make_append_only(op.get_bind(), "handover_notes")
     make_append_only(op.get_bind(), "meter_changes")
     make_hypertable(op.get_bind(), "reading_pages", "start_ms", 7_776_000_000)
