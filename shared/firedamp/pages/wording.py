@@ -18,6 +18,13 @@ GRADE_WORDS: dict[Grade, str] = {
     "orange": "Warning",
     "red": "Alarm",
 }
+FORECAST_WORDS: dict[Grade, str] = {
+    "green": "Green: stays under the limit",
+    "blue": "Blue: may reach it",
+    "orange": "Orange: expected to",
+    "red": "Red: all but certain to",
+    "unknown": "Unknown: no forecast",
+}
 GRADE_OF_SEVERITY: dict[str, Grade] = {"advisory": "blue", "warning": "orange", "alarm": "red"}
 STAGE_NAMES = ("Normal", "Early abnormal", "High risk", "At the alarm limit")
 

@@ -6,7 +6,7 @@ A chart is as wide as its container and its text never scales. Colours come from
 from firedamp.pages.charts.canvas import Rule, Tone
 from firedamp.pages.charts.network import network_chart
 from firedamp.pages.charts.summaries import Dots, bars, heat_map, histogram, scatter
-from firedamp.pages.charts.timeline import Band, Line, Span, limit_rules, sparkline, time_chart
+from firedamp.pages.charts.timeline import Band, Line, Span, limit_rules, range_line, sparkline, time_chart
 
 __all__ = [
     "Band",
@@ -20,6 +20,7 @@ __all__ = [
     "histogram",
     "limit_rules",
     "network_chart",
+    "range_line",
     "scatter",
     "sparkline",
     "time_chart",

@@ -47,6 +47,15 @@ class Span(NamedTuple):
     tone: Tone
 
 
+def range_line(times_ms: Ints, lows: Floats, highs: Floats, max_gap_ms: float, label: str = "") -> Line:
+    """A line through both extremes of each bucket of time. Empty buckets break it only past `max_gap_ms`."""
+    seen = np.isfinite(highs)
+    lows, highs = lows[seen], highs[seen]
+    falling = np.diff(lows + highs, append=np.inf) < 0
+    values = np.column_stack([np.where(falling, highs, lows), np.where(falling, lows, highs)]).ravel()
+    return Line(label, times_ms[seen].repeat(2), values, max_gap_ms=max_gap_ms)
+
+
 def limit_rules(sensor: Sensor, start_ms: int | None = None, end_ms: int | None = None) -> list[Rule]:
     return [
         Rule(f"{severity} {number(value, sensor)}", value, GRADE_OF_SEVERITY[severity], start_ms, end_ms)

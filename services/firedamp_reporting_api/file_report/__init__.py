@@ -1,0 +1,46 @@
+"""report.html: all that `firedamp analyze` found, on one page that opens offline."""
+
+from firedamp.findings import Findings
+from firedamp.pages.templating import environment
+from firedamp.pages.verdict import find_verdict
+from firedamp.schemas.frames import Quality
+from firedamp_reporting_api.file_report import across_events, timeline
+
+# Past these the page would be slow to open. The worst are kept, and the CSV files have every row.
+MOST_EVENTS = 1000
+MOST_EXCEEDANCES = 1000
+OPEN_EVENTS = 3
+
+
+def render_report(findings: Findings) -> str:
+    site = findings.site
+    unobserved_ms = {name: seconds * 1000 for name, seconds in findings.unobserved_s.items()}
+    period_ms = findings.end_ms - findings.start_ms
+    events = sorted(findings.events, key=lambda event: -event.peak)[:MOST_EVENTS]
+    register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
+    forecasts = None
+    if findings.forecasts:
+        from firedamp_reporting_api.file_report.forecasts import review_forecasts  # imports polars
+
+        forecasts = review_forecasts(findings, findings.forecasts)
+    return (
+        environment(__name__)
+        .get_template("report.html")
+        .render(
+            findings=findings,
+            site=site,
+            period_ms=period_ms,
+            unobserved_ms=unobserved_ms,
+            verdict=find_verdict(
+                site, period_ms, findings.events, findings.exceedances, unobserved_ms, findings.incomplete
+            ),
+            events=sorted(events, key=lambda event: event.start_ms),
+            opened=events[:OPEN_EVENTS],
+            register=sorted(register[:MOST_EXCEEDANCES], key=lambda row: row.start_ms),
+            leads_ms=timeline.warning_leads_ms(findings),
+            forecasts=forecasts,
+            timeline=timeline,
+            across_events=across_events,
+            Quality=Quality,
+        )
+    )

@@ -1,0 +1,124 @@
+"""Charts and figures over all events."""
+
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from firedamp.findings import Findings
+from firedamp.pages.charts import Dots, bars, heat_map, histogram, scatter
+from firedamp.pages.wording import GRADE_OF_SEVERITY, STAGE_NAMES, counted, duration, local
+from firedamp.schemas.base import Severity
+
+_SEVERITIES: tuple[Severity, ...] = ("warning", "alarm")
+_LENGTHS_S = {"< 1 min": 0, "1–5": 60, "5–15": 300, "15–30": 900, "30–60 min": 1800, "1–3 h": 3600, "≥ 3 h": 10_800}
+_COVERAGES = {"< 25%": 0, "25–50%": 0.25, "50–75%": 0.5, "75–95%": 0.75, "≥ 95%": 0.95}
+_MOST_MAP_COLUMNS = 200
+
+
+class Spread(NamedTuple):
+    events: int
+    mean_ms: float
+    median_ms: float
+    shortest_ms: float
+    longest_ms: float
+
+
+def _spread(lengths_ms: list[float]) -> Spread:
+    mean, median = float(np.mean(lengths_ms)), float(np.median(lengths_ms))
+    return Spread(len(lengths_ms), mean, median, min(lengths_ms), max(lengths_ms))
+
+
+def _binned(values: list[float], starts: dict[str, int] | dict[str, float]) -> list[float]:
+    return [float(count) for count in np.histogram(values, [*starts.values(), np.inf])[0]]
+
+
+def event_lengths(findings: Findings) -> dict[Severity, Spread]:
+    return {
+        severity: _spread(lengths_ms)
+        for severity in _SEVERITIES
+        if (lengths_ms := [float(it.end_ms - it.start_ms) for it in findings.events if it.severity == severity])
+    }
+
+
+def length_chart(findings: Findings) -> Markup:
+    lengths_s = [(event.end_ms - event.start_ms) / 1000 for event in findings.events]
+    return histogram("Events, by how long they lasted", list(_LENGTHS_S), {"": _binned(lengths_s, _LENGTHS_S)})
+
+
+def coverage_chart(findings: Findings) -> Markup:
+    networks = findings.networks.values()
+    counts = {
+        "before": _binned([network.coverage_before for network in networks], _COVERAGES),
+        "after": _binned([network.coverage_after for network in networks], _COVERAGES),
+    }
+    return histogram("Events, by how much of the time around them was observed", list(_COVERAGES), counts)
+
+
+def stage_chart(findings: Findings) -> Markup:
+    by_stage_s = np.array([network.stage_s for network in findings.networks.values()]).T
+    counts = {
+        name: _binned(seconds[seconds > 0].tolist(), _LENGTHS_S)
+        for name, seconds in zip(STAGE_NAMES, by_stage_s, strict=True)
+    }
+    medians = ", ".join(
+        f"{name.lower()} {duration(np.median(seconds) * 1000)}"
+        for name, seconds in zip(STAGE_NAMES, by_stage_s, strict=True)
+    )
+    return histogram("Events, by time in each risk stage", list(_LENGTHS_S), counts, f"Medians: {medians}.")
+
+
+def path_strength_chart(findings: Findings) -> Markup:
+    linked = [
+        (event.severity, network.paths[0].score, event.peak)
+        for event in findings.events
+        if (network := findings.networks.get(event.event_id)) and network.paths
+    ]
+    if not linked:
+        return Markup()
+    severities, scores, peaks = map(np.array, zip(*linked, strict=True))
+    dots = [
+        Dots(f"{severity} level", scores[chosen], peaks[chosen], GRADE_OF_SEVERITY[severity])
+        for severity in _SEVERITIES
+        if (chosen := severities == severity).any()
+    ]
+    x_label = "Strength of the event’s strongest path"
+    if len(linked) > 2 and np.ptp(scores) and np.ptp(peaks):
+        x_label += f" (correlation with the peak: {np.corrcoef(scores, peaks)[0, 1]:.2f})"
+    return scatter("Peak of each event", dots, x_label, height=130)
+
+
+def activation_chart(findings: Findings) -> Markup:
+    phases = {
+        "early in the build-up": findings.recurrence.activation_early,
+        "just before the peak": findings.recurrence.activation_before_peak,
+    }
+    percents = {phase: np.array(shares) * 100 for phase, shares in phases.items() if shares}
+    if not percents:
+        return Markup()
+    bins = [str(count) for count in range(len(findings.recurrence.critical) + 1)]
+    return histogram("Percent of the time", bins, percents, "Critical sensors that were abnormal at once (Hₜ)")
+
+
+def path_chart(findings: Findings) -> Markup:
+    counts = {" → ".join(path.sensors): path.events for path in findings.recurrence.paths[:10]}
+    return bars("Paths that recur", counts, lambda count: counted(int(count), "event"), len(findings.events))
+
+
+def contributor_chart(findings: Findings) -> Markup:
+    counts = dict(findings.recurrence.contributors[:10])
+    title = "Among the three largest parts of the risk"
+    return bars(title, counts, lambda count: counted(int(count), "event"), len(findings.events))
+
+
+def importance_map(findings: Findings) -> Markup:
+    networks = list(findings.networks.values())
+    every = -(-len(networks) // _MOST_MAP_COLUMNS)
+    importances = [{node.sensor: node.importance for node in network.nodes} for network in networks]
+    sensors = [variable.sensor for variable in findings.recurrence.critical]
+    values = np.array([[event.get(sensor, 0) for event in importances] for sensor in sensors], float)
+    firsts = np.arange(0, len(networks), every)
+    means = np.add.reduceat(values, firsts, axis=1) / np.diff(firsts, append=len(networks))
+    starts = [f"{local(network.start_ms, findings.site.timezone):%d %b %H:%M}" for network in networks[::every]]
+    footer = "A column is one event." if every == 1 else f"A column is the mean of {every} events in a row."
+    return heat_map("Importance of each critical sensor, event by event", sensors, starts, means, footer)

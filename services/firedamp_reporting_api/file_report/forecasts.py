@@ -1,0 +1,120 @@
+"""Forecasts against what happened, their grades over time, and the model's maps."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from markupsafe import Markup
+
+from firedamp.findings import Findings, ForecastFindings
+from firedamp.forecast_maps import read_maps
+from firedamp.pages.charts import Band, Line, Span, heat_map, limit_rules, time_chart
+from firedamp.pages.explanations import sensor_title
+from firedamp.pages.wording import FORECAST_WORDS, day
+from firedamp.schemas.forecasts import STEP_MS
+from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+
+_SCORED_STEPS = (1, 5, 10)
+_CHARTED_STEP = 5
+_AROUND_PEAK_MS = 90 * 60_000
+
+
+class TargetReview(NamedTuple):
+    chart: Markup
+    grade_strip: Markup
+    grade_shares: dict[Grade, float]
+
+
+class ForecastReview(NamedTuple):
+    scores: list[dict[str, float]]  # sensor, step, count, error, plain_error, coverage
+    targets: dict[str, TargetReview]
+    maps: list[Markup]
+
+
+def review_forecasts(findings: Findings, forecasts: ForecastFindings) -> ForecastReview:
+    outcomes = _with_outcomes(pl.scan_parquet(forecasts.parquet))
+    happened = pl.col("happened")
+    scores = (
+        outcomes.drop_nulls(["mean", "happened", "last_mean"])
+        .group_by("sensor", "step")
+        .agg(
+            count=pl.len(),
+            error=(pl.col("mean") - happened).pow(2).mean().sqrt(),
+            plain_error=(pl.col("last_mean") - happened).pow(2).mean().sqrt(),
+            coverage=happened.is_between("lower", "upper").mean(),
+        )
+        .sort("sensor", "step")
+    )
+    targets = {
+        name: TargetReview(
+            _chart_around_peak(findings, name, outcomes.filter(sensor=name, step=_CHARTED_STEP).sort("minute_ms")),
+            *_grades(findings, forecasts, name),
+        )
+        for name in findings.site.targets
+    }
+    return ForecastReview(scores.to_dicts(), targets, _maps(findings))
+
+
+def _with_outcomes(table: pl.LazyFrame) -> pl.DataFrame:
+    """Each forecast beside the mean of the minute that it was for, which ends at `minute_ms`."""
+    table = table.with_columns(pl.col("time").dt.epoch("ms"), pl.col(pl.Float32, pl.Float64).fill_nan(None))
+    means = table.filter(step=1).select("sensor", minute_ms="time", happened="last_mean")
+    ahead = table.filter(pl.col("step").is_in(_SCORED_STEPS))
+    minute_ms = pl.col("time") + pl.col("step").cast(pl.Int64) * STEP_MS
+    return ahead.with_columns(minute_ms=minute_ms).join(means, ["sensor", "minute_ms"]).collect()
+
+
+def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) -> Markup:
+    site = findings.site
+    forecast = outcomes.drop_nulls(["mean", "happened"])
+    if forecast.is_empty():
+        return Markup()
+    peak_ms = forecast.top_k(1, by=["happened", "minute_ms"])["minute_ms"].item()
+    near = outcomes.filter((pl.col("minute_ms") - peak_ms).abs() <= _AROUND_PEAK_MS)
+    times_ms, happened, mean, lower, upper = (
+        near[column].to_numpy() for column in ("minute_ms", "happened", "mean", "lower", "upper")
+    )
+    return time_chart(
+        f"{sensor_title(site, name)}: around its highest minute, on {day(peak_ms, site.timezone)}",
+        int(times_ms[0]),
+        int(times_ms[-1]),
+        site.timezone,
+        [
+            Line(f"forecast {_CHARTED_STEP} minutes earlier", times_ms, mean, "second", STEP_MS),
+            Line("what happened", times_ms, happened, "ink", STEP_MS),
+        ],
+        bands=[Band("95% interval", times_ms, lower, upper, max_gap_ms=STEP_MS)],
+        rules=limit_rules(site.sensors[name]),
+    )
+
+
+def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple[Markup, dict[Grade, float]]:
+    changes = [change for change in forecasts.grades if change.sensor == name]
+    grades: list[Grade] = ["unknown", *(change.grade for change in changes)]
+    edges_ms = np.clip([0, *(change.at_ms for change in changes), findings.end_ms], findings.start_ms, findings.end_ms)
+    lengths_ms: Counter[Grade] = Counter()
+    spans = []
+    for grade, start_ms, end_ms in zip(grades, edges_ms[:-1].tolist(), edges_ms[1:].tolist(), strict=True):
+        if end_ms > start_ms:
+            lengths_ms[grade] += end_ms - start_ms
+            spans.append(Span(FORECAST_WORDS[grade], start_ms, end_ms, grade))
+    spans.sort(key=lambda span: GRADES_BEST_FIRST.index(span.tone))
+    period = (findings.start_ms, findings.end_ms, findings.site.timezone)
+    strip = time_chart(f"{name}: grade", *period, spans=spans, height=18)
+    return strip, {grade: lengths_ms[grade] / (lengths_ms.total() or 1) for grade in GRADES_BEST_FIRST}
+
+
+def _maps(findings: Findings) -> list[Markup]:
+    maps = read_maps(findings.model) if findings.model else None
+    if maps is None:
+        return []
+    described = [
+        ("Spearman correlation", maps.spearman, "How closely two sensors rose and fell together in the training data."),
+        ("Attention", maps.attention, "How much the model looks at the column’s sensor for the row’s."),
+    ]
+    return [
+        heat_map(title, table.sensors, table.sensors, np.array(table.values, float), footer)
+        for title, table, footer in described
+        if table
+    ]

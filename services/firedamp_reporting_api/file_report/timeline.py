@@ -1,0 +1,69 @@
+"""The whole period in charts: readings against limits, risk, and when the warning was on."""
+
+from collections import defaultdict
+
+import numpy as np
+from markupsafe import Markup
+
+from firedamp.findings import Findings
+from firedamp.pages.charts import Line, Span, limit_rules, range_line, time_chart
+from firedamp.pages.explanations import risk_rules, sensor_title, severity_spans
+from firedamp.series.overview import Overview
+
+
+def reading_charts(findings: Findings) -> dict[str, Markup]:
+    """For each sensor with limits, targets first."""
+    site = findings.site
+    spans = defaultdict(list)
+    for gap in findings.unobserved:
+        spans[gap.sensor].append(Span("not observed", gap.start_ms, gap.end_ms, "unknown"))
+    return {
+        name: time_chart(
+            sensor_title(site, name),
+            findings.start_ms,
+            findings.end_ms,
+            site.timezone,
+            [_line(findings.readings, name, site.silent_after_ms(name))],
+            rules=limit_rules(site.sensors[name]),
+            spans=spans[name] + severity_spans(row for row in findings.exceedances if row.sensor == name),
+            height=130 if name in site.targets else 80,
+            from_zero=True,
+        )
+        for name in sorted(findings.readings.names, key=lambda name: name not in site.targets)
+    }
+
+
+def risk_charts(findings: Findings) -> Markup:
+    site = findings.site
+    period = (findings.start_ms, findings.end_ms, site.timezone)
+    risk = _line(findings.risk, "risk", site.source_silent_after_ms)
+    warned = time_chart("Early warning", *period, spans=_warning_spans(findings), height=14, ticks=0)
+    return warned + time_chart("Risk, from all sensors", *period, [risk], rules=risk_rules(site), from_zero=True)
+
+
+def warning_leads_ms(findings: Findings) -> dict[str, int]:
+    """For each event that began under an early warning, how long that had been on."""
+    spans = _warning_spans(findings)
+    starts, ends = np.array([(span.start_ms, span.end_ms) for span in spans], np.int64).reshape(-1, 2).T
+    return {
+        event.event_id: int(event.start_ms - standing.min())
+        for event in findings.events
+        if len(standing := starts[(starts < event.start_ms) & (ends >= event.start_ms)])
+    }
+
+
+def _warning_spans(findings: Findings) -> list[Span]:
+    since_ms: dict[str, int] = {}
+    spans = []
+    for warning in findings.warnings:
+        if warning.active:
+            since_ms.setdefault(warning.sensor, warning.at_ms)
+        elif warning.sensor in since_ms:
+            spans.append(Span("on", since_ms.pop(warning.sensor), warning.at_ms, "blue"))
+    return spans + [Span("on", start_ms, findings.end_ms, "blue") for start_ms in since_ms.values()]
+
+
+def _line(overview: Overview, name: str, silent_after_ms: int) -> Line:
+    row = overview.names.index(name)
+    max_gap_ms = overview.bucket_ms + silent_after_ms
+    return range_line(overview.times_ms, overview.lows[row], overview.highs[row], max_gap_ms)
