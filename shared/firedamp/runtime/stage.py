@@ -47,6 +47,10 @@ class Stage(ABC, Generic[StateT]):
     def step(self, state: StateT, message: Message) -> list[Message]:
         """Change the state in place. A message of a type that the stage has no use for gives nothing."""
 
+    def step_history(self, state: StateT, message: Message) -> list[Message]:
+        """As `step`, for a message of a backfill, which must sound nothing."""
+        return self.step(state, message)
+
     @abstractmethod
     def adopt(self, state: StateT, previous: Setup) -> list[Message]:
         """Carry over, in place, a state that was kept under another setup: sensors, limits or models may differ."""

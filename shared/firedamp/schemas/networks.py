@@ -52,6 +52,7 @@ class Network(Message, frozen=True, kw_only=True):
     # The shares of the window's two margins that were observed.
     coverage_before: float
     coverage_after: float
+    stage_s: tuple[float, ...]  # time that the window spent in risk stages 0 to 3
     edges: tuple[Edge, ...]
     paths: tuple[Path, ...]  # highest score first
     nodes: tuple[Node, ...]  # most important first

@@ -15,6 +15,16 @@ def latest_index(flags: Flags) -> Ints:
     return np.maximum.accumulate(np.where(flags, np.arange(flags.shape[-1]), -1), axis=-1)
 
 
+def last_true(flags: Flags) -> tuple[Ints, Ints]:
+    """The rows that have a True, and the column of the last one in each."""
+    rows = np.arange(len(flags))
+    columns = np.full(len(flags), flags.shape[1] - 1)
+    if len(earlier := np.flatnonzero(~flags[:, -1])):
+        columns[earlier] -= flags[earlier, ::-1].argmax(axis=1)
+        rows = rows[flags[rows, columns]]
+    return rows, columns[rows]
+
+
 def realign(array: ArrayT, old: Sequence[str], new: Sequence[str], fill: float) -> ArrayT:
     """Reorder rows from one list of sensors to another. A new sensor's row is `fill`."""
     rows = {name: row for row, name in enumerate(old)}

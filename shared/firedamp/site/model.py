@@ -81,6 +81,10 @@ class Site(Section):
     def targets(self) -> tuple[str, ...]:
         return tuple(name for name, sensor in self.sensors.items() if sensor.target)
 
+    @cached_property
+    def changes_only(self) -> tuple[str, ...]:
+        return tuple(name for name, sensor in self.sensors.items() if sensor.changes_only)
+
     @property
     def interval_ms(self) -> int:
         return round(self.interval_s * 1000)

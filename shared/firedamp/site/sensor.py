@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self, get_args
 
 from pydantic import PositiveFloat, model_validator
 
-from firedamp.schemas.base import Direction
+from firedamp.schemas.base import Direction, Severity
 from firedamp.site.section import Section, invalid_key
 
 Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
@@ -26,6 +26,9 @@ class Limit(NamedTuple):
     @property
     def sign(self) -> float:
         return 1.0 if self.direction == "high" else -1.0
+
+    def of(self, severity: Severity | None) -> float:
+        return self.alarm if severity == "alarm" and self.alarm is not None else self.warning
 
 
 class Sensor(Section):

@@ -1,0 +1,130 @@
+"""Gathers what the stages say of a file. Series go to disk or into an overview, so memory does not grow with rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from firedamp.findings import Findings, ForecastFindings
+from firedamp.ingest_report import IngestReport
+from firedamp.pages.wording import listed
+from firedamp.runtime.stage import Setup
+from firedamp.schemas.base import Message
+from firedamp.schemas.detections import Event, Exceedance, Unobserved
+from firedamp.schemas.forecasts import Forecasts
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.schemas.grades import ForecastGrade
+from firedamp.schemas.networks import Network
+from firedamp.schemas.risk import UNKNOWN_STAGE, EarlyWarning, Risk
+from firedamp.series.limits import LimitTable
+from firedamp.series.overview import Overview
+from firedamp.series.recurrence import find_recurrence
+from firedamp.site import SUBSYSTEMS, Site
+from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
+
+
+class Collector:
+    def __init__(self, setup: Setup, folder: Path) -> None:
+        self._setup, site = setup, setup.site
+        self._limits = LimitTable.of_all(site)
+        self._watched_rows = np.unique(self._limits.rows)
+        subsystems = [name for name in SUBSYSTEMS if any(it.subsystem == name for it in site.sensors.values())]
+        self._readings = Overview(tuple(site.names[row] for row in self._watched_rows), site.interval_ms)
+        self._risk = Overview(("risk", "stage", "trigger", "warning", *subsystems), site.interval_ms)
+        self._risk_file = ParquetFile(folder / "risk.parquet")
+        self._forecast_file = ParquetFile(folder / "forecasts.parquet")
+        self._forecaster: str | None = None
+        self._frames: Counter[str] = Counter()
+        self._exceedances: list[Exceedance] = []
+        self._events: list[Event] = []
+        self._unobserved: list[Unobserved] = []
+        self._networks: dict[str, Network] = {}
+        self._warnings: list[EarlyWarning] = []
+        self._grades: list[ForecastGrade] = []
+
+    def add(self, message: Message) -> None:
+        match message:
+            case Exceedance(ongoing=False):
+                self._exceedances.append(message)
+            case Event(ongoing=False):
+                self._events.append(message)
+            case Unobserved():
+                self._unobserved.append(message)
+            case Network():
+                self._networks[message.event_id] = message
+            case EarlyWarning():
+                self._warnings.append(message)
+            case ForecastGrade():
+                self._grades.append(message)
+            case Frames():
+                self._add_readings(message)
+            case Risk():
+                self._add_risk(message)
+            case Forecasts():
+                self._forecaster = message.forecaster
+                self._forecast_file.add(forecast_table(message))
+
+    def close(self) -> None:
+        self._risk_file.close()
+        self._forecast_file.close()
+
+    def findings(self, source: str, ingest: IngestReport) -> Findings:
+        site = self._setup.site
+        assert ingest.first_ms is not None and ingest.last_ms is not None
+        unobserved_ms = dict.fromkeys(site.names, 0)
+        for span in self._unobserved:
+            unobserved_ms[span.sensor] += span.end_ms - span.start_ms
+        forecasts = None
+        if self._forecaster:
+            forecasts = ForecastFindings(self._forecaster, self._forecast_file.path, self._grades)
+        return Findings(
+            site=site,
+            model=self._setup.model,
+            source=source,
+            ingest=ingest,
+            start_ms=ingest.first_ms,
+            end_ms=ingest.last_ms,
+            incomplete=tuple(_why_incomplete(site, ingest)),
+            unobserved=sorted(self._unobserved, key=lambda span: span.start_ms),
+            unobserved_s={name: total_ms / 1000 for name, total_ms in unobserved_ms.items()},
+            exceedances=sorted(self._exceedances, key=lambda row: (row.start_ms, row.sensor)),
+            events=self._events,
+            networks=self._networks,
+            recurrence=find_recurrence(list(self._networks.values()), site.network.critical_count),
+            readings=self._readings,
+            risk=self._risk,
+            warnings=self._warnings,
+            trigger_share=self._frames["trigger"] / self._frames["all"],
+            warning_share=self._frames["warning"] / self._frames["all"],
+            forecasts=forecasts,
+        )
+
+    def _add_readings(self, frames: Frames) -> None:
+        values, shown = frames.values[self._watched_rows], frames.usable[self._watched_rows]
+        if not shown.all():
+            for row, exceeding in zip(self._limits.rows, self._limits.exceeding(frames), strict=True):
+                shown[self._watched_rows.searchsorted(row)] |= exceeding
+            values[~shown] = np.nan
+        self._readings.add(frames.times_ms, values)
+
+    def _add_risk(self, block: Risk) -> None:
+        self._risk_file.add(risk_table(block))
+        self._frames.update(all=len(block), trigger=int(block.trigger.sum()), warning=int(block.warning.sum()))
+        stages = np.where(block.stage == UNKNOWN_STAGE, np.nan, block.stage)
+        series = [block.risk, stages, block.trigger, block.warning, block.subsystem_risk]
+        self._risk.add(block.times_ms, np.vstack(series))
+
+
+def _why_incomplete(site: Site, ingest: IngestReport) -> Iterator[str]:
+    if not any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values()):
+        yield "No methane sensor has limits in the site file, so no gas could be found past one."
+    elif not site.targets:
+        yield "No sensor is a target in the site file, so no event could be found."
+    never_read = [
+        name
+        for name, sensor in site.sensors.items()
+        if sensor.limits and not any(ingest.qualities[name][: Quality.UNCERTAIN + 1])
+    ]
+    if never_read:
+        yield f"There is no usable reading of {listed(never_read)}, so these limits were not checked."

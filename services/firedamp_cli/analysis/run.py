@@ -1,0 +1,42 @@
+"""From an export to a folder of results."""
+
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from firedamp.findings import Findings
+from firedamp.runtime.offline import run_offline
+from firedamp.runtime.stage import Setup, Stage
+from firedamp_cli.analysis.collector import Collector
+from firedamp_cli.analysis.tables import write_tables
+from firedamp_dependency_analyzer.stage import DependencyAnalyzer
+from firedamp_event_detector.stage import EventDetector
+from firedamp_ingest.files import open_export
+from firedamp_risk_scorer.stage import RiskScorer
+
+
+def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progress: bool = False) -> Findings:
+    """A run that fails leaves earlier results in `out` as they were."""
+    stages: list[Stage[Any]] = [EventDetector(setup), RiskScorer(setup), DependencyAnalyzer(setup)]
+    grader = None
+    if forecast and setup.site.targets:
+        from firedamp_alert_grader.stage import AlertGrader
+        from firedamp_forecaster.stage import Forecaster
+
+        stages.append(Forecaster(setup))
+        grader = AlertGrader(setup)
+
+    export = open_export(file, setup.site, progress=progress)
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
+        folder = Path(scratch)
+        with closing(Collector(setup, folder)) as collector:
+            for message in run_offline(export.blocks(), stages, grader):
+                collector.add(message)
+        findings = collector.findings(file.name, export.report)
+        write_tables(findings, folder)
+        (out / "forecasts.parquet").unlink(missing_ok=True)
+        for path in folder.iterdir():
+            path.replace(out / path.name)
+    return findings

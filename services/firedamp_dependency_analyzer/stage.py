@@ -1,0 +1,95 @@
+"""The dependency analyzer. It remembers just enough readings to cover the window of the next event."""
+
+import msgspec
+import numpy as np
+
+from firedamp.runtime.stage import Setup, Stage
+from firedamp.schemas.base import Message
+from firedamp.schemas.control import EndOfStream, MeterChanged
+from firedamp.schemas.detections import Event
+from firedamp.schemas.frames import Frames
+from firedamp.series.arrays import realign
+from firedamp.series.baseline import Stretch
+from firedamp.series.events import EventFinder
+from firedamp.series.scoring import Scoring, ScoringState
+from firedamp.series.spans import Spans
+from firedamp.series.unchanged import Unchanged
+from firedamp_dependency_analyzer.network import NetworkBuilder
+from firedamp_dependency_analyzer.window import cut_window, window_span_ms
+
+
+class AnalyzerState(msgspec.Struct):
+    unchanged: Unchanged
+    scoring: ScoringState
+    events: Spans
+    history: list[Stretch]
+    waiting: list[Event]  # for the rest of their windows
+    taken_start_ms: int | None = None  # of the latest event that is waiting or done
+
+
+class DependencyAnalyzer(Stage[AnalyzerState]):
+    name = "dependency-analyzer"
+    state_type = AnalyzerState
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._scoring = Scoring(self.site)
+        self._events = EventFinder(self.site)
+        self._networks = NetworkBuilder(self.site, self._scoring.anomaly)
+
+    def start(self) -> AnalyzerState:
+        return AnalyzerState(Unchanged(), self._scoring.start(), Spans(), [], [])
+
+    def step(self, state: AnalyzerState, message: Message) -> list[Message]:
+        match message:
+            case Frames() if len(message):
+                frames = state.unchanged.repeat(self.site, message)
+                self._remember(state, frames, self._events.follow(state.events, frames))
+                networks = self._analyze(state, int(frames.times_ms[-1]))
+                self._trim(state, int(frames.times_ms[-1]))
+                return networks
+            case EndOfStream():
+                self._remember(state, None, self._events.finish(state.events))
+                return self._analyze(state, float("inf"))
+            case MeterChanged(sensor=sensor):
+                self._scoring.forget(state.scoring, sensor)
+        return []
+
+    def adopt(self, state: AnalyzerState, previous: Setup) -> list[Message]:
+        self._scoring.adopt(state.scoring, previous.site)
+        old, new = previous.site.names, self.site.names
+        state.history = [
+            Stretch(it.times_ms, *(realign(array, old, new, np.nan) for array in (it.values, it.centre, it.scale)))
+            for it in state.history
+        ]
+        return []
+
+    def _remember(self, state: AnalyzerState, frames: Frames | None, events: list[tuple[int, Event]]) -> None:
+        _, stretches = self._scoring.follow(state.scoring, frames)
+        if stretches and state.history and state.history[-1].shares_baseline(stretches[0]):
+            stretches[0] = state.history.pop().extended(stretches[0])
+        state.history += stretches
+        for _, event in events:
+            # An event that goes on and on is explained from its first part.
+            settled = not event.ongoing or event.end_ms - event.start_ms >= self.site.network.longest_event_s * 1000
+            if settled and event.start_ms != state.taken_start_ms:
+                state.taken_start_ms = event.start_ms
+                state.waiting.append(event)
+
+    def _analyze(self, state: AnalyzerState, now_ms: float) -> list[Message]:
+        networks: list[Message] = []
+        while state.waiting and window_span_ms(self.site, state.waiting[0])[1] <= now_ms:
+            event = state.waiting.pop(0)
+            window = cut_window(self.site, self._scoring.anomaly, state.history, event)
+            networks.append(self._networks.build(event, window))
+        return networks
+
+    def _trim(self, state: AnalyzerState, now_ms: int) -> None:
+        starts_ms = [now_ms, *(event.start_ms for event in state.waiting)]
+        if (ongoing := state.events.current) and ongoing.start_ms != state.taken_start_ms:
+            starts_ms.append(ongoing.start_ms)
+        from_ms = min(starts_ms) - self.site.network.before_s * 1000
+        state.history = [stretch for stretch in state.history if stretch.times_ms[-1] >= from_ms]
+        if state.history:
+            first = state.history[0]
+            state.history[0] = first.cut(slice(first.times_ms.searchsorted(int(from_ms)), None))

@@ -1,0 +1,102 @@
+"""The conditions behind limit alarms. Each rises at the first reading and falls only on fresh, good ones."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import Flags, Severity
+from firedamp.schemas.detections import LimitState
+from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.series.latch import Latch
+from firedamp.series.limits import LimitTable, limit_key
+from firedamp.site import Limit, Sensor, Site
+
+_SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "alarm")
+_DEADBAND_SHARE = 0.05
+_ROUNDING = 1e-9  # 1.3 - 0.1 is a hair above 1.2
+
+
+class Condition(msgspec.Struct):
+    warning: Latch = msgspec.field(default_factory=Latch)
+    alarm: Latch = msgspec.field(default_factory=Latch)
+
+    @property
+    def rank(self) -> int:
+        return 2 if self.alarm.on else int(self.warning.on)
+
+
+class ConditionsState(msgspec.Struct):
+    standing: dict[str, Condition] = msgspec.field(default_factory=dict)
+
+
+class Conditions:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._table = LimitTable.of_all(site)
+        self._off_delay_ms = round(site.detection.off_delay_s * 1000)
+
+    def follow(self, state: ConditionsState, frames: Frames) -> Iterator[tuple[int, LimitState]]:
+        alarming = self._table.alarming(frames)
+        reached = np.logical_or.reduce(alarming, axis=1)
+        for index, key in enumerate(self._table.keys):
+            if reached[index] or key in state.standing:
+                condition = state.standing.setdefault(key, Condition())
+                yield from self._follow_one(condition, index, frames, alarming[index])
+                if not condition.rank:
+                    del state.standing[key]
+
+    def raise_on_arrival(self, state: ConditionsState, stray: StrayFrames) -> Iterator[LimitState]:
+        """A wrong clock must not hide gas, so a reading outside the ordered stream raises a condition too."""
+        table, frames = self._table, stray.frames
+        alarming = table.alarming(frames)
+        for index in np.flatnonzero(alarming.any(axis=1)):
+            name, limit = table.limits[index]
+            levels = np.where(alarming[index], frames.values[table.rows[index]] * limit.sign, -np.inf)
+            condition = state.standing.setdefault(table.keys[index], Condition())
+            rank_before, worst = condition.rank, levels.argmax()
+            condition.warning.force_on()
+            if levels[worst] >= table.alarm[index, 0]:
+                condition.alarm.force_on()
+            if condition.rank > rank_before:
+                at_ms = int(frames.times_ms[worst]) if stray.reason == "held" else stray.received_ms
+                yield _limit_state(name, limit, at_ms, condition.rank, float(levels[worst] * limit.sign))
+
+    def adopt(self, state: ConditionsState, previous: Site, last_ms: int | None) -> Iterator[LimitState]:
+        """A condition ends with its limit. Under a changed limit it stands until readings clear it."""
+        for name, limit in LimitTable.of_all(previous).limits:
+            key = limit_key(name, limit)
+            if key not in self._table.keys and key in state.standing:
+                del state.standing[key]
+                yield _limit_state(name, limit, last_ms or 0, 0, None)
+
+    def _follow_one(
+        self, condition: Condition, index: int, frames: Frames, alarming: Flags
+    ) -> Iterator[tuple[int, LimitState]]:
+        name, limit = self._table.limits[index]
+        row, rank_before = self._table.rows[index], condition.rank
+        present = np.flatnonzero(frames.quality[row] != Quality.MISSING.value)
+        times_ms, values = frames.times_ms[present], frames.values[row, present]
+        levels, good = values * limit.sign, frames.quality[row, present] == Quality.GOOD.value
+
+        def latched(latch: Latch, threshold: float) -> Flags:
+            rise = alarming[present] & (levels >= threshold)
+            calm = good & (levels < threshold - _deadband(self._site.sensors[name], limit) - _ROUNDING)
+            return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._site.silent_after_ms(name))
+
+        warned = latched(condition.warning, self._table.warning[index, 0])
+        ranks = np.where(latched(condition.alarm, self._table.alarm[index, 0]), 2, warned)
+        for change in np.flatnonzero(np.diff(ranks, prepend=rank_before)):
+            at_ms = int(times_ms[change])
+            yield at_ms, _limit_state(name, limit, at_ms, int(ranks[change]), float(values[change]))
+
+
+def _deadband(sensor: Sensor, limit: Limit) -> float:
+    return sensor.deadband or max(sensor.resolution or 0, _DEADBAND_SHARE * abs(limit.warning))
+
+
+def _limit_state(name: str, limit: Limit, at_ms: int, rank: int, value: float | None) -> LimitState:
+    severity = _SEVERITIES[rank]
+    return LimitState(
+        sensor=name, direction=limit.direction, at_ms=at_ms, severity=severity, value=value, limit=limit.of(severity)
+    )

@@ -1,0 +1,1 @@
+"""The early warning that an operator gets."""

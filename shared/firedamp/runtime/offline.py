@@ -1,0 +1,58 @@
+"""The runner for files: stages in one thread, large blocks, nothing stored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from firedamp.runtime.stage import Stage
+from firedamp.schemas.base import Message
+from firedamp.schemas.blocks import take
+from firedamp.schemas.control import EndOfStream
+from firedamp.schemas.detections import LimitState, SensorHealth
+from firedamp.schemas.forecasts import Forecasts
+from firedamp.schemas.frames import Frames
+from firedamp.schemas.risk import Drivers, EarlyWarning
+
+
+def run_offline(
+    blocks: Iterable[Frames], stages: Sequence[Stage[Any]], grader: Stage[Any] | None = None
+) -> Iterator[Message]:
+    """Each block, then what the stages that follow readings say of it, then what the grader says of that."""
+    states = [stage.start() for stage in stages]
+    grader_state = grader and grader.start()
+    end = EndOfStream()
+    for message in chain(_read_ahead(iter(blocks)), [end]):
+        said = [result for stage, state in zip(stages, states, strict=True) for result in stage.step(state, message)]
+        yield message
+        yield from said
+        if grader:
+            for signal in chain(_signals_in_time_order(said), [end] if message is end else []):
+                yield from grader.step(grader_state, signal)
+
+
+def _read_ahead(blocks: Iterator[Frames]) -> Iterator[Frames]:
+    """Parsing releases the interpreter lock, so the next block is read while this one is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            if len(block):
+                yield block
+
+
+def _signals_in_time_order(messages: list[Message]) -> Iterator[Message]:
+    """The order in which a live grader would hear them."""
+    signals = [it for it in messages if isinstance(it, LimitState | SensorHealth | EarlyWarning | Drivers)]
+    forecasts = [it for it in messages if isinstance(it, Forecasts) and len(it)]
+    for signal in sorted(signals, key=lambda signal: signal.at_ms):
+        while forecasts and forecasts[0].times_ms[0] <= signal.at_ms:
+            block = forecasts.pop(0)
+            due = int(np.searchsorted(block.times_ms, signal.at_ms, "right"))
+            yield take(block, slice(due))
+            if due < len(block):
+                forecasts.insert(0, take(block, slice(due, None)))
+        yield signal
+    yield from forecasts

@@ -1,0 +1,52 @@
+"""Events: any target at or above its warning limit."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from firedamp.schemas.detections import Event
+from firedamp.schemas.frames import Frames
+from firedamp.series.limits import LimitTable
+from firedamp.series.spans import SpanChange, Spans
+from firedamp.site import Site
+
+_ALARM = ""  # the mark for an alarm limit; the other marks are sensors, whose names are never empty
+
+
+class EventFinder:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._targets = LimitTable.of_targets(site)
+        self._gap_ms = round(site.detection.merge_gap_s * 1000)
+
+    def follow(self, spans: Spans, frames: Frames) -> list[tuple[int, Event]]:
+        """Each development of an event, with the time of the frame that showed it."""
+        past = self._targets.alarming(frames)
+        if spans.current is None and not past.any():
+            return []
+        levels = np.where(past, frames.values[self._targets.rows], -np.inf)
+        marks = dict(zip(self._site.targets, past, strict=True))
+        marks[_ALARM] = (levels >= self._targets.alarm).any(axis=0)
+        highest = levels.max(axis=0, initial=-np.inf)
+        return self._events(spans.follow(frames.times_ms, highest > -np.inf, highest, marks, self._gap_ms))
+
+    def finish(self, spans: Spans) -> list[tuple[int, Event]]:
+        return self._events(spans.close())
+
+    def _events(self, changes: Iterable[SpanChange]) -> list[tuple[int, Event]]:
+        return [
+            (
+                at_ms,
+                Event(
+                    event_id=f"{self._site.site}-{span.stamp}",
+                    start_ms=span.start_ms,
+                    end_ms=span.end_ms,
+                    severity="alarm" if _ALARM in span.marks else "warning",
+                    peak=span.peak,
+                    peak_ms=span.peak_ms,
+                    sensors=tuple(mark for mark in span.marks if mark != _ALARM),
+                    ongoing=ongoing,
+                ),
+            )
+            for at_ms, span, ongoing in changes
+        ]

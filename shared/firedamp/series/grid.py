@@ -1,0 +1,119 @@
+"""Scoring frames: raw readings put on a regular grid that starts at the first of them.
+
+The frame at t holds each sensor's last usable value and its peak over (t - interval, t]. It is given out once a reading
+at or after t has arrived. Short gaps are filled forward; long ones have no frames.
+"""
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS, Block, Flags, Floats, Ints
+from firedamp.schemas.frames import Frames
+from firedamp.series.arrays import last_true, latest_index, realign
+from firedamp.series.limits import LimitTable
+from firedamp.site import Site
+
+
+class GridFrames(Block, frozen=True, kw_only=True):
+    values: Floats  # (sensors, frames), NaN where a sensor has been silent too long
+    peaks: Floats
+
+
+class GridState(msgspec.Struct):
+    last_ms: int | None  # of the latest raw frame
+    frame_ms: int  # the grid time at or after it
+    values: Floats  # the last usable value of each sensor
+    seen_ms: Ints
+    peaks: Floats  # so far in the frame that has not been given out
+
+
+class Grid:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._limits = LimitTable.of_all(site)
+        self._hold_ms = np.array([site.silent_after_ms(name) for name in site.names])[:, None]
+
+    def start(self) -> GridState:
+        count = len(self._site.names)
+        return GridState(None, 0, np.full(count, np.nan), np.full(count, LONG_AGO_MS), np.full(count, np.nan))
+
+    def adopt(self, state: GridState, previous: Site) -> None:
+        state.values = realign(state.values, previous.names, self._site.names, np.nan)
+        state.peaks = realign(state.peaks, previous.names, self._site.names, np.nan)
+        state.seen_ms = realign(state.seen_ms, previous.names, self._site.names, LONG_AGO_MS)
+        if previous.interval_ms != self._site.interval_ms and state.last_ms is not None:
+            state.frame_ms = state.last_ms
+
+    def follow(self, state: GridState, frames: Frames) -> GridFrames:
+        times_ms, interval_ms = frames.times_ms, self._site.interval_ms
+        if state.last_ms is None:
+            state.last_ms = state.frame_ms = int(times_ms[0]) - interval_ms
+        usable = self._usable(frames)
+        if state.last_ms == state.frame_ms and (np.diff(times_ms, prepend=state.last_ms) == interval_ms).all():
+            grid = self._follow_regular(state, frames, usable)
+            state.frame_ms = int(times_ms[-1])
+        else:
+            grid = self._follow_irregular(state, frames, usable)
+        rows, last = last_true(usable)
+        state.values[rows], state.seen_ms[rows] = frames.values[rows, last], times_ms[last]
+        state.last_ms = int(times_ms[-1])
+        return grid
+
+    def finish(self, state: GridState) -> GridFrames:
+        """The frame that the last readings fall in, if it has not been given out."""
+        times_ms = np.array([] if state.last_ms in (None, state.frame_ms) else [state.frame_ms], np.int64)
+        values = np.where(times_ms - state.seen_ms[:, None] <= self._hold_ms, state.values[:, None], np.nan)
+        state.last_ms = state.last_ms and state.frame_ms
+        return GridFrames(times_ms=times_ms, values=values, peaks=np.fmax(values, state.peaks[:, None]))
+
+    def _usable(self, frames: Frames) -> Flags:
+        usable = frames.usable
+        if not usable[self._limits.rows].all():
+            # Gas that raises an alarm is scored too, even from beyond the meter's range.
+            for row, alarming in zip(self._limits.rows, self._limits.alarming(frames), strict=True):
+                usable[row] |= alarming
+        return usable
+
+    def _follow_regular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
+        values = frames.values
+        if len(patchy := np.flatnonzero(~usable.all(axis=1))):
+            values = values.copy()
+            values[patchy] = self._held(state, frames, patchy, latest_index(usable[patchy]), frames.times_ms)
+        return GridFrames(times_ms=frames.times_ms, values=values, peaks=values)
+
+    def _follow_irregular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
+        assert state.last_ms is not None
+        raw_ms = np.append(state.last_ms, frames.times_ms)
+        frame_of_ms = raw_ms + (state.frame_ms - raw_ms) % self._site.interval_ms
+        times_ms = self._grid_times(raw_ms, frame_of_ms)
+
+        latest = latest_index(np.insert(usable, 0, False, axis=1))[:, np.searchsorted(raw_ms, times_ms, "right") - 1]
+        values = self._held(state, frames, np.arange(len(usable)), np.maximum(latest - 1, -1), times_ms)
+
+        firsts = np.flatnonzero(np.diff(frame_of_ms, prepend=LONG_AGO_MS))
+        readings = np.column_stack([state.peaks, np.where(usable, frames.values, np.nan)])
+        highest = np.fmax.reduceat(readings, firsts, axis=1)
+        done = (frame_of_ms[firsts] > raw_ms[0]) & (frame_of_ms[firsts] <= raw_ms[-1])
+        peaks, columns = values.copy(), np.searchsorted(times_ms, frame_of_ms[firsts[done]])
+        peaks[:, columns] = np.fmax(values[:, columns], highest[:, done])
+
+        state.frame_ms = int(frame_of_ms[-1])
+        state.peaks = np.where(state.frame_ms > raw_ms[-1], highest[:, -1], np.nan)
+        return GridFrames(times_ms=times_ms, values=values, peaks=peaks)
+
+    def _grid_times(self, raw_ms: Ints, frame_of_ms: Ints) -> Ints:
+        """Each frame that has a reading, and those between two readings that are not too far apart."""
+        interval_ms = self._site.interval_ms
+        steps = np.diff(frame_of_ms) // interval_ms
+        counts = np.where(np.diff(raw_ms) <= self._site.source_silent_after_ms, steps, 1)
+        back = np.repeat(np.cumsum(counts), counts) - 1 - np.arange(counts.sum())
+        times_ms = np.append(frame_of_ms[0], np.repeat(frame_of_ms[1:], counts) - back * interval_ms)
+        due: Ints = np.unique(times_ms[(times_ms > raw_ms[0]) & (times_ms <= raw_ms[-1])])
+        return due
+
+    def _held(self, state: GridState, frames: Frames, rows: Ints, latest: Ints, times_ms: Ints) -> Floats:
+        """The values at `latest`, where -1 means before this block, unless they are too old at `times_ms`."""
+        earlier = latest < 0
+        values = np.where(earlier, state.values[rows, None], frames.values[rows[:, None], latest])
+        seen_ms = np.where(earlier, state.seen_ms[rows, None], frames.times_ms[latest])
+        return np.where(times_ms - seen_ms <= self._hold_ms[rows], values, np.nan)
