@@ -52,7 +52,7 @@ ACTIONS: dict[Action, Change] = {
 }
 
 # The changes that call for the dispatcher's attention, if they leave the alarm unacknowledged.
-_CALLS: frozenset[Change] = frozenset({"raised", "worsened", "released", "shelf_expired", "returned_to_service"})
+CALLS: frozenset[Change] = frozenset({"raised", "worsened", "released", "shelf_expired", "returned_to_service"})
 
 
 def next_state(alarm: Alarm, change: Change) -> AlarmState | None:
@@ -64,7 +64,7 @@ def next_state(alarm: Alarm, change: Change) -> AlarmState | None:
 
 def sounded(alarm: Alarm) -> bool:
     """Whether its last change sounded the horn."""
-    return alarm.change in _CALLS and alarm.state == UNACKNOWLEDGED
+    return alarm.change in CALLS and alarm.state == UNACKNOWLEDGED
 
 
 def possible_actions(alarm: Alarm) -> tuple[Action, ...]:

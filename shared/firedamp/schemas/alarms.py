@@ -63,18 +63,7 @@ class AlarmAction(Message, frozen=True, kw_only=True):
 
 
 class ServiceChanged(Message, frozen=True, kw_only=True):
-    """A request: a meter, or without `sensor` the whole face, is to go out of service or come back."""
-
-    action_id: str
-    sensor: str | None
-    in_service: bool
-    user: str
-    wall_ms: int
-    comment: str = ""
-
-
-class ServiceState(Message, frozen=True, kw_only=True):
-    """A meter, or without `sensor` the whole face, has gone out of service or come back."""
+    """A meter, or without `sensor` the whole face, goes out of service or comes back."""
 
     action_id: str
     sensor: str | None

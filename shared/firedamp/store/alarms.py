@@ -1,4 +1,4 @@
-"""Alarms as they stand, their whole history, forecast grades over time, and what is out of service."""
+"""Alarms as they stand, their whole history, and forecast grades over time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Row, Select, Table, Text, or_, select
 
-from firedamp.schemas.alarms import RANK, Alarm, ServiceState
+from firedamp.schemas.alarms import RANK, Alarm
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.envelope import Envelope
@@ -26,7 +26,7 @@ alarms = Table(
     Column("since_ms", BigInteger, nullable=False),
     Column("raised_ms", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
-    Index(None, "site", "state"),
+    Index(None, "state", "site"),
     Index(None, "site", "since_ms"),
     Index(None, "site", "raised_ms"),
 )
@@ -47,15 +47,18 @@ forecast_grades = Table(
     Column("at_ms", BigInteger, primary_key=True),
     Column("body", Text, nullable=False),
 )
-outages = Table(
-    "out_of_service",
+latest_forecast_grades = Table(
+    "latest_forecast_grades",
     metadata,
     Column("site", Text, primary_key=True),
-    Column("sensor", Text, primary_key=True),  # empty for the whole face
+    Column("sensor", Text, primary_key=True),
     Column("body", Text, nullable=False),
 )
 
 OPEN_STATES = ("unacknowledged", "acknowledged", "returned_unacknowledged", "shelved", "suppressed", "out_of_service")
+_CURRENT = (
+    select(alarms).where(alarms.c.state.in_(OPEN_STATES)).order_by(alarms.c.urgency.desc(), alarms.c.since_ms.desc())
+)
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,9 @@ def record_alarms(connection: Connection, envelopes: Sequence[Envelope[Message]]
             case Alarm() as alarm:
                 _record_alarm(connection, envelope.site, alarm)
             case ForecastGrade() as grade:
-                key = {"site": envelope.site, "sensor": grade.sensor, "at_ms": grade.at_ms}
-                _replace(connection, forecast_grades, key, grade)
-            case ServiceState() as service:
-                key = {"site": envelope.site, "sensor": service.sensor or ""}
-                _replace(connection, outages, key, None if service.in_service else service)
+                target = {"site": envelope.site, "sensor": grade.sensor}
+                _replace(connection, latest_forecast_grades, target, grade)
+                _replace(connection, forecast_grades, target | {"at_ms": grade.at_ms}, grade)
 
 
 def _record_alarm(connection: Connection, site: str, alarm: Alarm) -> None:
@@ -94,10 +95,9 @@ def _record_alarm(connection: Connection, site: str, alarm: Alarm) -> None:
     connection.execute(alarm_changes.insert(), change)
 
 
-def _replace(connection: Connection, table: Table, key: dict[str, Any], message: Message | None) -> None:
+def _replace(connection: Connection, table: Table, key: dict[str, Any], message: Message) -> None:
     connection.execute(table.delete().filter_by(**key))
-    if message is not None:
-        connection.execute(table.insert(), key | {"body": encode(message).decode()})
+    connection.execute(table.insert(), key | {"body": encode(message).decode()})
 
 
 def alarm_of(row: Row[*tuple[Any, ...]]) -> Alarm:
@@ -112,8 +112,14 @@ def select_alarms(site: str, *, open_only: bool = False) -> Select[*tuple[Any, .
 
 def current_alarms(connection: Connection, site: str) -> list[Alarm]:
     """All that have not gone back to normal: the most urgent first, then the newest."""
-    query = select_alarms(site, open_only=True).order_by(alarms.c.urgency.desc(), alarms.c.since_ms.desc())
-    return [alarm_of(row) for row in connection.execute(query)]
+    return [alarm_of(row) for row in connection.execute(_CURRENT.filter_by(site=site))]
+
+
+def current_alarms_by_site(connection: Connection) -> dict[str, list[Alarm]]:
+    found: dict[str, list[Alarm]] = {}
+    for row in connection.execute(_CURRENT):
+        found.setdefault(row.site, []).append(alarm_of(row))
+    return found
 
 
 def find_alarm(connection: Connection, alarm_id: str) -> tuple[str, Alarm] | None:
@@ -146,35 +152,22 @@ def alarms_between(connection: Connection, site: str, start_ms: int, end_ms: int
     return [AlarmStory(tuple(map(alarm_of, rows))) for _, rows in stories]
 
 
-def latest_grades(
-    connection: Connection, site: str, sensors: Sequence[str], before_ms: int | None = None
-) -> dict[str, ForecastGrade]:
-    """The forecast grade of each of these targets that has had one."""
-    found = {}
-    for sensor in sensors:
-        query = select(forecast_grades.c.body).filter_by(site=site, sensor=sensor)
-        if before_ms is not None:
-            query = query.where(forecast_grades.c.at_ms < before_ms)
-        if body := connection.scalar(query.order_by(forecast_grades.c.at_ms.desc()).limit(1)):
-            found[sensor] = decode(body, ForecastGrade)
+def current_grades(connection: Connection, site: str | None = None) -> dict[str, dict[str, ForecastGrade]]:
+    """By site and sensor. A target that has never had a forecast is absent, and so unknown."""
+    query = select(latest_forecast_grades)
+    found: dict[str, dict[str, ForecastGrade]] = {}
+    for row in connection.execute(query if site is None else query.filter_by(site=site)):
+        found.setdefault(row.site, {})[row.sensor] = decode(row.body, ForecastGrade)
     return found
 
 
 def grades_between(
     connection: Connection, site: str, sensors: Sequence[str], start_ms: int, end_ms: int
 ) -> list[ForecastGrade]:
-    """The grades in force at the start, then the changes in the span."""
-    query = (
-        select(forecast_grades.c.body)
-        .filter_by(site=site)
-        .where(forecast_grades.c.sensor.in_(sensors), forecast_grades.c.at_ms.between(start_ms, end_ms - 1))
-        .order_by(forecast_grades.c.at_ms)
-    )
-    changes = [decode(body, ForecastGrade) for body in connection.scalars(query)]
-    return [*latest_grades(connection, site, sensors, start_ms).values(), *changes]
-
-
-def out_of_service(connection: Connection, site: str) -> dict[str | None, ServiceState]:
-    """By sensor, with who took it out and why. The key None means that the face is closed."""
-    bodies = connection.scalars(select(outages.c.body).filter_by(site=site))
-    return {state.sensor: state for state in (decode(body, ServiceState) for body in bodies)}
+    """For each sensor, the grade in force at the start, then the changes in the span."""
+    at_ms, bodies = forecast_grades.c.at_ms, list[str]()
+    for sensor in sensors:
+        own = select(forecast_grades.c.body).filter_by(site=site, sensor=sensor)
+        bodies += connection.scalars(own.where(at_ms < start_ms).order_by(at_ms.desc()).limit(1))
+        bodies += connection.scalars(own.where(at_ms.between(start_ms, end_ms - 1)).order_by(at_ms))
+    return [decode(body, ForecastGrade) for body in bodies]

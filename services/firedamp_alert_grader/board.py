@@ -1,0 +1,225 @@
+"""The alarm board: conditions, operators and the clock move each alarm through its life cycle."""
+
+from hashlib import blake2b
+from typing import Any
+
+from msgspec.structs import replace
+
+from firedamp.alarms.lifecycle import (
+    ACKNOWLEDGED,
+    ACTIONS,
+    CALLS,
+    NORMAL,
+    OUT_OF_SERVICE,
+    RETURNED,
+    SHELVED,
+    SUPPRESSED,
+    UNACKNOWLEDGED,
+    next_state,
+    refusal,
+)
+from firedamp.pages.wording import listed
+from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged
+from firedamp.schemas.base import Message
+from firedamp.site import Site
+from firedamp_alert_grader.conditions import Condition, key_of
+from firedamp_alert_grader.state import WHOLE_SITE, GraderState, Point
+from firedamp_alert_grader.suppression import PREDICTIONS, spokesman
+
+_NOBODY: dict[str, Any] = {"user": None, "comment": "", "action_id": None}
+
+
+class Board:
+    """Lives for one message, and gathers in `said` what that gives."""
+
+    def __init__(self, site: Site, state: GraderState) -> None:
+        self.site = site
+        self.state = state
+        self.points = state.points
+        self.said: list[Message] = []
+
+    def observe(self, condition: Condition) -> None:
+        """An alarm exists for each rise of a condition. Other writers and people decide only its state."""
+        point, severity = self.points.get(condition.key), condition.severity
+        if point and point.condition.severity:
+            self._develop(point, point.condition.severity, condition)
+        elif severity:
+            self._raise(condition, severity, point)
+        for kind in PREDICTIONS:
+            other = self.points.get(key_of(kind, condition.sensor))
+            if other and other.alarm.state == UNACKNOWLEDGED and spokesman(self.points, other.alarm):
+                self._change(other, "suppressed", condition.at_ms)
+
+    def explain(self, sensor: str, at_ms: int) -> None:
+        for direction in ("high", "low"):
+            point = self.points.get(key_of("limit", sensor, direction))
+            if point and not point.alarm.why and (why := self._explanation(point.alarm)):
+                self._change(point, "explained", at_ms, why=why)
+
+    def review_sight(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
+        for point in self.points.values():
+            if point.alarm.active and sensor in (WHOLE_SITE, point.alarm.sensor):
+                sight = self._sight(point.alarm)
+                if sight["blind"] != point.alarm.blind:
+                    self._change(point, "blinded" if sight["blind"] else "sighted", at_ms, **sight)
+
+    def act(self, action: AlarmAction) -> None:
+        point = next((point for point in self.points.values() if point.alarm.alarm_id == action.alarm_id), None)
+        if point is None or refusal(point.alarm, action):
+            return
+        fields = _done_by(action)
+        if action.action == "shelve":
+            latest_ms = action.wall_ms + self.site.alarms.longest_shelf_ms
+            fields["shelved_until_ms"] = min(action.until_ms or latest_ms, latest_ms)
+            point.shelved_severity = point.alarm.severity
+        self._change(point, ACTIONS[action.action], action.wall_ms, **fields)
+
+    def change_service(self, request: ServiceChanged) -> None:
+        name = request.sensor or WHOLE_SITE
+        others = [other for other in self.state.out_of_service if other != name]
+        self.state.out_of_service = others if request.in_service else [*others, name]
+        for point in self.points.values():
+            change: Change = "returned_to_service" if self._in_service(point.alarm) else "taken_out_of_service"
+            self._change(point, change, request.wall_ms, **_done_by(request))
+
+    def tick(self, wall_ms: int) -> None:
+        for point in self.points.values():
+            alarm = point.alarm
+            if alarm.shelved_until_ms is not None and wall_ms >= alarm.shelved_until_ms:
+                self._change(point, "shelf_expired", wall_ms)
+            elif alarm.state == SUPPRESSED and point.grouped_under:
+                if self.points[point.grouped_under].alarm.state not in (UNACKNOWLEDGED, ACKNOWLEDGED):
+                    self._change(point, "released", wall_ms)
+            elif alarm.state == UNACKNOWLEDGED and not alarm.escalated:
+                point.waiting_since_ms = min(point.waiting_since_ms or wall_ms, wall_ms)
+                if wall_ms - point.waiting_since_ms >= self.site.alarms.escalate_after_s * 1000:
+                    self._change(point, "escalated", wall_ms, escalated=True)
+
+    def adopt(self, previous: Site) -> None:
+        for point in self.points.values():
+            condition = point.condition
+            if not condition.is_watched_at(self.site):
+                # The condition is left as it is: its writer, if behind us, must not start a new alarm by updating it.
+                self._change(point, "retired", condition.at_ms, active=False)
+            elif not condition.is_watched_at(previous) and point.alarm.state == NORMAL:
+                point.condition = replace(condition, severity=None)
+            elif point.alarm.active and replace(point.alarm, **self._guidance(condition)) != point.alarm:
+                self._change(point, "explained", condition.at_ms, **self._guidance(condition))
+
+    def _raise(self, condition: Condition, severity: Priority, earlier: Point | None) -> None:
+        occurrence = earlier.occurrence + 1 if earlier else 1
+        identity = repr((self.site.site, condition.key, condition.at_ms, occurrence))
+        alarm = Alarm(
+            alarm_id=blake2b(identity.encode(), digest_size=10).hexdigest(),
+            revision=0,
+            change="raised",
+            changed_ms=condition.at_ms,
+            kind=condition.kind,
+            sensor=condition.sensor,
+            state=UNACKNOWLEDGED,
+            active=True,
+            severity=severity,
+            worst=severity,
+            since_ms=condition.at_ms,
+            what=condition.what,
+            why=condition.why,
+            **self._guidance(condition),
+        )
+        alarm = replace(alarm, why=alarm.why or self._explanation(alarm), **self._sight(alarm))
+        point = self.points[condition.key] = Point(condition, alarm, occurrence)
+        if earlier:
+            alarm = self._succeed(earlier, point)
+        if not self._in_service(alarm):
+            alarm = replace(alarm, state=OUT_OF_SERVICE)
+        self._publish(point, alarm, "raised", condition.at_ms)
+
+    def _succeed(self, earlier: Point, point: Point) -> Alarm:
+        """The new alarm takes the old one's place on the board, with its shelving or its wait for an answer."""
+        old, new = earlier.alarm, point.alarm
+        if old.state == RETURNED:
+            point.waiting_since_ms = earlier.waiting_since_ms
+            new = replace(new, missed=old.missed + 1)
+        elif old.state == SHELVED and RANK[new.severity] <= RANK[earlier.shelved_severity]:
+            point.shelved_severity = earlier.shelved_severity
+            new = replace(new, state=SHELVED, shelved_until_ms=old.shelved_until_ms)
+        self._change(earlier, "superseded", new.since_ms)
+        return new
+
+    def _develop(self, point: Point, before: Priority, condition: Condition) -> None:
+        point.condition, alarm, severity = condition, point.alarm, condition.severity
+        if severity is None:
+            seen = {"blind": "", "blind_since_ms": None}
+            self._change(point, "returned", condition.at_ms, active=False, ended_ms=condition.at_ms, **seen)
+        elif severity != before or (condition.kind == "sensor_fault" and condition.what != alarm.what):
+            change: Change = "worsened" if RANK[severity] > RANK[before] else "eased"
+            self._change(
+                point,
+                "explained" if severity == before else change,
+                condition.at_ms,
+                severity=severity,
+                worst=max(alarm.worst, severity, key=RANK.__getitem__),
+                what=condition.what,
+                why=condition.why or alarm.why,
+                **self._guidance(condition),
+            )
+
+    def _change(self, point: Point, change: Change, at_ms: int, **fields: Any) -> None:
+        if state := next_state(point.alarm, change):
+            self._publish(point, replace(point.alarm, state=state, **_NOBODY | fields), change, at_ms)
+
+    def _publish(self, point: Point, alarm: Alarm, change: Change, at_ms: int) -> None:
+        speaker = spokesman(self.points, alarm) if change in CALLS and alarm.state == UNACKNOWLEDGED else None
+        state = SUPPRESSED if speaker else alarm.state
+        waiting = state in (UNACKNOWLEDGED, RETURNED)
+        if not waiting:
+            point.waiting_since_ms = None
+        count = point.changes[change] = point.changes.get(change, 0) + 1
+        by_our_clock = alarm.user or alarm.kind == "system"
+        point.alarm = replace(
+            alarm,
+            state=state,
+            revision=alarm.revision + 1,
+            change=change,
+            change_id=f"{alarm.alarm_id}-{change}-{count}",
+            changed_ms=at_ms if by_our_clock else self.state.wall_ms or at_ms,
+            escalated=alarm.escalated and waiting,
+            shelved_until_ms=alarm.shelved_until_ms if state == SHELVED else None,
+        )
+        self.said.append(point.alarm)
+        if speaker and alarm.kind == "sensor_fault":
+            self._group(point, speaker, at_ms)
+
+    def _group(self, point: Point, speaker: Point, at_ms: int) -> None:
+        key = point.grouped_under = speaker.condition.key
+        group = (other.alarm for other in self.points.values() if other.grouped_under == key)
+        names = listed(alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED)
+        self._change(speaker, "explained", at_ms, why=(f"{names} failed at the same time",))
+
+    def _in_service(self, alarm: Alarm) -> bool:
+        return not {WHOLE_SITE, alarm.sensor}.intersection(self.state.out_of_service)
+
+    def _guidance(self, condition: Condition) -> dict[str, Any]:
+        sensor = self.site.sensors.get(condition.sensor or "")
+        return {
+            "where": ", ".join(filter(None, [condition.sensor, sensor and sensor.location, self.site.site])),
+            "action": self.site.alarms.response(condition.situation),
+        }
+
+    def _explanation(self, alarm: Alarm) -> tuple[str, ...]:
+        if alarm.kind != "limit" or alarm.sensor not in self.state.explanations:
+            return ()
+        at_ms, why = self.state.explanations[alarm.sensor]
+        slack_ms = self.site.source_silent_after_ms  # the scorer goes by frames, the detector by readings
+        return why if alarm.since_ms - slack_ms <= at_ms <= (alarm.ended_ms or at_ms) + slack_ms else ()
+
+    def _sight(self, alarm: Alarm) -> dict[str, Any]:
+        blindness = None
+        if alarm.sensor and alarm.kind != "sensor_fault":
+            blindness = self.state.blind.get(alarm.sensor) or self.state.blind.get(WHOLE_SITE)
+            if alarm.kind == "forecast":
+                blindness = blindness or self.state.unforecast.get(alarm.sensor)
+        return {"blind": blindness.text if blindness else "", "blind_since_ms": blindness and blindness.since_ms}
+
+
+def _done_by(request: AlarmAction | ServiceChanged) -> dict[str, Any]:
+    return {"user": request.user, "comment": request.comment, "action_id": request.action_id}

@@ -1,0 +1,151 @@
+"""What each signal means for an alarm, in the dispatcher's words."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from firedamp.pages.explanations import describe_contribution
+from firedamp.pages.wording import duration, listed, reading
+from firedamp.schemas.alarms import AlarmKind, Priority, SystemCondition
+from firedamp.schemas.control import SourceHealth
+from firedamp.schemas.detections import LimitState, SensorHealth
+from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
+from firedamp.site import Site
+from firedamp.site.alarms import Situation
+
+_NOTABLE_SHARE = 0.08
+_MOST_CONTRIBUTORS = 3
+_LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
+    "methane": {False: "gas_warning", True: "gas_alarm"},
+    "ventilation": {False: "air_warning", True: "air_alarm"},
+    "other": {False: "limit_warning", True: "limit_alarm"},
+}
+
+
+def key_of(kind: AlarmKind, sensor: str | None, variant: str = "") -> str:
+    return f"{kind}/{variant}/{sensor or ''}"
+
+
+class Condition(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that can be wrong. It has one writer, and at most one alarm at a time."""
+
+    kind: AlarmKind
+    sensor: str | None
+    variant: str = ""  # a limit's direction, or which part of the system
+    at_ms: int
+    severity: Priority | None  # none once it has passed
+    situation: Situation
+    what: str = ""
+    why: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return key_of(self.kind, self.sensor, self.variant)
+
+    def is_watched_at(self, site: Site) -> bool:
+        if self.sensor is None:
+            return True
+        if (sensor := site.sensors.get(self.sensor)) is None:
+            return False
+        if self.kind == "limit":
+            return any(limit.direction == self.variant for limit in sensor.limits)
+        return self.kind == "sensor_fault" or sensor.target
+
+
+class Blindness(msgspec.Struct, frozen=True):
+    since_ms: int
+    text: str
+
+
+def limit_condition(site: Site, limit: LimitState) -> Condition:
+    sensor = site.sensors.get(limit.sensor)  # a writer may be ahead of us, or behind, in adopting a site file
+    situations = _LIMIT_SITUATIONS["other"]
+    if sensor and (sensor.subsystem, limit.direction) in (("methane", "high"), ("ventilation", "low")):
+        situations = _LIMIT_SITUATIONS[sensor.subsystem]
+    side = "at or above its" if limit.direction == "high" else "at or below its low"
+    what = f"{limit.sensor} is {side} {limit.severity} limit of {reading(limit.limit, sensor)}"
+    if limit.value is not None:
+        what += f": it read {reading(limit.value, sensor)}"
+        if situations is _LIMIT_SITUATIONS["ventilation"] and limit.value < 0:
+            what += ", so the air is reversed"
+    return Condition(
+        kind="limit",
+        sensor=limit.sensor,
+        variant=limit.direction,
+        at_ms=limit.at_ms,
+        severity=limit.severity,
+        situation=situations[limit.severity == "alarm"],
+        what=what,
+    )
+
+
+def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
+    soon = f"in about {duration(warning.time_to_limit_s * 1000)}" if warning.time_to_limit_s else "soon"
+    return Condition(
+        kind="early_warning",
+        sensor=warning.sensor,
+        at_ms=warning.at_ms,
+        severity="advisory" if warning.active else None,
+        situation="early_warning",
+        what=f"{warning.sensor} may reach its limit {soon}",
+        why=(*warning.reasons, *_contributions(site, warning.sensor, warning.contributors)),
+    )
+
+
+def fault_condition(site: Site, health: SensorHealth) -> Condition:
+    sensor = site.sensors.get(health.sensor)
+    severity: Priority = "advisory" if sensor and not sensor.limits else "warning"
+    return Condition(
+        kind="sensor_fault",
+        sensor=health.sensor,
+        at_ms=health.at_ms,
+        severity=None if health.condition == "ok" else severity,
+        situation="sensor_fault",
+        what=f"{health.sensor} is {health.condition}",
+    )
+
+
+def source_condition(health: SourceHealth) -> Condition:
+    return Condition(
+        kind="system",
+        sensor=None,
+        at_ms=health.wall_ms,
+        severity="alarm" if health.silent else None,
+        situation="source_silent",
+        what="No readings arrive from the site",
+    )
+
+
+def system_condition(fault: SystemCondition) -> Condition:
+    return Condition(
+        kind="system",
+        sensor=None,
+        variant=fault.key,
+        at_ms=fault.wall_ms,
+        severity="warning" if fault.active else None,
+        situation="system",
+        what=fault.what,
+    )
+
+
+def sensor_blindness(site: Site, health: SensorHealth) -> Blindness | None:
+    if health.condition == "ok":
+        return None
+    text = f"The sensor is {health.condition}"
+    if health.last_value is not None:
+        text += f"; last seen at {reading(health.last_value, site.sensors.get(health.sensor))}"
+    return Blindness(health.last_seen_ms or health.at_ms, text)
+
+
+def source_blindness(health: SourceHealth) -> Blindness | None:
+    return Blindness(health.last_received_ms or health.wall_ms, "No readings arrive") if health.silent else None
+
+
+def explanation(site: Site, drivers: Drivers) -> tuple[str, ...]:
+    first = [f"Upstream, {listed(drivers.moved_first)} moved first"] if drivers.moved_first else []
+    return (*_contributions(site, drivers.sensor, drivers.contributors), *first) or ("No other sensor stood out",)
+
+
+def _contributions(site: Site, sensor: str, contributors: Sequence[Contribution]) -> list[str]:
+    others = [part for part in contributors if part.sensor != sensor and part.share >= _NOTABLE_SHARE]
+    return [describe_contribution(site, part) for part in others[:_MOST_CONTRIBUTORS]]

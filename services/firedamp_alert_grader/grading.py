@@ -1,0 +1,125 @@
+"""Forecasts to grades, and grades to the condition behind a forecast alarm."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from firedamp.pages.wording import reading
+from firedamp.schemas.alarms import Priority
+from firedamp.schemas.base import Codes, Ints
+from firedamp.schemas.forecasts import STEP_MS, STEPS, Forecasts
+from firedamp.schemas.grades import GRADES_BEST_FIRST, ForecastGrade, Grade
+from firedamp.series.latch import Latch
+from firedamp.site import Site
+from firedamp_alert_grader.conditions import Condition
+
+GREEN, BLUE, UNKNOWN, ORANGE, RED = range(len(GRADES_BEST_FIRST))
+_REASONS: dict[Grade, str] = {
+    "green": "{sensor} should stay under {limit} for the next {minutes} minutes",
+    "blue": "{sensor} could reach {limit} within {minutes} minutes",
+    "orange": "{sensor} is expected to reach {limit} within {minutes} minutes",
+    "red": "{sensor} is all but certain to reach {limit} within {minutes} minutes",
+    "unknown": "There is no fresh forecast for {sensor}",
+}
+_SEVERITIES: tuple[Priority | None, ...] = (None, "advisory", "warning")  # calm, orange, red
+_ROUNDING = 1e-9
+
+Finding = ForecastGrade | Condition
+
+
+class Track(msgspec.Struct):
+    """One target's grades so far."""
+
+    last_ms: int | None = None
+    grade: int | None = None
+    mean_reached: bool = False
+    quiet_since_ms: int | None = None  # the first tick after the last forecast
+    orange: Latch = msgspec.field(default_factory=Latch)
+    red: Latch = msgspec.field(default_factory=Latch)
+
+
+class Grading:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.stale_after_ms = 2 * STEP_MS + site.source_silent_after_ms
+        self.off_delay_ms = round(site.alarms.forecast_off_delay_s * 1000)
+
+    def follow(self, tracks: dict[str, Track], forecasts: Forecasts) -> list[Finding]:
+        """Each change of a grade or of a condition, in the order of the minutes."""
+        if not len(forecasts):
+            return []
+        found: list[tuple[int, Finding]] = []
+        for sensor in [sensor for sensor in tracks if sensor not in forecasts.sensors]:
+            del tracks[sensor]
+            at_ms = int(forecasts.times_ms[0])
+            found.append((0, Condition(kind="forecast", sensor=sensor, at_ms=at_ms, severity=None, situation="green")))
+        for row, sensor in enumerate(forecasts.sensors):
+            found += self._follow_target(tracks.setdefault(sensor, Track()), forecasts, row)
+        return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
+
+    def expire(self, tracks: dict[str, Track], wall_ms: int) -> Iterator[ForecastGrade]:
+        """Forecasts that stop are unknown. The latches are left alone, so that a delay changes no alarm."""
+        for sensor, track in tracks.items():
+            track.quiet_since_ms = min(track.quiet_since_ms or wall_ms, wall_ms)
+            stale = wall_ms - track.quiet_since_ms >= self.stale_after_ms
+            if stale and track.grade != UNKNOWN and track.last_ms is not None:
+                track.grade = UNKNOWN
+                yield self._graded(sensor, track.last_ms + STEP_MS, UNKNOWN, "")
+
+    def _follow_target(self, track: Track, forecasts: Forecasts, row: int) -> Iterator[tuple[int, Finding]]:
+        sensor, times_ms = forecasts.sensors[row], forecasts.times_ms
+        limit = forecasts.limits[row]  # not the site's: a change of limits reaches us at no fixed place among them
+        limit_text = reading(limit, self.site.sensors.get(sensor))
+        before_ms = np.append(times_ms[0] if track.last_ms is None else track.last_ms, times_ms[:-1])
+        grades = _grades(track, forecasts, row, limit, times_ms - before_ms == STEP_MS)
+
+        previous = np.append(-1 if track.grade is None else track.grade, grades[:-1])
+        lapsed = (times_ms - before_ms > self.stale_after_ms) & (previous != UNKNOWN)
+        for minute in np.flatnonzero(lapsed).tolist():
+            yield minute, self._graded(sensor, int(before_ms[minute]) + STEP_MS, UNKNOWN, limit_text)
+        for minute in np.flatnonzero(grades != np.where(lapsed, UNKNOWN, previous)).tolist():
+            yield minute, self._graded(sensor, int(times_ms[minute]), int(grades[minute]), limit_text)
+        track.grade, track.last_ms, track.quiet_since_ms = int(grades[-1]), int(times_ms[-1]), None
+
+        level_before = track.orange.on + track.red.on
+        levels = self._alarm_levels(track, times_ms, grades)
+        for minute in np.flatnonzero(np.diff(levels, prepend=level_before)).tolist():
+            yield minute, self._condition(forecasts, row, minute, int(levels[minute]), limit_text)
+
+    def _alarm_levels(self, track: Track, times_ms: Ints, grades: Codes) -> Codes:
+        """A level comes on at once, and goes only after a spell of known, better grades."""
+        levels = np.zeros(len(grades), np.int8)
+        for latch, grade in ((track.orange, ORANGE), (track.red, RED)):
+            levels += latch.follow(times_ms, grades >= grade, grades != UNKNOWN, self.off_delay_ms, self.stale_after_ms)
+        return levels
+
+    def _graded(self, sensor: str, at_ms: int, code: int, limit_text: str) -> ForecastGrade:
+        grade = GRADES_BEST_FIRST[code]
+        reason = _REASONS[grade].format(sensor=sensor, limit=limit_text, minutes=STEPS)
+        action = self.site.alarms.response(grade)
+        return ForecastGrade(sensor=sensor, at_ms=at_ms, grade=grade, reason=reason, action=action)
+
+    def _condition(self, forecasts: Forecasts, row: int, minute: int, level: int, limit_text: str) -> Condition:
+        sensor, mean = forecasts.sensors[row], forecasts.mean[row, :, minute]
+        graded = self._graded(sensor, int(forecasts.times_ms[minute]), (GREEN, ORANGE, RED)[level], limit_text)
+        peak = reading(float(mean.max()), self.site.sensors.get(sensor))
+        return Condition(
+            kind="forecast",
+            sensor=sensor,
+            at_ms=graded.at_ms,
+            severity=_SEVERITIES[level],
+            situation=graded.grade,
+            what=graded.reason,
+            why=(f"The forecast peaks at {peak} in minute {mean.argmax() + 1}",),
+        )
+
+
+def _grades(track: Track, forecasts: Forecasts, row: int, limit: float, consecutive: np.ndarray) -> Codes:
+    """The grade of the worst step, minute by minute. Orange needs two cycles in a row, and is blue meanwhile."""
+    worst = np.array([bound[row].max(axis=0) for bound in (forecasts.lower, forecasts.mean, forecasts.upper)])
+    known = np.isfinite(worst).all(axis=0)
+    lower, mean, upper = (worst >= limit - _ROUNDING) & known
+    confirmed = mean & np.append(track.mean_reached, mean[:-1]) & consecutive
+    track.mean_reached = bool(mean[-1])
+    return np.select([~known, lower, confirmed, mean | upper], [UNKNOWN, RED, ORANGE, BLUE], GREEN).astype(np.int8)

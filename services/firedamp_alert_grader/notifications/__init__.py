@@ -1,0 +1,1 @@
+"""Getting the word out: alarms go into the outbox with their transaction, and a sender empties it."""

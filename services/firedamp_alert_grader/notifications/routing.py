@@ -1,0 +1,59 @@
+"""Who is told what. This runs in the transaction that stores the alarm, so neither exists without the other."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from sqlalchemy import Connection, select
+
+from firedamp.alarms.lifecycle import sounded
+from firedamp.channels.base import Notice
+from firedamp.clock import now_ms
+from firedamp.schemas.alarms import RANK, Alarm, Heartbeat
+from firedamp.schemas.base import Message
+from firedamp.schemas.envelope import Envelope
+from firedamp.store.notifications import Destination, deliveries, enqueue, list_destinations
+
+
+def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    destinations_of = cache(partial(list_destinations, connection))
+    for envelope in envelopes:
+        if envelope.lane or not isinstance(envelope.body, Alarm | Heartbeat):
+            continue
+        for destination in destinations_of(envelope.site):
+            if isinstance(envelope.body, Alarm):
+                _queue_alarm(connection, destination, envelope.body)
+            elif destination.wants == "everything":
+                _queue_heartbeat(connection, destination, envelope.body)
+
+
+def _queue_alarm(connection: Connection, destination: Destination, alarm: Alarm) -> None:
+    if _wants(connection, destination, alarm):
+        kind = f"alarm.{alarm.change}"
+        notice = Notice(id=alarm.change_id, type=kind, site=destination.site, time_ms=alarm.changed_ms, alarm=alarm)
+        enqueue(connection, destination, notice, now_ms())
+
+
+def _wants(connection: Connection, destination: Destination, alarm: Alarm) -> bool:
+    if RANK[alarm.worst] < RANK[destination.lowest_severity]:
+        return False
+    if destination.wants == "everything" or alarm.change == "escalated":
+        return True
+    if alarm.change in ("returned", "retired"):  # the all-clear goes to those who were called
+        told = select(deliveries.c.number).filter_by(destination_id=destination.destination_id, alarm_id=alarm.alarm_id)
+        return connection.scalar(told.limit(1)) is not None
+    return sounded(alarm) and (destination.wants == "alarms" or alarm.escalated)
+
+
+def _queue_heartbeat(connection: Connection, destination: Destination, beat: Heartbeat) -> None:
+    """It replaces the last one, sent or not: an old heartbeat proves nothing."""
+    # Heartbeats and tests belong to no alarm, and saying so lets the index find them.
+    last = {"destination_id": destination.destination_id, "alarm_id": None, "type": "heartbeat"}
+    connection.execute(deliveries.delete().filter_by(**last))
+    notice = Notice(
+        id=f"heartbeat-{destination.destination_id}-{beat.wall_ms}",
+        type="heartbeat",
+        site=destination.site,
+        time_ms=beat.wall_ms,
+        active_alarms=beat.active_alarms,
+    )
+    enqueue(connection, destination, notice, now_ms())

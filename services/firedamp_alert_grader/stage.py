@@ -1,0 +1,131 @@
+"""The alert grader: signals in, forecast grades and alarms out."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from firedamp.runtime.stage import Setup, Stage
+from firedamp.schemas.alarms import AlarmAction, AlarmKind, BackfillEnded, Heartbeat, ServiceChanged, SystemCondition
+from firedamp.schemas.base import Message
+from firedamp.schemas.control import SourceHealth, Tick
+from firedamp.schemas.detections import LimitState, SensorHealth
+from firedamp.schemas.forecasts import Forecasts
+from firedamp.schemas.grades import ForecastGrade
+from firedamp.schemas.risk import Drivers, EarlyWarning
+from firedamp_alert_grader import conditions
+from firedamp_alert_grader.board import Board
+from firedamp_alert_grader.conditions import Blindness, Condition
+from firedamp_alert_grader.grading import Grading
+from firedamp_alert_grader.state import WHOLE_SITE, GraderState
+
+HEARTBEAT_MS = 60_000
+WRITERS: dict[AlarmKind, str] = {
+    "limit": "event-detector",
+    "sensor_fault": "event-detector",
+    "early_warning": "risk-scorer",
+    "forecast": "forecaster",
+}
+
+
+class AlertGrader(Stage[GraderState]):
+    name = "alert-grader"
+    state_type = GraderState
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.grading = Grading(self.site)
+
+    def start(self) -> GraderState:
+        return GraderState()
+
+    def step(self, state: GraderState, message: Message) -> list[Message]:
+        board = Board(self.site, state)
+        match message:
+            case Tick():
+                self._tick(board, message.wall_ms)
+            case AlarmAction():
+                board.act(message)
+            case ServiceChanged():
+                board.change_service(message)
+            case BackfillEnded():
+                for key in [key for key, held in state.deferred.items() if WRITERS[held.kind] == message.stage]:
+                    board.observe(state.deferred.pop(key))
+            case _:
+                for condition in self._read(board, message):
+                    if (held := state.deferred.pop(condition.key, None)) and condition.severity:
+                        board.observe(held)
+                    board.observe(condition)
+        return board.said
+
+    def step_history(self, state: GraderState, message: Message) -> list[Message]:
+        """A backfill ends alarms but raises none. What it leaves standing sounds when live readings follow."""
+        board = Board(self.site, state)
+        for condition in self._read(board, message):
+            held = state.deferred.pop(condition.key, condition)
+            if condition.severity and condition.kind in WRITERS:
+                state.deferred[condition.key] = replace(condition, at_ms=held.at_ms)
+            else:
+                board.observe(condition)
+        return board.said
+
+    def adopt(self, state: GraderState, previous: Setup) -> list[Message]:
+        board = Board(self.site, state)
+        board.adopt(previous.site)
+        state.deferred = {key: held for key, held in state.deferred.items() if held.is_watched_at(self.site)}
+        for gone in previous.site.sensors.keys() - self.site.sensors.keys():
+            for memory in (state.blind, state.unforecast, state.explanations):
+                memory.pop(gone, None)
+        return board.said
+
+    def _read(self, board: Board, signal: Message) -> Iterator[Condition]:
+        """The conditions that a signal reports. Whatever else it says goes straight to the board."""
+        match signal:
+            case LimitState():
+                yield conditions.limit_condition(self.site, signal)
+            case EarlyWarning():
+                yield conditions.warning_condition(self.site, signal)
+            case SystemCondition():
+                yield conditions.system_condition(signal)
+            case SensorHealth():
+                yield conditions.fault_condition(self.site, signal)
+                _note(board.state.blind, signal.sensor, conditions.sensor_blindness(self.site, signal))
+                board.review_sight(signal.at_ms, signal.sensor)
+            case SourceHealth():
+                yield conditions.source_condition(signal)
+                _note(board.state.blind, WHOLE_SITE, conditions.source_blindness(signal))
+                board.review_sight(signal.wall_ms)
+            case Drivers():
+                board.state.explanations[signal.sensor] = signal.at_ms, conditions.explanation(self.site, signal)
+                board.explain(signal.sensor, signal.at_ms)
+            case Forecasts():
+                for finding in self.grading.follow(board.state.tracks, signal):
+                    if isinstance(finding, Condition):
+                        yield finding
+                    else:
+                        _announce(board, finding)
+
+    def _tick(self, board: Board, wall_ms: int) -> None:
+        state = board.state
+        before_ms, state.wall_ms = state.wall_ms, wall_ms
+        for grade in self.grading.expire(state.tracks, wall_ms):
+            _announce(board, grade)
+        board.tick(wall_ms)
+        if before_ms is None or before_ms // HEARTBEAT_MS != wall_ms // HEARTBEAT_MS:
+            active = (point.alarm.alarm_id for point in state.points.values() if point.alarm.active)
+            board.said.append(Heartbeat(wall_ms=wall_ms, active_alarms=tuple(sorted(active))))
+
+
+def _announce(board: Board, grade: ForecastGrade) -> None:
+    board.said.append(grade)
+    unknown = grade.grade == "unknown"
+    if unknown or grade.sensor in board.state.unforecast:
+        blindness = Blindness(grade.at_ms, "There is no fresh forecast") if unknown else None
+        _note(board.state.unforecast, grade.sensor, blindness)
+        board.review_sight(grade.at_ms, grade.sensor)
+
+
+def _note(blind: dict[str, Blindness], name: str, blindness: Blindness | None) -> None:
+    if blindness:
+        blind[name] = blindness
+    else:
+        blind.pop(name, None)

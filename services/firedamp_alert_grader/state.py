@@ -1,0 +1,32 @@
+"""All that the grader remembers. It grows with the site's sensors, and never with time."""
+
+import msgspec
+
+from firedamp.schemas.alarms import Alarm, Priority
+from firedamp_alert_grader.conditions import Blindness, Condition
+from firedamp_alert_grader.grading import Track
+
+WHOLE_SITE = ""
+
+
+class Point(msgspec.Struct):
+    """One condition and its latest alarm."""
+
+    condition: Condition
+    alarm: Alarm
+    occurrence: int
+    changes: dict[str, int] = {}  # how often each has happened to this alarm
+    shelved_severity: Priority = "advisory"
+    waiting_since_ms: int | None = None  # for an acknowledgement
+    grouped_under: str | None = None  # the key of the sensor fault that speaks for this one
+
+
+class GraderState(msgspec.Struct):
+    wall_ms: int | None = None  # of the last tick
+    points: dict[str, Point] = {}
+    deferred: dict[str, Condition] = {}  # left standing by a backfill
+    tracks: dict[str, Track] = {}
+    explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time
+    blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE
+    unforecast: dict[str, Blindness] = {}  # targets whose grade is unknown
+    out_of_service: list[str] = []  # sensors, or WHOLE_SITE
