@@ -34,7 +34,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_alarms_site_raised_ms", "alarms", ["site", "raised_ms"])
     op.create_index("ix_alarms_site_since_ms", "alarms", ["site", "since_ms"])
-    op.create_index("ix_alarms_site_state", "alarms", ["site", "state"])
+    op.create_index("ix_alarms_state_site", "alarms", ["state", "site"])
     op.create_table(
         "audit_log",
         sa.Column("entry_id", sa.Integer, nullable=False),
@@ -195,6 +195,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_handover_notes_site_at_ms", "handover_notes", ["site", "at_ms"])
     op.create_table(
+        "latest_forecast_grades",
+        sa.Column("site", sa.Text, nullable=False),
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "sensor"),
+    )
+    op.create_table(
         "log",
         sa.Column("offset", sa.Integer, nullable=False),
         sa.Column("topic", sa.Text, nullable=False),
@@ -233,13 +240,6 @@ def upgrade() -> None:
         sa.Column("outline", sa.LargeBinary, nullable=False),
         sa.Column("message", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint("site", "event_id"),
-    )
-    op.create_table(
-        "out_of_service",
-        sa.Column("site", sa.Text, nullable=False),
-        sa.Column("sensor", sa.Text, nullable=False),
-        sa.Column("body", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("site", "sensor"),
     )
     op.create_table(
         "reading_heads",
