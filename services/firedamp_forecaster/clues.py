@@ -1,0 +1,63 @@
+"""What the online learner sees of one target at each minute."""
+
+import numpy as np
+
+from firedamp.schemas.base import Block, Flags, Floats, Ints
+from firedamp.site import Site
+from firedamp_forecaster.recent import Recent, reach
+
+MOST_NEIGHBOURS = 3
+
+
+class Clues(Block, frozen=True, kw_only=True):
+    observed: Floats  # (minutes,)
+    level: Floats  # (minutes,): what persistence forecasts
+    leap: Floats  # (minutes,): the part of the level that is above the cap on a rise
+    leapt: Flags  # (minutes,): an input was above that cap lately
+    pace: Floats  # (minutes,): a rough size of one minute's change
+    moves: Floats  # (features, minutes), for the mean
+    unrest: Floats  # (features, minutes), for the width of the interval
+    base: Floats  # (STEPS, minutes): the change that a trained model expects
+
+
+def neighbours(site: Site, target: str) -> tuple[str, ...]:
+    """The sensors most likely to move before the target, going by the site file alone."""
+
+    def of_kind(subsystem: str, names: tuple[str, ...]) -> list[str]:
+        return [name for name in names if name != target and site.sensors[name].subsystem == subsystem]
+
+    upstream = site.upstream_of(target)
+    gas = of_kind("methane", upstream) or of_kind("methane", site.targets)
+    likeliest_first = [*gas[:1], *of_kind("operation", site.names)[:1], *gas[1:2], *of_kind("ventilation", upstream)]
+    return tuple(likeliest_first[:MOST_NEIGHBOURS])
+
+
+def pace_of(recent: Recent) -> Floats:
+    """For the first sensor. It starts high, since a meter that has hardly been seen is not known to be calm."""
+    sensor = recent.site.sensors[recent.sensors[0]]
+    floor = 0.3 * (sensor.resolution or reach(sensor) / 100)
+    pace: Floats = floor + recent.unrest[[2, 4], 0].mean(axis=0) + 0.03 * reach(sensor) * recent.unseen[4, 0] ** 4
+    return pace
+
+
+def feature_counts(neighbour_count: int) -> tuple[int, int]:
+    """Of moves and of unrest."""
+    return 8 + 4 * neighbour_count, 6 + 2 * neighbour_count
+
+
+def gather_clues(recent: Recent, neighbour_count: int, times_ms: Ints, observed: Floats, base: Floats) -> Clues:
+    """`recent` holds the target, then its neighbours."""
+    count, pace, near = len(recent), pace_of(recent), slice(1, 1 + neighbour_count)
+    others = recent.moves[0, near] + recent.moves[1::2, near]
+    own_unrest = [pace, *recent.unrest[[1, 3, 6], 0], np.abs(recent.moves[4, 0]), np.ones(count)]
+    return Clues(
+        times_ms=times_ms,
+        observed=observed,
+        level=recent.level[0],
+        leap=recent.level[0] - recent.means[0, 0],
+        leapt=recent.leapt.any(axis=0),
+        pace=pace,
+        moves=np.concatenate([recent.moves[:, 0], others.reshape(-1, count)]),
+        unrest=np.concatenate([own_unrest, recent.unrest[[2, 5], near].reshape(-1, count)]),
+        base=base,
+    )

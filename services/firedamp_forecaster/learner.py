@@ -1,0 +1,160 @@
+"""What one forecaster learns about one target as it goes: a correction to its mean, and its intervals.
+
+It learns on each hour of event time, from forecasts whose ten outcomes are all known.
+"""
+
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS, Block, Floats
+from firedamp.schemas.blocks import join, take
+from firedamp.schemas.forecasts import STEP_MS, STEPS
+from firedamp.series.arrays import latest_index
+from firedamp_forecaster.clues import Clues, feature_counts
+from firedamp_forecaster.ridge import Ridge
+
+LESSON_MS = 60 * STEP_MS
+MISS_EACH_SIDE = 0.025
+GROWTH = np.arange(1, STEPS + 1)[:, None] ** 0.35  # of the usual error with the step
+
+_HALF_LIFE = 5000  # minutes, of both regressions
+_SCORE_HALF_LIFE = 1000
+_MOST_PACES = 5  # neither a correction nor an outcome that is learned from may be larger
+_SPREAD_SHRINKAGE = 100
+_FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.7, 1.8, 12
+_MARGIN_RATE = 0.01
+
+
+class Band(Block, frozen=True, kw_only=True):
+    mean: Floats  # (STEPS, minutes)
+    lower: Floats
+    upper: Floats
+
+
+class Tally(msgspec.Struct):
+    """Sums over scored steps, of which the older count less."""
+
+    minutes: int = 0
+    steps: float = 0
+    inside: float = 0
+    squared_error: float = 0
+    persistence_squared_error: float = 0
+
+    def fade(self, kept: float) -> None:
+        self.steps *= kept
+        self.inside *= kept
+        self.squared_error *= kept
+        self.persistence_squared_error *= kept
+
+
+class Knowledge(msgspec.Struct):
+    """What a model folder carries over from training."""
+
+    correction: Ridge | None  # of the change, beyond what the trained model expects
+    spread: Ridge  # of the size of the error, beyond the pace
+    margins: Floats  # (2, STEPS, 1): how many spreads the interval reaches below and above the mean
+
+    @classmethod
+    def blank(cls, neighbour_count: int, shrinkage: float | None) -> "Knowledge":
+        moves, unrest = feature_counts(neighbour_count)
+        return cls(
+            correction=None if shrinkage is None else Ridge.blank(moves, STEPS, shrinkage),
+            spread=Ridge.blank(unrest, STEPS, _SPREAD_SHRINKAGE),
+            margins=np.full((2, STEPS, 1), _FIRST_MARGIN),
+        )
+
+
+class Learner(msgspec.Struct):
+    knowledge: Knowledge
+    tally: Tally = msgspec.field(default_factory=Tally)
+    awaiting: tuple[Clues, Band] | None = None  # the last STEPS forecasts
+    excess_misses: Floats = msgspec.field(default_factory=lambda: np.zeros((2, STEPS, 1)))
+    unlearned: int = 0
+    lesson: int = LONG_AGO_MS
+
+    def follow(self, clues: Clues, reach: float) -> tuple[Band, list[tuple[int, Tally]]]:
+        """A forecast for each minute, and the tally as it stood before each lesson."""
+        lessons = clues.times_ms // LESSON_MS
+        bands, tallies = [], []
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(lessons)) + 1, len(clues)]):
+            part = take(clues, slice(start, end))
+            if lessons[start] != self.lesson and self.unlearned:
+                tallies.append((int(part.times_ms[0]), msgspec.structs.replace(self.tally)))
+                self._learn()
+            self.lesson = int(lessons[start])
+            bands.append(self._forecast(part))
+            self._observe(part, bands[-1], reach)
+        return join(bands), tallies
+
+    def _forecast(self, clues: Clues) -> Band:
+        known, usual = self.knowledge, clues.pace * GROWTH
+        mean = clues.level + clues.base
+        if known.correction:
+            mean += (known.correction.weights @ clues.moves).clip(-_MOST_PACES * usual, _MOST_PACES * usual)
+        spread = (usual + known.spread.weights @ clues.unrest).clip(usual / 3, usual * _MOST_PACES)
+        below, above = known.margins * spread
+        lowest = np.minimum(clues.level, 0) - usual
+        mean = np.maximum(mean, lowest + usual)
+        # A leap may be a meter test, which ends as fast as it began.
+        lower = np.maximum(mean - below - clues.leap, lowest)
+        return Band(times_ms=clues.times_ms, mean=mean, lower=lower, upper=mean + above)
+
+    def _observe(self, clues: Clues, band: Band, reach: float) -> None:
+        if self.awaiting:
+            clues, band = join([self.awaiting[0], clues]), join([self.awaiting[1], band])
+        self.awaiting = take(clues, slice(-STEPS, None)), take(band, slice(-STEPS, None))
+        outcomes = outcomes_after(clues.observed)[:, :-STEPS]
+        ripe = np.flatnonzero(np.isfinite(outcomes).any(axis=0) & (np.isfinite(clues.level) & ~clues.leapt)[:-STEPS])
+        if not len(ripe):
+            return
+        clues, band, outcomes = take(clues, ripe), take(band, ripe), outcomes[:, ripe]
+        self._score(clues, band, outcomes, reach)
+
+        usual = clues.pace * GROWTH
+        outcomes = without_holes(outcomes)
+        if self.knowledge.correction:
+            missed = (outcomes - clues.level - clues.base).clip(-_MOST_PACES * usual, _MOST_PACES * usual)
+            self.knowledge.correction.add(clues.moves, missed, clues.pace**-2)
+        size = np.minimum(np.abs(outcomes - band.mean), 2 * _MOST_PACES * usual)
+        self.knowledge.spread.add(clues.unrest, size - usual, 1 / clues.pace)
+
+    def _score(self, clues: Clues, band: Band, outcomes: Floats, reach: float) -> None:
+        seen = np.isfinite(outcomes)
+        misses = np.stack([outcomes < band.lower, outcomes > band.upper])
+        # Hits while the gas lies still would narrow the interval over a weekend, for Monday's first cut to break.
+        stirred = (np.abs(outcomes - clues.level) > 1e-9).any(axis=0)
+        self.excess_misses += (misses - MISS_EACH_SIDE * (seen & stirred)).sum(axis=2, keepdims=True)
+        self.unlearned += len(clues)
+        self.tally.minutes += len(clues)
+        self.tally.steps += int(seen.sum())
+        self.tally.inside += int(seen.sum() - misses.sum())
+        # Uncapped, one meter test would decide a whole week's score.
+        self.tally.squared_error += float(np.minimum((outcomes - band.mean)[seen] ** 2, reach**2).sum())
+        self.tally.persistence_squared_error += float(np.minimum((outcomes - clues.level)[seen] ** 2, reach**2).sum())
+
+    def _learn(self) -> None:
+        known = self.knowledge
+        if known.correction:
+            known.correction.refit(_HALF_LIFE)
+        known.spread.refit(_HALF_LIFE)
+        # Adaptive conformal inference, on the quantile itself: each miss widens its side and each hit narrows it.
+        known.margins = (known.margins * np.exp(_MARGIN_RATE * self.excess_misses)).clip(_LEAST_MARGIN, _MOST_MARGIN)
+        self.excess_misses[:] = 0
+        self.tally.fade(0.5 ** (self.unlearned / _SCORE_HALF_LIFE))
+        self.unlearned = 0
+
+
+def outcomes_after(observed: Floats) -> Floats:
+    """(STEPS, minutes): what followed each minute. NaN past the end."""
+    padded = np.append(observed, np.full(STEPS, np.nan))
+    return padded[np.arange(1, STEPS + 1)[:, None] + np.arange(len(observed))]
+
+
+def without_holes(outcomes: Floats) -> Floats:
+    """For fitting only: a step without readings takes the step before it, or else the first that has any."""
+    seen = np.isfinite(outcomes)
+    if seen.all():
+        return outcomes
+    return np.take_along_axis(outcomes, np.maximum(latest_index(seen.T).T, seen.argmax(axis=0)), axis=0)

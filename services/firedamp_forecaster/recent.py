@@ -1,0 +1,112 @@
+"""The recent past of some sensors at each minute, as trailing windows that double in length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from firedamp.schemas.base import Flags, Floats
+from firedamp.site import Sensor, Site
+from firedamp_forecaster.minutes import HISTORY, Minutes
+
+WINDOWS = (1, 2, 4, 8, 16, 32, 64, 128)
+PAST = HISTORY + 8  # the cap on a leap looks back a little further
+
+
+def _doubling(series: Floats, combine: np.ufunc, count: int) -> Floats:
+    """(WINDOWS, sensors, count). Unlike a running sum, this is exactly the same wherever the series begins."""
+    windows = [series[:, -count:]]
+    for half in WINDOWS[:-1]:
+        series = combine(series[:, half:], series[:, :-half])
+        windows.append(series[:, -count:])
+    return np.stack(windows)
+
+
+def _window_means(series: Floats, count: int) -> Floats:
+    present = np.isfinite(series)
+    seen = _doubling(present.astype(float), np.add, count)
+    return _doubling(np.where(present, series, 0), np.add, count) / np.where(seen > 0, seen, np.nan)
+
+
+def reach(sensor: Sensor) -> float:
+    """The size of a rise that matters: the warning limit, or for a methane meter without one, 1%."""
+    if sensor.high_limit:
+        return abs(sensor.high_limit.warning) or 1.0
+    return 1.0 if sensor.subsystem == "methane" else np.inf
+
+
+@dataclass(frozen=True)
+class Recent:
+    site: Site
+    sensors: tuple[str, ...]
+    levels: Floats  # (sensors, PAST + minutes), NaN where stale
+    latest: Floats  # (sensors, minutes)
+
+    @classmethod
+    def of(cls, site: Site, minutes: Minutes) -> "Recent":
+        """For the minutes of a whole export, before which nothing is known."""
+        levels = np.pad(minutes.level, ((0, 0), (PAST, 0)), constant_values=np.nan)
+        return cls(site, site.names, levels, minutes.latest)
+
+    def __len__(self) -> int:
+        return int(self.latest.shape[1])
+
+    def only(self, sensors: Sequence[str]) -> "Recent":
+        rows = [self.sensors.index(name) for name in sensors]
+        return Recent(self.site, tuple(sensors), self.levels[rows], self.latest[rows])
+
+    def between(self, start: int, end: int) -> "Recent":
+        return Recent(self.site, self.sensors, self.levels[:, start : end + PAST], self.latest[:, start:end])
+
+    @property
+    def level(self) -> Floats:
+        return self.levels[:, PAST:]
+
+    @cached_property
+    def _ceiling(self) -> Floats:
+        """A whole limit above the low of eight minutes. A meter test at 35% then weighs no more than a real spike."""
+        low = self.levels
+        for half in (1, 2, 4):
+            low = np.fmin(low[:, half:], low[:, :-half])
+        ceiling: Floats = low + np.array([[reach(self.site.sensors[name])] for name in self.sensors])
+        return ceiling
+
+    @cached_property
+    def tamed(self) -> Floats:
+        """(sensors, HISTORY + 1 + minutes): what features are made of. Forecasts start from the raw level."""
+        return np.minimum(self.levels[:, -self._ceiling.shape[1] :], self._ceiling)
+
+    @cached_property
+    def unseen(self) -> Floats:
+        """The share of each window without a level."""
+        return _window_means(np.isnan(self.tamed).astype(float), len(self))
+
+    @cached_property
+    def leapt(self) -> Flags:
+        """Whether the cap was reached in the last 32 minutes, which makes a minute unfit to learn from."""
+        capped = self.levels[:, -self.tamed.shape[1] :] > self.tamed
+        return _doubling(capped, np.logical_or, len(self))[WINDOWS.index(32)] > 0  # type: ignore[no-any-return]
+
+    @cached_property
+    def means(self) -> Floats:
+        return _window_means(self.tamed, len(self))
+
+    @cached_property
+    def unrest(self) -> Floats:
+        """The mean size of a minute's change, in each window."""
+        return np.nan_to_num(_window_means(np.abs(np.diff(self.tamed)), len(self)))
+
+    @cached_property
+    def moves(self) -> Floats:
+        """(WINDOWS, sensors, minutes): the latest reading against its minute, then that minute against each window."""
+        latest = np.minimum(self.latest, self._ceiling[:, -len(self) :])
+        return np.nan_to_num(np.concatenate([[latest - self.means[0]], self.means[0] - self.means[1:]]))
+
+    @cached_property
+    def below_high(self) -> Floats:
+        return np.nan_to_num(_doubling(self.tamed, np.fmax, len(self)) - self.means[0])
+
+    @cached_property
+    def above_low(self) -> Floats:
+        return np.nan_to_num(self.means[0] - _doubling(self.tamed, np.fmin, len(self)))
