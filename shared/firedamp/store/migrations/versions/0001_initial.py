@@ -134,9 +134,9 @@ def upgrade() -> None:
         sa.Column("end_ms", sa.BigInteger, nullable=False),
         sa.Column("ongoing", sa.Boolean, nullable=False),
         sa.Column("severity", sa.Text, nullable=False),
+        sa.Column("peak", sa.Double, nullable=False),
         sa.Column("lane", sa.Text, nullable=False),
         sa.Column("site_version", sa.Integer),
-        sa.Column("peak", sa.Double, nullable=False),
         sa.Column("peak_ms", sa.BigInteger, nullable=False),
         sa.Column("sensors", sa.JSON, nullable=False),
         sa.PrimaryKeyConstraint("site", "event_id"),
@@ -152,9 +152,9 @@ def upgrade() -> None:
         sa.Column("end_ms", sa.BigInteger, nullable=False),
         sa.Column("ongoing", sa.Boolean, nullable=False),
         sa.Column("severity", sa.Text, nullable=False),
+        sa.Column("peak", sa.Double, nullable=False),
         sa.Column("lane", sa.Text, nullable=False),
         sa.Column("site_version", sa.Integer),
-        sa.Column("peak", sa.Double, nullable=False),
         sa.Column("limit", sa.Double, nullable=False),
         sa.Column("late", sa.Boolean, nullable=False),
         sa.Column("calibration", sa.Boolean, nullable=False),
@@ -237,8 +237,8 @@ def upgrade() -> None:
         sa.Column("site", sa.Text, nullable=False),
         sa.Column("event_id", sa.Text, nullable=False),
         sa.Column("site_version", sa.Integer),
-        sa.Column("outline", sa.LargeBinary, nullable=False),
-        sa.Column("message", sa.LargeBinary, nullable=False),
+        sa.Column("network", sa.LargeBinary, nullable=False),
+        sa.Column("build_up", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint("site", "event_id"),
     )
     op.create_table(
@@ -276,11 +276,11 @@ def upgrade() -> None:
     op.create_table(
         "readings_set_aside",
         sa.Column("site", sa.Text, nullable=False),
-        sa.Column("start_ms", sa.BigInteger, nullable=False),
+        sa.Column("time_ms", sa.BigInteger, nullable=False),
         sa.Column("digest", sa.Text, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
-        sa.Column("grid", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("site", "start_ms", "digest"),
+        sa.Column("readings", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("site", "time_ms", "digest"),
     )
     op.create_table(
         "risk_heads",
