@@ -1,0 +1,31 @@
+from math import ceil
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from firedamp.pages.wording import counted
+from firedamp_lab.simulator import simulate
+from firedamp_lab.simulator.export import write_causes, write_readings
+
+
+@click.command("simulate")
+@click.option("--days", type=click.FloatRange(0.001, 3660), default=3.0, help="How long to simulate.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same mine.")
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The CSV file to write.")
+def command(days: float, seed: int, out: Path) -> None:
+    """Write a simulated 28-sensor longwall at 1 Hz, its site file and the true cause of each event."""
+    if out.suffix.lower() != ".csv":
+        raise click.BadParameter(
+            "the readings are written as CSV, so give a name that ends in .csv.", param_hint="--out"
+        )
+    site_path, causes_path = out.with_suffix(".yaml"), out.with_suffix(".causes.csv")
+    simulation = simulate(days, seed)
+    if site_path.exists() and b"site: simulated-longwall" not in site_path.read_bytes():
+        raise click.ClickException(f"{site_path} is another site's file and would be overwritten. Choose another name.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    blocks = tqdm(simulation.blocks(), total=ceil(2 * days), unit="half-day", disable=None, delay=1, leave=False)
+    write_readings(simulation.site, blocks, out)
+    site_path.write_text(simulation.site_text, encoding="utf-8")
+    write_causes(simulation.events, causes_path)
+    click.echo(f"Wrote {out} with {counted(len(simulation.events), 'event')}, {site_path} and {causes_path}.")

@@ -1,0 +1,7 @@
+"""The dependency analyzer, as the runners see it."""
+
+from firedamp.runtime.service import Service
+from firedamp.store.networks import record_networks
+from firedamp_dependency_analyzer.stage import DependencyAnalyzer
+
+SERVICE = Service(name=DependencyAnalyzer.name, stage=DependencyAnalyzer, follows="readings", record=record_networks)
