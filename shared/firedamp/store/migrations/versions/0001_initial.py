@@ -175,7 +175,7 @@ def upgrade() -> None:
         sa.Column("site", sa.Text, nullable=False),
         sa.Column("time_ms", sa.BigInteger, nullable=False),
         sa.Column("sensor", sa.Text, nullable=False),
-        sa.Column("limit", sa.Double, nullable=False),
+        sa.Column("limit", sa.Double),
         sa.Column("observed", sa.Double),
         sa.Column("degraded", sa.Boolean, nullable=False),
         sa.Column("forecaster", sa.Text, nullable=False),
