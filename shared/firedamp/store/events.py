@@ -1,0 +1,47 @@
+"""Events. The event detector alone writes them, and nothing is ever removed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Column, Connection, Index, Row, Select, Table, Text, select
+
+from firedamp.schemas.base import Message
+from firedamp.schemas.detections import Event
+from firedamp.schemas.envelope import Envelope
+from firedamp.store.metadata import metadata
+from firedamp.store.spans import overlapping, record_spans, span_columns
+
+events = Table(
+    "events",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("event_id", Text, primary_key=True),
+    *span_columns(),
+    Column("peak_ms", BigInteger, nullable=False),
+    Column("sensors", JSON, nullable=False),
+    Index(None, "site", "start_ms", "event_id"),
+)
+_FIELDS = Event.__struct_fields__
+
+
+def record_events(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    record_spans(connection, events, envelopes, Event)
+
+
+def select_events(site: str) -> Select[*tuple[Any, ...]]:
+    return select(*events.c[_FIELDS], events.c.site_version).where(events.c.site == site)
+
+
+def event_of(row: Row[*tuple[Any, ...]]) -> Event:
+    return Event(**dict(zip(_FIELDS, row, strict=False)) | {"sensors": tuple(row.sensors)})
+
+
+def events_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Event]:
+    """All that overlap the span, earliest first."""
+    query = select_events(site).where(overlapping(events, start_ms, end_ms))
+    return list(map(event_of, connection.execute(query.order_by(events.c.start_ms, events.c.event_id)).all()))
+
+
+def get_event(connection: Connection, site: str, event_id: str) -> Event | None:
+    row = connection.execute(select_events(site).where(events.c.event_id == event_id)).first()
+    return event_of(row) if row else None

@@ -1,0 +1,52 @@
+"""Sensors that send only changes. Their values are carried into every frame, so that maxima and means are true."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from firedamp.schemas.base import Message
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.series.unchanged import Unchanged
+from firedamp.site import Site
+from firedamp.store.history.grid import CARRIED, Grid
+from firedamp.store.history.reading import Reader, read_head
+from firedamp.store.history.tables import History
+from firedamp.store.setups import stored_site
+
+
+class Carrier:
+    """For the blocks of one transaction. It takes up each stream from what is stored."""
+
+    def __init__(self, connection: Connection, history: History) -> None:
+        self._connection = connection
+        self._history = history
+        self._streams: dict[tuple[str, str], Unchanged] = {}
+
+    def carry(self, envelope: Envelope[Message], frames: Frames) -> Grid:
+        site = self._site(envelope.site, envelope.site_version) if envelope.site_version else None
+        if site is None or not site.changes_only or frames.sensors != site.names:
+            return Grid.of(frames)
+        stream = envelope.site, envelope.lane
+        if stream not in self._streams:
+            self._streams[stream] = self._resume(site, envelope.lane, int(frames.times_ms[0]))
+        grid = Grid.of(self._streams[stream].repeat(site, frames))
+        grid.cells[1] += CARRIED * (frames.quality == Quality.MISSING)
+        return grid
+
+    def _site(self, name: str, version: int) -> Site:
+        key = "site", name, version  # a version never changes, so the connection may remember it
+        if key not in self._connection.info:
+            self._connection.info[key] = stored_site(self._connection, name, version)
+        site: Site = self._connection.info[key]
+        return site
+
+    def _resume(self, site: Site, lane: str, first_ms: int) -> Unchanged:
+        if lane:
+            reader = Reader(self._connection, self._history, site.site, site.names)
+            before = reader.frames(first_ms - site.source_silent_after_ms, first_ms).cells
+        else:
+            before = read_head(self._connection, self._history, site.site).only(site.names).cells[1:3]
+        if not before.size:
+            return Unchanged()
+        last = zip(site.names, *before[..., -1].tolist(), strict=True)
+        return Unchanged({name: (value, int(quality)) for name, value, quality in last if not np.isnan(quality)})

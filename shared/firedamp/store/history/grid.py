@@ -1,0 +1,99 @@
+"""The one shape in which frames and their statistics are cut, joined and stored."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.store.packing import compress, decompress
+
+# Added to the quality of a value that was not sent, but still held: that of a sensor which sends only changes.
+CARRIED = 0.5
+
+_PACKED = msgspec.msgpack.Decoder(tuple[tuple[str, ...], int, memoryview, memoryview])
+
+
+class Grid(NamedTuple):
+    """Layers of numbers by sensor and time; NaN is nothing. Frames have two layers, value and quality."""
+
+    sensors: tuple[str, ...]
+    times_ms: Ints
+    cells: Floats  # (layers, sensors, times)
+
+    @classmethod
+    def empty(cls, layers: int, sensors: tuple[str, ...] = ()) -> "Grid":
+        return cls(sensors, np.empty(0, np.int64), np.empty((layers, len(sensors), 0)))
+
+    @classmethod
+    def of(cls, frames: Frames) -> Self:
+        quality = np.where(frames.quality == Quality.MISSING, np.nan, frames.quality)
+        return cls(frames.sensors, frames.times_ms, np.stack([frames.values, quality]))
+
+    def frames(self) -> Frames:
+        """As they were sent."""
+        values = np.where(self.sent, self.cells[0], np.nan)
+        codes = np.where(self.sent, self.cells[1], Quality.MISSING).astype(np.int8)
+        return Frames(times_ms=self.times_ms, sensors=self.sensors, values=values, quality=codes)
+
+    @property
+    def sent(self) -> Flags:
+        quality = self.cells[1]
+        return quality == np.floor(quality)  # type: ignore[no-any-return]
+
+    def pack(self) -> bytes:
+        arrays = self.times_ms.astype("<i8", copy=False).tobytes(), self.cells.astype("<f8", copy=False).tobytes()
+        return compress(msgspec.msgpack.encode((self.sensors, len(self.cells), *arrays)))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        sensors, layers, times, cells = _PACKED.decode(decompress(packed))
+        times_ms = np.frombuffer(times, "<i8")
+        return cls(sensors, times_ms, np.frombuffer(cells, "<f8").reshape(layers, len(sensors), len(times_ms)))
+
+    def take(self, columns: slice | Ints | Flags) -> "Grid":
+        return Grid(self.sensors, self.times_ms[columns], self.cells[..., columns])
+
+    def between(self, start_ms: int, end_ms: int) -> "Grid":
+        return self.take(slice(*self.times_ms.searchsorted([start_ms, end_ms])))
+
+    def only(self, sensors: tuple[str, ...]) -> "Grid":
+        """With these rows, in this order. A sensor that the grid lacks has nothing."""
+        if sensors == self.sensors:
+            return self
+        own = {name: row for row, name in enumerate(self.sensors)}
+        rows = np.array([own.get(name, -1) for name in sensors], int)
+        cells = np.full((len(self.cells), len(sensors), len(self.times_ms)), np.nan)
+        cells[:, rows >= 0] = self.cells[:, rows[rows >= 0]]
+        return Grid(sensors, self.times_ms, cells)
+
+    def pages(self, span_ms: int) -> Iterator[tuple[int, "Grid"]]:
+        numbers = self.times_ms // span_ms
+        for first, end in pairwise([*run_starts(numbers).tolist(), len(numbers)]):
+            yield int(numbers[first]) * span_ms, self.take(slice(first, end))
+
+
+def concatenate(grids: Sequence[Grid]) -> Grid:
+    """Side by side, with a row for every sensor that any of them has."""
+    if len(grids) == 1:
+        return grids[0]
+    sensors = all_sensors(grids)
+    cells = np.concatenate([grid.only(sensors).cells for grid in grids], axis=-1)
+    return Grid(sensors, np.concatenate([grid.times_ms for grid in grids]), cells)
+
+
+def all_sensors(grids: Sequence[Grid]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(dict.fromkeys(grid.sensors for grid in grids))))
+
+
+def run_starts(keys: Ints) -> Ints:
+    """Where each run of equal keys begins."""
+    return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+
+
+def spread(per_run: Floats | Ints, starts: Ints, length: int) -> Floats | Ints:
+    """Each run's column, repeated over the run."""
+    return np.repeat(per_run, np.diff(starts, append=length), axis=-1)

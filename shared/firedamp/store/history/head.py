@@ -1,0 +1,55 @@
+"""What is known of each sensor at the end of a series."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.frames import Quality
+from firedamp.series.arrays import last_true
+from firedamp.store.history.grid import Grid, all_sensors
+
+
+class Latest(NamedTuple):
+    """A sensor's latest reading, of any quality, and the first and last times at which it had a usable one."""
+
+    time_ms: int
+    value: float | None
+    quality: Quality
+    first_usable_ms: int | None
+    last_usable_ms: int | None
+
+
+# A head is a grid of one column, at the time of the last frame, with a layer for each field of Latest.
+NO_HEAD = Grid((), np.array([LONG_AGO_MS]), np.empty((len(Latest._fields), 0, 1)))
+
+
+def advance(head: Grid, frames: Grid) -> Grid:
+    """The head after frames that follow it."""
+    sensors = all_sensors([head, frames])
+    cells = head.only(sensors).cells[..., 0].copy()
+    frames = frames.only(sensors)
+    values, quality = frames.cells
+    rows, last = last_true(frames.sent)
+    cells[:3, rows] = frames.times_ms[last], values[rows, last], quality[rows, last]
+    usable_ms = np.where(quality < Quality.CALIBRATION, frames.times_ms, np.nan)
+    cells[3] = np.fmin(cells[3], np.fmin.reduce(usable_ms, axis=1))
+    cells[4] = np.fmax(cells[4], np.fmax.reduce(usable_ms, axis=1))
+    return Grid(sensors, frames.times_ms[-1:], cells[..., None])
+
+
+def latest_of(head: Grid) -> dict[str, Latest]:
+    columns = zip(head.sensors, head.cells[..., 0].T.tolist(), strict=True)
+    return {
+        sensor: Latest(int(time_ms), known(value), Quality(int(quality)), known_ms(first_ms), known_ms(last_ms))
+        for sensor, (time_ms, value, quality, first_ms, last_ms) in columns
+        if time_ms == time_ms
+    }
+
+
+def known(value: float) -> float | None:
+    return float(value) if value == value else None
+
+
+def known_ms(time_ms: float) -> int | None:
+    return int(time_ms) if time_ms == time_ms else None

@@ -1,0 +1,67 @@
+"""Statistics of buckets of time, which combine exactly into those of longer buckets."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from firedamp.schemas.base import Floats, Ints
+from firedamp.schemas.frames import Quality
+from firedamp.store.history.grid import Grid, run_starts, spread
+
+LAYERS = 6  # low, high, time of the high, sum, count, highest marked value
+
+
+def statistics_of(frames: Grid) -> Grid:
+    """Each frame as a bucket of its own."""
+    values, quality = frames.cells
+    usable = quality < Quality.CALIBRATION
+    good = np.where(usable, values, np.nan)
+    marked = np.where(~usable & (quality < Quality.UNREADABLE), values, np.nan)
+    times_ms = np.broadcast_to(frames.times_ms, good.shape)
+    return frames._replace(cells=np.stack([good, good, times_ms, good, ~np.isnan(good), marked]))
+
+
+def coarsen(statistics: Grid, width_ms: int, origin_ms: int = 0) -> Grid:
+    """Combine buckets, given in any order, into ones that start a whole number of widths from the origin."""
+    if not len(statistics.times_ms):
+        return statistics
+    if (np.diff(statistics.times_ms) < 0).any():
+        statistics = statistics.take(np.argsort(statistics.times_ms, kind="stable"))
+    numbers = (statistics.times_ms - origin_ms) // width_ms
+    starts = run_starts(numbers)
+    low, high, high_ms, total, count, marked = statistics.cells
+    highest = np.fmax.reduceat(high, starts, axis=-1)
+    at_highest = high == spread(highest, starts, len(numbers))
+    counted = count > 0
+    layers = [
+        np.fmin.reduceat(low, starts, axis=-1),
+        highest,
+        np.fmin.reduceat(np.where(at_highest, high_ms, np.nan), starts, axis=-1),
+        np.add.reduceat(np.where(counted, total, 0), starts, axis=-1),
+        np.add.reduceat(np.where(counted, count, 0), starts, axis=-1),
+        np.fmax.reduceat(marked, starts, axis=-1),
+    ]
+    return Grid(statistics.sensors, origin_ms + numbers[starts] * width_ms, np.stack(layers))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Usable readings by bucket, in arrays of (sensors, buckets); NaN is none. A bucket without frames is left out."""
+
+    sensors: tuple[str, ...]
+    width_ms: int
+    times_ms: Ints  # when each bucket starts
+    low: Floats
+    high: Floats
+    high_ms: Floats  # when the high was first reached
+    mean: Floats
+    count: Ints
+    marked_high: Floats  # the highest of the other readings: test gas, bad or out of range
+
+    @classmethod
+    def of(cls, buckets: Grid, width_ms: int) -> Self:
+        low, high, high_ms, total, count, marked = buckets.cells
+        # Rounding in the sum must not put the mean of a steady 1.3 beside 1.3.
+        mean = np.clip(total / np.maximum(count, 1), low, high)
+        return cls(buckets.sensors, width_ms, buckets.times_ms, low, high, high_ms, mean, count.astype(int), marked)

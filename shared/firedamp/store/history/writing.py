@@ -1,0 +1,106 @@
+"""Adding frames to a series. A site has one writer at a time, which its checkpoint ensures."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, select
+
+from firedamp.clock import now_ms
+from firedamp.schemas.base import Ints
+from firedamp.store.history.grid import Grid, concatenate
+from firedamp.store.history.head import NO_HEAD, advance
+from firedamp.store.history.merging import merge
+from firedamp.store.history.statistics import coarsen, statistics_of
+from firedamp.store.history.tables import FRAMES, ROLL_UPS, History, Level
+from firedamp.store.upsert import upsert
+
+_SHORTEST_FULL_TAIL = 60  # frames
+
+
+@dataclass
+class _Site:
+    head: Grid = NO_HEAD
+    tail_frames: int = 0
+    following: list[Grid] = field(default_factory=list)
+    behind: list[Grid] = field(default_factory=list)
+
+    def add(self, frames: Grid, in_order: bool) -> None:
+        last_ms = (self.following[-1] if self.following else self.head).times_ms[-1]
+        if in_order and frames.times_ms[0] > last_ms:
+            self.following.append(frames)
+            self.tail_frames += len(frames.times_ms)
+        elif in_order and frames.times_ms[-1] > last_ms:
+            cut = frames.times_ms.searchsorted(last_ms, "right")
+            self.add(frames.take(slice(cut)), in_order)
+            self.add(frames.take(slice(cut, None)), in_order)
+        else:
+            self.behind.append(frames)
+
+
+def write(connection: Connection, history: History, blocks: Iterable[tuple[str, Grid, bool]]) -> dict[str, Grid]:
+    """Store blocks of (site, frames, whether they are the ordered stream). Only that stream moves a site's head.
+
+    Returns, by site, the values that were not stored because their sensor already has another for that time.
+    """
+    blocks = [block for block in blocks if len(block[1].times_ms)]
+    if not blocks:
+        return {}
+    sites = {name: _Site() for name, _, _ in blocks}
+    for row in connection.execute(select(history.heads).where(history.heads.c.site.in_(sites))):
+        sites[row.site] = _Site(Grid.unpack(row.grid), row.tail_frames)
+    for name, frames, in_order in blocks:
+        sites[name].add(frames, in_order)
+
+    tails, heads, refused = [], [], {}
+    for name, site in sites.items():
+        following = [concatenate(site.following)] if site.following else []
+        if site.behind or site.tail_frames >= _full_tail(name):
+            refused[name] = _settle(connection, history, name, following + site.behind)
+            site.tail_frames = 0
+        else:
+            tails.append({"site": name, "start_ms": int(following[0].times_ms[0]), "grid": following[0].pack()})
+        head = advance(site.head, *following) if following else site.head
+        heads.append({"site": name, "tail_frames": site.tail_frames, "grid": head.pack()})
+    upsert(connection, history.tails, tails)
+    upsert(connection, history.heads, heads)
+    return refused
+
+
+def _full_tail(site: str) -> int:
+    """It differs by site, so that sites which started together do not all settle in the same second."""
+    return _SHORTEST_FULL_TAIL + zlib.crc32(site.encode()) % _SHORTEST_FULL_TAIL
+
+
+def _settle(connection: Connection, history: History, site: str, arrived: list[Grid]) -> Grid:
+    tails = history.tails
+    tail = connection.execute(tails.delete().where(tails.c.site == site).returning(tails.c.start_ms, tails.c.grid))
+    arrived = [Grid.unpack(packed) for _, packed in sorted(tail)] + arrived
+    times_ms = np.concatenate([grid.times_ms for grid in arrived])
+    merged = merge(_pages_holding(connection, history, site, FRAMES, times_ms), arrived)
+    if not len(merged.added.times_ms):
+        return merged.refused
+
+    rows = _page_rows(site, FRAMES, merged.whole)
+    added = statistics_of(merged.added)
+    for level in ROLL_UPS:
+        added = coarsen(added, level.width_ms)
+        stored = _pages_holding(connection, history, site, level, added.times_ms)
+        rows += _page_rows(site, level, coarsen(concatenate([*stored, added]), level.width_ms) if stored else added)
+    upsert(connection, history.pages, rows)
+    return merged.refused
+
+
+def _pages_holding(connection: Connection, history: History, site: str, level: Level, times_ms: Ints) -> list[Grid]:
+    pages = history.pages.c
+    starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
+    among = bindparam("starts_ms", starts_ms, expanding=True, literal_execute=True)  # SQLite limits parameters
+    query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
+    return [Grid.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
+
+
+def _page_rows(site: str, level: Level, grid: Grid) -> list[dict[str, Any]]:
+    common = {"site": site, "width_ms": level.width_ms, "stored_ms": now_ms()}
+    return [common | {"start_ms": start_ms, "grid": page.pack()} for start_ms, page in grid.pages(level.page_ms)]

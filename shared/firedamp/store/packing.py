@@ -1,0 +1,20 @@
+"""Bulky values as bytes: a format number, then a Zstandard frame."""
+
+import zstandard
+
+from firedamp.errors import InputError
+
+PACKING_FORMAT = 1
+
+
+def compress(content: bytes) -> bytes:
+    return bytes([PACKING_FORMAT]) + zstandard.compress(content, 1)
+
+
+def decompress(packed: bytes) -> bytes:
+    if packed[0] > PACKING_FORMAT:
+        raise InputError(
+            f"Stored data has format {packed[0]}; this release reads up to {PACKING_FORMAT}. "
+            "Run the release that wrote it, or a later one."
+        )
+    return zstandard.decompress(packed[1:])

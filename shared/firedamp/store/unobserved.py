@@ -1,0 +1,82 @@
+"""When each sensor gave no usable reading. Without it, "no exceedance" could mean that nobody was looking."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import BigInteger, Column, Connection, Table, Text, func, select
+
+from firedamp.clock import now_ms
+from firedamp.schemas.base import LONG_AGO_MS, Message
+from firedamp.schemas.detections import Unobserved
+from firedamp.schemas.envelope import Envelope
+from firedamp.site import Site
+from firedamp.store.metadata import metadata
+from firedamp.store.readings import backfilled, latest_readings
+from firedamp.store.upsert import upsert
+
+Span = tuple[int, int]
+
+# Finished gaps, as the event detector found them in the ordered stream or in one backfill lane.
+unobserved = Table(
+    "unobserved",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("end_ms", BigInteger, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("lane", Text, primary_key=True),
+    Column("start_ms", BigInteger, nullable=False),
+)
+
+
+def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    rows = [
+        {"site": sent.site, "lane": sent.lane, "sensor": gap.sensor, "start_ms": gap.start_ms, "end_ms": gap.end_ms}
+        for sent in envelopes
+        if isinstance(gap := sent.body, Unobserved)
+    ]
+    upsert(connection, unobserved, rows)
+
+
+def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> list[Unobserved]:
+    """For each sensor, the disjoint parts of the span, up to now, that neither the stream nor a backfill covers.
+
+    They include the time before a sensor's first reading, and a silence that has not ended.
+    """
+    gaps: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    stored = select(unobserved.c["sensor", "lane", "start_ms", "end_ms"]).where(
+        unobserved.c.site == site.site, unobserved.c.end_ms > start_ms, unobserved.c.start_ms < end_ms
+    )
+    for sensor, lane, first_ms, last_ms in connection.execute(stored).all():
+        gaps[sensor, lane].append((first_ms, last_ms))
+    observed: dict[str, list[Span]] = defaultdict(list)
+    for sensor, lane, extent in _extents(connection, site):
+        observed[sensor] += _without(extent, gaps[sensor, lane])
+    return [
+        Unobserved(sensor=sensor, start_ms=max(first_ms, start_ms), end_ms=min(last_ms, end_ms))
+        for sensor in site.names
+        for first_ms, last_ms in _without((LONG_AGO_MS, now_ms()), observed[sensor])
+        if last_ms - first_ms > site.silent_after_ms(sensor) and max(first_ms, start_ms) < min(last_ms, end_ms)
+    ]
+
+
+def _extents(connection: Connection, site: Site) -> Iterator[tuple[str, str, Span]]:
+    """From each sensor's first usable reading to its last, in the ordered stream and in each lane."""
+    for name, latest in latest_readings(connection, site.site).items():
+        if latest.first_usable_ms is not None and latest.last_usable_ms is not None:
+            yield name, "", (latest.first_usable_ms, latest.last_usable_ms)
+    block = backfilled.c
+    lanes = select(block.sensor, block.lane, func.min(block.first_ms), func.max(block.last_ms))
+    for name, lane, first_ms, last_ms in connection.execute(
+        lanes.where(block.site == site.site).group_by(block.sensor, block.lane)
+    ):
+        yield name, lane, (first_ms, last_ms)
+
+
+def _without(whole: Span, parts: Iterable[Span]) -> Iterator[Span]:
+    from_ms, end_ms = whole
+    for first_ms, last_ms in sorted(parts):
+        if from_ms < min(first_ms, end_ms):
+            yield from_ms, min(first_ms, end_ms)
+        from_ms = max(from_ms, last_ms)
+    if from_ms < end_ms:
+        yield from_ms, end_ms

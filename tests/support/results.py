@@ -1,0 +1,33 @@
+"""Results in a store, without a runner."""
+
+import numpy as np
+
+from firedamp.runtime.stage import Setup
+from firedamp.schemas.envelope import Envelope
+from firedamp.store.readings import record_readings
+from firedamp_dependency_analyzer.service import SERVICE as ANALYZER
+from firedamp_event_detector.service import SERVICE as DETECTOR
+from firedamp_forecaster.service import SERVICE as FORECASTER
+from firedamp_risk_scorer.service import SERVICE as SCORER
+from tests.support.contract import run
+
+
+def record(engine, recorder, *messages, site="small", **envelope):
+    with engine.begin() as connection:
+        recorder(connection, [Envelope(id="", site=site, body=message, **envelope) for message in messages])
+
+
+def record_everything(engine, site, blocks, *, end=True, **envelope):
+    """Store readings and all that the four stages behind ingest make of them. Gives what the stages said."""
+    record(engine, record_readings, *blocks, site=site.site, **envelope)
+    said = []
+    for service in (DETECTOR, SCORER, ANALYZER, FORECASTER):
+        messages = run(service.stage(Setup(site)), blocks, end=end)
+        record(engine, service.record, *messages, site=site.site, **envelope)
+        said += messages
+    return said
+
+
+def gas(*runs):
+    """Values from (level, count) pairs."""
+    return np.concatenate([np.full(count, level, float) for level, count in runs])
