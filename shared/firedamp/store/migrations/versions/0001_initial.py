@@ -199,6 +199,7 @@ def upgrade() -> None:
         "latest_forecast_grades",
         sa.Column("site", sa.Text, nullable=False),
         sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("at_ms", sa.BigInteger, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("site", "sensor"),
     )
