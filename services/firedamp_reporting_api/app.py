@@ -4,13 +4,38 @@ from fastapi import APIRouter, FastAPI
 
 from firedamp import web
 from firedamp.runtime.service import Backend
+from firedamp_reporting_api.first_start import welcome
+from firedamp_reporting_api.routes import (
+    alarms,
+    calibrations,
+    destinations,
+    meters,
+    models,
+    people,
+    records,
+    session,
+    setup,
+    status,
+    stream,
+)
 
 ROUTERS: tuple[APIRouter, ...] = (
-    # one line each
+    status.router,
+    alarms.router,
+    calibrations.router,
+    meters.router,
+    setup.router,
+    models.router,
+    destinations.router,
+    records.router,
+    stream.router,
+    session.router,
+    people.router,
 )
 
 
 def mount(app: FastAPI, backend: Backend) -> None:
     web.install(app, backend)
+    welcome(backend.engine)
     for router in ROUTERS:
         app.include_router(router)

@@ -1,5 +1,6 @@
 """What people did with meters: declared calibrations, and moves, replacements and spells out of service."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, Double, Index, Integer, Table, Text, func, select
@@ -81,3 +82,23 @@ def meter_changes_between(connection: Connection, site: str, start_ms: int, end_
         meter_changes.c.site == site, meter_changes.c.at_ms >= start_ms, meter_changes.c.at_ms < end_ms
     )
     return [MeterChange(*row) for row in connection.execute(within.order_by(meter_changes.c.entry_id))]
+
+
+def last_replaced_ms(connection: Connection, site: str) -> dict[str, int]:
+    latest = select(meter_changes.c.sensor, func.max(meter_changes.c.at_ms)).filter_by(site=site, action="replace")
+    return dict(connection.execute(latest.group_by(meter_changes.c.sensor)).all())
+
+
+def out_of_service(connection: Connection, sites: Collection[str]) -> dict[str, dict[str, MeterChange]]:
+    """By site and sensor, the change that took out each meter, or WHOLE_FACE, that has not come back."""
+    column = meter_changes.c
+    latest = (
+        select(func.max(column.entry_id))
+        .where(column.site.in_(sites), column.action.in_(("take_out_of_service", "return_to_service")))
+        .group_by(column.site, column.sensor)
+    )
+    still_out = select(meter_changes).where(column.entry_id.in_(latest), column.action == "take_out_of_service")
+    found: dict[str, dict[str, MeterChange]] = {site: {} for site in sites}
+    for row in connection.execute(still_out):
+        found[row.site][row.sensor] = MeterChange(*row)
+    return found

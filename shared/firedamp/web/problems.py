@@ -8,15 +8,13 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from firedamp.errors import Conflict, InputError, NotFound
-from firedamp.runtime.service import Unavailable
+from firedamp.runtime.service import OUTAGES, Unavailable
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_S = 2
-_DATABASE_DOWN = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 
 log = structlog.get_logger()
 
@@ -64,7 +62,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         detail = str(error) if isinstance(error, Unavailable) else "The database does not answer or refuses to write."
         return problem(503, f"{detail} Sending this again is safe.", {"Retry-After": str(RETRY_AFTER_S)})
 
-    for kind in (Unavailable, *_DATABASE_DOWN):
+    for kind in OUTAGES:
         app.add_exception_handler(kind, unavailable)
 
     @app.exception_handler(Exception)

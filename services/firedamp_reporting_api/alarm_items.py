@@ -1,0 +1,84 @@
+"""Alarms and forecast grades, as the API gives them."""
+
+from typing import Self
+
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from firedamp.alarms.lifecycle import possible_actions
+from firedamp.schemas.alarms import Action, Alarm, AlarmKind, AlarmState, Change, Priority
+from firedamp.schemas.grades import ForecastGrade, Grade
+from firedamp.web import TimeOut
+from firedamp_reporting_api.bodies import example
+
+
+class AlarmItem(BaseModel):
+    model_config = example(
+        alarm_id="3f9a1c0b77d2",
+        site="longwall",
+        kind="limit",
+        sensor="MM116",
+        state="acknowledged",
+        active=True,
+        severity="warning",
+        worst="warning",
+        since="2020-01-06T07:01:30Z",
+        ended=None,
+        what="MM116 is at 1.3 %CH4, at its warning limit",
+        where="Return corner",
+        why=["MM31 rose first"],
+        action="Tell the face to slow or stop cutting.",
+        blind="",
+        blind_since=None,
+        missed=0,
+        escalated=False,
+        shelved_until=None,
+        revision=2,
+        change="acknowledged",
+        changed="2020-01-06T07:02:11Z",
+        user="dispatcher",
+        comment="Shearer slowed",
+        possible_actions=["undo_acknowledge", "shelve"],
+    )
+
+    alarm_id: str
+    site: str
+    kind: AlarmKind
+    sensor: str | None
+    state: AlarmState
+    active: bool = Field(description="Whether its condition still holds.")
+    severity: Priority
+    worst: Priority
+    since: TimeOut = Field(validation_alias="since_ms")
+    ended: TimeOut | None = Field(validation_alias="ended_ms")
+    what: str
+    where: str
+    why: list[str]
+    action: str = Field(description="From the site's response plan.")
+    blind: str = Field(description="Set while its sensor cannot be seen.")
+    blind_since: TimeOut | None = Field(validation_alias="blind_since_ms")
+    missed: int = Field(description="Earlier occurrences that came and went unacknowledged.")
+    escalated: bool
+    shelved_until: TimeOut | None = Field(validation_alias="shelved_until_ms")
+    revision: int
+    change: Change = Field(description="What happened last.")
+    changed: TimeOut = Field(validation_alias="changed_ms")
+    user: str | None = Field(description="Who made the last change, if a person did.")
+    comment: str
+    possible_actions: list[Action]
+
+    @classmethod
+    def of(cls, site: str, alarm: Alarm) -> Self:
+        return cls.model_validate(asdict(alarm) | {"site": site, "possible_actions": possible_actions(alarm)})
+
+
+class GradeItem(BaseModel):
+    sensor: str
+    time: TimeOut = Field(validation_alias="at_ms")
+    grade: Grade
+    reason: str
+    action: str
+
+    @classmethod
+    def of(cls, grade: ForecastGrade) -> Self:
+        return cls.model_validate(asdict(grade))

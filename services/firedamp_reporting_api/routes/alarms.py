@@ -1,0 +1,202 @@
+"""Alarms, and what operators do with them."""
+
+from typing import Annotated, NamedTuple
+from uuid import uuid4
+
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
+from sqlalchemy import Connection
+
+from firedamp.access import Caller
+from firedamp.alarms.lifecycle import ACTIONS, check_shelving, refusal
+from firedamp.clock import now_ms
+from firedamp.errors import Conflict, NotFound
+from firedamp.runtime.service import Backend
+from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
+from firedamp.schemas.codec import decode
+from firedamp.schemas.grades import ForecastGrade
+from firedamp.store import alarms as store
+from firedamp.web import AnyCaller, Page, Paging, TheBackend, TimeIn, format_time, require
+from firedamp_reporting_api import actions
+from firedamp_reporting_api.alarm_items import AlarmItem, GradeItem
+from firedamp_reporting_api.bodies import Body, Comment, Reason, example
+from firedamp_reporting_api.periods import AnyPeriod
+from firedamp_reporting_api.sites import TheSite, current_site
+
+router = APIRouter(prefix="/v1", tags=["Alarms"])
+
+
+class Reply(Body):
+    model_config = example(comment="Shearer slowed")
+
+    comment: Comment = ""
+    seen_severity: Priority | None = Field(
+        default=None, description="Refuse if the alarm has since become worse than this."
+    )
+
+
+class Shelving(Reply):
+    model_config = example(comment="The meter's cable is being mended", minutes=60)
+
+    comment: Reason
+    minutes: float | None = Field(default=None, gt=0, le=1440)
+    until: TimeIn | None = Field(default=None, description="Instead of `minutes`.")
+
+
+NO_COMMENT = Reply()
+
+
+class Found(NamedTuple):
+    caller: Caller
+    site: str
+    alarm: Alarm
+
+
+def _readable_alarm(caller: AnyCaller, alarm_id: str, backend: TheBackend) -> Found:
+    with backend.engine.connect() as connection:
+        found = store.find_alarm(connection, alarm_id)
+    if found is None:
+        raise NotFound("There is no alarm with this id.")
+    return Found(require(caller, "read", found[0]), *found)
+
+
+async def _operable_alarm(found: Annotated[Found, Depends(_readable_alarm)]) -> Found:
+    require(found.caller, "operate", found.site)
+    return found
+
+
+ReadableAlarm = Annotated[Found, Depends(_readable_alarm)]
+OperableAlarm = Annotated[Found, Depends(_operable_alarm)]
+
+
+@router.get("/sites/{site}/alarms")
+def list_alarms(
+    site: TheSite,
+    backend: TheBackend,
+    paging: Paging,
+    period: AnyPeriod,
+    open_only: Annotated[bool, Query(alias="open", description="Leave out those that are back to normal.")] = False,
+    state: AlarmState | None = None,
+    kind: AlarmKind | None = None,
+    sensor: str | None = None,
+) -> Page[AlarmItem]:
+    """Newest first. `start` and `end` are about `since`."""
+    column = store.alarms.c
+    wanted = {"state": state, "kind": kind, "sensor": sensor}
+    query = store.select_alarms(site.site, open_only=open_only).where(
+        *(column[name] == value for name, value in wanted.items() if value is not None),
+        *period.of(column.since_ms),
+    )
+    with backend.engine.connect() as connection:
+        return paging.fetch(
+            connection,
+            query,
+            [column.since_ms, column.alarm_id],
+            lambda row: AlarmItem.of(site.site, store.alarm_of(row)),
+            descending=True,
+        )
+
+
+@router.get("/alarms/{alarm_id}")
+async def get_alarm(found: ReadableAlarm) -> AlarmItem:
+    return AlarmItem.of(found.site, found.alarm)
+
+
+@router.get("/alarms/{alarm_id}/history")
+def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging) -> Page[AlarmItem]:
+    """The alarm after each change, oldest first."""
+    changes = store.alarm_changes
+    with backend.engine.connect() as connection:
+        return paging.fetch(
+            connection,
+            changes.select().filter_by(alarm_id=found.alarm.alarm_id),
+            [changes.c.revision],
+            lambda row: AlarmItem.of(found.site, store.alarm_of(row)),
+        )
+
+
+@router.post("/alarms/{alarm_id}/acknowledge", responses=actions.NOT_APPLIED_YET)
+async def acknowledge(
+    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+) -> AlarmItem:
+    """Success means durable. Acknowledging again changes nothing, and is no error."""
+    if found.alarm.state == "acknowledged" or found.alarm.change == "acknowledged":
+        return AlarmItem.of(found.site, found.alarm)
+    return await _act(backend, found, "acknowledge", body, response)
+
+
+@router.post("/alarms/{alarm_id}/undo-acknowledge", responses=actions.NOT_APPLIED_YET)
+async def undo_acknowledge(
+    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+) -> AlarmItem:
+    return await _act(backend, found, "undo_acknowledge", body, response)
+
+
+@router.post("/alarms/{alarm_id}/shelve", responses=actions.NOT_APPLIED_YET)
+async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: Shelving) -> AlarmItem:
+    """For one shift at most. If it worsens it sounds again, and the site's grade shows it all the same."""
+    until_ms = body.until if body.minutes is None else now_ms() + round(body.minutes * 60_000)
+    return await _act(backend, found, "shelve", body, response, until_ms)
+
+
+@router.post("/alarms/{alarm_id}/unshelve", responses=actions.NOT_APPLIED_YET)
+async def unshelve(
+    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+) -> AlarmItem:
+    return await _act(backend, found, "unshelve", body, response)
+
+
+async def _act(
+    backend: Backend, found: Found, action: Action, body: Reply, response: Response, until_ms: int | None = None
+) -> AlarmItem:
+    caller, site, alarm = found
+    request = AlarmAction(
+        action_id=uuid4().hex,
+        alarm_id=alarm.alarm_id,
+        action=action,
+        user=caller.name,
+        wall_ms=now_ms(),
+        comment=body.comment,
+        until_ms=until_ms,
+        # Whatever the caller says, it cannot have seen a worsening that comes after this moment.
+        seen_severity=body.seen_severity or alarm.severity,
+    )
+    check_shelving(request, (await actions.read(backend, lambda db: current_site(db, site))).alarms)
+    if why_not := refusal(alarm, request):
+        raise Conflict(why_not)
+    details = {"what": alarm.what, "sensor": alarm.sensor, "action_id": request.action_id}
+    details |= {"until": format_time(until_ms)} if until_ms else {}
+    entry = await actions.record(backend, caller, site, f"alarm.{action}", alarm.alarm_id, body.comment, **details)
+    await entry.submit(request)
+
+    outcome = await actions.wait_for(backend, lambda db: _outcome(db, request))
+    if outcome is None:
+        response.status_code = 202
+    return AlarmItem.of(site, outcome or alarm)
+
+
+def _outcome(connection: Connection, request: AlarmAction) -> Alarm | None:
+    # Read in this order, an alarm that the action itself has just changed is not taken for a refusal.
+    found = store.find_alarm(connection, request.alarm_id)
+    if applied := store.result_of_action(connection, request.action_id):
+        return applied
+    if found and (why_not := refusal(found[1], request)):
+        if found[1].change == ACTIONS[request.action]:
+            return found[1]  # somebody else did the same at the same moment
+        raise Conflict(why_not)
+    return None
+
+
+@router.get("/sites/{site}/grades")
+def list_forecast_grades(site: TheSite, backend: TheBackend, paging: Paging, period: AnyPeriod) -> Page[GradeItem]:
+    """Each change of a target's forecast grade, newest first. The site's status has those in force."""
+    column = store.forecast_grades.c
+    query = store.forecast_grades.select().where(column.site == site.site, *period.of(column.at_ms))
+    with backend.engine.connect() as connection:
+        return paging.fetch(
+            connection,
+            query,
+            [column.at_ms, column.sensor],
+            lambda row: GradeItem.of(decode(row.body, ForecastGrade)),
+            descending=True,
+        )

@@ -1,0 +1,119 @@
+"""Where a site's alarms are sent. For its administrators only: an address can hold a password."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field
+
+from firedamp.channels.base import Wants
+from firedamp.clock import now_ms
+from firedamp.errors import NotFound
+from firedamp.schemas.alarms import Priority
+from firedamp.store import audit, notifications
+from firedamp.store.notifications import Destination
+from firedamp.web import MayAdminister, Page, Paging, TheBackend, TimeOut
+from firedamp_reporting_api.bodies import Body, Comment, Name, example
+from firedamp_reporting_api.sites import TheSite
+
+router = APIRouter(prefix="/v1/sites/{site}/destinations", tags=["Notifications"])
+
+
+class NewDestination(Body):
+    model_config = example(name="Automation platform", channel="webhook", address="https://scada.example/firedamp")
+
+    name: Name
+    channel: Name = "webhook"
+    address: str = Field(max_length=notifications.MAX_ADDRESS_CHARS, repr=False)
+    wants: Wants | None = Field(None, description="Without it, what suits the channel.")
+    lowest_severity: Priority = "advisory"
+    reason: Comment = ""
+
+
+class DestinationItem(BaseModel):
+    destination_id: str
+    name: str
+    channel: str
+    address: str = Field(validation_alias="shown_address", description="Without its credentials.")
+    wants: Wants
+    lowest_severity: Priority
+    failing_since: TimeOut | None = Field(validation_alias="failing_since_ms")
+
+
+class AddedDestination(DestinationItem):
+    secret: str = Field(description="The key to a webhook's signatures, shown this once.")
+
+
+class DeliveryItem(BaseModel):
+    message_id: str
+    type: str
+    alarm_id: str | None
+    created: TimeOut = Field(validation_alias="created_ms")
+    status: Literal["pending", "delivered", "abandoned"]
+    attempts: int
+    last_attempt: TimeOut | None = Field(validation_alias="last_attempt_ms")
+    last_result: str | None
+
+
+class QueuedTest(BaseModel):
+    message_id: str = Field(description="Look for it among the deliveries.")
+
+
+def _destination(_: MayAdminister, site: TheSite, destination_id: str, backend: TheBackend) -> Destination:
+    with backend.engine.connect() as connection:
+        destination = notifications.find_destination(connection, destination_id)
+    if destination is None or destination.site != site.site:
+        raise NotFound("This site has no destination with this id.")
+    return destination
+
+
+TheDestination = Annotated[Destination, Depends(_destination)]
+
+
+@router.get("")
+def list_destinations(_: MayAdminister, site: TheSite, backend: TheBackend, paging: Paging) -> Page[DestinationItem]:
+    with backend.engine.connect() as connection:
+        found = notifications.list_destinations(connection, site.site)
+    items = (DestinationItem.model_validate(vars(destination)) for destination in found)
+    return paging.cut(items, lambda item: f"{item.name} {item.destination_id}")
+
+
+@router.post("", status_code=201)
+def add_destination(
+    caller: MayAdminister, site: TheSite, body: NewDestination, backend: TheBackend
+) -> AddedDestination:
+    with backend.engine.begin() as connection:
+        added, secret = notifications.add_destination(connection, site.site, **body.model_dump(exclude={"reason"}))
+        details = DestinationItem.model_validate(vars(added)).model_dump(exclude={"name", "failing_since"})
+        audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
+    return AddedDestination.model_validate(vars(added) | {"secret": secret})
+
+
+@router.delete("/{destination_id}", status_code=204)
+def remove_destination(
+    caller: MayAdminister, destination: TheDestination, backend: TheBackend, reason: Annotated[Comment, Query()] = ""
+) -> None:
+    with backend.engine.begin() as connection:
+        notifications.remove_destination(connection, destination.destination_id)
+        details = {"destination_id": destination.destination_id, "address": destination.shown_address}
+        audit.record(connection, caller, "destination.remove", destination.name, reason, destination.site, **details)
+
+
+@router.post("/{destination_id}/test", status_code=202)
+def send_test(caller: MayAdminister, destination: TheDestination, backend: TheBackend) -> QueuedTest:
+    with backend.engine.begin() as connection:
+        message_id = notifications.send_test(connection, destination, now_ms())
+        audit.record(connection, caller, "destination.test", destination.name, site=destination.site)
+    return QueuedTest(message_id=message_id)
+
+
+@router.get("/{destination_id}/deliveries")
+def list_deliveries(destination: TheDestination, backend: TheBackend, paging: Paging) -> Page[DeliveryItem]:
+    """The delivery log, newest first."""
+    with backend.engine.connect() as connection:
+        return paging.fetch(
+            connection,
+            notifications.select_deliveries(destination.destination_id),
+            [notifications.deliveries.c.number],
+            lambda row: DeliveryItem.model_validate(row._asdict()),
+            descending=True,
+        )

@@ -1,0 +1,181 @@
+"""Moving, replacing and retiring meters, taking them out of service, and closing a face. The history stays."""
+
+from typing import Annotated
+from uuid import uuid4
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from firedamp.access import Caller
+from firedamp.clock import now_ms
+from firedamp.runtime.service import Backend
+from firedamp.schemas.alarms import ServiceChanged
+from firedamp.schemas.control import MeterChanged
+from firedamp.site import Site
+from firedamp.store import audit
+from firedamp.store.alarms import current_alarms
+from firedamp.store.meters import WHOLE_FACE, MeterAction, MeterChange, meter_changes, out_of_service
+from firedamp.web import MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut
+from firedamp_reporting_api import actions, site_edits
+from firedamp_reporting_api.bodies import Name, Why, example
+from firedamp_reporting_api.meter_states import Meter, meter_states
+from firedamp_reporting_api.periods import AnyPeriod
+from firedamp_reporting_api.site_edits import Document
+from firedamp_reporting_api.sites import TheSite, sensor_of
+
+router = APIRouter(prefix="/v1/sites/{site}", tags=["Meters"])
+
+
+class Move(Why):
+    model_config = example(location="Return corner", reason="The face has advanced")
+
+    location: Name
+    airflow: Annotated[list[list[Name]] | None, Field(description="The site's chains, if they change.")] = None
+
+
+class ChangeItem(BaseModel):
+    change_id: int = Field(validation_alias="entry_id")
+    sensor: str = Field(description="Empty for the whole face.")
+    time: TimeOut = Field(validation_alias="at_ms")
+    action: MeterAction
+    who: str
+    reason: str
+
+
+@router.get("/meters")
+def list_meters(site: TheSite, backend: TheBackend, paging: Paging) -> Page[Meter]:
+    """Whether each meter is in service, and when its calibration is due."""
+    with backend.engine.connect() as connection:
+        return paging.cut(meter_states(connection, site, now_ms()), lambda meter: meter.sensor)
+
+
+@router.get("/meter-changes")
+def list_meter_changes(site: TheSite, backend: TheBackend, paging: Paging, period: AnyPeriod) -> Page[ChangeItem]:
+    """Newest first."""
+    with backend.engine.connect() as connection:
+        return paging.fetch(
+            connection,
+            meter_changes.select().filter_by(site=site.site).where(*period.of(meter_changes.c.at_ms)),
+            [meter_changes.c.entry_id],
+            lambda row: ChangeItem.model_validate(row._asdict()),
+            descending=True,
+        )
+
+
+@router.post("/sensors/{sensor:path}/move")
+async def move_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Move, backend: TheBackend) -> ChangeItem:
+    """Its baseline starts again."""
+
+    def move(file: Document) -> None:
+        file["sensors"][sensor]["location"] = body.location
+        file |= body.model_dump(include={"airflow"}, exclude_none=True)
+
+    draft = await actions.read(backend, lambda db: site_edits.draft(db, site.site, sensor, move))
+    entry = await actions.record(backend, caller, site.site, "meter.move", sensor, body.reason, location=body.location)
+    await entry.submit(MeterChanged(sensor=sensor))
+
+    def finish(connection: Connection) -> ChangeItem:
+        draft.publish(connection, caller, body.reason)
+        return _keep(connection, entry.entry_id, caller, site, sensor, "move", body)
+
+    return await actions.write(backend, finish)
+
+
+@router.post("/sensors/{sensor:path}/replace")
+async def replace_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend) -> ChangeItem:
+    """Its baseline starts again, and its calibration is due."""
+    sensor_of(site, sensor)
+    entry = await actions.record(backend, caller, site.site, "meter.replace", sensor, body.reason)
+    await entry.submit(MeterChanged(sensor=sensor))
+    return await actions.write(backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor, "replace", body))
+
+
+@router.post("/sensors/{sensor:path}/retire")
+def retire_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend) -> ChangeItem:
+    """It leaves the site file and its chains of airflow."""
+
+    def retire(file: Document) -> None:
+        del file["sensors"][sensor]
+        file["airflow"] = [rest for chain in site.airflow if (rest := [name for name in chain if name != sensor])]
+
+    with backend.engine.begin() as connection:
+        site_edits.draft(connection, site.site, sensor, retire).publish(connection, caller, body.reason)
+        entry_id = audit.record(connection, caller, "meter.retire", sensor, body.reason, site.site)
+        return _keep(connection, entry_id, caller, site, sensor, "retire", body)
+
+
+@router.post("/sensors/{sensor:path}/take-out-of-service", responses=actions.NOT_APPLIED_YET)
+async def take_out_of_service(
+    caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
+) -> ChangeItem:
+    """It sounds nothing. If it has limits, the site's grade is unknown at best."""
+    return await _change_service(backend, caller, site, sensor, False, body, response)
+
+
+@router.post("/sensors/{sensor:path}/return-to-service", responses=actions.NOT_APPLIED_YET)
+async def return_to_service(
+    caller: MayOperate, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
+) -> ChangeItem:
+    return await _change_service(backend, caller, site, sensor, True, body, response)
+
+
+@router.post("/close", responses=actions.NOT_APPLIED_YET)
+async def close_face(
+    caller: MayEngineer, site: TheSite, body: Why, backend: TheBackend, response: Response
+) -> ChangeItem:
+    """Take the whole site out of service."""
+    return await _change_service(backend, caller, site, None, False, body, response)
+
+
+@router.post("/reopen", responses=actions.NOT_APPLIED_YET)
+async def reopen_face(
+    caller: MayOperate, site: TheSite, body: Why, backend: TheBackend, response: Response
+) -> ChangeItem:
+    return await _change_service(backend, caller, site, None, True, body, response)
+
+
+async def _change_service(
+    backend: Backend, caller: Caller, site: Site, sensor: str | None, in_service: bool, why: Why, response: Response
+) -> ChangeItem:
+    """If it fails halfway, the record says out of service: never in service of a meter that has been silenced."""
+    if sensor is not None:
+        sensor_of(site, sensor)
+    action: MeterAction = "return_to_service" if in_service else "take_out_of_service"
+    name = f"meter.{action}" if sensor else "face.reopen" if in_service else "face.close"
+    change = ServiceChanged(
+        action_id=uuid4().hex,
+        sensor=sensor,
+        in_service=in_service,
+        user=caller.name,
+        wall_ms=now_ms(),
+        comment=why.reason,
+    )
+    entry = await actions.record(backend, caller, site.site, name, sensor or site.site, why.reason)
+    if in_service:
+        await entry.submit(change)
+    item = await actions.write(
+        backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor or WHOLE_FACE, action, why)
+    )
+    if not in_service:
+        await entry.submit(change)
+    if not await actions.wait_for(backend, lambda db: _alarms_agree(db, site.site)):
+        response.status_code = 202
+    return item
+
+
+def _alarms_agree(connection: Connection, site: str) -> bool:
+    out = out_of_service(connection, [site])[site]
+    return all(
+        (alarm.state == "out_of_service") == (alarm.sensor in out or WHOLE_FACE in out)
+        for alarm in current_alarms(connection, site)
+        if alarm.active and alarm.kind in ("limit", "sensor_fault")
+    )
+
+
+def _keep(
+    connection: Connection, entry_id: int, caller: Caller, site: Site, sensor: str, action: MeterAction, why: Why
+) -> ChangeItem:
+    row = MeterChange(entry_id, site.site, sensor, now_ms(), action, caller.name, why.reason)._asdict()
+    connection.execute(meter_changes.insert(), row)
+    return ChangeItem.model_validate(row)

@@ -1,0 +1,112 @@
+"""Signing in and out."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from firedamp.access import Caller, Scope, Via
+from firedamp.store import audit, people, sessions
+from firedamp.store.people import User
+from firedamp.web import AnyCaller, TheBackend
+from firedamp.web.callers import SESSION_COOKIE, doorkeeper
+from firedamp_reporting_api.bodies import Body, Name, example
+from firedamp_reporting_api.sign_in import browser_pass, sign_in
+
+router = APIRouter(prefix="/v1/session", tags=["Session"])
+
+BROWSER_COOKIE = "firedamp_browser"
+_COOKIE_LIFE_S = 400 * 86_400  # the most that browsers allow; the server decides when a session ends
+
+Password = Annotated[str, Field(max_length=people.MAX_PASSWORD_LENGTH)]
+
+
+class Credentials(Body):
+    model_config = example(name="dispatcher", password="a long passphrase")
+
+    name: Name
+    password: Password
+
+
+class NewPassword(Body):
+    model_config = example(password="a long passphrase", new_password="another long passphrase")
+
+    password: Password
+    new_password: Annotated[Password, Field(min_length=people.MIN_PASSWORD_LENGTH)]
+
+
+class Session(BaseModel):
+    model_config = example(name="dispatcher", via="session", scopes={"longwall": ["operate"]}, csrf_token="9f2c")
+
+    name: str
+    via: Via
+    scopes: dict[str, list[Scope]]
+    csrf_token: str | None
+
+
+@router.post("")
+async def start_session(body: Credentials, request: Request, response: Response, backend: TheBackend) -> Session:
+    """Sign in. Send `csrf_token` as the header `X-CSRF-Token` with every change."""
+    user, secret = await _sign_in(request, backend, body.name, body.password)
+    return await run_in_threadpool(_welcome, request, response, backend, user, secret)
+
+
+@router.get("")
+async def get_session(caller: AnyCaller, request: Request, response: Response) -> Session:
+    """Who is calling, and what they may do. It also renews the cookie, which a wall display needs once a year."""
+    if caller.via == "session":
+        _set_cookie(request, response, SESSION_COOKIE, request.cookies[SESSION_COOKIE])
+    return Session.model_validate(caller, from_attributes=True)
+
+
+@router.delete("", status_code=204)
+def end_session(caller: AnyCaller, request: Request, response: Response, backend: TheBackend) -> None:
+    _need_session(caller)
+    with backend.engine.begin() as connection:
+        sessions.end_session(connection, request.cookies[SESSION_COOKIE])
+        audit.record(connection, caller, "session.end", caller.name)
+    doorkeeper(request).forget()
+    response.delete_cookie(SESSION_COOKIE)
+
+
+@router.put("/password")
+async def change_own_password(
+    body: NewPassword, caller: AnyCaller, request: Request, response: Response, backend: TheBackend
+) -> Session:
+    """It ends all of the user's sessions, and starts a new one here."""
+    _need_session(caller)
+    user, _ = await _sign_in(request, backend, caller.name, body.password)
+
+    def change() -> Session:
+        password_hash = people.hash_password(body.new_password)
+        with backend.engine.begin() as connection:
+            changed = people.change_user(connection, caller, user.name, password_hash=password_hash)
+            secret = sessions.start_session(connection, changed)
+        doorkeeper(request).forget()
+        return _welcome(request, response, backend, changed, secret)
+
+    return await run_in_threadpool(change)
+
+
+async def _sign_in(request: Request, backend: TheBackend, name: str, password: str) -> tuple[User, str]:
+    address = request.client.host if request.client else ""
+    return await sign_in(backend.engine, name, password, address, request.cookies.get(BROWSER_COOKIE, ""))
+
+
+def _welcome(request: Request, response: Response, backend: TheBackend, user: User, secret: str) -> Session:
+    _set_cookie(request, response, SESSION_COOKIE, secret)
+    _set_cookie(request, response, BROWSER_COOKIE, browser_pass(user))
+    with backend.engine.connect() as connection:
+        return Session.model_validate(sessions.holder(connection, secret), from_attributes=True)
+
+
+def _set_cookie(request: Request, response: Response, name: str, value: str) -> None:
+    # Believing a proxy that is not trusted otherwise can only make the cookie safer.
+    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(name, value, _COOKIE_LIFE_S, secure=secure, httponly=True, samesite="lax")
+
+
+def _need_session(caller: Caller) -> None:
+    if caller.via != "session":
+        raise HTTPException(409, "This is for a signed-in user, and the caller sent a token.")

@@ -1,0 +1,61 @@
+"""Results as they are stored, as server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from fastapi import APIRouter, Request
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from firedamp.clock import now_ms
+from firedamp.runtime.service import OUTAGES, Backend
+from firedamp.schemas.codec import encode
+from firedamp.web import AnyCaller, TheBackend, format_time
+from firedamp.web.callers import doorkeeper
+from firedamp_reporting_api.sites import TheSite
+
+router = APIRouter(prefix="/v1", tags=["Stream"])
+
+PING_S = 5.0
+
+
+@router.get("/stream", response_class=EventSourceResponse)
+async def stream_all_sites(_: AnyCaller, request: Request, backend: TheBackend) -> AsyncIterator[ServerSentEvent]:
+    """The streams of every site that the caller may read."""
+    async for event in _events(request, backend, None):
+        yield event
+
+
+@router.get("/sites/{site}/stream", response_class=EventSourceResponse)
+async def stream_site(site: TheSite, request: Request, backend: TheBackend) -> AsyncIterator[ServerSentEvent]:
+    """Each event is named for its message's type and holds its envelope. `ping` comes first, and then every 5 s.
+
+    What was missed is not sent again. After connecting, read the status and the alarms.
+    """
+    async for event in _events(request, backend, site.site):
+        yield event
+
+
+async def _events(request: Request, backend: Backend, site: str | None) -> AsyncIterator[ServerSentEvent]:
+    """It ends when the caller's right does, and when a server is down, so that silence never passes for calm."""
+    results = backend.watch(site)
+    coming = asyncio.ensure_future(anext(results))
+    ping_at = 0.0
+    try:
+        with suppress(StopAsyncIteration, *OUTAGES):
+            while True:
+                await asyncio.wait([coming], timeout=max(0, ping_at - time.monotonic()))
+                caller = await doorkeeper(request).identify(request)
+                if caller is None or (site and not caller.may("read", site)):
+                    return
+                if time.monotonic() >= ping_at:
+                    ping_at = time.monotonic() + PING_S
+                    yield ServerSentEvent(event="ping", data={"time": format_time(now_ms())})
+                if coming.done():
+                    envelope, coming = coming.result(), asyncio.ensure_future(anext(results))
+                    if caller.may("read", envelope.site):
+                        kind = str(envelope.body.__struct_config__.tag)
+                        yield ServerSentEvent(event=kind, raw_data=encode(envelope).decode())
+    finally:
+        coming.cancel()

@@ -1,0 +1,145 @@
+"""A site's grade: the worst that applies. Green needs evidence, so whatever is missing or stale gives unknown."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from firedamp.pages import wording
+from firedamp.schemas.base import Severity
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp.series.limits import LimitTable
+from firedamp.site import Limit
+from firedamp_reporting_api.status.facts import Facts
+
+Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
+
+_ALARM_PATH = ("ingest", "event-detector", "alert-grader")
+_LOOKING_AHEAD = ("risk-scorer", "forecaster")
+_BLIND: dict[Condition, str] = {
+    "out_of_service": "is out of service",
+    "never_seen": "has never sent a reading",
+    "silent": "is silent",
+    "calibrating": "is being calibrated",
+    "faulty": "is faulty",
+}
+
+
+class Finding(NamedTuple):
+    grade: Grade
+    reason: str
+    sensor: str | None = None
+
+
+def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
+    """All that applies, worst first. The first is the site's grade."""
+    findings = [
+        *exceedances(facts, now_ms),
+        *_blindness(facts, now_ms),
+        *(Finding("blue", f"Early warning for {on.sensor}.", on.sensor) for on in facts.early_warnings),
+        *_forecasts(facts),
+    ]
+    findings.sort(key=lambda finding: -GRADES_BEST_FIRST.index(finding.grade))
+    return findings or [Finding("green", "Every sensor with limits is reporting, and is within them.")]
+
+
+def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
+    """Anything but `ok` means that its latest reading says nothing of the air now."""
+    latest, health = facts.latest.get(name), facts.health.get(name)
+    if name in facts.out_of_service or facts.closed:
+        return "out_of_service"
+    if latest is None:
+        return "never_seen"
+    if _is_stale(facts, name, now_ms):
+        return "silent"
+    if latest.quality == Quality.CALIBRATION:
+        return "calibrating"
+    if latest.quality > Quality.UNCERTAIN:
+        return "faulty"
+    return health.condition if health else "ok"
+
+
+def _is_stale(facts: Facts, name: str, now_ms: int) -> bool:
+    """By the reading's own time: one from last year says nothing of now, however recently it was sent."""
+    if facts.site.sensors[name].changes_only:
+        return now_ms - facts.last_frame_ms > facts.site.source_silent_after_ms
+    return now_ms - facts.latest[name].time_ms > facts.site.silent_after_ms(name)
+
+
+def exceedances(facts: Facts, now_ms: int) -> Iterator[Finding]:
+    """What the detector holds, and what the latest readings say by themselves, in case the detector is down."""
+    standing = {(state.sensor, state.direction): state.severity for state in facts.limits}
+    table, frame = LimitTable.of_all(facts.site), _fresh_frame(facts, now_ms)
+    at_warning = table.alarming(frame)[:, 0]
+    at_alarm = at_warning & (frame.values[table.rows] * table.sign >= table.alarm)[:, 0]
+    for (name, limit), warning, alarm in zip(table.limits, at_warning, at_alarm, strict=True):
+        held = standing.get((name, limit.direction))
+        if held or warning:
+            severity: Severity = "alarm" if alarm or held == "alarm" else "warning"
+            yield Finding(wording.GRADE_OF_SEVERITY[severity], _describe(facts, name, limit, severity, now_ms), name)
+
+
+def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
+    names = facts.site.names
+    fresh = [
+        facts.latest[name] if name in facts.latest and not _is_stale(facts, name, now_ms) else None for name in names
+    ]
+    return Frames(
+        times_ms=np.array([now_ms]),
+        sensors=names,
+        values=np.array([[latest and latest.value] for latest in fresh], np.float64),
+        quality=np.array([[latest.quality if latest else Quality.MISSING] for latest in fresh], np.int8),
+    )
+
+
+def _describe(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms: int) -> str:
+    sensor, latest = facts.site.sensors[name], facts.latest.get(name)
+    level = wording.reading(limit.alarm if severity == "alarm" else limit.warning, sensor)
+    reached = f"{name} has reached its {'low ' if limit.direction == 'low' else ''}{severity} limit of {level}."
+    if latest is None or latest.value is None:
+        return reached
+    value = wording.reading(latest.value, sensor)
+    if _is_stale(facts, name, now_ms):
+        return f"{reached} Last seen at {value}, blind for {wording.duration(now_ms - latest.time_ms)}."
+    return f"{reached} It reads {value}."
+
+
+def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
+    site = facts.site
+    if facts.closed:
+        yield Finding("unknown", "The face is closed.")
+    elif no_readings := _source_trouble(facts, now_ms):
+        yield Finding("unknown", no_readings)
+    else:
+        for name, sensor in site.sensors.items():
+            if sensor.limits and (condition := sensor_condition(facts, name, now_ms)) != "ok":
+                yield Finding("unknown", f"{name} {_BLIND[condition]}.", name)
+    for service in _ALARM_PATH + (_LOOKING_AHEAD if site.targets else ()):
+        cursor = facts.stages.get(service)
+        if trouble := cursor.trouble(now_ms) if cursor else f"The {service} service has not started on this site":
+            yield Finding("unknown", f"{trouble}.")
+    if not any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values()):
+        yield Finding("unknown", "No methane sensor has limits.")
+
+
+def _source_trouble(facts: Facts, now_ms: int) -> str | None:
+    if not facts.latest:
+        return "No reading has arrived yet."
+    age_ms = now_ms - facts.last_frame_ms
+    silent = facts.source is not None and facts.source.silent
+    if not silent and age_ms <= facts.site.source_silent_after_ms:
+        return None
+    newest = f"The newest reading is {wording.duration(age_ms)} old"
+    if facts.source and not silent and age_ms > 2 * facts.site.source_silent_after_ms:
+        return f"{newest}: what arrives is history, or the source's clock is wrong."
+    return f"{newest}: the source is silent."
+
+
+def _forecasts(facts: Facts) -> Iterator[Finding]:
+    for target in facts.site.targets:
+        forecast = facts.forecasts.get(target)
+        if forecast is None:
+            yield Finding("unknown", f"There is no forecast for {target} yet.", target)
+        elif forecast.grade != "green":
+            yield Finding(forecast.grade, forecast.reason, target)

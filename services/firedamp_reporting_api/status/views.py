@@ -1,0 +1,133 @@
+"""A site's status, and its line in the overview of all sites."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from firedamp.access import Caller
+from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp.site import Site
+from firedamp.store import setups
+from firedamp.web import TimeOut
+from firedamp_reporting_api.alarm_items import GradeItem
+from firedamp_reporting_api.bodies import example
+from firedamp_reporting_api.status.facts import Facts, gather_facts
+from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, sensor_condition
+
+
+class SiteSummary(BaseModel):
+    model_config = example(
+        site="longwall",
+        time="2020-01-06T07:02:11Z",
+        grade="orange",
+        reason="MM116 has reached its warning limit of 1.3 %CH4. It reads 1.4 %CH4.",
+        closed=False,
+        last_reading="2020-01-06T07:02:00Z",
+        age_s=11,
+        open_alarms=2,
+        unacknowledged_alarms=1,
+    )
+
+    site: str
+    time: TimeOut = Field(description="When this was judged.")
+    grade: Grade
+    reason: str
+    closed: bool
+    last_reading: TimeOut | None
+    age_s: float | None
+    open_alarms: int
+    unacknowledged_alarms: int = Field(description="Those that sound the horn.")
+
+
+class Reason(BaseModel):
+    grade: Grade
+    reason: str
+    sensor: str | None
+
+
+class Reading(BaseModel):
+    value: float | None = None
+    unit: str
+    time: TimeOut | None = None
+    age_s: float | None = None
+    quality: str | None = None
+    condition: Condition = Field(description="Anything but `ok` means that the value says nothing of the air now.")
+
+
+class SiteStatus(SiteSummary):
+    model_config = example(
+        **SiteSummary.model_json_schema()["examples"][0],
+        reasons=[{"grade": "orange", "reason": "MM116 has reached its warning limit of 1.3 %CH4.", "sensor": "MM116"}],
+        readings={
+            "MM116": {
+                "value": 1.4,
+                "unit": "%CH4",
+                "time": "2020-01-06T07:02:00Z",
+                "age_s": 11,
+                "quality": "good",
+                "condition": "ok",
+            }
+        },
+        forecasts={},
+        early_warnings=["MM116"],
+    )
+
+    reasons: list[Reason] = Field(description="All that applies, worst first.")
+    readings: dict[str, Reading]
+    forecasts: dict[str, GradeItem]
+    early_warnings: list[str]
+
+
+def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
+    (facts,) = gather_facts(connection, [site])
+    findings = judge_site(facts, now_ms)
+    return SiteStatus(
+        **_summary(facts, findings, now_ms),
+        reasons=[Reason(**finding._asdict()) for finding in findings],
+        readings={name: _reading(facts, name, now_ms) for name in site.names},
+        forecasts={target: GradeItem.of(grade) for target in site.targets if (grade := facts.forecasts.get(target))},
+        early_warnings=[warning.sensor for warning in facts.early_warnings],
+    )
+
+
+def overview(connection: Connection, caller: Caller, now_ms: int) -> list[SiteSummary]:
+    """Every site that the caller may read, worst first."""
+    sites = [
+        setups.stored_site(connection, setup.site, setup.site_version)
+        for setup in setups.current_setups(connection)
+        if caller.may("read", setup.site)
+    ]
+    lines = (
+        SiteSummary(**_summary(facts, judge_site(facts, now_ms), now_ms)) for facts in gather_facts(connection, sites)
+    )
+    return sorted(lines, key=lambda line: (-GRADES_BEST_FIRST.index(line.grade), -line.unacknowledged_alarms))
+
+
+def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str, Any]:
+    return {
+        "site": facts.site.site,
+        "time": now_ms,
+        "grade": findings[0].grade,
+        "reason": findings[0].reason,
+        "closed": facts.closed,
+        "last_reading": facts.last_frame_ms if facts.latest else None,
+        "age_s": _age_s(facts.last_frame_ms, now_ms) if facts.latest else None,
+        "open_alarms": len(facts.alarms),
+        "unacknowledged_alarms": sum(alarm.state == "unacknowledged" for alarm in facts.alarms),
+    }
+
+
+def _reading(facts: Facts, name: str, now_ms: int) -> Reading:
+    unit, condition = facts.site.sensors[name].unit, sensor_condition(facts, name, now_ms)
+    if (latest := facts.latest.get(name)) is None:
+        return Reading(unit=unit, condition=condition)
+    age_s, quality = _age_s(latest.time_ms, now_ms), latest.quality.name.lower()
+    return Reading(
+        value=latest.value, unit=unit, time=latest.time_ms, age_s=age_s, quality=quality, condition=condition
+    )
+
+
+def _age_s(time_ms: int, now_ms: int) -> float:
+    return max(0, now_ms - time_ms) / 1000

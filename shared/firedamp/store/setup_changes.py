@@ -1,0 +1,52 @@
+"""Changes of site files and models, each with its entry in the audit log, for commands and the API alike."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection
+
+from firedamp.access import Caller
+from firedamp.models import Model
+from firedamp.store import audit, setups
+from firedamp.store.setups import ModelAction, SetupRecord
+
+
+def publish_site(
+    connection: Connection, by: Caller, text: str, reason: str, base_version: int | None = None
+) -> SetupRecord:
+    started = {record.site: record.revision for record in setups.current_setups(connection)}
+    record = setups.publish_site(connection, text, by.name, reason, base_version)
+    if record.revision != started.get(record.site):
+        version, changes = record.site_version, {}
+        if version > 1:
+            before, after = (setups.stored_site(connection, record.site, one) for one in (version - 1, version))
+            changes = dict(_differences(before.model_dump(mode="json"), after.model_dump(mode="json")))
+        details = {"site_version": version, "change": record.change, "changes": changes}
+        audit.record(connection, by, "site.publish", record.site, reason, record.site, **details)
+    return record
+
+
+def add_model(connection: Connection, by: Caller, site: str, model: Model, reason: str) -> str:
+    version = setups.add_model(connection, site, model)
+    audit.record(connection, by, "model.add", version, reason, site)
+    return version
+
+
+def change_model(
+    connection: Connection, by: Caller, site: str, action: ModelAction, version: str | None, reason: str
+) -> SetupRecord:
+    before = setups.current_setup(connection, site)
+    record = setups.change_model(connection, site, action, version, by.name, reason)
+    if record != before:
+        versions = {"model_version": record.model_version, "shadow_version": record.shadow_version}
+        audit.record(connection, by, f"model.{action}", record.change, reason, site, **versions)
+    return record
+
+
+def _differences(before: Any, after: Any, *place: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each key that changed, such as 'sensors.MM116.warning', with both values."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _differences(before.get(key), after.get(key), *place, key)
+    elif before != after:
+        yield ".".join(place), {"before": before, "after": after}
