@@ -2,10 +2,11 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from fastapi import FastAPI
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, exc
 
 from firedamp.runtime.stage import Stage
 from firedamp.schemas.base import Message
@@ -16,14 +17,45 @@ class Unavailable(Exception):
     """A server that is needed does not answer. Trying again later is safe."""
 
 
+# What is worth trying again. A full disk and a database that refuses writes are among them.
+OUTAGES = (Unavailable, exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+
+def describe_outage(error: Exception) -> str:
+    """The driver's first line, which holds neither a password nor a statement."""
+    cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+    return cause if isinstance(error, Unavailable) else f"The database does not answer or refuses to write: {cause}"
+
+
+class Record(NamedTuple):
+    """What a topic holds at one offset."""
+
+    topic: str
+    partition: int
+    offset: int
+    site: str  # the key
+    value: bytes
+    sent_ms: int
+
+
 class Backend(Protocol):
     """SQLite and memory in one process; TimescaleDB, Kafka and Redis as seven services."""
 
     @property
     def engine(self) -> Engine: ...
 
+    @property
+    def spool_folder(self) -> Path:
+        """Where readings may wait on disk while they cannot be submitted."""
+
     async def submit(self, site: str, message: Message) -> None:
-        """Put a message on the topics that carry its type, and return once it is durable. Raises Unavailable."""
+        """Put a message on the topic for its type, and return once it is durable. Raises Unavailable."""
+
+    def input_batches(self) -> AsyncIterator[list[Record]]:
+        """What the mine writes to the input topic. Asking for the next batch commits the last. Raises Unavailable."""
+
+    async def dead_letter(self, record: Record, reason: str) -> None:
+        """Set aside a record of the input topic that cannot be used. Raises Unavailable."""
 
     def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:
         """Results of one site, or of all, as they are stored. Best effort: the store is the truth."""
@@ -31,7 +63,7 @@ class Backend(Protocol):
 
 # Writes a stage's results in the transaction that holds its checkpoint.
 Recorder = Callable[[Connection, Sequence[Envelope[Message]]], None]
-# Runs as long as the service does, in every replica. If it raises, the process ends.
+# Runs beside the stage, in every replica. It is started again after one of the OUTAGES; other errors end the process.
 Task = Callable[[Backend], Coroutine[Any, Any, None]]
 
 

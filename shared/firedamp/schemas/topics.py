@@ -10,7 +10,6 @@ from firedamp.schemas.alarms import (
     BackfillEnded,
     Heartbeat,
     ServiceChanged,
-    ServiceState,
     SystemCondition,
 )
 from firedamp.schemas.base import Message
@@ -72,7 +71,7 @@ SIGNALS = Topic(
         *(AlarmAction, ServiceChanged, SystemCondition, Tick, SetupChanged),
     ),
 )
-ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, ServiceState, Heartbeat), 30)
+ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, Heartbeat), 30)
 DEAD_LETTERS = Topic("dead-letters", "Records that could not be read.", (DeadLetter,), 30, partitions=1)
 
 TOPICS = {

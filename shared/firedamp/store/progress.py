@@ -21,7 +21,7 @@ cursors = Table(
     Column("next_offset", BigInteger, nullable=False),  # the results of all before this are sent and stored
     Column("replay_offset", BigInteger, nullable=False),  # the checkpoints hold all before this
     Column("beat_ms", BigInteger, nullable=False),
-    Column("lag_ms", BigInteger, nullable=False),  # how long the last message had waited, if others still wait
+    Column("lag_ms", BigInteger, nullable=False),  # how long the last message had waited
 )
 checkpoints = Table(
     "checkpoints",
@@ -93,3 +93,9 @@ def save_checkpoints(connection: Connection, service: str, partition: int, by_si
         {"service": service, "site": site, "partition": partition, "content": data} for site, data in by_site.items()
     ]
     upsert(connection, checkpoints, rows)
+
+
+def limit_idle_time(connection: Connection) -> None:
+    """A worker that freezes in the middle of this transaction must not keep its successor waiting for the locks."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'")

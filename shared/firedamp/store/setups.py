@@ -12,7 +12,7 @@ from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Sel
 from sqlalchemy.exc import IntegrityError
 
 from firedamp.clock import now_ms
-from firedamp.errors import InputError
+from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.models import MANIFEST, Model
 from firedamp.site import Site, parse_site
 from firedamp.store.metadata import metadata
@@ -52,7 +52,7 @@ setups = Table(
 )
 
 
-class StaleSetup(InputError):
+class StaleSetup(Conflict):
     """Someone else changed the setup first."""
 
 
@@ -110,7 +110,7 @@ def stored_model(connection: Connection, site: str, version: str) -> Model:
     query = select(model_files).where(model_files.c.site == site, model_files.c.version == version)
     files = {row.name: bytes(row.content) for row in connection.execute(query)}
     if not files:
-        raise InputError(f"The site {site} has no model {version}. 'firedamp models list {site}' shows them.")
+        raise NotFound(f"The site {site} has no model {version}. 'firedamp models list {site}' shows them.")
     return Model(files)
 
 
@@ -124,7 +124,7 @@ def list_models(connection: Connection, site: str) -> list[Model]:
 def add_model(connection: Connection, site: str, model: Model) -> str:
     """Store a model and give its version. It does nothing until it is shadowed or promoted."""
     model.check_whole()
-    model.check_fits(stored_site(connection, site, _published(connection, site).site_version))
+    model.check_fits(stored_site(connection, site, published(connection, site).site_version))
     rows = [
         {"site": site, "version": model.version, "name": name, "content": data} for name, data in model.files.items()
     ]
@@ -162,7 +162,7 @@ def change_model(
     connection: Connection, site: str, action: ModelAction, version: str | None, user: str, reason: str
 ) -> SetupRecord:
     """`promote` and `shadow` take a version; `promote` without one takes the model that is shadowing."""
-    before = _published(connection, site)
+    before = published(connection, site)
     model, shadow = before.model_version, before.shadow_version
     match action:
         case "promote" | "shadow":
@@ -205,10 +205,10 @@ def _append(connection: Connection, setup: SetupRecord, change: str, user: str, 
     return record
 
 
-def _published(connection: Connection, site: str) -> SetupRecord:
+def published(connection: Connection, site: str) -> SetupRecord:
     record = current_setup(connection, site)
     if record is None:
-        raise InputError(f"There is no site called {site}. 'firedamp sites publish' adds one.")
+        raise NotFound(f"There is no site called {site}. 'firedamp sites publish' adds one.")
     return record
 
 

@@ -1,0 +1,24 @@
+"""The seven services. Each is imported only by a process that runs it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from firedamp.runtime.service import Service
+
+SERVICES = {
+    "ingest": "firedamp_ingest.service",
+    "event-detector": "firedamp_event_detector.service",
+    "risk-scorer": "firedamp_risk_scorer.service",
+    "dependency-analyzer": "firedamp_dependency_analyzer.service",
+    "forecaster": "firedamp_forecaster.service",
+    "alert-grader": "firedamp_alert_grader.service",
+    "reporting-api": "firedamp_reporting_api.service",
+}
+# Those with a stage. If one of them is not running, a system alarm says so.
+STAGED = [name for name in SERVICES if name != "reporting-api"]
+
+
+def load_service(name: str) -> "Service":
+    service: Service = import_module(SERVICES[name]).SERVICE
+    return service

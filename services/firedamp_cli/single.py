@@ -1,0 +1,77 @@
+"""Everything in one process, on a data folder."""
+
+import asyncio
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import structlog
+from sqlalchemy import Connection
+
+from firedamp.access import command_caller
+from firedamp.errors import InputError
+from firedamp.models import Model
+from firedamp.runtime.local import LocalBackend
+from firedamp.runtime.process import configure_logs, listen, serve
+from firedamp.runtime.runner import Runner
+from firedamp.runtime.service import Service
+from firedamp.runtime.settings import ProcessSettings
+from firedamp.site import parse_site
+from firedamp.store import setup_changes, setups
+from firedamp_cli.services import SERVICES, STAGED, load_service
+
+GIVEN_AT_START = "Given to 'firedamp run'"
+
+log = structlog.get_logger()
+
+
+def run_everything(
+    folder: Path,
+    site_texts: Sequence[str],
+    models: Sequence[Model],
+    settings: ProcessSettings,
+    extra: Sequence[Service] = (),
+) -> None:
+    """Until SIGTERM or Ctrl-C. `extra` services run beside the seven."""
+    configure_logs(settings.log_level)
+    with _alone_in(folder), listen(settings) as listener:
+        backend = LocalBackend(folder)
+        with backend.engine.begin() as connection:
+            names = [_publish(connection, text) for text in site_texts]
+            for model in models:
+                _promote(connection, names[0] if len(names) == 1 else model.manifest.site, model)
+        runner = Runner([*map(load_service, SERVICES), *extra], backend, STAGED)
+        asyncio.run(serve(runner, settings, listener))
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / "run.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another 'firedamp run' is using {folder}.") from None
+        yield
+
+
+def _publish(connection: Connection, text: str) -> str:
+    """Starting again with the same file must not undo a change of limits that was made since."""
+    site = parse_site(text).site
+    history = setups.setup_history(connection, site)
+    given = [record.site_version for record in history if record.reason == GIVEN_AT_START]
+    if not given or setups.site_text(connection, site, given[-1]) != text:
+        record = setup_changes.publish_site(connection, command_caller(), text, GIVEN_AT_START)
+        log.info("site file in force", site=site, version=record.site_version, change=record.change)
+    elif given[-1] != history[-1].site_version:
+        log.warning("a later version than the file given stays in force", site=site, version=history[-1].site_version)
+    return site
+
+
+def _promote(connection: Connection, site: str, model: Model) -> None:
+    """Likewise, a model that was in force once and has been replaced or rolled back does not return."""
+    if all(record.model_version != model.version for record in setups.setup_history(connection, site)):
+        reason = f"{GIVEN_AT_START} with --model"
+        setup_changes.add_model(connection, command_caller(), site, model, reason)
+        setup_changes.change_model(connection, command_caller(), site, "promote", model.version, reason)

@@ -1,0 +1,91 @@
+"""What a runner adds to the topics by itself: ticks, changes of setup, and word of a stage that lags or is down."""
+
+import asyncio
+from collections.abc import Sequence
+
+from firedamp.clock import now_ms
+from firedamp.runtime.broker import Broker
+from firedamp.runtime.follower import Follower
+from firedamp.runtime.records import Outgoing
+from firedamp.runtime.setups import announcement
+from firedamp.schemas.alarms import SystemCondition
+from firedamp.schemas.codec import encode
+from firedamp.schemas.control import Tick
+from firedamp.schemas.envelope import EVERY_SITE, Envelope
+from firedamp.store.progress import Cursor, all_cursors
+from firedamp.store.setups import SetupRecord, current_setups
+
+TICK_S = 1
+ANNOUNCE_S = 0.25
+WATCH_S = 5
+
+
+async def send_ticks(broker: Broker, follower: Follower) -> None:
+    """Each process ticks for the partitions that it holds, so a stage notices silence with all others down."""
+    while True:
+        await asyncio.sleep(TICK_S)
+        tick = Tick(wall_ms=now_ms())
+        if held := [number for number, partition in follower.partitions.items() if partition.hosts]:
+            await broker.post([_to_every_site(follower, number, tick) for number in held])
+
+
+class Announcer:
+    """Announces each site's setup once when it starts, and then each change. A stage ignores what it already has."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._announced: dict[str, int] = {}
+
+    async def keep_announcing(self) -> None:
+        while True:
+            await self.announce()
+            await asyncio.sleep(ANNOUNCE_S)
+
+    async def announce(self) -> None:
+        for setup in await asyncio.to_thread(self._current):
+            if self._announced.get(setup.site) != setup.revision:
+                await self._broker.submit(setup.site, announcement(setup))
+                self._announced[setup.site] = setup.revision
+
+    def _current(self) -> list[SetupRecord]:
+        with self._broker.engine.connect() as connection:
+            return current_setups(connection)
+
+
+async def watch_stages(broker: Broker, follower: Follower, services: Sequence[str]) -> None:
+    """Runs beside the alert grader. A site is in the same partition of every topic, so each cursor is about its sites."""
+
+    def read_cursors() -> dict[tuple[str, int], Cursor]:
+        with broker.engine.connect() as connection:
+            return {(cursor.service, cursor.partition): cursor for cursor in all_cursors(connection)}
+
+    started_ms = now_ms()
+    await asyncio.sleep(WATCH_S)  # after a restart or an outage, the others get a moment to come back too
+    said_well: set[tuple[str, int]] = set()
+    while True:
+        await asyncio.sleep(WATCH_S)
+        cursors, wall_ms = await asyncio.to_thread(read_cursors), now_ms()
+        troubles = {
+            place: cursors.get(place, Cursor(*place, log_id="", beat_ms=started_ms)).trouble(wall_ms)
+            for place in ((service, number) for service in services for number in list(follower.partitions))
+        }
+        # Trouble is repeated, for the sake of sites that have been added since it began.
+        records = [
+            _to_every_site(follower, number, _condition(service, trouble, wall_ms))
+            for (service, number), trouble in troubles.items()
+            if trouble or (service, number) not in said_well
+        ]
+        if records:
+            await broker.post(records)
+        said_well = {place for place, trouble in troubles.items() if trouble is None}
+
+
+def _condition(service: str, trouble: str | None, wall_ms: int) -> SystemCondition:
+    what = trouble or f"The {service} service is running"
+    return SystemCondition(key=f"service/{service}", active=trouble is not None, what=what, wall_ms=wall_ms)
+
+
+def _to_every_site(follower: Follower, partition: int, message: Tick | SystemCondition) -> Outgoing:
+    about = message.key if isinstance(message, SystemCondition) else "tick"
+    envelope = Envelope(id=f"{about}/{partition}/{message.wall_ms}", site=EVERY_SITE, body=message)
+    return Outgoing(follower.topic.name, EVERY_SITE, encode(envelope), partition)

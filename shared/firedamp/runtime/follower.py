@@ -1,0 +1,143 @@
+"""The loop that feeds a stage from its topic, the same for both ways of running.
+
+A batch is committed in this order:
+1. its messages are sent, and the broker has confirmed each;
+2. one transaction moves the cursors, if nobody else has, and writes checkpoints and results.
+Whoever starts again after a death between the two sends the same messages, with the same sequence numbers.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import structlog
+
+from firedamp.clock import now_ms
+from firedamp.runtime import metrics
+from firedamp.runtime.broker import Broker, Result
+from firedamp.runtime.partition import Bounds, Outcome, Partition
+from firedamp.runtime.records import Outgoing
+from firedamp.runtime.service import OUTAGES, Record, Service
+from firedamp.runtime.setups import SetupSource
+from firedamp.schemas.codec import encode
+from firedamp.schemas.control import Tick
+from firedamp.schemas.topics import TOPICS, routes
+from firedamp.store.progress import Fenced, limit_idle_time
+
+PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
+BEAT_MS = 1000
+STUCK_AFTER_S = 60
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+
+class Follower:
+    def __init__(self, service: Service, broker: Broker) -> None:
+        assert service.follows is not None
+        self.service, self.topic = service, TOPICS[service.follows]
+        self.partitions: dict[int, Partition] = {}
+        self.ready = False
+        self._moved_s = time.monotonic()
+        self._beat_ms = 0
+        self._engine, self._feed, self._setups = broker.engine, broker.feed(service), SetupSource(broker.engine)
+        self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
+
+    @property
+    def moving(self) -> bool:
+        return time.monotonic() - self._moved_s < STUCK_AFTER_S
+
+    async def follow(self) -> None:
+        """After an error it can be called again, and goes on from the last commit."""
+        try:
+            while True:
+                self._moved_s = time.monotonic()
+                try:
+                    await self._turn()
+                except Fenced as error:
+                    log.info("another process has moved the cursor", cursor=str(error))
+        except OUTAGES:
+            self.ready = False
+            raise
+
+    async def stop(self) -> None:
+        """Checkpoint every site, so that whoever comes next has nothing to replay."""
+        with suppress(Fenced, *OUTAGES):
+            await self._work(lambda: self._process({}, stopping=True))
+        await self._feed.close()
+        self._thread.shutdown()
+
+    async def _turn(self) -> None:
+        assigned = await self._feed.assigned()
+        self.partitions = {number: held for number, held in self.partitions.items() if number in assigned}
+        if new := [number for number in assigned if number not in self.partitions]:
+            bounds = await self._feed.bounds(new)
+            await self._work(lambda: self._recover(bounds))
+        self.ready = True
+
+        fetched = await self._feed.fetch({number: held.next_offset for number, held in self.partitions.items()})
+        started_s = time.monotonic()
+        results = await self._work(lambda: self._process(fetched))
+        await self._feed.committed({n: held.cursor.next_offset for n, held in self.partitions.items()}, results)
+        if fetched:
+            busy_s = time.monotonic() - started_s
+            metrics.batch_seconds.labels(self.service.name).observe(busy_s)
+            await asyncio.sleep(PACE_S - busy_s)
+
+    async def _work(self, job: Callable[[], T]) -> T:
+        def or_forget() -> T:
+            try:
+                return job()
+            except BaseException:
+                self.partitions = {}  # they may be ahead of the store
+                raise
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, or_forget)
+
+    def _recover(self, bounds: Mapping[int, Bounds]) -> None:
+        for number, held in bounds.items():
+            with self._engine.begin() as connection:
+                partition = Partition(connection, self.service, number, held, self._setups)
+            self.partitions = self.partitions | {number: partition}
+
+    def _process(self, fetched: Mapping[int, list[Record]], *, stopping: bool = False) -> list[Result]:
+        outcome = Outcome()
+        for number, records in fetched.items():
+            self.partitions[number].handle(records, outcome)
+        wall_ms = now_ms()
+        beat_due = stopping or abs(wall_ms - self._beat_ms) >= BEAT_MS
+        if not self.partitions or not (beat_due or outcome.said or outcome.dead_letters):
+            return []
+
+        results = [(said, encode(said)) for said in outcome.said if routes(self.topic.name, type(said.body))]
+        outgoing = [
+            Outgoing(topic, said.site, value)
+            for said, value in results
+            for topic in routes(self.topic.name, type(said.body))
+        ]
+        lags_ms = {number: self._lag_ms(number, number in fetched) for number in self.partitions}
+        with self._engine.begin() as connection:
+            self._feed.send(connection, outgoing + outcome.dead_letters)
+            limit_idle_time(connection)
+            for number in sorted(self.partitions if beat_due else fetched):
+                self.partitions[number].commit(connection, wall_ms, lags_ms[number], stopping=stopping)
+            if outcome.said and self.service.record:
+                self.service.record(connection, outcome.said)
+
+        if beat_due:
+            self._beat_ms = wall_ms
+            metrics.lag_seconds.labels(self.service.name).set(max(lags_ms.values()) / 1000)
+            metrics.sites.labels(self.service.name).set(sum(len(held.hosts) for held in self.partitions.values()))
+        if outcome.dead_letters:
+            log.warning("malformed records were set aside", service=self.service.name, count=len(outcome.dead_letters))
+            metrics.dead_letters.labels(self.service.name).inc(len(outcome.dead_letters))
+        return [(said, value) for said, value in results if not said.backfill]
+
+    def _lag_ms(self, number: int, fetched: bool) -> int:
+        """Where ticks are due, their absence is lag too: a stage that is cut off from its topic is not well."""
+        partition = self.partitions[number]
+        expected = fetched or (Tick in self.topic.types and partition.hosts)
+        return max(0, now_ms() - partition.last_sent_ms) if expected and partition.last_sent_ms else 0

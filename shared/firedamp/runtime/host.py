@@ -1,0 +1,168 @@
+"""One stage for one site: its setup, its state in each lane, and the numbering by which repeats are dropped."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from firedamp.errors import InputError
+from firedamp.runtime.checkpoint import dump_state, load_state
+from firedamp.runtime.stage import Setup, Stage
+from firedamp.schemas.alarms import BackfillEnded
+from firedamp.schemas.base import Block, Message
+from firedamp.schemas.blocks import join, take
+from firedamp.schemas.control import EndOfStream, SetupChanged
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.schemas.ingest import Backfilled
+from firedamp.series.arrays import realign
+
+CHECKPOINT_FORMAT = 1
+MAIN_LANE = ""
+
+FetchSetup = Callable[[str, SetupChanged], Setup]
+
+
+class Checkpoint(msgspec.Struct, kw_only=True):
+    format: int = CHECKPOINT_FORMAT
+    next_offset: int = 0  # all of the site's messages before this are in the states
+    setup: SetupChanged
+    states: dict[str, bytes] = {}  # by lane
+    backfilling: bool = False
+    # Numbering starts from the time of the first record, in microseconds. When it has to start again, as on new topics
+    # after a restore, it is therefore past every number that a follower has seen.
+    first_number: int | None = None
+    said: dict[str, int] = {}  # the last sequence number, by type
+    seen: dict[str, int] = {}  # the highest sequence number, by writer and type
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+def read_checkpoint(content: bytes) -> Checkpoint:
+    found = msgspec.msgpack.decode(content, type=_Format).format
+    if found > CHECKPOINT_FORMAT:
+        raise InputError(
+            f"A checkpoint has format {found}; this release reads up to {CHECKPOINT_FORMAT}. "
+            "Run the release that wrote it, or a later one."
+        )
+    return msgspec.msgpack.decode(content, type=Checkpoint)
+
+
+class Host:
+    def __init__(
+        self, service: str, stage_type: type[Stage[Any]], site: str, checkpoint: Checkpoint, fetch: FetchSetup
+    ) -> None:
+        self.service, self.site, self.checkpoint, self._fetch = service, site, checkpoint, fetch
+        self._stage = stage_type(fetch(site, checkpoint.setup))
+        self._states = {lane: load_state(self._stage, data) for lane, data in checkpoint.states.items()}
+
+    def dump(self, next_offset: int) -> bytes:
+        self.checkpoint.next_offset = next_offset
+        states = {lane: dump_state(self._stage, state) for lane, state in self._states.items()}
+        return msgspec.msgpack.encode(msgspec.structs.replace(self.checkpoint, states=states))
+
+    def handle(self, envelopes: Iterable[Envelope[Message]], sent_ms: int) -> list[Envelope[Message]]:
+        """What the stage says to these messages, of which the first was sent at `sent_ms`."""
+        if self.checkpoint.first_number is None:
+            self.checkpoint.first_number = sent_ms * 1000
+        return [
+            self._seal(message, cause)
+            for envelope in _joined(self._without_repeats(envelopes))
+            for message, cause in self._step(envelope)
+        ]
+
+    def _without_repeats(self, envelopes: Iterable[Envelope[Message]]) -> Iterator[Envelope[Message]]:
+        for envelope in envelopes:
+            body = envelope.body
+            if envelope.sequence is not None:
+                stream = f"{envelope.writer}/{body.__struct_config__.tag}"
+                unseen = envelope.sequence - self.checkpoint.seen.get(stream, 0)
+                if unseen <= 0:
+                    continue
+                self.checkpoint.seen[stream] = envelope.sequence
+                # After a restart the writer may have cut its blocks elsewhere.
+                if isinstance(body, Block) and unseen < len(body):
+                    envelope = msgspec.structs.replace(envelope, body=take(body, slice(-unseen, None)))
+            yield envelope
+
+    def _step(self, envelope: Envelope[Message]) -> Iterator[tuple[Message, Envelope[Message]]]:
+        """Each message that the stage says, with the envelope whose lane and backfill mark it takes."""
+        body, lane = envelope.body, envelope.lane
+        if isinstance(body, SetupChanged):
+            if body.revision < self.checkpoint.setup.revision:
+                return
+            if body.revision == self.checkpoint.setup.revision and MAIN_LANE in self._states:
+                yield body, envelope  # passed on, for a follower that has missed it
+                return
+            yield from self._adopt(envelope, body)
+
+        if lane not in self._states:
+            self._states[lane] = self._stage.start()
+        step = self._stage.step_history if envelope.backfill else self._stage.step
+        yield from ((message, envelope) for message in step(self._states[lane], self._aligned(body)))
+
+        if isinstance(body, EndOfStream) and lane != MAIN_LANE:
+            del self._states[lane]
+        elif isinstance(body, Frames) and lane == MAIN_LANE:
+            if self.checkpoint.backfilling and not envelope.backfill:
+                yield BackfillEnded(stage=self._stage.name), envelope
+            self.checkpoint.backfilling = envelope.backfill
+
+    def _adopt(self, envelope: Envelope[Message], change: SetupChanged) -> Iterator[tuple[Message, Envelope[Message]]]:
+        if change != self.checkpoint.setup:
+            previous = self._stage.setup
+            self._stage = type(self._stage)(self._fetch(self.site, change))
+            self.checkpoint.setup = change
+            for lane, state in self._states.items():
+                history = lane != MAIN_LANE or self.checkpoint.backfilling
+                cause = msgspec.structs.replace(envelope, lane=lane, backfill=history)
+                yield from ((message, cause) for message in self._stage.adopt(state, previous))
+
+    def _aligned(self, body: Message) -> Message:
+        """A stage that joins a running deployment can meet frames from before the site file that it starts with."""
+        names = self._stage.site.names
+        if isinstance(body, StrayFrames):
+            return msgspec.structs.replace(body, frames=self._aligned(body.frames))
+        if not isinstance(body, Frames) or body.sensors == names:
+            return body
+        values = realign(body.values, body.sensors, names, np.nan)
+        quality = realign(body.quality, body.sensors, names, Quality.MISSING)
+        return Frames(times_ms=body.times_ms, sensors=names, values=values, quality=quality)
+
+    def _seal(self, message: Message, cause: Envelope[Message]) -> Envelope[Message]:
+        backfill, lane = cause.backfill, cause.lane
+        if isinstance(message, Backfilled):
+            backfill, lane, message = True, message.lane, message.body
+        kind, said = str(message.__struct_config__.tag), self.checkpoint.said
+        length = len(message) if isinstance(message, Block) else 1
+        said[kind] = said.get(kind, self.checkpoint.first_number or 0) + length
+        return Envelope(
+            id=f"{self.service}/{self.site}/{kind}/{said[kind]}",
+            site=self.site,
+            backfill=backfill,
+            lane=lane,
+            site_version=self.checkpoint.setup.site_version,
+            model_version=self.checkpoint.setup.model_version,
+            writer=self.service,
+            sequence=said[kind],
+            body=message,
+        )
+
+
+def _joined(envelopes: Iterable[Envelope[Message]]) -> Iterator[Envelope[Message]]:
+    """Frames that follow each other become one block, which costs a stage little more than a single frame."""
+
+    def likeness(envelope: Envelope[Message]) -> object:
+        body = envelope.body
+        return (envelope.lane, envelope.backfill, body.sensors) if isinstance(body, Frames) else None
+
+    for alike, group in groupby(envelopes, likeness):
+        run: list[Any] = list(group)
+        if alike is None or len(run) == 1:
+            yield from run
+        else:
+            yield msgspec.structs.replace(run[0], body=join([envelope.body for envelope in run]))

@@ -1,0 +1,149 @@
+"""One partition of the topic that a service follows: the hosts of its sites, and what must be committed for them.
+
+Results are committed with every batch, but a state only now and then. After a restart, the records between a site's
+checkpoint and the cursor go through the stage again, and what it says to them is thrown away.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import structlog
+from sqlalchemy import Connection
+
+from firedamp.runtime import metrics
+from firedamp.runtime.host import Checkpoint, Host, read_checkpoint
+from firedamp.runtime.records import Malformed, Outgoing, dead_letter, open_record
+from firedamp.runtime.service import Record, Service
+from firedamp.runtime.setups import SetupSource
+from firedamp.schemas.base import Block, Message
+from firedamp.schemas.control import SetupChanged
+from firedamp.schemas.envelope import EVERY_SITE, Envelope
+from firedamp.store.progress import Cursor, load_checkpoints, load_cursor, move_cursor, save_checkpoints
+
+SAVE_EVERY_MS = 30_000
+SAVE_EVERY_BYTES = 16 * 2**20  # bounds the time that a restart takes in the middle of a backfill
+
+log = structlog.get_logger()
+
+
+class Bounds(NamedTuple):
+    """What a partition holds now."""
+
+    log_id: str
+    first_offset: int
+    end_offset: int
+
+
+@dataclass
+class Outcome:
+    said: list[Envelope[Message]] = field(default_factory=list)
+    dead_letters: list[Outgoing] = field(default_factory=list)
+
+
+class Partition:
+    def __init__(
+        self, connection: Connection, service: Service, number: int, bounds: Bounds, setups: SetupSource
+    ) -> None:
+        self._service, self._setups = service, setups
+        self.cursor = load_cursor(connection, service.name, number, bounds.log_id)
+        stored = load_checkpoints(connection, service.name, number)
+        self.hosts = {site: self._host(site, read_checkpoint(content)) for site, content in stored.items()}
+        self.next_offset = self.cursor.replay_offset
+        self.last_sent_ms: int | None = None
+        self._unsaved_from: dict[str, int] = {}
+        self._unsaved_bytes = 0
+        self._save_soon: set[str] = set()
+        self._saved_ms = self.cursor.beat_ms
+        intact = bounds.first_offset <= self.cursor.replay_offset and self.cursor.next_offset <= bounds.end_offset
+        if self.cursor.log_id != bounds.log_id or not intact:
+            self._start_over(connection, bounds)
+
+    def handle(self, records: Sequence[Record], outcome: Outcome) -> None:
+        records = [record for record in records if record.offset >= self.next_offset]
+        if records:
+            self._step([record for record in records if record.offset < self.cursor.next_offset], Outcome())
+            self._step([record for record in records if record.offset >= self.cursor.next_offset], outcome)
+            self.next_offset, self.last_sent_ms = records[-1].offset + 1, records[-1].sent_ms
+            self._unsaved_bytes += sum(len(record.value) for record in records)
+
+    def commit(self, connection: Connection, wall_ms: int, lag_ms: int, *, stopping: bool) -> None:
+        """If the transaction then fails, this object must be thrown away."""
+        moved = replace(self.cursor, beat_ms=wall_ms, lag_ms=lag_ms)
+        states = {}
+        if self.next_offset >= self.cursor.next_offset:
+            if stopping or wall_ms - self._saved_ms >= SAVE_EVERY_MS or self._unsaved_bytes >= SAVE_EVERY_BYTES:
+                self._save_soon.update(self._unsaved_from)
+                self._saved_ms, self._unsaved_bytes = wall_ms, 0
+            states = {site: self.hosts[site].dump(self.next_offset) for site in self._save_soon}
+            self._unsaved_from = {site: offset for site, offset in self._unsaved_from.items() if site not in states}
+            self._save_soon.clear()
+            replay_offset = min(self._unsaved_from.values(), default=self.next_offset)
+            moved = replace(moved, next_offset=self.next_offset, replay_offset=replay_offset)
+        self._write(connection, moved, states)
+
+    def _write(self, connection: Connection, cursor: Cursor, states: dict[str, bytes]) -> None:
+        move_cursor(connection, self.cursor, cursor)
+        save_checkpoints(connection, cursor.service, cursor.partition, states)
+        self.cursor = cursor
+
+    def _step(self, records: Sequence[Record], outcome: Outcome) -> None:
+        by_site: dict[str, list[Envelope[Message]]] = defaultdict(list)
+        first_sent_ms: dict[str, int] = {}
+        for record in records:
+            try:
+                deliveries = self._deliveries(record)
+            except Malformed as error:
+                outcome.dead_letters.append(dead_letter(record, self._service.name, str(error)))
+                continue
+            for site, envelope in deliveries:
+                if record.offset >= self.hosts[site].checkpoint.next_offset:
+                    by_site[site].append(envelope)
+                    first_sent_ms.setdefault(site, record.sent_ms)
+                    self._unsaved_from.setdefault(site, record.offset)
+
+        for site, envelopes in by_site.items():
+            said = self.hosts[site].handle(envelopes, first_sent_ms[site])
+            outcome.said += said
+            metrics.count_handled(self._service.name, envelopes)
+            # Alarms, events and the like never depend on a replay, which a later release might not repeat exactly.
+            if any(not isinstance(envelope.body, Block) for envelope in said):
+                self._save_soon.add(site)
+
+    def _deliveries(self, record: Record) -> list[tuple[str, Envelope[Message]]]:
+        envelope = open_record(record)
+        if envelope is None:
+            metrics.unknown_messages.labels(self._service.name).inc()
+            return []
+        site, body = envelope.site, envelope.body
+        if isinstance(body, SetupChanged) and not self._setups.is_stored(site, body):
+            raise Malformed("The store has no such setup")
+        if site == EVERY_SITE:
+            return [(site, envelope) for site in self.hosts]
+        if site in self.hosts:
+            return [(site, envelope)]
+
+        setup = body if isinstance(body, SetupChanged) else self._setups.current(site)
+        if setup is None:
+            raise Malformed("No site file has been published for this site")
+        self.hosts[site] = self._host(site, Checkpoint(setup=setup))
+        self._save_soon.add(site)
+        introduction = [] if setup is body else [(site, Envelope[Message](id=envelope.id, site=site, body=setup))]
+        return [*introduction, (site, envelope)]
+
+    def _host(self, site: str, checkpoint: Checkpoint) -> Host:
+        assert self._service.stage is not None
+        return Host(self._service.name, self._service.stage, site, checkpoint, self._setups.fetch)
+
+    def _start_over(self, connection: Connection, bounds: Bounds) -> None:
+        """The topic is new, or has lost records that were still needed. The states are kept."""
+        if self.hosts:
+            log.warning("offsets no longer hold; going on from the topic's first record", cursor=self.cursor)
+        self.next_offset = first = bounds.first_offset
+        for host in self.hosts.values():
+            host.checkpoint.first_number, host.checkpoint.said = None, {}
+        states = {site: host.dump(first) for site, host in self.hosts.items()}
+        self._write(
+            connection, replace(self.cursor, log_id=bounds.log_id, next_offset=first, replay_offset=first), states
+        )

@@ -1,0 +1,97 @@
+"""A runner as a process: logs, the HTTP server, and a clean stop on SIGTERM."""
+
+import asyncio
+import logging
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+import uvicorn
+
+from firedamp.errors import InputError
+from firedamp.runtime.runner import Runner
+from firedamp.runtime.settings import ProcessSettings
+
+DRAIN_S = 3  # for requests under way; a live stream never ends by itself
+
+log = structlog.get_logger()
+
+
+def configure_logs(level: str) -> None:
+    """A line of JSON for each entry, or plain words on a terminal. Libraries are heard from warnings up."""
+    plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    rendering: list[structlog.typing.Processor] = (
+        [plain] if sys.stderr.isatty() else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    )
+    stamps: list[structlog.typing.Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.stdlib.add_logger_name,
+        structlog.processors.TimeStamper("iso", key="time"),
+    ]
+    formatter = structlog.stdlib.ProcessorFormatter
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, *rendering], foreign_pre_chain=stamps))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    for name in ("kafka", "aiokafka"):  # they log each attempt to reconnect; the runner says so once a second
+        logging.getLogger(name).setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)
+
+    def own_logger() -> logging.Logger:
+        return logging.getLogger("firedamp")
+
+    own_logger().setLevel(level.upper())
+    structlog.configure(
+        [structlog.stdlib.filter_by_level, *stamps, formatter.wrap_for_formatter],
+        logger_factory=lambda *_: own_logger(),
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+
+
+def listen(settings: ProcessSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise InputError(f"Cannot listen on {settings.url}: {error.strerror}. Choose another with --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # each connection inherits it
+    return listener
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn's own would raise the signal again, and end the process before the stages have stopped."""
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(stop, setattr, self, "should_exit", True)
+        yield
+
+
+async def serve(runner: Runner, settings: ProcessSettings, listener: socket.socket) -> None:
+    """Until SIGTERM or Ctrl-C. Requests are finished first, then each stage's batch, and then all is checkpointed."""
+    config = uvicorn.Config(
+        runner.app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        forwarded_allow_ips=settings.trusted_proxies,
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
+        timeout_graceful_shutdown=DRAIN_S,
+    )
+    try:
+        config.load()
+    except ssl.SSLError as error:
+        raise InputError(
+            "FIREDAMP_TLS_CERTIFICATE and FIREDAMP_TLS_KEY must be a PEM certificate and its key."
+        ) from error
+    try:
+        async with runner.running():
+            log.info("started", url=settings.url, stages=[follower.service.name for follower in runner.followers])
+            await _Server(config).serve([listener])
+    except* InputError as errors:
+        raise errors.exceptions[0] from None
+    log.info("stopped")

@@ -1,0 +1,90 @@
+"""Running services on a backend: their stages, their tasks and their HTTP routes."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from importlib.metadata import version
+
+import structlog
+from fastapi import FastAPI
+
+from firedamp import web
+from firedamp.runtime import metrics
+from firedamp.runtime.broker import Broker
+from firedamp.runtime.duties import Announcer, send_ticks, watch_stages
+from firedamp.runtime.follower import Follower
+from firedamp.runtime.probes import add_probes
+from firedamp.runtime.service import OUTAGES, Service, describe_outage
+from firedamp.schemas.control import Tick
+from firedamp.schemas.topics import RECEIVED, SIGNALS
+
+RETRY_S = 1
+MAX_RETRY_S = 30
+
+Work = Callable[[], Awaitable[None]]
+log = structlog.get_logger()
+
+
+class Runner:
+    def __init__(self, services: Sequence[Service], broker: Broker, watched: Sequence[str] = ()) -> None:
+        """`watched` names the services whose stages must be running, in this process or another."""
+        self._services, self._broker, self._watched = services, broker, watched
+        self.followers = [Follower(service, broker) for service in services if service.stage]
+        # The usual pages of API documentation load scripts from the internet.
+        self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
+        web.install(self.app, broker)
+        add_probes(self.app, broker.engine, self.followers)
+        for service in services:
+            if service.mount:
+                service.mount(self.app, broker)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """An error that is not to be survived cancels the block and is raised from it."""
+        broker, announcer = self._broker, Announcer(self._broker)
+        duties: dict[str, Work] = {"backend": broker.maintain}
+        for service in self._services:
+            duties |= {f"{service.name} task {n}": partial(task, broker) for n, task in enumerate(service.tasks, 1)}
+        for follower in self.followers:
+            if Tick in follower.topic.types:
+                duties[f"{follower.service.name} ticks"] = partial(send_ticks, broker, follower)
+            if follower.topic is SIGNALS:
+                duties["watchdog"] = partial(watch_stages, broker, follower, self._watched)
+            if follower.topic is RECEIVED:
+                duties["announcer"] = announcer.keep_announcing
+                with suppress(*OUTAGES):
+                    await announcer.announce()  # before the first reading is let in
+
+        survived = OUTAGES if broker.ends_on_error else (Exception,)
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(keep_trying(name, work)) for name, work in duties.items()]
+                tasks += [group.create_task(keep_trying(f.service.name, f.follow, survived)) for f in self.followers]
+                try:
+                    yield
+                finally:
+                    for task in tasks:
+                        task.cancel()
+        finally:
+            await asyncio.gather(*(follower.stop() for follower in self.followers))
+            await broker.close()
+
+
+async def keep_trying(name: str, work: Work, survived: tuple[type[Exception], ...] = OUTAGES) -> None:
+    """Until the work returns. A server is asked again every second; a fault of our own, less and less often."""
+    pause_s = RETRY_S
+    while True:
+        started_s = time.monotonic()
+        try:
+            return await work()
+        except survived as error:
+            metrics.retries.labels(name).inc()
+            if isinstance(error, OUTAGES):
+                pause_s = RETRY_S
+                log.warning("waiting for a server", work=name, error=describe_outage(error))
+            else:
+                pause_s = RETRY_S if time.monotonic() - started_s > MAX_RETRY_S else min(2 * pause_s, MAX_RETRY_S)
+                log.exception("failed, and will start again from its checkpoint", work=name, pause_s=pause_s)
+        await asyncio.sleep(pause_s)
