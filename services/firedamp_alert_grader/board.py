@@ -148,8 +148,8 @@ class Board:
     def _develop(self, point: Point, before: Priority, condition: Condition) -> None:
         point.condition, alarm, severity = condition, point.alarm, condition.severity
         if severity is None:
-            seen = {"blind": "", "blind_since_ms": None}
-            self._change(point, "returned", condition.at_ms, active=False, ended_ms=condition.at_ms, **seen)
+            ended = {"active": False, "ended_ms": condition.at_ms, "blind": "", "blind_since_ms": None}
+            self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
         elif severity != before or (condition.kind == "sensor_fault" and condition.what != alarm.what):
             change: Change = "worsened" if RANK[severity] > RANK[before] else "eased"
             self._change(

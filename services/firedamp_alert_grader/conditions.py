@@ -37,6 +37,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     situation: Situation
     what: str = ""
     why: tuple[str, ...] = ()
+    retired: bool = False  # it has not passed, but is no longer watched
 
     @property
     def key(self) -> str:
@@ -76,6 +77,7 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
         severity=limit.severity,
         situation=situations[limit.severity == "alarm"],
         what=what,
+        retired=limit.severity is None and limit.value is None,
     )
 
 

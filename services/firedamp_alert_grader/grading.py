@@ -7,7 +7,7 @@ import numpy as np
 
 from firedamp.pages.wording import reading
 from firedamp.schemas.alarms import Priority
-from firedamp.schemas.base import Codes, Ints
+from firedamp.schemas.base import Codes, Flags, Ints
 from firedamp.schemas.forecasts import STEP_MS, STEPS, Forecasts
 from firedamp.schemas.grades import GRADES_BEST_FIRST, ForecastGrade, Grade
 from firedamp.series.latch import Latch
@@ -52,8 +52,7 @@ class Grading:
         found: list[tuple[int, Finding]] = []
         for sensor in [sensor for sensor in tracks if sensor not in forecasts.sensors]:
             del tracks[sensor]
-            at_ms = int(forecasts.times_ms[0])
-            found.append((0, Condition(kind="forecast", sensor=sensor, at_ms=at_ms, severity=None, situation="green")))
+            found.append((0, _no_longer_forecast(sensor, int(forecasts.times_ms[0]))))
         for row, sensor in enumerate(forecasts.sensors):
             found += self._follow_target(tracks.setdefault(sensor, Track()), forecasts, row)
         return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
@@ -115,7 +114,11 @@ class Grading:
         )
 
 
-def _grades(track: Track, forecasts: Forecasts, row: int, limit: float, consecutive: np.ndarray) -> Codes:
+def _no_longer_forecast(sensor: str, at_ms: int) -> Condition:
+    return Condition(kind="forecast", sensor=sensor, at_ms=at_ms, severity=None, situation="unknown", retired=True)
+
+
+def _grades(track: Track, forecasts: Forecasts, row: int, limit: float, consecutive: Flags) -> Codes:
     """The grade of the worst step, minute by minute. Orange needs two cycles in a row, and is blue meanwhile."""
     worst = np.array([bound[row].max(axis=0) for bound in (forecasts.lower, forecasts.mean, forecasts.upper)])
     known = np.isfinite(worst).all(axis=0)

@@ -1,8 +1,9 @@
 """The sender's side of the store. A lease gives each destination to one sender at a time, which keeps order."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Update, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Update, func, select
 
 from firedamp.channels.base import Notice, Outcome
 from firedamp.schemas.codec import decode
@@ -12,7 +13,6 @@ from firedamp.store.notifications import deliveries, destinations
 DAY_MS = 86_400_000
 GIVE_UP_AFTER_MS = 3 * DAY_MS
 KEEP_LOG_MS = 90 * DAY_MS
-_BATCH = 10
 
 
 class Lease(NamedTuple):
@@ -29,7 +29,7 @@ def destinations_with_work(connection: Connection, now_ms: int) -> list[str]:
     return list(connection.scalars(query))
 
 
-def _is_free(now_ms: int) -> Any:
+def _is_free(now_ms: int) -> ColumnElement[bool]:
     # No lease or pause is a minute long. One that seems so was set before the clock was put back.
     return ~destinations.c.busy_until_ms.between(now_ms + 1, now_ms + 60_000)
 
@@ -49,18 +49,19 @@ def release(connection: Connection, lease: Lease, failing_since_ms: int | None, 
     connection.execute(lease.held().values(rested))
 
 
-def next_notices(connection: Connection, lease: Lease) -> list[Notice]:
-    """What is active now comes first, the worst leading. One alarm's notices stay in order."""
-    # Among equals, what has failed least goes first, so a notice that the receiver chokes on holds up no other alarm.
-    failures = func.max(deliveries.c.attempts).over(partition_by=deliveries.c.alarm_id)
+def next_notice(connection: Connection, lease: Lease, skipping: Collection[str]) -> Notice | None:
+    """What is active now comes first, the worst leading. Notices of one alarm make a line, which stays in order."""
+    line = func.coalesce(deliveries.c.alarm_id, deliveries.c.message_id)
+    failures = func.max(deliveries.c.attempts).over(partition_by=line)
     query = (
         select(deliveries.c.notice)
         .filter_by(destination_id=lease.destination_id, status="pending")
+        .where(line.not_in(skipping))
         .outerjoin(alarms, alarms.c.alarm_id == deliveries.c.alarm_id)
         .order_by(func.coalesce(alarms.c.urgency, 0).desc(), failures, deliveries.c.number)
-        .limit(_BATCH)
     )
-    return [decode(notice, Notice) for notice in connection.scalars(query)]
+    notice = connection.scalar(query.limit(1))
+    return decode(notice, Notice) if notice else None
 
 
 def note_attempt(connection: Connection, lease: Lease, notice: Notice, outcome: Outcome, now_ms: int) -> None:

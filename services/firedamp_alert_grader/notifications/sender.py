@@ -69,17 +69,14 @@ class Sender:
             await self._bear_with(error)
 
     async def _send_round(self, lease: Lease, channel: Channel) -> bool:
-        """Whether all went well."""
+        """Whether all went well. A notice that is refused holds up only its own alarm."""
         refused: set[str] = set()
-        for notice in await self._store(outbox.next_notices, lease):
-            line = notice.alarm.alarm_id if notice.alarm else notice.id
-            if line in refused:
-                continue
+        while notice := await self._store(outbox.next_notice, lease, refused):
             outcome = await self._send_under_lease(lease, channel, notice)
             await self._store(outbox.note_attempt, lease, notice, outcome, now_ms())
             if not outcome.delivered:
                 log.warning("delivery failed", destination=lease.destination_id, id=notice.id, result=outcome.result)
-                refused.add(line)
+                refused.add(notice.alarm.alarm_id if notice.alarm else notice.id)
             if not outcome.answered or len(refused) >= _REFUSALS_PER_ROUND or not await self._renew(lease):
                 break
         return not refused

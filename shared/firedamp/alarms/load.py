@@ -63,7 +63,7 @@ def alarm_load(changes: Iterable[Alarm], start_ms: int, end_ms: int) -> AlarmLoa
     within = [alarm for alarm in changes if start_ms <= alarm.changed_ms < end_ms]
     horns = [alarm for alarm in within if sounded(alarm)]
     times_ms = np.sort(np.array([alarm.changed_ms for alarm in horns], np.int64))
-    counts = _counts_within(times_ms, TEN_MINUTES_MS)
+    counts = counts_within(times_ms, TEN_MINUTES_MS)
 
     stories: dict[str, list[Alarm]] = {alarm.alarm_id: [] for alarm in horns}
     for alarm in changes:
@@ -84,7 +84,7 @@ def alarm_load(changes: Iterable[Alarm], start_ms: int, end_ms: int) -> AlarmLoa
     )
 
 
-def _counts_within(times_ms: Ints, span_ms: int) -> Ints:
+def counts_within(times_ms: Ints, span_ms: int) -> Ints:
     """For each alarm, how many sound in the span that it begins. Fixed bins would cut a burst in two."""
     return np.searchsorted(times_ms, times_ms + span_ms) - np.arange(len(times_ms))
 
@@ -103,5 +103,5 @@ def _chattering(horns: list[Alarm]) -> tuple[str, ...]:
     times_ms = defaultdict(list)
     for alarm in horns:
         times_ms[alarm.kind, alarm.sensor or alarm.what].append(alarm.changed_ms)
-    busiest = {key: _counts_within(np.sort(times), CHATTER_WITHIN_MS + 1).max() for key, times in times_ms.items()}
+    busiest = {key: counts_within(np.sort(times), CHATTER_WITHIN_MS + 1).max() for key, times in times_ms.items()}
     return tuple(sorted({name for (_, name), count in busiest.items() if count >= CHATTER_RAISES}))

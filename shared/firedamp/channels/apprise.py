@@ -1,16 +1,14 @@
 """Plain text for people, by e-mail, chat or SMS, through Apprise."""
 
 import asyncio
-import logging
 from concurrent.futures import ThreadPoolExecutor
 
 import apprise
 
-from firedamp.channels.base import Channel, Notice, Outcome, utc
+from firedamp.channels.base import Channel, Notice, Outcome, silence_logs, utc
 from firedamp.errors import InputError
 
-# Apprise logs addresses and what receivers answer. Either may hold a secret.
-logging.getLogger("apprise").propagate = False
+silence_logs("apprise", "urllib3", "oauthlib", "requests_oauthlib")
 
 
 def _service(address: str) -> apprise.NotifyBase:

@@ -1,5 +1,6 @@
 """What a channel is, and what it is given to send."""
 
+import logging
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
@@ -46,6 +47,12 @@ class Channel(ABC):
     @abstractmethod
     async def send(self, notice: Notice) -> Outcome:
         """Try once, within a bounded time."""
+
+
+def silence_logs(*libraries: str) -> None:
+    """Clients log addresses and what receivers answer, and either may hold a secret."""
+    for library in libraries:
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
 
 
 def utc(time_ms: int) -> datetime:

@@ -1,7 +1,6 @@
 """Signed JSON for machines, by the Standard Webhooks specification."""
 
 import asyncio
-import logging
 import secrets
 import ssl
 from base64 import b64encode
@@ -11,16 +10,14 @@ from functools import cache
 import httpx
 import standardwebhooks
 
-from firedamp.channels.base import Channel, Notice, Outcome, utc
+from firedamp.channels.base import Channel, Notice, Outcome, silence_logs, utc
 from firedamp.errors import InputError
 from firedamp.schemas.codec import encode
 
 PAYLOAD_VERSION = 1
 TIMEOUT_S = 10.0
 
-# These log each request's address, which may hold a token.
-logging.getLogger("httpx").setLevel(logging.WARNING)
-logging.getLogger("httpcore").setLevel(logging.WARNING)
+silence_logs("httpx", "httpcore")
 
 
 @cache

@@ -13,6 +13,7 @@ from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.store.metadata import metadata
+from firedamp.store.upsert import upsert
 
 alarms = Table(
     "alarms",
@@ -52,6 +53,7 @@ latest_forecast_grades = Table(
     metadata,
     Column("site", Text, primary_key=True),
     Column("sensor", Text, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
 )
 
@@ -73,16 +75,17 @@ class AlarmStory:
 
 
 def record_alarms(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    grades = []
     for envelope in envelopes:
         if envelope.lane:  # history older than what is stored says nothing about the present
             continue
         match envelope.body:
             case Alarm() as alarm:
                 _record_alarm(connection, envelope.site, alarm)
-            case ForecastGrade() as grade:
-                target = {"site": envelope.site, "sensor": grade.sensor}
-                _replace(connection, latest_forecast_grades, target, grade)
-                _replace(connection, forecast_grades, target | {"at_ms": grade.at_ms}, grade)
+            case ForecastGrade(sensor=sensor, at_ms=at_ms) as grade:
+                grades.append({"site": envelope.site, "sensor": sensor, "at_ms": at_ms, "body": encode(grade).decode()})
+    upsert(connection, forecast_grades, grades)
+    upsert(connection, latest_forecast_grades, grades)
 
 
 def _record_alarm(connection: Connection, site: str, alarm: Alarm) -> None:
@@ -93,11 +96,6 @@ def _record_alarm(connection: Connection, site: str, alarm: Alarm) -> None:
         connection.execute(alarms.insert(), now | fixed | {"alarm_id": alarm.alarm_id, "raised_ms": alarm.changed_ms})
     change = {"alarm_id": alarm.alarm_id, "revision": alarm.revision, "action_id": alarm.action_id, "body": body}
     connection.execute(alarm_changes.insert(), change)
-
-
-def _replace(connection: Connection, table: Table, key: dict[str, Any], message: Message) -> None:
-    connection.execute(table.delete().filter_by(**key))
-    connection.execute(table.insert(), key | {"body": encode(message).decode()})
 
 
 def alarm_of(row: Row[*tuple[Any, ...]]) -> Alarm:

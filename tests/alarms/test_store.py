@@ -1,0 +1,40 @@
+from firedamp.alarms.load import response_to
+from firedamp.schemas.envelope import Envelope
+from firedamp.store import alarms as store
+from tests.support.control_room import ControlRoom, at, forecasts, limit, tick
+
+
+def record(connection, messages, **envelope):
+    store.record_alarms(connection, [Envelope(id="", site="small", body=body, **envelope) for body in messages])
+
+
+def test_alarms_are_kept_with_all_that_happened_to_them(engine):
+    room = ControlRoom()
+    room.hear(limit(0, "warning"))
+    room.do(20, "acknowledge", comment="Face told\0")
+    room.hear(limit(100, None), limit(200, "alarm", "FACE"), limit(300, "warning"))
+    first, face, last = room.alarms
+    with engine.begin() as connection:
+        record(connection, room.said)
+        assert store.current_alarms(connection, "small") == [face, last]
+        assert store.current_alarms_by_site(connection) == {"small": [face, last]}
+        assert store.current_alarms(connection, "other") == []
+        assert store.find_alarm(connection, first.alarm_id) == ("small", first)
+        assert store.alarm_history(connection, first.alarm_id) == room.said[:3]
+        assert store.result_of_action(connection, "acknowledge-20").comment == "Face told\0"
+        stories = store.alarms_between(connection, "small", at(0), at(300))
+    assert [story.alarm for story in stories] == [first, face]
+    assert response_to(stories[0].changes) == ("jan", at(20), 20_000)
+
+
+def test_a_forecaster_that_catches_up_fills_the_time_that_was_unknown(engine):
+    room = ControlRoom()
+    with engine.begin() as connection:
+        record(connection, room.hear(forecasts(0, "gg"), tick(61), tick(300)))
+        assert store.current_grades(connection)["small"]["RETURN"].grade == "unknown"
+        record(connection, room.hear(forecasts(2, "gbg")))
+        record(connection, ControlRoom().hear(forecasts(-99, "r")), lane="older")
+        assert store.current_grades(connection, "small")["small"]["RETURN"].grade == "green"
+        grades = store.grades_between(connection, "small", ["RETURN"], at(90), at(240))
+        assert store.current_alarms(connection, "small") == []
+    assert [(grade.at_ms, grade.grade) for grade in grades] == [(at(0), "green"), (at(120), "green"), (at(180), "blue")]
