@@ -6,9 +6,10 @@ import msgspec
 
 from firedamp.schemas.base import Block, Codes, Floats, Message
 from firedamp.schemas.control import EndOfStream
-from firedamp.schemas.frames import Frames, StrayFrames
+from firedamp.schemas.frames import Frames, Quality, StrayFrames
 
 MAX_FRAMES = 10_000
+_MAX_TIME_MS = 250_000_000_000_000
 
 
 class QualifiedValue(msgspec.Struct, frozen=True):
@@ -40,12 +41,16 @@ class Received(Block, frozen=True, kw_only=True):
     sensors: tuple[str, ...]
     values: Floats  # (sensors, frames), NaN where there is none
     quality: Codes  # (sensors, frames), as the source reports it
-    received_ms: int
+    received_ms: Annotated[int, msgspec.Meta(ge=0, le=_MAX_TIME_MS)]
     backfill: bool = False
 
     def __post_init__(self) -> None:
         if self.times_ms.ndim != 1 or not self.values.shape == self.quality.shape == (len(self.sensors), len(self)):
             raise ValueError("values and quality need a row for each sensor and a column for each time")
+        if self.times_ms.min(initial=0) < -_MAX_TIME_MS or self.times_ms.max(initial=0) > _MAX_TIME_MS:
+            raise ValueError("a time is thousands of years away")
+        if self.quality.min(initial=0) < 0 or self.quality.max(initial=0) > Quality.MISSING.value:
+            raise ValueError("a quality is not one of the known codes")
 
 
 class Backfilled(Message, frozen=True, kw_only=True):

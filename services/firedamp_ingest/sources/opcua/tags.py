@@ -1,0 +1,73 @@
+"""Turning one session's notifications into readings. No I/O and no clock."""
+
+from statistics import median_low
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firedamp.schemas.frames import Quality
+from firedamp.schemas.ingest import Received
+from firedamp.site import Site
+from firedamp_ingest.sources.intake import as_number, pieces
+
+# By the two severity bits of a status code. Its other thirty bits only give detail.
+_QUALITY_OF_SEVERITY = (Quality.GOOD, Quality.UNCERTAIN, Quality.BAD, Quality.BAD)
+
+
+class _Reading(NamedTuple):
+    time_ms: int
+    row: int
+    value: float
+    quality: Quality
+
+
+class Tags:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._beats = any(sensor.changes_only and sensor.tag for sensor in site.sensors.values())
+        self._beat_ms = min(site.interval_ms, site.source_silent_after_ms // 4)
+        self._ahead_ms: dict[str | None, int] = {}  # of our clock: each tag's, and the server's own under None
+        self._previous: dict[str, _Reading] = {}
+        self._pending: list[_Reading] = []
+        self._taken_ms = 0
+
+    def note_clock(self, server_ms: int, wall_ms: int) -> None:
+        self._ahead_ms[None] = server_ms - wall_ms
+
+    def note(self, sensor: str, value: Any, status: int, source_ms: int | None, wall_ms: int) -> None:
+        quality, number = _QUALITY_OF_SEVERITY[status >> 30], as_number(value)
+        if number is None or np.isnan(number):
+            number, quality = np.nan, Quality.UNREADABLE
+        time_ms = self._time_of(sensor, quality, source_ms, wall_ms)
+        self._previous[sensor] = _Reading(time_ms, self._site.rows[sensor], number, quality)
+        self._pending.append(self._previous[sensor])
+
+    def _time_of(self, sensor: str, quality: Quality, source_ms: int | None, wall_ms: int) -> int:
+        """The source's timestamp, unless the news is about the present and the timestamp is not."""
+        previous = self._previous.get(sensor)
+        if previous is None and source_ms is not None:
+            # The first value dates from the last change. Only of a changes-only sensor does it still hold.
+            holds = self._site.sensors[sensor].changes_only
+            return max(source_ms, self._source_now_ms(wall_ms)) if holds else source_ms
+        if source_ms is None or (previous and quality != previous.quality and source_ms <= previous.time_ms):
+            return max(self._source_now_ms(wall_ms), previous.time_ms + 1 if previous else 0)
+        self._ahead_ms[sensor] = source_ms - wall_ms
+        return source_ms
+
+    def _source_now_ms(self, wall_ms: int) -> int:
+        """By the clocks of most tags, so that a time of ours makes none of their readings late."""
+        return wall_ms + median_low(self._ahead_ms.values())
+
+    def take(self, wall_ms: int, alive: bool) -> list[Received]:
+        """What has been noted, or else a heartbeat if one is due and the server has just shown that it is alive."""
+        readings, self._pending = self._pending, []
+        if not readings and alive and self._beats and abs(wall_ms - self._taken_ms) >= self._beat_ms:
+            readings = [_Reading(self._source_now_ms(wall_ms), 0, np.nan, Quality.MISSING)]
+        if not readings:
+            return []
+        self._taken_ms = wall_ms
+        values = np.full((len(self._site.names), len(readings)), np.nan)
+        quality = np.zeros(values.shape, np.int8)
+        for column, reading in enumerate(readings):
+            values[reading.row, column], quality[reading.row, column] = reading.value, reading.quality
+        return pieces(self._site, np.array([reading.time_ms for reading in readings]), values, quality, wall_ms)

@@ -1,0 +1,155 @@
+import json
+from datetime import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec import DecodeError
+
+from firedamp.errors import InputError
+from firedamp.schemas.blocks import join
+from firedamp.schemas.codec import decode, encode
+from firedamp.schemas.frames import Quality
+from firedamp.schemas.ingest import Received
+from firedamp_ingest.sources.body import read_body
+from tests.support.intake import Feed, cells, frame, full, ms
+from tests.support.mines import small_site
+
+SITE = small_site()
+WARSAW = small_site(timezone="Europe/Warsaw")
+
+
+def read(*frames, site=SITE, at_ms=ms(0)):  # noqa: B008
+    pieces, receipt = read_body(json.dumps({"frames": frames}).encode(), site, at_ms)
+    return pieces and join(pieces), receipt
+
+
+def utc_ms(text):
+    return round(datetime.fromisoformat(f"{text}Z").timestamp() * 1000)
+
+
+def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
+    """Field failure 5."""
+    bad_date = {"time": "2020-02-30T00:00:00Z", "values": {"FACE": 0.3}}
+    got, receipt = read(full(0, AIR="n/a", FACE=1.6, TYPO=1), bad_date, None, full(10, AIR=float("nan"), BARO=10**400))
+    assert cells(got, "FACE") == {0: 1.6, 10: 0.3}
+    assert got.quality[0].tolist() == [Quality.UNREADABLE, Quality.MISSING]
+    assert [(flaw.frame, flaw.sensor) for flaw in receipt.problems] == [(0, "AIR"), (1, None), (2, None), (3, "BARO")]
+    assert (receipt.frames_accepted, receipt.frames_rejected, receipt.bad_cells) == (2, 2, 2)
+    assert receipt.unknown_sensors == ["TYPO"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "value", "quality"),
+    [
+        ("1.3", 1.3, Quality.GOOD),
+        (True, 1, Quality.GOOD),
+        (float(np.float32(1.3)), 1.3, Quality.GOOD),
+        (1.2999999, 1.2999999, Quality.GOOD),
+        (-2, -2, Quality.OUT_OF_RANGE),
+        (float("inf"), np.nan, Quality.UNREADABLE),
+        ({"value": 1.3, "quality": "uncertain"}, 1.3, Quality.UNCERTAIN),
+        ({"value": 1.3, "quality": "odd"}, 1.3, Quality.UNCERTAIN),
+        ({"value": 0.3, "quality": "Bad"}, 0.3, Quality.BAD),
+        ({"value": None, "quality": "bad"}, np.nan, Quality.UNREADABLE),
+    ],
+)
+def test_values(sent, value, quality):
+    got, _ = read(full(0, FACE=sent))
+    np.testing.assert_equal((got.values[1, 0], got.quality[1, 0]), (value, quality))
+
+
+def test_a_frame_of_only_unknown_sensors_is_no_heartbeat():
+    got, receipt = read(frame(0, TYPO=1.6))
+    assert (got, receipt.frames_rejected, receipt.unknown_sensors) == ([], 1, ["TYPO"])
+
+
+def test_a_time_without_a_zone_is_the_sites_and_the_source_time_is_kept():
+    """Field failures 6 and 9."""
+    got, _ = read({"time": "2019-07-01 12:00:00.25", "values": {}}, site=WARSAW)
+    assert got.times_ms.tolist() == [utc_ms("2019-07-01T10:00:00.25")]
+
+
+def test_the_repeated_hour_of_autumn():
+    def times(local_times, at):
+        frames = [{"time": f"2019-10-27T{time}", "values": {}} for time in local_times]
+        return read(*frames, site=WARSAW, at_ms=utc_ms(at))[0].times_ms.tolist()
+
+    for now in ("2019-10-27T00:30", "2019-10-27T01:30"):
+        assert times(["02:30"], now) == [utc_ms(now)]
+    expected = [utc_ms(f"2019-10-27T{time}") for time in ("00:40", "00:50", "01:00", "01:10")]
+    assert times(["02:40", "02:50", "02:00", "02:10"], "2020-01-01T00:00") == expected
+
+
+def test_a_large_batch_in_any_order_becomes_ordered_messages_that_fit_kafka():
+    rng = np.random.default_rng(0)
+    frames = [full(int(seconds), FACE=rng.random(), BARO=rng.random()) for seconds in rng.permutation(10_000)]
+    pieces, _ = read_body(json.dumps({"frames": frames}).encode(), SITE, ms(10_000))
+    assert join(pieces).times_ms.tolist() == [ms(seconds) for seconds in range(10_000)]
+    assert max(len(encode(piece)) for piece in pieces) < 600_000
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"", "not JSON"),
+        (b"[" * 5000, "not JSON"),
+        (b"[]", "must look like"),
+        (b'{"frames": [], "backfill": "true"}', "backfill"),
+        (b'{"frames": [{"time": 1578268800, "values": {}}]}', "'time' must be"),
+        (b'{"frames": [{"time": "2020-01-06", "values": {}}]}', "'time' must be"),
+        (b'{"frames": [' + b"0," * 10_000 + b"0]}", "10,000 frames"),
+        (b"{}," * 1_000_001, "1,000,000 objects"),
+        (b" " * 16_000_001, "larger than"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_their_cause(body, cause):
+    with pytest.raises(InputError, match=cause):
+        read_body(body, SITE, 0)
+
+
+junk = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=8) | st.just(10**400),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["value", "quality"]), inner),
+    max_leaves=4,
+)
+times = st.datetimes(timezones=st.none() | st.timezones()).map(datetime.isoformat) | st.just(full(0)["time"]) | junk
+wild_frames = st.fixed_dictionaries({"time": times, "values": st.dictionaries(st.sampled_from(SITE.names), junk)})
+
+
+@settings(max_examples=120)
+@given(st.lists(wild_frames | junk, max_size=5), st.booleans())
+def test_no_neighbour_costs_a_good_frame(neighbours, backfill):
+    body = json.dumps({"frames": [*neighbours, full(7, FACE=1.6)], "backfill": backfill}).encode()
+    pieces, receipt = read_body(body, WARSAW, ms(7))
+    assert receipt.frames_accepted + receipt.frames_rejected == len(neighbours) + 1
+    assert cells(join(pieces), "FACE")[7] == 1.6
+    feed = Feed(WARSAW)
+    for piece in pieces * 2:
+        encode(feed.step(decode(encode(piece), Received)))
+
+
+def mutations(original, count=1500):
+    rng = np.random.default_rng(1)
+    parts = [b"", b"9" * 19, b"e999", b"-", b"null", b"[", b"]", b"{}", b'"', b",", b"\xff", b"\\ud800", b"7", b"[1],"]
+    for start, length, part in rng.integers([len(original), 4, len(parts)], size=(count, 3)):
+        yield original[:start] + parts[part] + original[start + length :]
+
+
+@pytest.mark.parametrize("reader", ["body", "received"])
+def test_a_damaged_message_is_refused_or_runs_through_the_stage(reader):
+    original = json.dumps({"frames": [full(0, FACE=1.6), frame(10, AIR={"value": 0.4, "quality": "bad"})]}).encode()
+    if reader == "received":
+        original = encode(read_body(original, SITE, ms(10))[0][0])
+    feed, refused = Feed(SITE), 0
+    for damaged in mutations(original):
+        try:
+            pieces = read_body(damaged, SITE, ms(10))[0] if reader == "body" else [decode(damaged, Received)]
+        except (InputError, DecodeError, UnicodeDecodeError):
+            refused += 1
+            continue
+        for piece in pieces:
+            feed.step(piece)
+    assert 100 < refused < 1400
