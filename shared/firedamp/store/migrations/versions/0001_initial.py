@@ -120,7 +120,7 @@ def upgrade() -> None:
         sa.Column("address", sa.Text, nullable=False),
         sa.Column("secret", sa.Text, nullable=False),
         sa.Column("removed", sa.Boolean, nullable=False),
-        sa.Column("reported_dead", sa.Boolean, nullable=False),
+        sa.Column("reported_dead", sa.Boolean),
         sa.Column("holder", sa.Text),
         sa.Column("busy_until_ms", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("destination_id"),
