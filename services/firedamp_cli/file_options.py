@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from firedamp.site import Site
-from firedamp.site.files import FileSettings
+from firedamp.site.files import DateOrder, DecimalMark, FileSettings
 
 _OPTIONS = {
     "encoding": click.option("--encoding", help="The file's encoding, such as cp1250 or gbk. Detected if left out."),
     "date_order": click.option(
         "--date-order",
-        type=click.Choice(["day-first", "month-first"]),
+        type=click.Choice(get_args(DateOrder)),
         help="How to read dates such as 01/02/2024, where the file leaves it open.",
     ),
     "decimal": click.option(
         "--decimal",
-        type=click.Choice(["point", "comma"]),
+        type=click.Choice(get_args(DecimalMark)),
         help="How to read numbers such as 1,234, where the file leaves it open.",
     ),
     "sheet": click.option("--sheet", help="The one sheet of a workbook to read."),

@@ -1,5 +1,7 @@
 """What reading an export found: how much was used, what was not, and why."""
 
+from collections.abc import Iterable
+
 import msgspec
 import numpy as np
 
@@ -33,7 +35,7 @@ class IngestReport(msgspec.Struct, kw_only=True):
     first_ms: int | None = None
     last_ms: int | None = None
     unknown_columns: list[str] = []
-    missing_sensors: list[str] = []
+    missing_sensors: list[str] = []  # without a single value
     qualities: dict[str, list[int]] = {}  # by sensor, a count of frames for each Quality, indexed by it
     problems: list[Problem] = []
     notes: list[str] = []  # how the file was understood, as sentences
@@ -45,6 +47,10 @@ class IngestReport(msgspec.Struct, kw_only=True):
     def note(self, sentence: str) -> None:
         if len(self.notes) < MAX_LISTED and sentence not in self.notes:
             self.notes.append(sentence)
+
+    def add_unknown(self, titles: Iterable[str]) -> None:
+        known = dict.fromkeys([*self.unknown_columns, *filter(None, (title.strip()[:200] for title in titles))])
+        self.unknown_columns = list(known)[:MAX_LISTED]
 
     def count_frames(self, frames: Frames) -> None:
         self.frames += len(frames)

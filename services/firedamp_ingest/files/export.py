@@ -1,40 +1,99 @@
 """An export, as ordered frames."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
-import polars as pl
+from tqdm import tqdm
 
+from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
-from firedamp.schemas.frames import Frames
-from firedamp.series.quality import judge
+from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
+from firedamp_ingest.files.date_order import find_date_order
+from firedamp_ingest.files.framing import frames_from
+from firedamp_ingest.files.names import Names
+from firedamp_ingest.files.ordering import in_order
+from firedamp_ingest.files.reader import Reader
+from firedamp_ingest.files.sources import Scratch
+from firedamp_ingest.files.tables import find_tables
 
 
 class Export:
+    """A file, archive or folder of readings. `report` is complete once `blocks()` has been read to its end."""
+
     def __init__(self, path: Path, site: Site, progress: bool) -> None:
-        self.path, self.site = path, site
+        self.path, self.site, self._progress = path, site, progress
         self.report = IngestReport()
 
     def blocks(self) -> Iterator[Frames]:
-        site = self.site
-        table = pl.read_csv(self.path, infer_schema=False)
-        if "year" in table.columns:
-            time = pl.datetime(*(pl.col(name).cast(pl.Int32) for name in table.columns[:6]))
-        else:
-            text = pl.nth(0).str.replace("T", " ")
-            time = pl.coalesce(text.str.to_datetime(f, strict=False) for f in ("%F %TZ", "%F %T", "%F %R"))
-        time = time.dt.replace_time_zone("UTC" if table[0, 0].endswith("Z") else site.timezone.key)
-        times_ms = table.select(time.dt.epoch("ms")).to_series().to_numpy()
-        missing = [name for name in site.names if name not in table.columns]
-        table = table.with_columns(pl.lit(None).alias(name) for name in missing)
-        values = np.ascontiguousarray(table.select(pl.col(site.names).cast(pl.Float64)).to_numpy().T)
-        frames = judge(site, times_ms, values)
-        self.report = IngestReport(rows_read=len(frames), missing_sensors=missing)
-        self.report.count_frames(frames)
-        yield frames
+        self.report = IngestReport()
+        with (
+            TemporaryDirectory(prefix="firedamp-") as folder,
+            closing(self._read(Scratch(Path(folder)))) as blocks,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            # The next block is read while the caller works on this one.
+            frames = next(blocks, None)
+            while frames is not None:
+                ahead = pool.submit(next, blocks, None)
+                yield frames
+                frames = ahead.result()
+
+    def _read(self, scratch: Scratch) -> Generator[Frames, None, None]:
+        readers = self._readers(scratch)
+        surveys = [(reader, list(self._bar("Checking order", " chunks", reader.survey()))) for reader in readers]
+        # Files by their first time, not their name, so that few have to wait for another.
+        surveys.sort(key=lambda survey: min(survey[1], default=0))
+        chunks = (chunk for reader, _ in surveys for chunk in reader.readings())
+        with self._bar("Reading", " rows", total=sum(reader.row_count for reader in readers)) as bar:
+            for pieces in in_order(chunks, [ms for _, earliest_ms in surveys for ms in earliest_ms], scratch):
+                for frames in frames_from(pieces, self.site, self.report):
+                    self.report.count_frames(frames)
+                    yield frames
+                bar.update(sum(map(len, pieces)))
+        self._finish_report()
+
+    def _readers(self, scratch: Scratch) -> list[Reader]:
+        site, report, readers = self.site, self.report, []
+        for table, sample, layout in find_tables(self.path, Names(site), site.files, scratch, report):
+            readers.append(reader := Reader(table, sample, layout, site, report))
+            time = ", ".join(table.header[key] for key in layout.time.keys)
+            if layout.sensor and layout.value:
+                sensor, value = table.header[layout.sensor], table.header[layout.value]
+                report.note(
+                    f"Each row is one reading: its time is in '{time}', sensor in '{sensor}', value in '{value}'."
+                )
+            else:
+                report.note(f"Each sensor has a column, and the time is in '{time}'.")
+                used = set(layout.keys)
+                report.add_unknown(title for key, title in table.header.items() if key not in used)
+            if "," in reader.marks.decimal:
+                report.note("Numbers were read with a decimal comma.")
+        if len(readers) > 1:
+            report.note(f"{len(readers):,} files or sheets were read as one.")
+        date_order = site.files.date_order or find_date_order(readers, report)
+        for reader in readers:
+            reader.date_order = date_order
+        return readers
+
+    def _finish_report(self) -> None:
+        report = self.report
+        if not report.frames:
+            why = f" The first problem: {report.problems[0]}." if report.problems else ""
+            others = f" It names: {', '.join(report.unknown_columns[:20])}." if report.unknown_columns else ""
+            raise InputError(f"{self.path} has no readings of the site's sensors.{why or others}")
+        report.missing_sensors = [
+            name for name, counts in report.qualities.items() if not any(counts[: Quality.UNREADABLE])
+        ]
+
+    def _bar(self, title: str, unit: str, steps: Iterable[int] = (), total: int | None = None) -> "tqdm[int]":
+        # None shows it on a terminal only.
+        hidden = None if self._progress else True
+        return tqdm(steps, title, total, unit=unit, unit_scale=bool(total), delay=1, leave=False, disable=hidden)
 
 
 def open_export(path: Path, site: Site, progress: bool = False) -> Export:
-    return Export(path, site, progress)
+    return Export(Path(path), site, progress)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from firedamp.site.section import Section
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
 
 

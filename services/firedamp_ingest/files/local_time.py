@@ -1,0 +1,52 @@
+"""From the time on a site's clocks to UTC. The hour that autumn repeats is resolved by the order of the rows."""
+
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+# A smaller step against the direction of the file is a row out of place, not the clocks going back.
+_CLOCKS_BACK_MS = 60_000
+
+
+def to_utc(times: pl.DataFrame, zone: ZoneInfo) -> pl.DataFrame:
+    """Add `early` and `late`, which differ in the repeated hour and are null in the hour that spring skips."""
+    ms = pl.col("ms")
+    if zone.key == "UTC" or not times["local"].any():
+        return times.with_columns(early=ms, late=ms)
+    early, late = (
+        ms.cast(pl.Datetime("ms")).dt.replace_time_zone(zone.key, ambiguous=which, non_existent="null").dt.epoch("ms")
+        for which in ("earliest", "latest")
+    )
+    return times.with_columns(
+        early=pl.when("local").then(early).otherwise(ms), late=pl.when("local").then(late).otherwise(ms)
+    )
+
+
+class RepeatedHour:
+    """Watches the rows of one table go by, and then says which of them came after the clocks went back."""
+
+    def __init__(self) -> None:
+        self._rows: list[pl.DataFrame] = []
+        self._forward_steps = 0
+
+    def watch(self, times: pl.DataFrame) -> None:
+        """`times` has `line`, `series` (a long file's sensor), `ms`, `early` and `late`."""
+        self._forward_steps += int(times["ms"].diff().sign().sum())
+        if len(rows := times.filter(pl.col("early") != pl.col("late"))):
+            self._rows.append(rows.select("line", "series", "ms"))
+
+    def later_lines(self) -> pl.Series:
+        if not self._rows:
+            return pl.Series(dtype=pl.UInt32)
+        rows = pl.concat(self._rows).with_columns(autumn=pl.col("ms").cast(pl.Datetime("ms")).dt.year())
+        if self._forward_steps < 0:
+            rows = rows.reverse()
+        # Where sensors take turns, one that seldom reports can rely on the others to show the step back.
+        series = pl.col("series")
+        grouped = (series.rle_id().max() + 1 == series.n_unique()).over("autumn")
+        rows = rows.with_columns(run=pl.when(grouped).then(series))
+        steps_back = (pl.col("ms").diff() < -_CLOCKS_BACK_MS).fill_null(False)
+        # Without a step back, the file is hourly or sorted by its clock, and each time simply comes twice.
+        later = pl.when(steps_back.any()).then(steps_back.cum_sum() % 2 == 1).otherwise(pl.col("seen_before"))
+        rows = rows.with_columns(seen_before=~pl.struct("series", "ms").is_first_distinct())
+        return rows.filter(later.over("autumn", "run"))["line"]

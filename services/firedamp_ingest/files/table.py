@@ -1,0 +1,49 @@
+"""What every format is read as: rows of cells under a header."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from firedamp.errors import InputError
+
+MAX_COLUMNS = 4000
+SAMPLE_ROWS = 1000
+
+
+class NoReadings(InputError):
+    """A file or sheet that holds something else. Beside others that do hold readings, it is left out with a note."""
+
+
+class Numbers(NamedTuple):
+    """Which columns should hold numbers."""
+
+    keys: Sequence[str]
+    decimal_comma: bool = False
+
+
+AS_TEXT = Numbers(())
+
+
+class Table(Protocol):
+    """Cells come in data frames whose columns are keys of `header`, with `line` and, if rows are broken, `fault`."""
+
+    name: str
+    header: dict[str, str]  # by key, because names can be blank or repeated
+    from_workbook: bool
+
+    def sample(self) -> pl.DataFrame:
+        """The first rows, as text."""
+
+    def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
+        """At least the columns `keys`, in the same chunks each time.
+
+        Those in `numbers` come as floats where that is sure to be right, and else as text. A skim is quicker,
+        because it does not look for faults.
+        """
+
+
+def header_of(name: str, titles: Sequence[str]) -> dict[str, str]:
+    if len(titles) > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns.")
+    return {str(index): " ".join(title.split()) for index, title in enumerate(titles)}

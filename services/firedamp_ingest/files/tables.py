@@ -1,0 +1,55 @@
+"""Every table of readings in an export, whatever its format."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from firedamp.errors import InputError
+from firedamp.ingest_report import IngestReport
+from firedamp.site.files import FileSettings
+from firedamp_ingest.files.layout import Layout, find_layout
+from firedamp_ingest.files.names import Names
+from firedamp_ingest.files.parquet import ParquetTable
+from firedamp_ingest.files.sources import PlainFile, Scratch, Unpacker
+from firedamp_ingest.files.table import NoReadings, Table
+from firedamp_ingest.files.text import TextTable, as_utf8
+
+
+def find_tables(
+    path: Path, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
+) -> Iterator[tuple[Table, pl.DataFrame, Layout]]:
+    """Each table with a sample of its rows, and its layout."""
+    found, left_out = False, []
+    for file in Unpacker(scratch, report).plain_files(path):
+        for open_table in _tables_in(file, names, settings, scratch, report):
+            try:
+                table = open_table()
+                sample = table.sample()
+                layout = find_layout(table, sample, names, settings)
+            except NoReadings as error:
+                left_out.append(error)
+                report.note(f"Left out: {error}")
+            else:
+                found = True
+                yield table, sample, layout
+    if not found:
+        raise InputError("\n".join(map(str, left_out[:5])) or f"{path} holds no CSV, xlsx or Parquet file.")
+
+
+def _tables_in(
+    file: PlainFile, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
+) -> Iterator[Callable[[], Table]]:
+    if file.kind == "parquet":
+        yield partial(ParquetTable, file)
+    elif file.kind == "workbook":
+        from firedamp_ingest.files.workbook import sheets_as_text
+
+        for name, path in sheets_as_text(file, settings.sheet, scratch):
+            yield partial(TextTable, name, path, names, from_workbook=True)
+    else:
+        path, encoding = as_utf8(file, settings.encoding, scratch)
+        if encoding != "utf_8":
+            report.note(f"Text was read as {encoding.replace('_', '-')}.")
+        yield partial(TextTable, file.name, path, names)
