@@ -201,7 +201,7 @@ class Board:
     def _guidance(self, condition: Condition) -> dict[str, Any]:
         sensor = self.site.sensors.get(condition.sensor or "")
         return {
-            "where": ", ".join(filter(None, [condition.sensor, sensor and sensor.location, self.site.site])),
+            "where": ", ".join(filter(None, [condition.sensor, sensor.location if sensor else None, self.site.site])),
             "action": self.site.alarms.response(condition.situation),
         }
 

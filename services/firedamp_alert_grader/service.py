@@ -9,7 +9,7 @@ from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.alarms import record_alarms
 from firedamp_alert_grader.notifications.routing import queue_notices
-from firedamp_alert_grader.notifications.sender import send_notifications
+from firedamp_alert_grader.notifications.sender import Sender
 from firedamp_alert_grader.stage import AlertGrader
 
 
@@ -18,4 +18,14 @@ def _record(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> N
     queue_notices(connection, envelopes)
 
 
-SERVICE = Service(AlertGrader.name, AlertGrader, follows="signals", record=_record, tasks=(send_notifications,))
+SERVICE = Service(
+    AlertGrader.name,
+    AlertGrader,
+    follows="signals",
+    record=_record,
+    tasks=(
+        lambda backend: Sender(backend).deliver(),
+        lambda backend: Sender(backend).report_health(),
+        lambda backend: Sender(backend).tidy(),
+    ),
+)

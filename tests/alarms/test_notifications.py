@@ -48,10 +48,11 @@ class Mine(ControlRoom):
     def send_until(self, done, replicas=1, **options):
         async def run():
             quick = {"poll_ms": 20, "shortest_pause_ms": 20, "longest_pause_ms": 50} | options
-            senders = [asyncio.create_task(Sender(self, **quick).run()) for _ in range(replicas)]
+            sender = Sender(self, **quick)
+            tasks = [asyncio.create_task(job()) for job in [sender.deliver, sender.report_health] * replicas]
             async with asyncio.timeout(60):
                 while not done():
-                    assert not any(sender.done() for sender in senders)
+                    assert not any(task.done() for task in tasks)
                     await asyncio.sleep(0.03)
 
         asyncio.run(run())

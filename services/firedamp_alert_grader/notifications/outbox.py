@@ -78,10 +78,10 @@ def changes_of_health(connection: Connection, dead_if_failing_since_ms: int) -> 
     failing = func.coalesce(destinations.c.failing_since_ms <= dead_if_failing_since_ms, False)
     dead = failing & ~destinations.c.removed
     query = select(destinations.c.destination_id, destinations.c.site, destinations.c.name, dead.label("dead"))
-    return list(connection.execute(query.where(dead != destinations.c.reported_dead)))
+    return list(connection.execute(query.where(destinations.c.reported_dead.is_distinct_from(dead))))
 
 
-def note_reported(connection: Connection, destination_id: str, dead: bool) -> None:
+def note_reported(connection: Connection, destination_id: str, dead: bool | None) -> None:
     connection.execute(destinations.update().filter_by(destination_id=destination_id).values(reported_dead=dead))
 
 

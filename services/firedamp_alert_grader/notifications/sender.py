@@ -8,12 +8,11 @@ from uuid import uuid4
 
 import structlog
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
 
 from firedamp.channels import channel_named
 from firedamp.channels.base import Channel, Notice, Outcome
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Backend, Unavailable
+from firedamp.runtime.service import Backend
 from firedamp.schemas.alarms import SystemCondition
 from firedamp_alert_grader.notifications import outbox
 from firedamp_alert_grader.notifications.outbox import Lease
@@ -22,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 log = structlog.get_logger()
-_TIDY_EVERY_MS = 3_600_000
+_TIDY_EVERY_S = 3600
 _REFUSALS_PER_ROUND = 3
 
 
@@ -35,38 +34,52 @@ class Sender:
     longest_pause_ms: int = 10_000
     dead_after_ms: int = 60_000
 
-    async def run(self) -> None:
+    async def deliver(self) -> None:
         rounds: dict[str, asyncio.Task[None]] = {}
-        tidied_ms = 0
-        async with asyncio.TaskGroup() as group:
+        try:
             while True:
-                try:
-                    rounds = {name: task for name, task in rounds.items() if not task.done()}
-                    for name in await self._store(outbox.destinations_with_work, now_ms()):
-                        if name not in rounds:
-                            rounds[name] = group.create_task(self._serve(Lease(name, uuid4().hex)))
-                    if "health" not in rounds:  # in a task too: a broker that is down must not stop deliveries
-                        rounds["health"] = group.create_task(self._report_health())
-                    if abs(now_ms() - tidied_ms) > _TIDY_EVERY_MS:
-                        await self._store(outbox.tidy, tidied_ms := now_ms())
-                except SQLAlchemyError as error:
-                    await self._bear_with(error)
+                for name in [name for name, task in rounds.items() if task.done()]:
+                    rounds.pop(name).result()  # the runner deals with an outage
+                for name in await self._store(outbox.destinations_with_work, now_ms()):
+                    if name not in rounds:
+                        rounds[name] = asyncio.create_task(self._serve(Lease(name, uuid4().hex)))
                 await asyncio.sleep(self.poll_ms / 1000)
+        finally:
+            for task in rounds.values():
+                task.cancel()
+            await asyncio.gather(*rounds.values(), return_exceptions=True)
+
+    async def report_health(self) -> None:
+        while True:
+            for change in await self._store(outbox.changes_of_health, now_ms() - self.dead_after_ms):
+                condition = SystemCondition(
+                    key=f"destination:{change.destination_id}",
+                    active=bool(change.dead),
+                    what=f"Notifications do not reach '{change.name}'",
+                    wall_ms=now_ms(),
+                )
+                # Noted as unsure first, so that whoever follows a death in between reports it again.
+                await self._store(outbox.note_reported, change.destination_id, None)
+                await self.backend.submit(change.site, condition)
+                await self._store(outbox.note_reported, change.destination_id, condition.active)
+            await asyncio.sleep(self.shortest_pause_ms / 1000)
+
+    async def tidy(self) -> None:
+        while True:
+            await self._store(outbox.tidy, now_ms())
+            await asyncio.sleep(_TIDY_EVERY_S)
 
     async def _serve(self, lease: Lease) -> None:
-        try:
-            destination = await self._store(outbox.claim, lease, now_ms(), now_ms() + self.lease_ms)
-            if destination is None:
-                return
-            channel = channel_named(destination.channel)(destination.address, destination.secret)
-            failing_since_ms, pause_ms = None, 0
-            if not await self._send_round(lease, channel):
-                # Pausing for as long as it has been failing doubles the pause each time.
-                failing_since_ms = destination.failing_since_ms or now_ms()
-                pause_ms = min(max(now_ms() - failing_since_ms, self.shortest_pause_ms), self.longest_pause_ms)
-            await self._store(outbox.release, lease, failing_since_ms, now_ms() + pause_ms)
-        except SQLAlchemyError as error:
-            await self._bear_with(error)
+        destination = await self._store(outbox.claim, lease, now_ms(), now_ms() + self.lease_ms)
+        if destination is None:
+            return
+        channel = channel_named(destination.channel)(destination.address, destination.secret)
+        failing_since_ms, pause_ms = None, 0
+        if not await self._send_round(lease, channel):
+            # Pausing for as long as it has been failing doubles the pause each time.
+            failing_since_ms = destination.failing_since_ms or now_ms()
+            pause_ms = min(max(now_ms() - failing_since_ms, self.shortest_pause_ms), self.longest_pause_ms)
+        await self._store(outbox.release, lease, failing_since_ms, now_ms() + pause_ms)
 
     async def _send_round(self, lease: Lease, channel: Channel) -> bool:
         """Whether all went well. A notice that is refused holds up only its own alarm."""
@@ -96,32 +109,9 @@ class Sender:
     async def _renew(self, lease: Lease) -> bool:
         return await self._store(outbox.renew, lease, now_ms() + self.lease_ms)
 
-    async def _report_health(self) -> None:
-        try:
-            for change in await self._store(outbox.changes_of_health, now_ms() - self.dead_after_ms):
-                condition = SystemCondition(
-                    key=f"destination:{change.destination_id}",
-                    active=bool(change.dead),
-                    what=f"Notifications do not reach '{change.name}'",
-                    wall_ms=now_ms(),
-                )
-                await self.backend.submit(change.site, condition)
-                await self._store(outbox.note_reported, change.destination_id, condition.active)
-        except (SQLAlchemyError, Unavailable) as error:
-            await self._bear_with(error)
-        await asyncio.sleep(self.shortest_pause_ms / 1000)
-
-    async def _bear_with(self, error: Exception) -> None:
-        log.warning("notifications are waiting for a server", error=type(error).__name__)
-        await asyncio.sleep(self.shortest_pause_ms / 1000)
-
     async def _store(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def in_transaction() -> T:
             with self.backend.engine.begin() as connection:
                 return query(connection, *args, **kwargs)
 
         return await asyncio.to_thread(in_transaction)
-
-
-async def send_notifications(backend: Backend) -> None:
-    await Sender(backend).run()

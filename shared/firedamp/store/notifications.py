@@ -30,7 +30,7 @@ destinations = Table(
     Column("address", Text, nullable=False),  # may hold a password or token
     Column("secret", Text, nullable=False),
     Column("removed", Boolean, nullable=False, default=False),
-    Column("reported_dead", Boolean, nullable=False, default=False),
+    Column("reported_dead", Boolean, default=False),  # null while a report is on its way
     Column("holder", Text),  # the one sender that may use it
     Column("busy_until_ms", BigInteger, nullable=False, default=0),  # the end of that lease, or of a pause
 )
