@@ -18,6 +18,8 @@ COMMANDS = {
     "serve": "Run one service on Kafka, TimescaleDB and Redis.",
     "replay": "Send an export to a running Firedamp.",
     "migrate": "Create or upgrade the database and the topics.",
+    "backup": "Copy all that is stored into one file, while running.",
+    "restore": "Fill an empty system from a backup.",
     "sites": "List sites, and publish site files.",
     "models": "Publish, shadow, promote and roll back models.",
     "users": "Add users and set their roles.",

@@ -10,8 +10,6 @@ from firedamp_dependency_analyzer.correlation import strongest_lags
 
 _MAX_LAG_STEPS = 360
 _FLICKER = 1.01  # a scale is at least one step of the meter, so flicker never spans more than one
-# The best of many lags between unrelated series often reaches two standard errors, and seldom this many.
-_STANDARD_ERRORS = 2.8
 
 
 class EdgeFinder:
@@ -27,23 +25,22 @@ class EdgeFinder:
         self._penalty = 1 / max(self._max_lag, 1) if given is None else given
 
         # [i, j]: i can act on j. Gas moves down the airflow, and does not drive fans, pumps or the weather.
-        gas = np.array([sensor.subsystem == "methane" for sensor in site.sensors.values()])
-        self._acts_on: Flags = ~gas[:, None] & gas
-        for row in np.flatnonzero(gas):
+        self._gas = np.array([sensor.subsystem == "methane" for sensor in site.sensors.values()])
+        self._acts_on: Flags = ~self._gas[:, None] & self._gas
+        for row in np.flatnonzero(self._gas):
             self._acts_on[[site.rows[name] for name in site.upstream_of(site.names[row])], row] = True
 
     def find(self, deviations: Floats) -> tuple[Edge, ...]:
-        series, min_rho = self._series(deviations)
-        rows = np.flatnonzero(
-            np.fmax.reduce(series, axis=1, initial=-np.inf) > np.fmin.reduce(series, axis=1, initial=np.inf)
-        )
-        if len(rows) < 2:
-            return ()
-        rho, lags = strongest_lags(series[rows], self._max_lag)
+        if self._settings.change_over_s is None:
+            rows, rho, lags = self._between_scores(deviations)
+        else:
+            rows, rho, lags = self._between_changes(deviations, self._settings.change_over_s)
         np.fill_diagonal(rho, -np.inf)
-        kept = rho >= min_rho
+        kept = rho >= self._settings.min_rho
         if self._settings.physical_order:
-            kept &= self._in_physical_order(rho, lags, self._acts_on[np.ix_(rows, rows)])
+            # Where physics gives no direction only a lag can, and then the stronger of the two directions stands.
+            acts_on = self._acts_on[np.ix_(rows, rows)]
+            kept &= acts_on | (~acts_on.T & (lags > 0) & (rho.round(9) > rho.T.round(9)))
         return tuple(
             Edge(
                 source=self._site.names[rows[source]],
@@ -56,16 +53,24 @@ class EdgeFinder:
             for source, target in np.argwhere(kept)
         )
 
-    def _series(self, deviations: Floats) -> tuple[Floats, float]:
-        """What is correlated, a column per step, and how strong a correlation must be."""
-        settings = self._settings
-        if settings.change_over_s is None:
-            return self._per_step(self._anomaly.scores(deviations)), settings.min_rho
-        levels, steps = self._per_step(deviations), max(1, round(settings.change_over_s / self._step_s))
-        span = np.fmax.reduce(levels, axis=1, initial=-np.inf) - np.fmin.reduce(levels, axis=1, initial=np.inf)
-        changes = np.where(span[:, None] > _FLICKER, levels[:, steps:] - levels[:, :-steps], np.nan)
+    def _between_scores(self, deviations: Floats) -> tuple[Ints, Floats, Ints]:
+        scores = self._per_step(self._anomaly.scores(deviations))
+        rows = np.flatnonzero(_span(scores) > 0)
+        return rows, *strongest_lags(scores[rows], scores[rows], self._max_lag)
+
+    def _between_changes(self, deviations: Floats, change_over_s: float) -> tuple[Ints, Floats, Ints]:
+        """Any two trends correlate, so gas is followed by its changes. Cutting or lost air sets its rate of change."""
+        levels, steps = self._per_step(deviations), max(1, round(change_over_s / self._step_s))
+        rows = np.flatnonzero(_span(levels) > _FLICKER)
+        earlier, later = levels[rows, :-steps], levels[rows, steps:]
+        changes = later - earlier
+        rho, lags = strongest_lags(changes, changes, self._max_lag)
+        gas = self._gas[rows]
+        drives = np.ix_(~gas, gas)
+        rho[drives], lags[drives] = strongest_lags((earlier + later)[~gas], changes[gas], self._max_lag)
+        # In a window cut short by a gap, chance alone passes min_rho; an edge must also pass its standard error.
         independent = max(np.count_nonzero(~np.isnan(changes).all(axis=0)) / steps, 1)
-        return changes, max(settings.min_rho, np.tanh(_STANDARD_ERRORS / np.sqrt(independent)))
+        return rows, np.where(rho >= independent**-0.5, rho, -np.inf), lags
 
     def _per_step(self, series: Floats) -> Floats:
         if self._frames_per_step == 1 or not series.size:
@@ -75,7 +80,7 @@ class EdgeFinder:
         means: Floats = np.add.reduceat(np.where(known, series, 0), firsts, axis=1) / np.where(counts, counts, np.nan)
         return means
 
-    @staticmethod
-    def _in_physical_order(rho: Floats, lags: Ints, acts_on: Flags) -> Flags:
-        """Where physics gives no direction, only a lag can, and then the stronger of the two directions stands."""
-        return acts_on | (~acts_on.T & (lags > 0) & (rho.round(9) > rho.T.round(9)))
+
+def _span(series: Floats) -> Floats:
+    span: Floats = np.fmax.reduce(series, axis=1, initial=-np.inf) - np.fmin.reduce(series, axis=1, initial=np.inf)
+    return span

@@ -12,7 +12,7 @@ from firedamp_dependency_analyzer.edges import EdgeFinder
 from firedamp_dependency_analyzer.graph import Graph
 from firedamp_dependency_analyzer.window import Window
 
-_LEAD_UP_MS = 120_000  # contributors are averaged over this long before the start
+_LEAD_UP_MS = 300_000  # contributors are averaged over this long before the start
 _PHASE_MS = 120_000  # H_t is counted over this long at the window's start, and before the peak
 _MOMENTS = 6
 _CHART_POINTS = 120

@@ -10,22 +10,16 @@ from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import check_contract, cuts, run
-from tests.support.mines import rough_frames, small_site
+from tests.support.mines import rough_frames, sensors_with, small_site
 
 STAGES = [EventDetector, RiskScorer, DependencyAnalyzer]
-
-
-def with_sensors(**changes):
-    sensors = small_site().model_dump(mode="json", exclude_unset=True)["sensors"]
-    merged = {name: sensors.get(name, {}) | changes.get(name, {}) for name in sensors | changes}
-    return {name: keys for name, keys in merged.items() if not keys.get("retired")}
 
 
 SITES = [
     small_site(),
     small_site(preset="paper"),
     small_site(interval_s=2, baseline_s=60, network={"before_s": 200, "after_s": 400, "longest_event_s": 60}),
-    small_site(sensors=with_sensors(FACE={"target": True, "changes_only": True}, AIR={"silent_after_s": 15})),
+    small_site(sensors=sensors_with(FACE={"target": True, "changes_only": True}, AIR={"silent_after_s": 15})),
 ]
 
 
@@ -53,8 +47,8 @@ def test_the_contract_catches_a_stage_that_forgets_between_blocks():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_state_is_carried_over_to_other_sensors_limits_and_intervals(stage, seed):
     before = small_site()
-    changes = {"BARO": {"retired": True}, "FACE": {"retired": True}, "RETURN": {"warning": 0.8}}
-    sensors = with_sensors(**changes, NEW={"subsystem": "methane", "warning": 1.0, "target": True})
+    changes = {"BARO": None, "FACE": None, "RETURN": {"warning": 0.8}}
+    sensors = sensors_with(**changes, NEW={"subsystem": "methane", "warning": 1.0, "target": True})
     after = small_site(sensors=dict(reversed(sensors.items())), airflow=[], interval_s=7)
     old, new = stage(Setup(before)), stage(Setup(after))
     state, early = old.start(), rough_frames(before, seed, count=150)

@@ -34,6 +34,12 @@ def small_site(**changes):
     return parse_site(yaml.safe_dump(yaml.safe_load(SMALL_SITE) | changes, sort_keys=False))
 
 
+def sensors_with(**changes):
+    """The small site's sensors, with keys added by name. None removes a sensor."""
+    sensors = yaml.safe_load(SMALL_SITE)["sensors"]
+    return {name: sensors.get(name, {}) | keys for name, keys in (sensors | changes).items() if keys is not None}
+
+
 def frames_of(site, times_s=None, **series):
     """Frames from lists by sensor name, one interval apart unless times are given. Other sensors rest."""
     count = len(next(iter(series.values())))

@@ -13,6 +13,7 @@ from firedamp_cli.analysis.tables import write_tables
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
 from firedamp_ingest.files import open_export
+from firedamp_reporting_api.file_report import render_report
 from firedamp_risk_scorer.stage import RiskScorer
 
 
@@ -36,6 +37,7 @@ def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progr
                 collector.add(message)
         findings = collector.findings(file.name, export.report)
         write_tables(findings, folder)
+        (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
         (out / "forecasts.parquet").unlink(missing_ok=True)
         for path in folder.iterdir():
             path.replace(out / path.name)

@@ -8,7 +8,8 @@ from firedamp.series.baseline import Stretch
 from firedamp.series.limits import LimitTable
 from firedamp.site import SUBSYSTEMS, Sensor, Site
 
-_MAX_CONTRIBUTORS = 5
+_TOP_CONTRIBUTORS = 3
+_NOTABLE_SCORE = 0.99  # about one scale; less is ordinary scatter
 _ALARM_STAGE = 3
 
 
@@ -18,6 +19,7 @@ class Anomaly:
         self._targets = LimitTable.of_targets(site)
         sensors = site.sensors.values()
         self.direction = np.array([self._direction(sensor) for sensor in sensors])
+        self._subsystem_of = [sensor.subsystem for sensor in sensors]
         self.subsystems = tuple(name for name in SUBSYSTEMS if any(sensor.subsystem == name for sensor in sensors))
         self._weights = np.array([[it.weight * (it.subsystem == name) for it in sensors] for name in self.subsystems])
 
@@ -59,15 +61,16 @@ class Anomaly:
         return stages
 
     def contributors(self, scores: Floats, values: Floats, centre: Floats) -> tuple[Contribution, ...]:
-        """The largest shares of the risk, from one score per sensor."""
+        """From one score per sensor: the largest shares of the risk, and each subsystem's largest."""
         known = self._weights @ ~np.isnan(scores)[:, None]
         per_weight = self._subsystem_weights(known) / np.where(known > 0, known, 1)
         parts = (per_weight * self._weights).sum(axis=0) * np.nan_to_num(scores)
-        total = parts.sum()
+        ranked = [row for row in np.argsort(-parts.round(9), kind="stable").tolist() if scores[row] >= _NOTABLE_SCORE]
+        leaders = {self._subsystem_of[row]: row for row in reversed(ranked)}.values()
         return tuple(
-            Contribution(self._site.names[row], float(parts[row] / total), float(values[row]), float(centre[row]))
-            for row in np.argsort(-parts.round(9), kind="stable")[:_MAX_CONTRIBUTORS]
-            if parts[row] > 0
+            Contribution(self._site.names[row], float(parts[row] / parts.sum()), float(values[row]), float(centre[row]))
+            for row in ranked
+            if row in ranked[:_TOP_CONTRIBUTORS] or row in leaders
         )
 
     def _subsystem_weights(self, known: Floats) -> Floats:

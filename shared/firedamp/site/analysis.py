@@ -56,7 +56,7 @@ class RiskSettings(Section):
 
 
 class NetworkSettings(Section):
-    before_s: UpToADay = 1200
+    before_s: UpToADay = 1800
     after_s: UpToADay = 180
     longest_event_s: UpToADay = 7200
     # Scores are averaged over steps of about this length. Without it a step is a frame.
@@ -64,9 +64,9 @@ class NetworkSettings(Section):
     max_lag_s: Annotated[float, Field(ge=0, le=3600)] | None = 300
     max_lag_steps: Annotated[int, Field(ge=0, le=360)] = 5
     # Correlate changes over this long instead of levels, which any two trends share.
-    change_over_s: PositiveFloat | None = 60
+    change_over_s: PositiveFloat | None = 120
     physical_order: bool = True
-    min_rho: Share = 0.4
+    min_rho: Share = 0.25
     lag_penalty_per_step: NonNegativeFloat | None = None
     max_path_sensors: Annotated[int, Field(ge=2, le=6)] = 4
     critical_count: Annotated[int, Field(ge=1)] = 10
