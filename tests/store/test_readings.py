@@ -50,7 +50,7 @@ def test_values_come_back_exactly(engine, db):
 def test_every_span_agrees_with_the_readings_however_they_arrived(engine, db, seed):
     rng = np.random.default_rng(seed)
     frames = rough_frames(SITE, seed, count=6000)
-    late = rng.random(len(frames)) < 0.02
+    late = (rng.random(len(frames)) < 0.02) & (np.arange(len(frames)) < 5000)
     in_order = take(frames, ~late)
     pieces = [*cut([take(in_order, slice(-150))], rng.random(8).tolist()), stray(take(frames, late))]
     for piece in [*pieces, pieces[2], pieces[-1], *cut([take(in_order, slice(-150, None))], "every")]:

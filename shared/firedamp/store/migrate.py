@@ -21,7 +21,7 @@ _LOCK_KEY = int.from_bytes(b"firedamp")
 def upgrade(engine: Engine) -> None:
     """All or nothing. Any number of processes may call this at once: one does the work while the others wait."""
     with engine.begin() as connection:
-        _lock_schema(connection)
+        lock_schema(connection)
         upgrade_to(connection, "head")
 
 
@@ -52,7 +52,7 @@ def all_tables() -> MetaData:
     return metadata
 
 
-def _lock_schema(connection: Connection) -> None:
+def lock_schema(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK_KEY)))
     else:

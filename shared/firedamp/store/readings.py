@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Connection, Table, Text, select
+from sqlalchemy import BigInteger, Column, Connection, Table, Text, func, select
 
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
@@ -90,6 +90,13 @@ def latest_readings(connection: Connection, site: str) -> dict[str, Latest]:
 
 def latest_readings_by_site(connection: Connection) -> dict[str, dict[str, Latest]]:
     return {row.site: latest_of(Grid.unpack(row.grid)) for row in connection.execute(select(READINGS.heads))}
+
+
+def first_reading_ms(connection: Connection, site: str) -> int | None:
+    """When the first usable reading came, in order or in a backfill."""
+    firsts_ms = [latest.first_usable_ms for latest in latest_readings(connection, site).values()]
+    firsts_ms.append(connection.scalar(select(func.min(backfilled.c.first_ms)).filter_by(site=site)))
+    return min((first_ms for first_ms in firsts_ms if first_ms is not None), default=None)
 
 
 def read_frames(

@@ -90,6 +90,11 @@ def latest_risk(connection: Connection, site: str) -> RiskFrame | None:
     return _risk_frame(int(head.times_ms[0]), head.only(_ALL_ROWS).cells[1, :, 0]) if head.sensors else None
 
 
+def risk_rows(connection: Connection, site: str, start_ms: int, end_ms: int, limit: int) -> Grid:
+    """RISK_ROWS as arrays, for more frames than `read_risk` suits."""
+    return Reader(connection, RISK, site, RISK_ROWS).frames(start_ms, end_ms, limit)
+
+
 def read_risk(
     connection: Connection, site: str, start_ms: int, end_ms: int, limit: int | None = None
 ) -> list[RiskFrame]:

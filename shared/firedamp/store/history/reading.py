@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from firedamp.store.history.grid import Grid, concatenate
 from firedamp.store.history.head import NO_HEAD, known, known_ms
-from firedamp.store.history.statistics import LAYERS, Trend, coarsen, statistics_of
+from firedamp.store.history.statistics import Trend, coarsen, statistics_of
 from firedamp.store.history.tables import DAY_MS, FRAMES, HOUR_MS, MINUTE_MS, ROLL_UPS, History, Level
 
 _WIDTHS_MS = (
@@ -58,11 +59,11 @@ class Reader:
         """At most `points` buckets of a round width. The first and last hold only what lies within the span."""
         width_ms = bucket_width_ms(start_ms, end_ms, points)
         levels = [level for level in ROLL_UPS if width_ms % level.width_ms == 0]
-        return Trend.of(coarsen(self._statistics(start_ms, end_ms, levels), width_ms), width_ms)
+        return Trend.of(self._buckets(start_ms, end_ms, levels, width_ms, 0), width_ms)
 
     def summary(self, start_ms: int, end_ms: int) -> dict[str, Summary]:
         width_ms = max(end_ms - start_ms, 1)
-        whole = Trend.of(coarsen(self._statistics(start_ms, end_ms, ROLL_UPS), width_ms, start_ms), width_ms)
+        whole = Trend.of(self._buckets(start_ms, end_ms, ROLL_UPS, width_ms, start_ms), width_ms)
         if not len(whole.times_ms):
             return dict.fromkeys(self.sensors, Summary())
         layers = whole.low, whole.high, whole.high_ms, whole.mean, whole.count, whole.marked_high
@@ -72,10 +73,10 @@ class Reader:
             for sensor, low, high, high_ms, mean, count, marked in rows
         }
 
-    def _statistics(self, start_ms: int, end_ms: int, levels: Sequence[Level]) -> Grid:
+    def _buckets(self, start_ms: int, end_ms: int, levels: Sequence[Level], width_ms: int, origin_ms: int) -> Grid:
         tail, settled_ms = self._tail(start_ms, end_ms)
-        settled = self._cover(start_ms, settled_ms, levels)
-        return concatenate([Grid.empty(LAYERS, self.sensors), *settled, statistics_of(tail)])
+        parts = chain(self._cover(start_ms, settled_ms, levels), [statistics_of(tail)])
+        return coarsen(concatenate([coarsen(part, width_ms, origin_ms) for part in parts]), width_ms, origin_ms)
 
     def _cover(self, start_ms: int, end_ms: int, levels: Sequence[Level]) -> Iterator[Grid]:
         """Whole buckets of the coarsest level, with finer ones and at last single frames to fill the edges."""

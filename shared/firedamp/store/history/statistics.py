@@ -1,4 +1,7 @@
-"""Statistics of buckets of time, which combine exactly into those of longer buckets."""
+"""Statistics of buckets of time, which combine exactly into those of longer buckets.
+
+Their layers are the low, the high, the time of the high, the sum, the count and the highest marked value.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +11,6 @@ import numpy as np
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.frames import Quality
 from firedamp.store.history.grid import Grid, run_starts, spread
-
-LAYERS = 6  # low, high, time of the high, sum, count, highest marked value
 
 
 def statistics_of(frames: Grid) -> Grid:

@@ -80,9 +80,6 @@ def _settle(connection: Connection, history: History, site: str, arrived: list[G
     arrived = [Grid.unpack(packed) for _, packed in sorted(tail)] + arrived
     times_ms = np.concatenate([grid.times_ms for grid in arrived])
     merged = merge(_pages_holding(connection, history, site, FRAMES, times_ms), arrived)
-    if not len(merged.added.times_ms):
-        return merged.refused
-
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
     for level in ROLL_UPS:

@@ -1,0 +1,133 @@
+"""Events with their networks, what recurs across them, the register, and the time that went unobserved."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends
+from sqlalchemy import Select, Table
+
+from firedamp.errors import NotFound
+from firedamp.runtime.service import Backend
+from firedamp.schemas.base import Severity
+from firedamp.schemas.detections import Unobserved
+from firedamp.schemas.networks import Network
+from firedamp.series.recurrence import Recurrence
+from firedamp.store.events import events, select_events
+from firedamp.store.networks import get_network, recurrence_between
+from firedamp.store.readings import first_reading_ms
+from firedamp.store.register import exceedances, select_exceedances
+from firedamp.store.spans import overlapping
+from firedamp.store.unobserved import unobserved_between
+from firedamp.web import Page, Pager, Paging, TheBackend
+from firedamp_reporting_api.exports import CsvResponse, ItemT, download_list
+from firedamp_reporting_api.periods import AnyPeriod
+from firedamp_reporting_api.result_items import EventItem, ExceedanceItem, UnobservedItem, mirror
+from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.spans import all_of
+
+router = APIRouter(prefix="/v1/sites/{site}", tags=["Events"])
+
+Order = Literal["oldest", "newest"]
+
+
+def _pages_of(
+    backend: Backend, table: Table, query: Select[*tuple[Any, ...]], item: type[ItemT], order: Order, **wanted: Any
+) -> Callable[[Pager], Page[ItemT]]:
+    _, own_id = table.primary_key
+    query = query.where(*(table.c[name] == value for name, value in wanted.items() if value is not None))
+
+    def fetch(paging: Pager) -> Page[ItemT]:
+        with backend.engine.connect() as connection:
+            return paging.fetch(connection, query, [table.c.start_ms, own_id], item.model_validate, order == "newest")
+
+    return fetch
+
+
+async def _events(
+    site: TheSite, backend: TheBackend, period: AnyPeriod, severity: Severity | None = None, order: Order = "oldest"
+) -> Callable[[Pager], Page[EventItem]]:
+    query = select_events(site.site).where(overlapping(events, *all_of(period)))
+    return _pages_of(backend, events, query, EventItem, order, severity=severity)
+
+
+async def _exceedances(
+    site: TheSite,
+    backend: TheBackend,
+    period: AnyPeriod,
+    sensor: str | None = None,
+    severity: Severity | None = None,
+    order: Order = "oldest",
+) -> Callable[[Pager], Page[ExceedanceItem]]:
+    query = select_exceedances(site.site, *all_of(period))
+    return _pages_of(backend, exceedances, query, ExceedanceItem, order, sensor=sensor, severity=severity)
+
+
+Events = Annotated[Callable[[Pager], Page[EventItem]], Depends(_events)]
+Exceedances = Annotated[Callable[[Pager], Page[ExceedanceItem]], Depends(_exceedances)]
+
+
+@router.get("/events")
+def list_events(fetch: Events, paging: Paging) -> Page[EventItem]:
+    """Those that overlap the period. An event is listed from its first reading, and changes while it is ongoing."""
+    return fetch(paging)
+
+
+@router.get("/events.csv", response_class=CsvResponse)
+def export_events(site: TheSite, fetch: Events) -> CsvResponse:
+    return download_list(f"{site.site}-events", "event_id start end severity peak sensor ongoing", fetch)
+
+
+@router.get("/events/{event_id}")
+def get_event(site: TheSite, backend: TheBackend, event_id: str) -> EventItem:
+    with backend.engine.connect() as connection:
+        row = connection.execute(select_events(site.site).where(events.c.event_id == event_id)).first()
+    if row is None:
+        raise NotFound(f"The site {site.site} has no event with this id.")
+    return EventItem.model_validate(row)
+
+
+@router.get("/events/{event_id}/network", response_model=mirror(Network))
+def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Network:
+    """Its edges, paths, contributors and build-up. These are associations in time, not proof of cause."""
+    get_event(site, backend, event_id)
+    with backend.engine.connect() as connection:
+        network = get_network(connection, site.site, event_id)
+    if network is None:
+        raise NotFound("This event has no network yet. It is made once the event and the window after it have ended.")
+    return network
+
+
+@router.get("/recurrence", response_model=mirror(Recurrence))
+def get_recurrence(site: TheSite, backend: TheBackend, period: AnyPeriod) -> Recurrence:
+    """Critical variables, and recurrent paths and edges, over the events that start in the period."""
+    with backend.engine.connect() as connection:
+        return recurrence_between(connection, site, *all_of(period))
+
+
+@router.get("/exceedances")
+def list_exceedances(fetch: Exceedances, paging: Paging) -> Page[ExceedanceItem]:
+    """The register: rows that overlap the period. Read an empty one beside `unobserved`."""
+    return fetch(paging)
+
+
+@router.get("/exceedances.csv", response_class=CsvResponse)
+def export_exceedances(site: TheSite, fetch: Exceedances) -> CsvResponse:
+    columns = "sensor start end severity peak direction limit label late calibration ongoing"
+    return download_list(f"{site.site}-exceedances", columns, fetch)
+
+
+@router.get("/unobserved")
+def list_unobserved(site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging) -> Page[UnobservedItem]:
+    """When each sensor gave no usable reading, oldest first. Without `start`, from the site's first reading."""
+    start_ms, end_ms = all_of(period)
+    with backend.engine.connect() as connection:
+        if period.start_ms is None:
+            start_ms = first_reading_ms(connection, site.site) or 0
+        gaps = sorted(unobserved_between(connection, site, start_ms, end_ms), key=_gap_key)
+    after = paging.after(int, str)
+    page = paging.page([gap for gap in gaps if not after or _gap_key(gap) > after], _gap_key)
+    return Page(items=list(map(UnobservedItem.model_validate, page.items)), next=page.next)
+
+
+def _gap_key(gap: Unobserved) -> tuple[int, str]:
+    return gap.start_ms, gap.sensor

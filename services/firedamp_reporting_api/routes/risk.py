@@ -1,0 +1,55 @@
+"""Risk: as a trend, frame by frame, and as CSV."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from firedamp.schemas.base import Ints
+from firedamp.store import risk as store
+from firedamp.web import Page, Paging, TheBackend
+from firedamp_reporting_api.exports import Columns, CsvResponse, download_series
+from firedamp_reporting_api.periods import AnyPeriod
+from firedamp_reporting_api.result_items import RiskItem
+from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.spans import all_of, recent
+from firedamp_reporting_api.trends import Points, TrendItem, trend_response
+
+router = APIRouter(prefix="/v1/sites/{site}", tags=["Risk"])
+
+_FLAG = {0.0: False, 1.0: True}
+_WORDS: dict[str, dict[float, Any]] = {
+    "stage": {float(stage): stage for stage in range(4)},
+    "trigger": _FLAG,
+    "warning": _FLAG,
+}
+
+
+@router.get("/risk", response_model=TrendItem)
+def get_risk_trend(site: TheSite, backend: TheBackend, period: AnyPeriod, points: Points = 500) -> Response:
+    """The series are risk, stage, trigger, warning, probability and each subsystem's risk.
+
+    For trigger and warning, `high` says whether it was on at all in a bucket, and `mean` for what share of it.
+    """
+    with backend.engine.connect() as connection:
+        span = recent(connection, site.site, period)
+        return trend_response(store.risk_trend(connection, site.site, *span, points), *span)
+
+
+@router.get("/risk/frames")
+def list_risk_frames(site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging) -> Page[RiskItem]:
+    """Oldest first, each with the versions behind it."""
+    with backend.engine.connect() as connection:
+        frames = store.read_risk(connection, site.site, *all_of(period, paging), paging.limit + 1)
+    return paging.page(list(map(RiskItem.model_validate, frames)), lambda item: [item.time])
+
+
+@router.get("/risk.csv", response_class=CsvResponse)
+def export_risk(site: TheSite, backend: TheBackend, period: AnyPeriod) -> CsvResponse:
+    start_ms, end_ms = all_of(period)
+
+    def read(from_ms: int, limit: int) -> tuple[Ints, Columns]:
+        with backend.engine.connect() as connection:
+            rows = store.risk_rows(connection, site.site, from_ms, end_ms, limit)
+        return rows.times_ms, list(zip(rows.cells[0], map(_WORDS.get, rows.sensors), strict=True))
+
+    return download_series(f"{site.site}-risk", store.RISK_ROWS, start_ms, read)
