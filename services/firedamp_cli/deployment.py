@@ -4,14 +4,19 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from sqlalchemy import URL, Connection
 
 from firedamp.errors import InputError
 from firedamp.runtime.service import OUTAGES, describe_outage
+from firedamp.runtime.settings import ClusterSettings
 from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.migrate import upgrade
+
+if TYPE_CHECKING:
+    from firedamp.runtime.cluster.backend import ClusterBackend
 
 port_option = click.option("--port", type=click.IntRange(1, 65535), help="For HTTP.  [default: FIREDAMP_PORT, or 8000]")
 data_option = click.option(
@@ -50,3 +55,11 @@ def transaction(data: Path | None) -> Iterator[Connection]:
                 yield connection
     finally:
         engine.dispose()
+
+
+def cluster_backend() -> "ClusterBackend":
+    try:
+        from firedamp.runtime.cluster.backend import ClusterBackend
+    except ModuleNotFoundError as error:
+        raise InputError(f"This needs {error.name}. Install it with: pip install 'firedamp[cluster]'") from error
+    return ClusterBackend(ClusterSettings.read())

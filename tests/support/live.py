@@ -15,8 +15,10 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
+from firedamp.runtime.broker import Broker
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.runner import Runner
+from firedamp.store.migrate import upgrade
 from firedamp.store.setups import publish_site
 from firedamp_cli.services import SERVICES, load_service
 from tests.support.mines import SMALL_SITE
@@ -90,9 +92,10 @@ class Live(TestClient):
 
 
 @contextmanager
-def live(folder, *services, sites=(SMALL_SITE,), watched=()):
-    """Services, by name or as objects, on a local backend; all seven if none are given. `sites` are site files."""
-    backend = LocalBackend(folder)
+def live(where, *services, sites=(SMALL_SITE,), watched=()):
+    """Services, by name or as objects; all seven if none are given. `where` is a folder or a backend."""
+    backend = where if isinstance(where, Broker) else LocalBackend(where)
+    upgrade(backend.engine)
     with backend.engine.begin() as connection:
         for text in sites:
             publish_site(connection, text, "test", "To test with")
@@ -102,6 +105,7 @@ def live(folder, *services, sites=(SMALL_SITE,), watched=()):
         runner = Runner(chosen, backend, watched)
         runner.app.router.lifespan_context = asynccontextmanager(lambda _: _while_running(runner))
         with Live(runner.app, backend) as client:
+            eventually(lambda: client.get("/readyz").is_success)
             yield client
 
 

@@ -28,8 +28,8 @@ Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as J
 class Feed(Protocol):
     """One service's view of the topic that it follows, and its way to the topics downstream."""
 
-    async def assigned(self) -> Collection[int]:
-        """The partitions that are this process's now."""
+    async def assigned(self) -> Collection[int] | None:
+        """The partitions that are this process's now. None says to let go of all, and ask again."""
 
     async def bounds(self, partitions: Collection[int]) -> dict[int, Bounds]: ...
 

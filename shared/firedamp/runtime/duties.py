@@ -53,7 +53,7 @@ class Announcer:
 
 
 async def watch_stages(broker: Broker, follower: Follower, services: Sequence[str]) -> None:
-    """Runs beside the alert grader. A site is in the same partition of every topic, so each cursor is about its sites."""
+    """Runs beside the alert grader. A site is in the same partition of every topic, so partitions match up."""
 
     def read_cursors() -> dict[tuple[str, int], Cursor]:
         with broker.engine.connect() as connection:

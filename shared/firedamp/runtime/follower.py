@@ -72,6 +72,9 @@ class Follower:
 
     async def _turn(self) -> None:
         assigned = await self._feed.assigned()
+        if assigned is None:
+            self.partitions = {}
+            return
         self.partitions = {number: held for number, held in self.partitions.items() if number in assigned}
         if new := [number for number in assigned if number not in self.partitions]:
             bounds = await self._feed.bounds(new)

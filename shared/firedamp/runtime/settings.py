@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from firedamp.errors import InputError
@@ -30,6 +30,7 @@ class ProcessSettings(_Environment):
     tls_key: FilePath | None = None
     trusted_proxies: str = "127.0.0.1"  # whose X-Forwarded-For and X-Forwarded-Proto are believed
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    retention_days: NonNegativeInt = 1096  # of single readings, risk frames and forecasts; 0 keeps everything
 
     @property
     def url(self) -> str:

@@ -1,9 +1,10 @@
 """Insert or update, the same way on SQLite and PostgreSQL."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 
@@ -11,13 +12,16 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
     """Of rows that share a primary key the last wins, or without `replace` the first. All give the same columns."""
     if not rows:
         return
-    key = [column.name for column in table.primary_key]
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
-    insert = dialect.insert(table)
-    changes = {name: insert.excluded[name] for name in rows[0] if name not in key}
-    if replace and changes:
-        # PostgreSQL refuses to change one row twice in a statement.
+    key = tuple(column.name for column in table.primary_key)
+    changed = tuple(name for name in rows[0] if name not in key) if replace else ()
+    if changed:  # PostgreSQL refuses to change one row twice in a statement
         rows = list({tuple(row[name] for name in key): row for row in rows}.values())
-        connection.execute(insert.on_conflict_do_update(key, set_=changes), rows)
-    else:
-        connection.execute(insert.on_conflict_do_nothing(key), rows)
+    connection.execute(_statement(connection.dialect.name, table, key, changed), rows)
+
+
+@cache
+def _statement(dialect: str, table: Table, key: tuple[str, ...], changed: tuple[str, ...]) -> Insert:
+    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    if not changed:
+        return insert.on_conflict_do_nothing(index_elements=key)
+    return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in changed})

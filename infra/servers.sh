@@ -1,0 +1,171 @@
+#!/usr/bin/env bash
+# Apache Kafka 4, TimescaleDB and Redis on loopback, without Docker. For development and tests: nothing has a password.
+#
+#   servers.sh install                 once; needs root on Debian, to build a Debian 13 tree with debootstrap
+#   servers.sh start|stop|kill [NAME]  NAME is kafka, postgres or redis; all three without it
+#   servers.sh env                     prints the settings with which Firedamp finds them
+#   servers.sh folder                  prints where their data and logs are
+#   servers.sh remove                  kills them and deletes their data
+#
+# FIREDAMP_SERVERS_PORT (default 19090) is the first of five ports, and names the set: two sets can run side by side.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+cache=${FIREDAMP_SERVERS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/firedamp/servers}
+debian=$cache/debian
+kafka_libs=$cache/kafka-$(cksum <"$here/servers/pom.xml" | cut -d' ' -f1)
+
+base=${FIREDAMP_SERVERS_PORT:-19090}
+postgres_port=$base redis_port=$((base + 1)) kafka_port=$((base + 2)) controller_port=$((base + 3)) secure_port=$((base + 4))
+inside=/srv/firedamp-$base # the data, as PostgreSQL sees it from within the Debian tree
+data=$debian$inside
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+installed() { [[ -e $debian/installed && -e $kafka_libs/installed ]]; }
+
+install() {
+  installed && return
+  [[ $EUID == 0 ]] && command -v apt-get >/dev/null || fail "Installing the servers needs root on Debian."
+  mkdir -p "$cache"
+  exec 9>"$cache/lock" && flock 9
+  export DEBIAN_FRONTEND=noninteractive
+  local missing=()
+  command -v debootstrap >/dev/null || missing+=(debootstrap)
+  command -v mvn >/dev/null || missing+=(maven default-jre-headless)
+  if ((${#missing[@]})); then
+    apt-get update -qq
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  fi
+  if [[ ! -e $kafka_libs/installed ]]; then
+    mvn -q -B -f "$here/servers/pom.xml" dependency:copy-dependencies -DoutputDirectory="$kafka_libs"
+    touch "$kafka_libs/installed"
+  fi
+  if [[ ! -e $debian/installed ]]; then
+    rm -rf --one-file-system "$debian"
+    # Debian 13 is the first with TimescaleDB. In a mount namespace of its own, debootstrap leaves no mount behind.
+    unshare -m debootstrap --variant=minbase trixie "$debian" >/dev/null
+    printf '#!/bin/sh\nexit 101\n' >"$debian/usr/sbin/policy-rc.d" # no package may start its server
+    chmod +x "$debian/usr/sbin/policy-rc.d"
+    chmod 1777 "$debian/dev/shm"
+    LC_ALL=C chroot "$debian" apt-get install -y -qq --no-install-recommends \
+      postgresql-17 postgresql-17-timescaledb redis-server >/dev/null
+    touch "$debian/installed"
+  fi
+}
+
+# A process id may have been given to another program since, so its start time is kept with it.
+identity() { sed -nE 's/^([0-9]+) \(.*\) [^Z] ([^ ]+ ){18}([0-9]+) .*/\1 \3/p' "/proc/$1/stat" 2>/dev/null; }
+
+running() {
+  local known
+  known=$(cat "$data/$1.pid" 2>/dev/null) && [[ -n $known && $(identity "${known% *}") == "$known" ]]
+}
+
+launch() {
+  local name=$1
+  shift
+  setsid "$@" >>"$data/$name.log" 2>&1 </dev/null &
+  identity $! >"$data/$name.pid"
+}
+
+start_postgres() {
+  local as_postgres=(env LC_ALL=C.UTF-8 chroot --userspec=postgres:postgres "$debian") bin=/usr/lib/postgresql/17/bin
+  if [[ ! -d $data/postgres ]]; then
+    chroot "$debian" install -d -o postgres "$inside/postgres"
+    "${as_postgres[@]}" $bin/initdb --no-sync --auth=trust --username=firedamp "$inside/postgres" >"$data/postgres.log"
+  fi
+  launch postgres "${as_postgres[@]}" $bin/postgres -D "$inside/postgres" -p "$postgres_port" -h 127.0.0.1 -k '' \
+    -c shared_preload_libraries=timescaledb -c timescaledb.telemetry_level=off -c timescaledb.max_background_workers=0 \
+    -c max_connections=300 -c shared_buffers=256MB
+}
+
+start_redis() {
+  launch redis env LC_ALL=C chroot --userspec=redis:redis "$debian" \
+    redis-server --bind 127.0.0.1 --port "$redis_port" --save '' --dir /tmp
+}
+
+start_kafka() {
+  local java=(java -Xms64m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$kafka_libs/*"
+    -Dorg.slf4j.simpleLogger.defaultLogLevel=warn)
+  if [[ ! -e $data/kafka/meta.properties ]]; then
+    # The second listener, with TLS and SASL, is for testing those settings. Its certificate is kafka.crt.
+    openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 \
+      -keyout "$data/kafka.key" -out "$data/kafka.crt" 2>/dev/null
+    cat "$data/kafka.key" "$data/kafka.crt" >"$data/kafka.pem"
+    export data kafka_port controller_port secure_port
+    perl -pe 's/\$\{(\w+)\}/$ENV{$1}/g' "$here/servers/kafka.properties" >"$data/kafka.properties"
+    "${java[@]}" kafka.tools.StorageTool format --config "$data/kafka.properties" \
+      --cluster-id "A$(openssl rand -hex 10)A" >"$data/kafka.log" 2>&1
+  fi
+  launch kafka "${java[@]}" kafka.Kafka "$data/kafka.properties"
+}
+
+answers() {
+  case $1 in
+    postgres) LC_ALL=C chroot "$debian" /usr/lib/postgresql/17/bin/pg_isready -q -h 127.0.0.1 -p "$postgres_port" -U firedamp -d postgres ;;
+    redis) (: <"/dev/tcp/127.0.0.1/$redis_port") 2>/dev/null ;;
+    kafka) (: <"/dev/tcp/127.0.0.1/$kafka_port") 2>/dev/null ;;
+  esac
+}
+
+start() {
+  installed || fail "The servers are not installed. Run: sudo infra/servers.sh install"
+  [[ $EUID == 0 ]] || fail "Starting the servers needs root, for chroot."
+  mkdir -p "$data"
+  for name; do
+    if ! running "$name"; then
+      ! answers "$name" || fail "Something else has the port for $name. Set FIREDAMP_SERVERS_PORT."
+      "start_$name"
+    fi
+  done
+  for name; do
+    until answers "$name"; do
+      running "$name" && ((SECONDS < 180)) || fail "$name did not start:$(tail -n 20 "$data/$name.log")"
+      sleep 0.2
+    done
+  done
+}
+
+halt() {
+  local signal=$1 pid
+  shift
+  for name; do
+    running "$name" || continue
+    read -r pid _ <"$data/$name.pid"
+    # PostgreSQL would wait for its clients on SIGTERM, and leave its children behind on SIGKILL.
+    case $name/$signal in
+      postgres/TERM) kill -INT "$pid" ;;
+      postgres/KILL) kill -QUIT "$pid" ;;
+      *) kill "-$signal" "$pid" ;;
+    esac
+    while running "$name"; do sleep 0.1; done
+  done
+}
+
+action=${1:-}
+names=(kafka postgres redis)
+if (($# > 1)); then
+  [[ $2 =~ ^(kafka|postgres|redis)$ ]] || fail "There is no server called $2. Choose from: ${names[*]}."
+  names=("$2")
+fi
+case $action in
+  install) install ;;
+  start) start "${names[@]}" ;;
+  stop) halt TERM "${names[@]}" ;;
+  kill) halt KILL "${names[@]}" ;;
+  remove)
+    halt KILL kafka postgres redis
+    rm -rf "$data"
+    ;;
+  env)
+    echo "FIREDAMP_DATABASE_URL=postgresql://firedamp@127.0.0.1:$postgres_port/postgres"
+    echo "FIREDAMP_KAFKA_SERVERS=127.0.0.1:$kafka_port"
+    echo "FIREDAMP_REDIS_URL=redis://127.0.0.1:$redis_port"
+    ;;
+  folder) echo "$data" ;;
+  *) fail "$(sed -n '2,10s/^# \?//p' "$0")" ;;
+esac

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# The seven services on the servers of servers.sh, until Ctrl-C:  stack.sh [SITE.yaml ...]
+# Without a site file, a simulated longwall is published. Logs go to .servers/. The servers and their data stay.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+firedamp=$root/.venv/bin/firedamp servers=$root/infra/servers.sh work=$root/.servers
+services=(reporting-api ingest event-detector risk-scorer dependency-analyzer forecaster alert-grader)
+first_port=${FIREDAMP_PORT:-8000}
+
+"$servers" install
+"$servers" start
+mkdir -p "$work"
+set -a
+eval "$("$servers" env)"
+FIREDAMP_ADMIN_TOKEN=${FIREDAMP_ADMIN_TOKEN:-$(openssl rand -hex 16)}
+FIREDAMP_SPOOL_DIR=$work/spool
+set +a
+
+if (($# == 0)); then
+  [[ -e $work/mine.yaml ]] || "$firedamp" simulate --days 2 --seed 1 --out "$work/mine.csv"
+  set -- "$work/mine.yaml"
+fi
+"$firedamp" migrate
+"$firedamp" sites publish "$@" --reason "Given to stack.sh"
+
+trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
+for n in "${!services[@]}"; do
+  "$firedamp" serve "${services[n]}" --port $((first_port + n)) 2>"$work/${services[n]}.log" &
+done
+for n in "${!services[@]}"; do
+  url=http://127.0.0.1:$((first_port + n))
+  if ! curl --silent --fail --output /dev/null --retry 120 --retry-delay 1 --retry-all-errors "$url/readyz"; then
+    tail -n 20 "$work/${services[n]}.log" >&2
+    exit 1
+  fi
+  printf '%-20s %s\n' "${services[n]}" "$url"
+done
+
+cat <<END
+
+For other commands:
+$("$servers" env | sed 's/^/  export /')
+  export FIREDAMP_ADMIN_TOKEN=$FIREDAMP_ADMIN_TOKEN FIREDAMP_URL=http://127.0.0.1:$((first_port + 1))
+Ctrl-C stops the services, and 'infra/servers.sh stop' the servers.
+END
+wait -n
+echo "A service has ended. Its log is in $work." >&2
+exit 1

@@ -1,0 +1,83 @@
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import click
+
+from firedamp.errors import InputError, NotFound
+from firedamp.runtime.broker import Broker
+from firedamp.runtime.local import LocalBackend
+from firedamp.runtime.records import Outgoing
+from firedamp.schemas.codec import decode
+from firedamp.schemas.control import DeadLetter
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.topics import DEAD_LETTERS, MAX_RECORD_BYTES
+from firedamp.web import format_time
+from firedamp_cli.deployment import cluster_backend, data_option, database_url, reporting_outages
+from firedamp_cli.listing import print_table
+
+T = TypeVar("T")
+
+
+@click.group()
+def command() -> None:
+    """List malformed messages, and send them again."""
+
+
+@command.command("list")
+@data_option
+def list_letters(data: Path | None) -> None:
+    """Oldest first. An id is the topic, partition and offset that the message came from, and who refused it."""
+
+    async def rows(broker: Broker) -> list[tuple[str, ...]]:
+        letters = (decode(record.value, Envelope[DeadLetter]) async for record in broker.read(DEAD_LETTERS.name))
+        return list({e.id: (e.id, format_time(e.body.wall_ms), e.site, e.body.reason) async for e in letters}.values())
+
+    print_table(("id", "time", "site", "reason"), _with_broker(data, rows))
+
+
+@command.command()
+@click.argument("letter_id", metavar="ID")
+@data_option
+def show(letter_id: str, data: Path | None) -> None:
+    """Write the message as it was to standard output."""
+    click.echo(_with_broker(data, lambda broker: _find(broker, [letter_id]))[0].body.value, nl=False)
+
+
+@command.command()
+@click.argument("letter_ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--mended", type=click.File("rb"), help="A file to send in place of the message.")
+@data_option
+def resend(letter_ids: tuple[str, ...], mended: BinaryIO | None, data: Path | None) -> None:
+    """Put messages back on the topics that they came from, once the cause is mended. They stay in the list."""
+    value = mended.read(MAX_RECORD_BYTES) if mended else None
+    if value is not None and (len(letter_ids) > 1 or len(value) == MAX_RECORD_BYTES):
+        raise InputError(f"--mended replaces one message, with less than {MAX_RECORD_BYTES:,} bytes.")
+
+    async def send(broker: Broker) -> None:
+        letters = await _find(broker, list(letter_ids))
+        await broker.post([Outgoing(e.body.topic, e.site, e.body.value if value is None else value) for e in letters])
+
+    _with_broker(data, send)
+    click.echo(f"Sent {len(letter_ids)} again.")
+
+
+async def _find(broker: Broker, letter_ids: list[str]) -> list[Envelope[DeadLetter]]:
+    letters = (decode(record.value, Envelope[DeadLetter]) async for record in broker.read(DEAD_LETTERS.name))
+    found = {letter.id: letter async for letter in letters if letter.id in letter_ids}
+    if missing := [letter_id for letter_id in letter_ids if letter_id not in found]:
+        raise NotFound(f"There is no dead letter {missing[0]}. 'firedamp dead-letters list' shows them.")
+    return [found[letter_id] for letter_id in letter_ids]
+
+
+def _with_broker(data: Path | None, use: Callable[[Broker], Awaitable[T]]) -> T:
+    async def and_close(broker: Broker) -> T:
+        try:
+            return await use(broker)
+        finally:
+            await broker.close()
+
+    database_url(data)  # refuses a folder without a database, rather than make one there
+    with reporting_outages():
+        return asyncio.run(and_close(LocalBackend(data) if data else cluster_backend()))

@@ -1,0 +1,27 @@
+import asyncio
+
+import click
+
+from firedamp.runtime.process import configure_logs, listen, serve
+from firedamp.runtime.runner import Runner, keep_trying
+from firedamp.runtime.settings import ProcessSettings
+from firedamp.store.migrate import upgrade
+from firedamp_cli.deployment import cluster_backend, port_option
+from firedamp_cli.services import SERVICES, STAGED, load_service
+
+
+@click.command()
+@click.argument("service", type=click.Choice(list(SERVICES)))
+@port_option
+def command(service: str, port: int | None) -> None:
+    """Run one service on Kafka, TimescaleDB and Redis.
+
+    FIREDAMP_KAFKA_SERVERS, FIREDAMP_DATABASE_URL and FIREDAMP_REDIS_URL say where they are. The service waits for
+    any that is down.
+    """
+    settings = ProcessSettings.read(port=port)
+    configure_logs(settings.log_level)
+    backend = cluster_backend()
+    with listen(settings) as listener:
+        asyncio.run(keep_trying("start", lambda: asyncio.to_thread(upgrade, backend.engine)))
+        asyncio.run(serve(Runner([load_service(service)], backend, STAGED), settings, listener))

@@ -1,0 +1,65 @@
+"""Kafka, TimescaleDB and Redis as one Backend."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from firedamp.runtime.broker import Broker
+from firedamp.runtime.cluster.consumer import Consumer
+from firedamp.runtime.cluster.fanout import Fanout
+from firedamp.runtime.cluster.feed import KafkaFeed
+from firedamp.runtime.cluster.kafka import Kafka, Producer
+from firedamp.runtime.records import Outgoing
+from firedamp.runtime.service import Record, Service
+from firedamp.runtime.settings import ClusterSettings
+from firedamp.schemas.base import Message
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.topics import INPUT
+from firedamp.store.engine import connect
+
+
+class ClusterBackend(Broker):
+    """Making one connects to nothing."""
+
+    ends_on_error = True
+
+    def __init__(self, settings: ClusterSettings) -> None:
+        super().__init__(connect(settings.database_url.get_secret_value()), settings.spool_dir)
+        self.kafka = Kafka(settings)
+        self._fanout = Fanout(settings)
+        self._producer = Producer(self.kafka)
+        self._senders = ThreadPoolExecutor(32, "send")
+
+    async def post(self, records: Sequence[Outgoing]) -> tuple[int, int]:
+        return await asyncio.get_running_loop().run_in_executor(self._senders, self._producer.send, records)
+
+    def feed(self, service: Service) -> KafkaFeed:
+        return KafkaFeed(self.kafka, self._fanout, service)
+
+    async def input_batches(self) -> AsyncIterator[list[Record]]:
+        consumer = Consumer(self.kafka, INPUT.name, INPUT.name)
+        try:
+            await consumer.start()
+            while True:
+                if fetched := await consumer.fetch():
+                    yield [record for records in fetched.values() for record in records]
+                    await consumer.commit({number: records[-1].offset + 1 for number, records in fetched.items()})
+        finally:
+            await consumer.close()
+
+    def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:
+        return self._fanout.watch(site)
+
+    async def read(self, topic: str) -> AsyncIterator[Record]:
+        records = self.kafka.read(topic)
+        while record := await asyncio.to_thread(next, records, None):
+            yield record
+
+    async def maintain(self) -> None:
+        await self._fanout.keep_publishing()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._producer.close)
+        await self._fanout.close()
+        self._senders.shutdown(cancel_futures=True)
+        self.engine.dispose()

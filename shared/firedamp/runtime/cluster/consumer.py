@@ -1,0 +1,146 @@
+"""Consuming a topic with Faust. All that leans on Faust's internals is in this file.
+
+Faust's consumer runs on a thread of its own and keeps the group's membership. Its agents, streams and tables are not
+used: an agent that raises loses its message, a table counts twice after a kill, and each message costs half a
+millisecond. Records are taken from the consumer in whole batches instead, from offsets that the caller chooses.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import faust
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+from faust.transport.drivers.aiokafka import Consumer as FaustConsumer
+
+from firedamp.runtime.broker import FETCH_BYTES, FETCH_WAIT_S
+from firedamp.runtime.cluster.kafka import Kafka, record_of
+from firedamp.runtime.service import Record, Unavailable
+
+SESSION_S = 6  # the least that a broker allows by default, and how long a killed process keeps its partitions
+CALL_S = 10
+
+
+class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
+    mundane_level = "debug"
+
+    def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
+        consumer = super()._create_consumer(loop)
+        # Faust fixes this at 1.5 s, for which a reading can wait behind a poll of other, idle partitions.
+        consumer._fetch_max_wait_ms = 100
+        return consumer
+
+
+class _Member(FaustConsumer):  # type: ignore[misc]
+    """Only notes a rebalance. Nothing needs to be finished first, since the store fences whoever is late."""
+
+    mundane_level = "debug"
+    rebalances = 0
+    partitions: frozenset[int] = frozenset()
+    joined = False
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def on_partitions_revoked(self, revoked: set[Any]) -> None:
+        self.partitions = frozenset()
+        self.rebalances += 1
+
+    async def on_partitions_assigned(self, assigned: set[Any], generation_id: int = 0) -> None:
+        self.partitions, self.joined = frozenset(place.partition for place in assigned), True
+        self.rebalances += 1
+        self.app.rebalancing = True  # keeps Faust from warning that its streams, of which there are none, stand still
+
+    async def commit(self, *_: Any, **__: Any) -> bool:
+        return False  # Faust's timer calls this
+
+
+class Consumer:
+    """A member of a group. It rides out a broker's restart by itself; after Unavailable, close it and make another."""
+
+    def __init__(self, kafka: Kafka, group: str, topic: str) -> None:
+        self._kafka, self._topic = kafka, topic
+        app = faust.App(
+            kafka.name(group),
+            broker=[f"kafka://{server}" for server in kafka.servers],
+            broker_credentials=_credentials(kafka),
+            broker_client_id="firedamp",
+            broker_session_timeout=SESSION_S,
+            broker_heartbeat_interval=1,
+            broker_rebalance_timeout=SESSION_S + 2,
+            broker_request_timeout=15,
+            broker_check_crcs=True,
+            consumer_auto_offset_reset="earliest",
+            consumer_max_fetch_size=FETCH_BYTES,
+            table_standby_replicas=0,
+            web_enabled=False,
+            loop=asyncio.get_running_loop(),
+        )
+        self.member = _Member(
+            app.transport,
+            callback=lambda _: None,
+            on_partitions_revoked=None,
+            on_partitions_assigned=None,
+            loop=app.loop,
+        )
+        self._fetching: asyncio.Future[dict[Any, list[Any]]] | None = None
+
+    async def start(self) -> None:
+        await asyncio.to_thread(self._kafka.create_topics)
+        await _answered(self.member.start())
+        await _answered(self.member.subscribe([self._kafka.name(self._topic)]))
+
+    async def fetch(self) -> dict[int, list[Record]]:
+        if self._fetching is None:
+            self._fetching = asyncio.ensure_future(self._call("getmany", timeout_ms=int(FETCH_WAIT_S * 1000)))
+        # While the group has no assignment, as when the broker is down, the call waits for as long as that takes.
+        await asyncio.wait([self._fetching], timeout=2 * FETCH_WAIT_S)
+        if not self._fetching.done():
+            return {}
+        fetching, self._fetching = self._fetching, None
+        fetched = await _answered(fetching)
+        return {place.partition: [record_of(self._topic, one) for one in got] for place, got in fetched.items() if got}
+
+    async def seek(self, offsets: Mapping[int, int]) -> None:
+        await _answered(self.member.seek_wait(self._places(offsets)))
+
+    async def commit(self, offsets: Mapping[int, int]) -> None:
+        """A commit that a rebalance or an outage refuses only means that some records are read again."""
+        with suppress(Unavailable):
+            await _answered(self._call("commit", self._places(offsets)))
+
+    async def close(self) -> None:
+        if self._fetching is not None:
+            self._fetching.cancel()
+        with suppress(Unavailable):
+            await _answered(self.member.stop())
+
+    def _places(self, offsets: Mapping[int, int]) -> dict[Any, int]:
+        return {TopicPartition(self._kafka.name(self._topic), number): offset for number, offset in offsets.items()}
+
+    async def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        thread = self.member._thread
+        return await thread.call_thread(getattr(thread._ensure_consumer(), method), *arguments, **options)
+
+
+async def _answered(call: Any) -> Any:
+    try:
+        async with asyncio.timeout(CALL_S):
+            return await call
+    except (KafkaError, OSError) as error:
+        raise Unavailable(f"Kafka does not answer or refuses ({type(error).__name__}).") from error
+
+
+def _credentials(kafka: Kafka) -> Any:
+    settings = kafka.settings
+    if settings.kafka_username:
+        return faust.SASLCredentials(
+            username=settings.kafka_username,
+            password=settings.kafka_password.get_secret_value(),
+            mechanism=settings.kafka_sasl_mechanism,
+            ssl_context=kafka.tls,
+        )
+    return faust.SSLCredentials(kafka.tls) if kafka.tls else None

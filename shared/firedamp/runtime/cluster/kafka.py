@@ -1,0 +1,201 @@
+"""Kafka through kafka-python: creating topics, writing to them, and reading one whole."""
+
+import ssl
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from firedamp.errors import InputError
+from firedamp.runtime.partition import Bounds
+from firedamp.runtime.records import Outgoing
+from firedamp.runtime.service import Record, Unavailable
+from firedamp.runtime.settings import ClusterSettings
+from firedamp.schemas.topics import DEAD_LETTERS, MAX_RECORD_BYTES, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
+
+CONFIRM_S = 8
+_LETTER_BYTES = 2 * MAX_RECORD_BYTES  # a dead letter holds a whole record, in base64
+
+
+@contextmanager
+def _or_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        raise Unavailable(f"Kafka does not answer or refuses ({type(error).__name__}).") from error
+
+
+def record_of(topic: str, fetched: Any) -> Record:
+    """From a record of either client library."""
+    site = (fetched.key or b"").decode(errors="replace")
+    return Record(topic, fetched.partition, fetched.offset, site, fetched.value or b"", fetched.timestamp)
+
+
+class Kafka:
+    """Every method blocks, and raises Unavailable."""
+
+    def __init__(self, settings: ClusterSettings) -> None:
+        self.settings = settings
+        self.servers = [server.strip() for server in settings.kafka_servers.split(",")]
+
+    def name(self, topic: str) -> str:
+        return self.settings.kafka_prefix + topic
+
+    @cached_property
+    def tls(self) -> ssl.SSLContext | None:
+        settings = self.settings
+        if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_certificate):
+            return None
+        try:
+            context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+            if settings.kafka_certificate:
+                context.load_cert_chain(settings.kafka_certificate, settings.kafka_key)
+        except ssl.SSLError as error:
+            raise InputError("FIREDAMP_KAFKA_CA_FILE, _CERTIFICATE and _KEY must be PEM files.") from error
+        return context
+
+    @cached_property
+    def client_options(self) -> dict[str, Any]:
+        settings = self.settings
+        options = {
+            "bootstrap_servers": self.servers,
+            "client_id": "firedamp",
+            "bootstrap_timeout_ms": 4000,
+            "request_timeout_ms": 15_000,
+            "reconnect_backoff_max_ms": 500,
+            "security_protocol": "SSL" if self.tls else "PLAINTEXT",
+            "ssl_context": self.tls,
+        }
+        if settings.kafka_username:
+            options["security_protocol"] = f"SASL_{options['security_protocol']}"
+            options["sasl_mechanism"] = settings.kafka_sasl_mechanism
+            options["sasl_plain_username"] = settings.kafka_username
+            options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
+        return options
+
+    @contextmanager
+    def admin(self) -> Iterator[Any]:
+        with _or_unavailable(), closing(KafkaAdminClient(**self.client_options)) as admin:
+            yield admin
+
+    def create_topics(self) -> list[str]:
+        """Gives the names of those that were missing. Any number of processes may call this at once."""
+        with self.admin() as admin:
+            present = set(admin.list_topics())
+            missing = [topic for topic in TOPICS.values() if self.name(topic.name) not in present]
+            if missing:
+                replicas = self.settings.kafka_replicas or min(3, len(admin.describe_cluster()["brokers"]))
+                with suppress(TopicAlreadyExistsError):
+                    admin.create_topics({self.name(topic.name): self._layout(topic, replicas) for topic in missing})
+                admin.wait_for_topics([self.name(topic) for topic in TOPICS])
+            followed = admin.describe_topics([self.name(topic.name) for topic in (RECEIVED, READINGS, SIGNALS)])
+        counts = {topic["name"]: len(topic["partitions"]) for topic in followed}
+        if len(set(counts.values()) - {0}) > 1:
+            raise InputError(f"These topics must have the same number of partitions, but have {counts}.")
+        return [self.name(topic.name) for topic in missing]
+
+    def bounds(self, topic: str, partitions: Collection[int]) -> dict[int, Bounds]:
+        places = [TopicPartition(self.name(topic), number) for number in partitions]
+        with self.admin() as admin:
+            (described,) = admin.describe_topics([self.name(topic)])
+            first = admin.list_partition_offsets(dict.fromkeys(places, OffsetSpec.EARLIEST))
+            end = admin.list_partition_offsets(dict.fromkeys(places, OffsetSpec.LATEST))
+        if described["error_code"]:
+            raise Unavailable(f"Kafka cannot describe {self.name(topic)} (error {described['error_code']}).")
+        # More partitions would move sites away from their states, so the number is part of the log's identity.
+        log_id = f"{described['topic_id']}/{len(described['partitions'])}"
+        return {place.partition: Bounds(log_id, first[place].offset, end[place].offset) for place in places}
+
+    def read(self, topic: str) -> Iterator[Record]:
+        options = self.client_options | {"auto_offset_reset": "earliest", "allow_auto_create_topics": False}
+        with _or_unavailable(), closing(KafkaConsumer(**options)) as consumer:
+            places = [TopicPartition(self.name(topic), n) for n in consumer.partitions_for_topic(self.name(topic))]
+            consumer.assign(places)
+            ends = consumer.end_offsets(places)
+            while any(consumer.position(place) < ends[place] for place in places):
+                for fetched in consumer.poll(timeout_ms=1000).values():
+                    yield from (record_of(topic, one) for one in fetched)
+
+    def _layout(self, topic: Topic, replicas: int) -> dict[str, Any]:
+        letters = topic is DEAD_LETTERS
+        return {
+            "num_partitions": topic.partitions if letters else self.settings.kafka_partitions or topic.partitions,
+            "replication_factor": replicas,
+            "configs": {
+                "retention.ms": str(topic.retention_days * 86_400_000),
+                "max.message.bytes": str(_LETTER_BYTES if letters else MAX_RECORD_BYTES),
+                "min.insync.replicas": str(min(2, replicas)),
+                "message.timestamp.type": "LogAppendTime",  # one clock, whatever the writers' say
+            },
+        }
+
+
+class Producer:
+    """For any number of threads.
+
+    When a record is not confirmed in time, the client is closed with all that it still holds. So a later record can
+    never arrive without an earlier one, which would then be dropped as a repeat when it is sent again.
+    """
+
+    def __init__(self, kafka: Kafka) -> None:
+        self._kafka = kafka
+        self._client: Any = None
+        self._lock = threading.Lock()
+        self._retry_at_s = 0.0
+
+    def send(self, records: Sequence[Outgoing]) -> tuple[int, int]:
+        """Once every in-sync replica has them all, the partition and offset of the last."""
+        client = self._connected()
+        try:
+            with _or_unavailable():
+                sent = [
+                    client.send(self._kafka.name(topic), value, site.encode(), partition=partition)
+                    for topic, site, value, partition in records
+                ]
+                deadline_s = time.monotonic() + CONFIRM_S
+                confirmed = [future.get(max(0.001, deadline_s - time.monotonic())) for future in sent]
+        except Unavailable:
+            self._discard(client)
+            raise
+        return confirmed[-1].partition, confirmed[-1].offset
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._discard(self._client)
+
+    def _connected(self) -> Any:
+        with self._lock:
+            if self._client is None:
+                if time.monotonic() < self._retry_at_s:  # those who have queued behind a failure need not repeat it
+                    raise Unavailable("Kafka does not answer.")
+                try:
+                    self._kafka.create_topics()
+                    with _or_unavailable():
+                        self._client = KafkaProducer(
+                            **self._kafka.client_options,
+                            acks="all",
+                            enable_idempotence=True,
+                            max_block_ms=4000,
+                            max_request_size=_LETTER_BYTES,
+                            batch_size=2**18,
+                            allow_auto_create_topics=False,
+                            metrics_enabled=False,
+                        )
+                finally:
+                    self._retry_at_s = time.monotonic() + 0.5
+            return self._client
+
+    def _discard(self, client: Any) -> None:
+        with self._lock:
+            if self._client is not client:
+                return
+            self._client = None
+        with suppress(KafkaError):
+            client.flush = lambda _: None  # `close` flushes first, and gives up if that times out
+            client.close(timeout=0)

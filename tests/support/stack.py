@@ -1,0 +1,48 @@
+"""The seven services as processes."""
+
+from contextlib import contextmanager
+
+from firedamp.store.engine import connect
+from firedamp.store.migrate import upgrade
+from firedamp.store.setups import add_model, change_model, publish_site
+from firedamp_cli.services import SERVICES
+from tests.support.live import Process
+from tests.support.mines import SMALL_SITE
+
+
+class Stack(dict):
+    """Processes by service name. A second replica goes under a name of its own."""
+
+    def __init__(self, folder, env):
+        self.folder, self.env = folder, env
+        self.engine = connect(env["FIREDAMP_DATABASE_URL"])
+
+    def add(self, service, name=None):
+        name = name or service
+        env = self.env | {"FIREDAMP_SPOOL_DIR": str(self.folder / f"{name}-spool")}
+        self[name] = Process(self.folder / f"{name}.log", "serve", service, env=env).start()
+        return self[name]
+
+    def publish(self, text, model=None):
+        with self.engine.begin() as connection:
+            site = publish_site(connection, text, "test", "To test with").site
+            if model:
+                change_model(connection, site, "promote", add_model(connection, site, model), "test", "To test with")
+
+
+@contextmanager
+def stack(folder, env, services=SERVICES, sites=(SMALL_SITE,)):
+    """Ready, with each service's log in the folder."""
+    processes = Stack(folder, env)
+    try:
+        upgrade(processes.engine)
+        for text in sites:
+            processes.publish(text)
+        for process in [processes.add(service) for service in services]:
+            process.wait_until_ready()
+        yield processes
+    finally:
+        for process in processes.values():
+            process.kill()
+            process.client.close()
+        processes.engine.dispose()
