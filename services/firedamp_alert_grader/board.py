@@ -47,7 +47,7 @@ class Board:
             self._raise(condition, severity, point)
         for kind in PREDICTIONS:
             other = self.points.get(key_of(kind, condition.sensor))
-            if other and other.alarm.state == UNACKNOWLEDGED and spokesman(self.points, other.alarm):
+            if other and other.alarm.state == UNACKNOWLEDGED and spokesman(self.site, self.points, other.alarm):
                 self._change(other, "suppressed", condition.at_ms)
 
     def explain(self, sensor: str, at_ms: int) -> None:
@@ -168,7 +168,9 @@ class Board:
             self._publish(point, replace(point.alarm, state=state, **_NOBODY | fields), change, at_ms)
 
     def _publish(self, point: Point, alarm: Alarm, change: Change, at_ms: int) -> None:
-        speaker = spokesman(self.points, alarm) if change in CALLS and alarm.state == UNACKNOWLEDGED else None
+        speaker = (
+            spokesman(self.site, self.points, alarm) if change in CALLS and alarm.state == UNACKNOWLEDGED else None
+        )
         state = SUPPRESSED if speaker else alarm.state
         waiting = state in (UNACKNOWLEDGED, RETURNED)
         if not waiting:

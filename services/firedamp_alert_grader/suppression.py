@@ -1,33 +1,47 @@
 """When one alarm speaks for another, so that the horn sounds once for one thing. A limit alarm is never suppressed."""
 
+from collections.abc import Iterator
+
 from firedamp.alarms.lifecycle import ACKNOWLEDGED, SHELVED, UNACKNOWLEDGED
 from firedamp.schemas.alarms import RANK, Alarm, AlarmKind
+from firedamp.site import Site
 from firedamp_alert_grader.conditions import key_of
 from firedamp_alert_grader.state import Point
 
 PREDICTIONS: tuple[AlarmKind, ...] = ("early_warning", "forecast")
-FAULTS_TOGETHER_MS = 60_000
+TOGETHER_MS = 60_000
 
 
-def spokesman(points: dict[str, Point], alarm: Alarm) -> Point | None:
+def spokesman(site: Site, points: dict[str, Point], alarm: Alarm) -> Point | None:
     """The point whose alarm already says what this one would."""
-    if alarm.kind in PREDICTIONS:
+    if alarm.kind in PREDICTIONS and alarm.sensor:
         limit = points.get(key_of("limit", alarm.sensor, "high"))
         if limit and limit.alarm.active and limit.alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED, SHELVED):
             return limit
-        others = (points.get(key_of(kind, alarm.sensor)) for kind in PREDICTIONS if kind != alarm.kind)
-        heard = (point for point in others if point and point.alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED))
+        others = _about_the_same_gas(site, points, alarm, alarm.sensor)
+        heard = (point for point in others if point.alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED))
     elif alarm.kind == "sensor_fault":
-        heard = (point for point in points.values() if _failed_together(point.alarm, alarm))
+        # Unacknowledged, so that whoever acknowledges it will have seen this one named.
+        faults = (point for point in points.values() if point.alarm.kind == alarm.kind)
+        heard = (point for point in faults if point.alarm.state == UNACKNOWLEDGED and _together(point.alarm, alarm))
     else:
         return None
-    return next((point for point in heard if RANK[point.alarm.severity] >= RANK[alarm.severity]), None)
+    others = (point for point in heard if point.alarm.alarm_id != alarm.alarm_id)
+    return next((point for point in others if RANK[point.alarm.severity] >= RANK[alarm.severity]), None)
 
 
-def _failed_together(other: Alarm, alarm: Alarm) -> bool:
-    return (
-        other.kind == "sensor_fault"
-        and other.sensor != alarm.sensor
-        and other.state == UNACKNOWLEDGED  # whoever acknowledges it will have seen this one named
-        and abs(other.since_ms - alarm.since_ms) <= FAULTS_TOGETHER_MS
-    )
+def _about_the_same_gas(site: Site, points: dict[str, Point], alarm: Alarm, sensor: str) -> Iterator[Point]:
+    """On the same sensor, or begun at the same time on another target in the same air."""
+    for name in site.targets:
+        for key in (key_of("limit", name, "high"), *(key_of(kind, name) for kind in PREDICTIONS)):
+            point = points.get(key)
+            if point and (name == sensor or (_together(point.alarm, alarm) and _share_air(site, name, sensor))):
+                yield point
+
+
+def _together(one: Alarm, other: Alarm) -> bool:
+    return abs(one.since_ms - other.since_ms) <= TOGETHER_MS
+
+
+def _share_air(site: Site, one: str, other: str) -> bool:
+    return one in site.upstream_of(other) or other in site.upstream_of(one)

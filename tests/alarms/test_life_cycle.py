@@ -1,7 +1,6 @@
 from typing import get_args
 
 import pytest
-import yaml
 
 from firedamp.alarms.lifecycle import TRANSITIONS, check_shelving, possible_actions, refusal
 from firedamp.errors import InputError
@@ -28,7 +27,7 @@ from tests.support.control_room import (
     tick,
     warning,
 )
-from tests.support.mines import SMALL_SITE, frames_of, small_site
+from tests.support.mines import frames_of, sensors_with, small_site
 
 HOUR = 3600
 
@@ -38,9 +37,8 @@ def room():
     return ControlRoom()
 
 
-def site_with(**sensors):
-    merged = yaml.safe_load(SMALL_SITE)["sensors"] | sensors
-    return small_site(sensors={name: sensor for name, sensor in merged.items() if sensor}, airflow=[])
+def site_with(airflow=(), **changes):
+    return small_site(sensors=sensors_with(**changes), airflow=list(airflow))
 
 
 def test_the_table_has_every_change():
@@ -221,6 +219,15 @@ def test_a_red_forecast_is_heard_over_an_early_warning_and_other_gas_silences_ne
     assert room.horns == [("limit", "alarm"), ("early_warning", "advisory"), ("forecast", "warning")]
 
 
+@pytest.mark.parametrize(
+    ("airflow", "later_s", "horns"), [([["FACE", "RETURN"]], 60, 1), ([["FACE", "RETURN"]], 61, 2), ([], 0, 2)]
+)
+def test_warnings_that_begin_together_in_the_same_air_sound_once(airflow, later_s, horns):
+    room = ControlRoom(site_with(airflow, FACE={"target": True}))
+    room.hear(warning(0, True, "FACE"), warning(later_s, True))
+    assert len(room.horns) == horns
+
+
 def test_sensors_that_fail_together_sound_once_and_the_last_is_not_forgotten(room):
     room.hear(*(health(100, "silent", name) for name in ("AIR", "FACE", "RETURN", "BARO")), tick(101))
     assert room.horns == [("sensor_fault", "warning")]
@@ -267,7 +274,7 @@ def test_a_retired_sensor_closes_its_alarm_and_is_not_called_clear(room, detecto
 def test_a_change_of_limits_keeps_an_alarm_and_its_acknowledgement(room):
     room.hear(limit(0, "warning"))
     room.do(5, "acknowledge")
-    room.adopt(site_with(RETURN={"subsystem": "methane", "warning": 0.8, "target": True, "location": "tailgate"}))
+    room.adopt(site_with(RETURN={"warning": 0.8, "location": "tailgate"}))
     assert [(alarm.state, alarm.where) for alarm in room.alarms] == [("acknowledged", "RETURN, tailgate, small")]
 
 

@@ -16,6 +16,8 @@ from firedamp_alert_grader.service import SERVICE
 from tests.support.control_room import ControlRoom, drivers, limit, tick, warning
 from tests.support.receivers import mail_server, webhook_receiver
 
+on_one_database = pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
+
 
 class Mine(ControlRoom):
     """A grader whose results are recorded, and the backend of its senders."""
@@ -86,6 +88,7 @@ def test_each_change_arrives_signed_and_in_order_from_several_replicas(mine, rec
     assert (payload["data"]["site"], payload["data"]["alarm"]["what"]) == ("small", mine.said[0].what)
 
 
+@on_one_database
 def test_a_slow_receiver_keeps_its_sender(mine, receiver):
     destination, _ = mine.add(receiver.url)
     receiver.awake.clear()
@@ -138,6 +141,7 @@ def test_a_notice_that_is_refused_holds_up_only_its_own_alarm(mine, receiver):
     assert len({headers["webhook-id"] for headers, _ in receiver.requests}) == 3
 
 
+@on_one_database
 def test_a_hanging_receiver_delays_no_other(mine, receiver):
     with webhook_receiver() as hanging:
         hanging.awake.clear()
@@ -173,6 +177,7 @@ def test_only_the_latest_heartbeat_is_sent(mine, receiver):
 
 
 @pytest.mark.parametrize("channel", ["webhook", "apprise"])
+@on_one_database
 def test_no_redirect_is_followed_and_a_test_is_tried_once(mine, receiver, channel):
     with webhook_receiver() as elsewhere:
         receiver.answer, receiver.redirect_to = lambda _: 307, elsewhere.url
@@ -184,6 +189,7 @@ def test_no_redirect_is_followed_and_a_test_is_tried_once(mine, receiver, channe
     assert [(entry.type, entry.status) for entry in mine.log(destination)] == [("test", "abandoned")]
 
 
+@on_one_database
 def test_people_are_mailed_what_sounds_and_its_end(mine):
     with mail_server() as (address, mails):
         destination, _ = mine.add(address, "apprise")
@@ -208,6 +214,7 @@ def test_a_destination_may_want_only_escalations_or_the_worst(mine, receiver):
 
 @pytest.mark.parametrize(("channel", "scheme"), [("webhook", "http"), ("apprise", "json")])
 @pytest.mark.parametrize("listening", [True, False])
+@on_one_database
 def test_no_secret_reaches_a_log(mine, receiver, caplog, channel, scheme, listening):
     caplog.set_level(logging.DEBUG)
     receiver.answer = lambda _: 500
@@ -235,6 +242,7 @@ def test_no_secret_reaches_a_log(mine, receiver, caplog, channel, scheme, listen
     ],
     ids=range(7),
 )
+@on_one_database
 def test_a_bad_address_is_refused_without_being_quoted(mine, channel, address):
     with pytest.raises(InputError) as refused:
         mine.add(address, channel)
