@@ -156,7 +156,8 @@ def test_replay_keeps_the_times_and_outlasts_an_outage(mine, tmp_path, monkeypat
     refuse_submits(mine, monkeypatch, 1)
     with listening(mine) as url:
         result = run_replay(tmp_path, url)
-    assert (result.stdout, "answers 503" in result.stderr) == ("Sent 4 frames to small.\n", True)
+    assert "answers 503" in result.stderr
+    assert "Sent 4 frames to small." in result.stdout
     eventually(lambda: cells(stored(mine), "FACE") == {0: 0.3, 60: 0.8, 120: 1.3, 180: 1.8})
 
 

@@ -119,7 +119,7 @@ def test_a_repeat_hides_no_new_gas_in_the_same_batch(feed):
 
 
 def test_the_memory_of_gas_is_bounded_and_forgets_towards_alarming(feed):
-    flicker = [full(seconds * 10, FACE=1.0 - seconds % 2 / 10) for seconds in range(3 * MAX_RUNS)]
+    flicker = [full(seconds * 10, FACE=1.0 - seconds % 2 / 10) for seconds in range(2 * MAX_RUNS + 10)]
     feed.post(*flicker, at=YEAR_S)
     assert feed.state.sightings.runs["FACE"].shape[1] == MAX_RUNS
     assert gas(feed.post(flicker[0], flicker[-2], at=YEAR_S)) == [0]

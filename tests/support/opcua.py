@@ -66,6 +66,7 @@ class MineServer:
 
     def stop(self):
         self._call(self._server.stop())
+        self.forget_subscriptions()
 
     def close(self):
         self.stop()

@@ -39,7 +39,7 @@ class Receipt(BaseModel):
 
     frames_accepted: int = 0
     frames_rejected: int = 0
-    frames_in_future: int = Field(0, description="Accepted, but kept apart: check the sender's clock and zone.")
+    frames_in_future: int = Field(default=0, description="Accepted, but kept apart: check the sender's clock and zone.")
     bad_cells: int = 0
     unknown_sensors: list[str] = Field(default_factory=list)
     problems: list[Flaw] = Field(default_factory=list)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.blocks import take
@@ -33,16 +34,11 @@ def pieces(
     frames = judge(site, times_ms, _as_written(values), quality)
     if len(frames) > 1:
         frames = merge([frames], LimitTable.of_all(site))
-    whole = Received(
-        times_ms=frames.times_ms,
-        sensors=frames.sensors,
-        values=frames.values,
-        quality=frames.quality,
-        received_ms=received_ms,
-        backfill=backfill,
-    )
     size = MAX_PIECE_CELLS // len(site.names)
-    return [take(whole, slice(start, start + size)) for start in range(0, len(whole), size)]
+    return [
+        Received(**asdict(take(frames, slice(start, start + size))), received_ms=received_ms, backfill=backfill)
+        for start in range(0, len(frames), size)
+    ]
 
 
 def _as_written(values: Floats) -> Floats:
