@@ -5,13 +5,19 @@ BIN := .venv/bin
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: demo test setup lint
+.PHONY: demo test setup lint stack schemas
 
 demo: setup
 	$(BIN)/firedamp demo
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+stack: setup
+	infra/stack.sh $(SITES)
+
+schemas: setup
+	$(BIN)/python -m tests.messages.documents
 
 setup: $(INSTALLED)
 

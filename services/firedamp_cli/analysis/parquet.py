@@ -3,13 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 import pyarrow.parquet as pq
 
 from firedamp.schemas.forecasts import STEPS, Forecasts
 from firedamp.schemas.risk import UNKNOWN_STAGE, Risk
-
-_TIME = pa.timestamp("ms", tz="UTC")
 
 
 class ParquetFile:
@@ -17,7 +15,8 @@ class ParquetFile:
         self.path = path
         self._writer: pq.ParquetWriter | None = None
 
-    def add(self, table: pa.Table) -> None:
+    def add(self, rows: pl.DataFrame) -> None:
+        table = rows.cast({"time": pl.Datetime("ms", "UTC")}).to_arrow()
         if self._writer is None:
             self._writer = pq.ParquetWriter(
                 self.path,
@@ -33,39 +32,36 @@ class ParquetFile:
             self._writer.close()
 
 
-def risk_table(block: Risk) -> pa.Table:
+def risk_table(block: Risk) -> pl.DataFrame:
     by_subsystem = zip(block.subsystems, block.subsystem_risk.astype(np.float32), strict=True)
-    return pa.table(
+    return pl.DataFrame(
         {
-            "time": pa.array(block.times_ms, _TIME),
-            "risk": _with_nulls(block.risk),
-            "stage": pa.array(block.stage, mask=block.stage == UNKNOWN_STAGE),
+            "time": block.times_ms,
+            "risk": block.risk,
+            "stage": pl.Series(block.stage).replace(UNKNOWN_STAGE, None),
             "trigger": block.trigger,
             "warning": block.warning,
-            "probability": _with_nulls(block.probability.astype(np.float32)),
-            **{f"risk_{name}": _with_nulls(risk) for name, risk in by_subsystem},
-        }
+            "probability": block.probability.astype(np.float32),
+            **{f"risk_{name}": risk for name, risk in by_subsystem},
+        },
+        nan_to_null=True,
     )
 
 
-def forecast_table(block: Forecasts) -> pa.Table:
+def forecast_table(block: Forecasts) -> pl.DataFrame:
     """A row per minute, target and step. A target that was missing or stale has none."""
     minutes, sensors = np.nonzero(~np.isnan(block.mean[:, 0]).T)
     minute, sensor = np.repeat(minutes, STEPS), np.repeat(sensors, STEPS)
-    return pa.table(
+    return pl.DataFrame(
         {
-            "time": pa.array(block.times_ms[minute], _TIME),
-            "sensor": pa.array(block.sensors, pa.string()).take(sensor),
+            "time": block.times_ms[minute],
+            "sensor": pl.Series(block.sensors, dtype=pl.String).gather(sensor),
             "step": np.tile(np.arange(1, STEPS + 1), len(minutes)),
             "mean": block.mean[sensors, :, minutes].ravel(),
             "lower": block.lower[sensors, :, minutes].ravel(),
             "upper": block.upper[sensors, :, minutes].ravel(),
-            "last_mean": _with_nulls(block.observed[sensor, minute]),
+            "last_mean": block.observed[sensor, minute],
             "degraded": block.degraded[sensor, minute],
-        }
+        },
+        nan_to_null=True,
     )
-
-
-def _with_nulls(values: np.ndarray) -> pa.Array:
-    unknown = np.isnan(values)
-    return pa.array(values, mask=unknown if unknown.any() else None)

@@ -9,7 +9,7 @@ from firedamp.site import Site
 
 def judge(site: Site, times_ms: Ints, values: Floats, reported: Codes | None = None) -> Frames:
     """Frames from values with a row per sensor of the site. `reported` is the source's own word, kept where worse."""
-    low, high = np.array([sensor.valid_range for sensor in site.sensors.values()]).T[:, :, None]
+    low, high = np.array(site.valid_ranges)[:, :, None]
     quality = np.zeros(values.shape, np.int8) if reported is None else reported.astype(np.int8)
     suspect = ~((values >= low) & (values <= high) & np.isfinite(values))
     if suspect.any():

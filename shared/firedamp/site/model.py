@@ -82,6 +82,11 @@ class Site(Section):
         return tuple(name for name, sensor in self.sensors.items() if sensor.target)
 
     @cached_property
+    def valid_ranges(self) -> tuple[tuple[float, ...], ...]:
+        """The lowest valid value of each sensor, then the highest."""
+        return tuple(zip(*(sensor.valid_range for sensor in self.sensors.values()), strict=True))
+
+    @cached_property
     def changes_only(self) -> tuple[str, ...]:
         return tuple(name for name, sensor in self.sensors.items() if sensor.changes_only)
 
