@@ -7,7 +7,8 @@ import click
 
 from firedamp.access import Scope, command_caller
 from firedamp.store import tokens
-from firedamp_cli.store_option import data_option, reason_option, transaction
+from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp_cli.listing import print_table
 
 
 @click.group("tokens")
@@ -18,11 +19,11 @@ def command() -> None:
 @command.command("list")
 @data_option
 def list_tokens(data: Path | None) -> None:
-    """List the tokens: id, name, scopes and sites."""
+    """List the tokens that are in force."""
     with transaction(data) as connection:
-        for token in tokens.list_tokens(connection):
-            rights = f"{', '.join(token.scopes)} at {', '.join(token.sites)}"
-            click.echo(f"{token.token_id}  {token.name:<24} {rights}{' (revoked)' if token.revoked_ms else ''}")
+        in_force = [token for token in tokens.list_tokens(connection) if not token.revoked_ms]
+    rows = ((token.token_id, token.name, " ".join(token.scopes), " ".join(token.sites)) for token in in_force)
+    print_table(("id", "name", "scopes", "sites"), rows)
 
 
 @command.command()

@@ -7,7 +7,8 @@ import click
 
 from firedamp.access import ALL_SITES, SCOPE_OF_ROLE, Role, command_caller
 from firedamp.store import people
-from firedamp_cli.store_option import data_option, reason_option, transaction
+from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp_cli.listing import print_table
 
 
 def _parse_roles(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Role]:
@@ -27,10 +28,12 @@ def _new_password_hash() -> str:
     return people.hash_password(sys.stdin.readline().rstrip("\r\n"))
 
 
-def _show(user: people.User) -> None:
-    roles = " ".join(role if site == ALL_SITES else f"{site}={role}" for site, role in user.roles.items())
-    marks = " (wall display)" * user.wall_display + " (disabled)" * user.disabled
-    click.echo(f"{user.name:<24} {roles}{marks}")
+def _show(*users: people.User) -> None:
+    def row(user: people.User) -> tuple[str, str, str]:
+        roles = " ".join(role if site == ALL_SITES else f"{site}={role}" for site, role in user.roles.items())
+        return user.name, roles, "disabled" if user.disabled else "wall display" if user.wall_display else ""
+
+    print_table(("name", "roles", "note"), map(row, users))
 
 
 name_argument = click.argument("name")
@@ -55,8 +58,7 @@ def command() -> None:
 def list_users(data: Path | None) -> None:
     """List the users with their roles."""
     with transaction(data) as connection:
-        for user in people.list_users(connection):
-            _show(user)
+        _show(*people.list_users(connection))
 
 
 @command.command()
