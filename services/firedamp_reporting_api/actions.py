@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,8 +12,10 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.runtime.service import Backend, Unavailable
+from firedamp.runtime.setups import announcement
 from firedamp.schemas.base import Message
 from firedamp.store import audit
+from firedamp.store.setups import SetupRecord
 
 T = TypeVar("T")
 
@@ -40,7 +43,7 @@ async def write(backend: Backend, change: Callable[[Connection], T]) -> T:
 
 @dataclass(frozen=True)
 class Entry:
-    """A committed entry of the audit log. Routes submit messages only through one, so none goes unrecorded."""
+    """A committed entry of the audit log. Routes submit an action only through one, so none goes unrecorded."""
 
     entry_id: int
     backend: Backend
@@ -60,6 +63,15 @@ async def record(
 ) -> Entry:
     entry_id = await write(backend, lambda db: audit.record(db, caller, action, subject, reason, site, **details))
     return Entry(entry_id, backend, caller, site)
+
+
+async def change_setup(backend: Backend, change: Callable[[Connection], SetupRecord]) -> SetupRecord:
+    """Ingest announces a committed change by itself, a moment later. This does it first, so that a reading sent after
+    the answer meets the new limits."""
+    record = await write(backend, change)
+    with suppress(Unavailable):
+        await backend.submit(record.site, announcement(record))
+    return record
 
 
 async def wait_for(backend: Backend, outcome: Callable[[Connection], T | None]) -> T | None:

@@ -4,6 +4,7 @@ from fastapi import APIRouter, FastAPI
 
 from firedamp import web
 from firedamp.runtime.service import Backend
+from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.first_start import welcome
 from firedamp_reporting_api.routes import (
     alarms,
@@ -47,3 +48,4 @@ def mount(app: FastAPI, backend: Backend) -> None:
     welcome(backend.engine)
     for router in ROUTERS:
         app.include_router(router)
+    mount_console(app)

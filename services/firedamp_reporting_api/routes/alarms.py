@@ -119,8 +119,11 @@ def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging
 async def acknowledge(
     found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
 ) -> AlarmItem:
-    """Success means durable. Acknowledging again changes nothing, and is no error."""
+    """Success means durable. Acknowledging again is recorded, changes nothing, and is no error."""
     if found.alarm.state == "acknowledged" or found.alarm.change == "acknowledged":
+        await actions.record(
+            backend, found.caller, found.site, "alarm.acknowledge_again", found.alarm.alarm_id, body.comment
+        )
         return AlarmItem.of(found.site, found.alarm)
     return await _act(backend, found, "acknowledge", body, response)
 

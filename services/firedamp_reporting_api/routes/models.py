@@ -1,5 +1,6 @@
 """Models: adding one, running it in shadow, promoting it and rolling it back."""
 
+import re
 from typing import Literal
 
 from fastapi import APIRouter, Request
@@ -11,6 +12,7 @@ from firedamp.models import MANIFEST, MAX_MODEL_BYTES, Model
 from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
 from firedamp.web import MayEngineer, Page, Paging, TheBackend, allow_body
+from firedamp.web.guard import check_nesting
 from firedamp_reporting_api import actions
 from firedamp_reporting_api.bodies import Body, Comment, Name, Reason, example
 from firedamp_reporting_api.routes.setup import SetupItem
@@ -74,7 +76,10 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
         sent = {part.filename: part for part in form.getlist("files") if isinstance(part, UploadFile)}
         if MANIFEST not in sent:
             raise InputError(f"Send the model's files as the form field 'files'. {MANIFEST} is not among them.")
+        if not all(re.fullmatch(r"\w[\w.-]{0,99}", name or "") for name in sent):
+            raise InputError("A model's files have plain names, without a folder.")
         manifest = {MANIFEST: await sent[MANIFEST].read()}
+        check_nesting(manifest[MANIFEST])
         listed = Model(manifest).manifest.sha256
         model = Model({name: await sent[name].read() for name in listed if name in sent} | manifest)
         try:
@@ -86,7 +91,7 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
 
 
 @router.post("/{action}")
-def change_model(
+async def change_model(
     caller: MayEngineer,
     site: TheSite,
     action: Literal["shadow", "unshadow", "promote", "roll-back", "withdraw"],
@@ -94,8 +99,8 @@ def change_model(
     backend: TheBackend,
 ) -> SetupItem:
     """A shadow is scored beside the model in force, and sounds nothing. No restart is needed."""
-    with backend.engine.begin() as connection:
-        change = "roll_back" if action == "roll-back" else action
-        return SetupItem.of(
-            setup_changes.change_model(connection, caller, site.site, change, body.version, body.reason)
-        )
+    change = "roll_back" if action == "roll-back" else action
+    setup = await actions.change_setup(
+        backend, lambda db: setup_changes.change_model(db, caller, site.site, change, body.version, body.reason)
+    )
+    return SetupItem.of(setup)

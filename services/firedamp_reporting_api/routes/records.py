@@ -82,7 +82,11 @@ def list_audit_log(_: MayAdministerAll, filters: AuditFilters, backend: TheBacke
 def list_site_audit_log(
     caller: MayEngineer, site: TheSite, filters: AuditFilters, backend: TheBackend, paging: Paging
 ) -> Page[AuditEntry]:
-    return list_audit_log(caller, [*filters, audit_log.c.site == site.site], backend, paging)
+    """Entries about destinations are shown only to the site's administrators."""
+    filters = [*filters, audit_log.c.site == site.site]
+    if not caller.may("administer", site.site):
+        filters.append(~audit_log.c.action.startswith("destination."))
+    return list_audit_log(caller, filters, backend, paging)
 
 
 @router.get("/sites/{site}/notes")

@@ -12,7 +12,7 @@ from firedamp.site.loader import MAX_SITE_BYTES
 from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
 from firedamp.web import MayEngineer, MayRead, Page, Paging, TheBackend, TimeIn, TimeOut, require
-from firedamp_reporting_api import site_edits
+from firedamp_reporting_api import actions, site_edits
 from firedamp_reporting_api.bodies import Body, Reason, example
 from firedamp_reporting_api.sites import TheSite, current_setup
 
@@ -122,14 +122,17 @@ def list_sensors(_: MayRead, site: str, backend: TheBackend, paging: Paging, at:
 
 
 @router.patch("/sensors/{sensor:path}/limits")
-def change_limits(caller: MayEngineer, site: str, sensor: str, body: NewLimits, backend: TheBackend) -> SetupItem:
+async def change_limits(caller: MayEngineer, site: str, sensor: str, body: NewLimits, backend: TheBackend) -> SetupItem:
     """A limit that is left out stays as it is, and null removes one."""
     limits = body.model_dump(exclude={"reason"}, exclude_unset=True)
     if not limits:
         raise InputError("Give at least one of warning, alarm, low_warning and low_alarm.")
-    with backend.engine.begin() as connection:
+
+    def publish(connection: Connection) -> SetupRecord:
         draft = site_edits.draft(connection, site, sensor, lambda file: file["sensors"][sensor].update(limits))
-        return SetupItem.of(draft.publish(connection, caller, body.reason))
+        return draft.publish(connection, caller, body.reason)
+
+    return SetupItem.of(await actions.change_setup(backend, publish))
 
 
 @router.get("/file")
@@ -140,17 +143,19 @@ def get_site_file(_: MayEngineer, site: str, backend: TheBackend, at: At = None)
 
 
 @router.put("/file")
-def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, backend: TheBackend) -> SetupItem:
+async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, backend: TheBackend) -> SetupItem:
     """Adding a site, or changing its OPC UA server, takes an administrator."""
-    new = parse_site(body.text)
-    if new.site != site:
-        raise InputError(f"This site file is for {new.site}, not {site}.")
-    with backend.engine.begin() as connection:
-        old = setups.current_site(connection, site)
+
+    def publish(connection: Connection) -> SetupRecord:
+        old, new = setups.current_site(connection, site), parse_site(body.text)
+        if new.site != site:
+            raise InputError(f"This site file is for {new.site}, not {site}.")
         # Ingest connects to whatever server the file names.
         if old is None or old.source.opcua != new.source.opcua:
             require(caller, "administer", site)
-        return SetupItem.of(setup_changes.publish_site(connection, caller, body.text, body.reason, body.base_version))
+        return setup_changes.publish_site(connection, caller, body.text, body.reason, body.base_version)
+
+    return SetupItem.of(await actions.change_setup(backend, publish))
 
 
 @router.get("/history")

@@ -37,6 +37,11 @@ def json_nesting(text: bytes) -> int:
     return int(_DEPTH_CHANGE[marks[~in_string]].cumsum(dtype=np.int32).max(initial=0))
 
 
+def check_nesting(text: bytes) -> None:
+    if json_nesting(text) > MAX_JSON_NESTING:
+        raise HTTPException(422, f"The body is nested more than {MAX_JSON_NESTING} deep.")
+
+
 class _Body:
     """A request's body, refused as soon as it is known to pass a limit."""
 
@@ -58,8 +63,7 @@ class _Body:
             self._chunks.append(chunk)
             if not message.get("more_body"):
                 text, self._chunks = b"".join(self._chunks), []
-                if json_nesting(text) > MAX_JSON_NESTING:
-                    raise HTTPException(422, f"The body is nested more than {MAX_JSON_NESTING} deep.")
+                check_nesting(text)
         return message
 
     def _check_size(self, size: int) -> None:
