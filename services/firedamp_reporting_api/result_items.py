@@ -58,7 +58,7 @@ class ExceedanceItem(SpanItem):
         limit=1.3,
         late=False,
         calibration=False,
-        label=None,
+        label="spike",
     )
 
     exceedance_id: str

@@ -2,13 +2,21 @@ import pytest
 
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
+from tests.support.servers import cluster_env, postgres_url  # noqa: F401
+
+
+@pytest.fixture(params=["sqlite", pytest.param("timescaledb", marks=pytest.mark.servers)])
+def url(request, tmp_path):
+    """Of an empty database."""
+    return sqlite_url(tmp_path) if request.param == "sqlite" else request.getfixturevalue("postgres_url")
 
 
 @pytest.fixture
-def engine(tmp_path):
-    engine = connect(sqlite_url(tmp_path))
+def engine(url):
+    engine = connect(url)
     upgrade(engine)
-    return engine
+    yield engine
+    engine.dispose()
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 import csv
 import io
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from jsonschema import Draft202012Validator
 
+from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.schemas.blocks import join
 from firedamp.schemas.detections import Event
 from firedamp.schemas.forecasts import Forecasts
@@ -19,6 +21,7 @@ from tests.support.contract import only
 from tests.support.live import live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames
 from tests.support.results import record, record_everything
+from tests.support.servers import cluster_settings, new_deployment, shared_env
 
 FORMULA = "=1+RETURN"
 TEXT = SMALL_SITE.replace("RETURN", f'"{FORMULA}"')
@@ -54,10 +57,13 @@ class Api:
         return list(csv.DictReader(io.StringIO(response.text)))
 
 
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    with live(tmp_path_factory.mktemp("api"), "reporting-api", sites=[TEXT, EMPTY]) as client:
-        yield Api(client)
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("timescaledb", marks=pytest.mark.servers)])
+def api(request, tmp_path_factory):
+    with ExitStack() as stack:
+        backend = tmp_path_factory.mktemp("api")
+        if request.param == "timescaledb":
+            backend = ClusterBackend(cluster_settings(stack.enter_context(new_deployment(shared_env()))))
+        yield Api(stack.enter_context(live(backend, "reporting-api", sites=[TEXT, EMPTY])))
 
 
 def test_events_are_listed_as_in_events_csv(api):

@@ -1,13 +1,55 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import create_engine
+from sqlalchemy import exc, inspect, text
 
+from firedamp.errors import InputError
+from firedamp.store.engine import connect
 from firedamp.store.migrate import all_tables, upgrade
+from firedamp.store.setups import publish_site
+from tests.support.mines import SMALL_SITE
 
 
-def test_the_migrated_schema_equals_the_tables_in_the_code(tmp_path):
-    engine = create_engine(f"sqlite:///{tmp_path}/store.db")
-    upgrade(engine)
-    upgrade(engine)
-    with engine.connect() as connection:
+def test_seven_services_at_once_make_the_schema_that_the_code_declares(url):
+    engines = [connect(url) for _ in range(7)]
+    with ThreadPoolExecutor(7) as services:
+        list(services.map(upgrade, engines))
+    with engines[0].connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
+        if connection.dialect.name == "postgresql":
+            found = connection.scalars(text("SELECT hypertable_name FROM timescaledb_information.hypertables"))
+            assert set(found) == {name for name, table in all_tables().tables.items() if "hypertable" in table.info}
+    for engine in engines:
+        engine.dispose()
+
+
+def test_a_newer_database_is_refused_and_left_alone(url):
+    engine = connect(url)
+    with engine.begin() as connection:
+        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32))"))
+        connection.execute(text("INSERT INTO alembic_version VALUES ('9999')"))
+    with pytest.raises(InputError, match="schema revision 9999; this release knows up to 0"):
+        upgrade(engine)
+    assert inspect(engine).get_table_names() == ["alembic_version"]
+    engine.dispose()
+
+
+def test_a_migration_that_fails_leaves_nothing_behind(url):
+    engine = connect(url)
+    with engine.begin() as connection:
+        connection.execute(text("CREATE TABLE unobserved (of_another_program INTEGER)"))
+    with pytest.raises(exc.DBAPIError, match="already exists"):
+        upgrade(engine)
+    assert inspect(engine).get_table_names() == ["unobserved"]
+    engine.dispose()
+
+
+def test_an_append_only_table_refuses_change(engine):
+    with engine.begin() as connection:
+        publish_site(connection, SMALL_SITE, "engineer", "test")
+    truncate = ["TRUNCATE setups"] if engine.dialect.name == "postgresql" else []
+    for change in ("UPDATE setups SET reason = 'other'", "DELETE FROM setups", *truncate):
+        with pytest.raises(exc.IntegrityError, match="append-only"), engine.begin() as connection:
+            connection.execute(text(change))

@@ -28,6 +28,8 @@ from tests.support.results import record
 SITE = small_site()
 HOUR_MS = 3_600_000
 ALWAYS = 0, 2 * START_MS
+# For what does not depend on the database.
+sqlite_only = pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 
 
 def stray(frames, reason="late"):
@@ -88,6 +90,7 @@ def test_one_second_of_gas_shows_in_a_trend_of_a_month(engine, db):
 @pytest.mark.parametrize(
     ("zone", "day_of_year", "hours"), [("Europe/Warsaw", 88, 23), ("Europe/Warsaw", 298, 25), ("Asia/Kathmandu", 9, 24)]
 )
+@sqlite_only
 def test_a_local_day_has_its_own_readings_and_no_others(engine, db, zone, day_of_year, hours):
     site = small_site(timezone=zone)
     day = site.reports.day_at(START_MS + ((day_of_year - 5) * 24 + 6) * HOUR_MS, site.timezone)
@@ -98,6 +101,7 @@ def test_a_local_day_has_its_own_readings_and_no_others(engine, db, zone, day_of
     assert (summary.high, summary.readings) == (0.5, hours * 60)
 
 
+@sqlite_only
 def test_marked_readings_are_kept_out_of_the_maximum_but_not_hidden(engine, db):
     frames = frames_of(SITE, RETURN=[0.4, 2.2, 0.6])
     frames.quality[2, 1] = Quality.CALIBRATION
@@ -130,6 +134,7 @@ def test_a_second_value_for_the_same_time_is_set_aside_and_a_blank_is_filled(eng
     assert (row.reason, row.time_ms, json.loads(row.readings)) == ("conflict", START_MS, {"RETURN": [1.6, 0]})
 
 
+@sqlite_only
 def test_the_sensors_of_a_site_can_change(engine, db):
     changed = small_site(sensors={"NEW": {"subsystem": "methane"}, "RETURN": {"subsystem": "methane"}}, airflow=[])
     record(engine, record_readings, frames_of(SITE, RETURN=[0.4] * 50))
@@ -139,6 +144,7 @@ def test_the_sensors_of_a_site_can_change(engine, db):
 
 
 @pytest.mark.parametrize("lane", ["", "old"])
+@sqlite_only
 def test_a_sensor_that_sends_only_changes_keeps_its_value_in_statistics(engine, db, lane):
     document = yaml.safe_load(SMALL_SITE)
     document["sensors"]["RETURN"]["changes_only"] = True
@@ -168,6 +174,7 @@ def test_a_tail_that_settles_during_a_query_is_counted_once(engine, db):
     assert reading_summary(db, "small", ["RETURN"], *ALWAYS)["RETURN"].readings == 230
 
 
+@sqlite_only
 def test_a_newer_packing_is_refused(engine, db):
     record(engine, record_readings, frames_of(SITE, RETURN=[0.4]))
     with engine.begin() as connection:

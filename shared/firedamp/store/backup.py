@@ -122,6 +122,8 @@ def _opened(file: Path, read_only: bool = False) -> Engine:
 def _appearing(file: Path) -> Iterator[Path]:
     if file.exists():
         raise InputError(f"{file} already exists. Give a new name.")
+    if not file.parent.is_dir():
+        raise InputError(f"There is no folder {file.parent}.")
     handle, name = tempfile.mkstemp(".part", ".firedamp-", file.parent)
     try:
         yield Path(name)

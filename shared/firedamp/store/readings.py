@@ -77,7 +77,7 @@ def _aside_rows(site: str, reason: str, frames: Grid) -> Iterator[dict[str, Any]
 
 
 def _extent_rows(site: str, lane: str, frames: Grid) -> Iterator[dict[str, Any]]:
-    for sensor, usable in zip(frames.sensors, frames.cells[1] < Quality.CALIBRATION, strict=True):
+    for sensor, usable in zip(frames.sensors, frames.cells[1] < Quality.CALIBRATION.value, strict=True):
         if usable.any():
             first_ms, last_ms = frames.times_ms[usable][[0, -1]].tolist()
             yield {"site": site, "lane": lane, "sensor": sensor, "first_ms": first_ms, "last_ms": last_ms}

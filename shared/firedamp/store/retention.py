@@ -3,13 +3,11 @@
 import asyncio
 
 import structlog
-from pydantic import NonNegativeInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import Engine, func, select
-from sqlalchemy.exc import DBAPIError
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Backend
+from firedamp.runtime.service import OUTAGES, Backend, describe_outage
+from firedamp.runtime.settings import ProcessSettings
 from firedamp.store.forecasts import forecasts
 from firedamp.store.history.tables import DAY_MS, FRAMES
 from firedamp.store.readings import READINGS
@@ -18,11 +16,7 @@ from firedamp.store.risk import RISK
 _EVERY_S = 6 * 3600
 _FIRST_AFTER_S = 600  # a restart is busy enough
 
-
-class Retention(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FIREDAMP_")
-
-    retention_days: NonNegativeInt = 1096  # 0 keeps everything
+log = structlog.get_logger()
 
 
 def remove_expired(engine: Engine, before_ms: int) -> int:
@@ -49,14 +43,12 @@ def remove_expired(engine: Engine, before_ms: int) -> int:
 
 
 async def apply_retention(backend: Backend) -> None:
-    days = Retention().retention_days
+    days = ProcessSettings.read().retention_days
     await asyncio.sleep(_FIRST_AFTER_S)
-    while True:
+    while days:
         try:
-            if days and (rows := await asyncio.to_thread(remove_expired, backend.engine, now_ms() - days * DAY_MS)):
-                structlog.get_logger().info("removed expired data", rows=rows, retention_days=days)
-        except DBAPIError as error:
-            structlog.get_logger().warning(
-                "retention is put off: the database refused", error=type(error.orig).__name__
-            )
+            if rows := await asyncio.to_thread(remove_expired, backend.engine, now_ms() - days * DAY_MS):
+                log.info("removed expired data", rows=rows, retention_days=days)
+        except OUTAGES as error:
+            log.warning("retention is put off", cause=describe_outage(error))
         await asyncio.sleep(_EVERY_S)

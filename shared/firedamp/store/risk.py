@@ -53,7 +53,7 @@ def _where_none(connection: Connection, name: str, lane: Grid) -> Grid:
     near_ms = site.interval_ms - 1 if site else 0
     first_ms, last_ms = lane.times_ms[[0, -1]].tolist()
     stored = Reader(connection, RISK, name, ("risk",)).frames(first_ms - near_ms, last_ms + near_ms + 1)
-    results_ms = stored.times_ms[stored.cells[1, 0] == Quality.GOOD]
+    results_ms = stored.times_ms[stored.cells[1, 0] == Quality.GOOD.value]
     before, through = results_ms.searchsorted([lane.times_ms - near_ms, lane.times_ms + near_ms + 1])
     return lane.take(before == through)
 
@@ -66,7 +66,7 @@ def _as_grid(risk: Risk, site_version: int | None, model_version: str | None) ->
     values[-2], values[-1] = site_version, model_version and int(model_version, 16)
     # A frame that says nothing is stored as unreadable, which is what lets a backfill replace it, and only it.
     says_nothing = np.isnan(risk.risk) & np.isnan(risk.probability) & ~risk.warning & ~risk.trigger
-    quality = np.broadcast_to(np.where(says_nothing, Quality.UNREADABLE, Quality.GOOD), values.shape)
+    quality = np.broadcast_to(np.where(says_nothing, Quality.UNREADABLE.value, Quality.GOOD.value), values.shape)
     return Grid(_ALL_ROWS, risk.times_ms, np.stack([values, quality]))
 
 

@@ -30,7 +30,7 @@ class Carrier:
         if stream not in self._streams:
             self._streams[stream] = self._resume(site, envelope.lane, int(frames.times_ms[0]))
         grid = Grid.of(self._streams[stream].repeat(site, frames))
-        grid.cells[1] += CARRIED * (frames.quality == Quality.MISSING)
+        grid.cells[1] += CARRIED * (frames.quality == Quality.MISSING.value)
         return grid
 
     def _site(self, name: str, version: int) -> Site:

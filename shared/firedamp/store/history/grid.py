@@ -30,13 +30,13 @@ class Grid(NamedTuple):
 
     @classmethod
     def of(cls, frames: Frames) -> Self:
-        quality = np.where(frames.quality == Quality.MISSING, np.nan, frames.quality)
+        quality = np.where(frames.quality == Quality.MISSING.value, np.nan, frames.quality)
         return cls(frames.sensors, frames.times_ms, np.stack([frames.values, quality]))
 
     def frames(self) -> Frames:
         """As they were sent."""
         values = np.where(self.sent, self.cells[0], np.nan)
-        codes = np.where(self.sent, self.cells[1], Quality.MISSING).astype(np.int8)
+        codes = np.where(self.sent, self.cells[1], Quality.MISSING.value).astype(np.int8)
         return Frames(times_ms=self.times_ms, sensors=self.sensors, values=values, quality=codes)
 
     @property

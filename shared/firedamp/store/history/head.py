@@ -32,7 +32,7 @@ def advance(head: Grid, frames: Grid) -> Grid:
     values, quality = frames.cells
     rows, last = last_true(frames.sent)
     cells[:3, rows] = frames.times_ms[last], values[rows, last], quality[rows, last]
-    usable_ms = np.where(quality < Quality.CALIBRATION, frames.times_ms, np.nan)
+    usable_ms = np.where(quality < Quality.CALIBRATION.value, frames.times_ms, np.nan)
     cells[3] = np.fmin(cells[3], np.fmin.reduce(usable_ms, axis=1))
     cells[4] = np.fmax(cells[4], np.fmax.reduce(usable_ms, axis=1))
     return Grid(sensors, frames.times_ms[-1:], cells[..., None])

@@ -27,7 +27,7 @@ def merge(stored: Sequence[Grid], arrived: Sequence[Grid]) -> Merged:
     frames, count = frames.take(order), len(order)
     starts = run_starts(frames.times_ms)
     values, quality = frames.cells
-    has_value = frames.sent & (quality < Quality.UNREADABLE)
+    has_value = frames.sent & (quality < Quality.UNREADABLE.value)
     rank = np.where(has_value, 0, np.where(np.isnan(quality), 2, 1))
     winners = np.minimum.reduceat(rank * count + np.arange(count), starts, axis=-1) % count
     whole = Grid(frames.sensors, frames.times_ms[starts], np.take_along_axis(frames.cells, winners[None], axis=-1))

@@ -16,9 +16,9 @@ from firedamp.store.history.grid import Grid, run_starts, spread
 def statistics_of(frames: Grid) -> Grid:
     """Each frame as a bucket of its own."""
     values, quality = frames.cells
-    usable = quality < Quality.CALIBRATION
+    usable = quality < Quality.CALIBRATION.value
     good = np.where(usable, values, np.nan)
-    marked = np.where(~usable & (quality < Quality.UNREADABLE), values, np.nan)
+    marked = np.where(~usable & (quality < Quality.UNREADABLE.value), values, np.nan)
     times_ms = np.broadcast_to(frames.times_ms, good.shape)
     return frames._replace(cells=np.stack([good, good, times_ms, good, ~np.isnan(good), marked]))
 
