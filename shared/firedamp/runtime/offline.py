@@ -1,7 +1,6 @@
 """The runner for files: stages in one thread, large blocks, nothing stored."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 
@@ -24,23 +23,13 @@ def run_offline(
     states = [stage.start() for stage in stages]
     grader_state = grader and grader.start()
     end = EndOfStream()
-    for message in chain(_read_ahead(iter(blocks)), [end]):
+    for message in chain(blocks, [end]):
         said = [result for stage, state in zip(stages, states, strict=True) for result in stage.step(state, message)]
         yield message
         yield from said
         if grader:
             for signal in chain(_signals_in_time_order(said), [end] if message is end else []):
                 yield from grader.step(grader_state, signal)
-
-
-def _read_ahead(blocks: Iterator[Frames]) -> Iterator[Frames]:
-    """Parsing releases the interpreter lock, so the next block is read while this one is scored."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = reader.submit(next, blocks, None)
-            if len(block):
-                yield block
 
 
 def _signals_in_time_order(messages: list[Message]) -> Iterator[Message]:
