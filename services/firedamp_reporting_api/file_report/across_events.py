@@ -6,8 +6,8 @@ import numpy as np
 from markupsafe import Markup
 
 from firedamp.findings import Findings
-from firedamp.pages.charts import Dots, bars, heat_map, histogram, scatter
-from firedamp.pages.wording import GRADE_OF_SEVERITY, STAGE_NAMES, counted, duration, local
+from firedamp.pages.charts import Dots, heat_map, histogram, scatter
+from firedamp.pages.wording import GRADE_OF_SEVERITY, STAGE_NAMES, duration, local
 from firedamp.schemas.base import Severity
 
 _SEVERITIES: tuple[Severity, ...] = ("warning", "alarm")
@@ -98,17 +98,6 @@ def activation_chart(findings: Findings) -> Markup:
         return Markup()
     bins = [str(count) for count in range(len(findings.recurrence.critical) + 1)]
     return histogram("Percent of the time", bins, percents, "Critical sensors that were abnormal at once (Hₜ)")
-
-
-def path_chart(findings: Findings) -> Markup:
-    counts = {" → ".join(path.sensors): path.events for path in findings.recurrence.paths[:10]}
-    return bars("Paths that recur", counts, lambda count: counted(int(count), "event"), len(findings.events))
-
-
-def contributor_chart(findings: Findings) -> Markup:
-    counts = dict(findings.recurrence.contributors[:10])
-    title = "Among the three largest parts of the risk"
-    return bars(title, counts, lambda count: counted(int(count), "event"), len(findings.events))
 
 
 def importance_map(findings: Findings) -> Markup:

@@ -6,10 +6,11 @@ import numpy as np
 from markupsafe import Markup
 
 from firedamp.pages.charts import Line, Rule, Span, bars, limit_rules, time_chart
-from firedamp.pages.wording import GRADE_OF_SEVERITY, clock, duration, listed, number, percent, reading
+from firedamp.pages.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, number, percent, reading
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
+from firedamp.series.recurrence import Recurrence
 from firedamp.site import Site
 
 _NOTABLE_SHARE = 0.08
@@ -53,6 +54,8 @@ def describe_contribution(site: Site, part: Contribution) -> str:
     value, usual = reading(part.value, sensor), number(part.baseline, sensor)
     if number(part.value, sensor) == usual:
         return f"{part.sensor} was changing ({value})"
+    if sensor and sensor.hpa_per_unit and part.value < part.baseline:
+        return f"{part.sensor} had fallen ({value}, from {usual})"
     return f"{part.sensor} was {'high' if part.value > part.baseline else 'low'} ({value}, usually {usual})"
 
 
@@ -123,3 +126,15 @@ def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
 def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
     shares = {part.sensor: part.share for part in contributors[:5]}
     return bars("Share of the risk just before", shares, percent, full=1)
+
+
+def recurrence_bars(recurrence: Recurrence) -> Markup:
+    counts = {
+        "Commonest paths": {" → ".join(path.sensors): path.events for path in recurrence.paths[:10]},
+        "Among the three largest parts of the risk": dict(recurrence.contributors[:10]),
+    }
+    return Markup().join(
+        bars(title, events, lambda count: counted(int(count), "event"), recurrence.events)
+        for title, events in counts.items()
+        if events
+    )

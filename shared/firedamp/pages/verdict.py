@@ -55,7 +55,8 @@ def find_verdict(
 def _highest(site: Site, events: Sequence[Event]) -> str:
     top = max(events, key=lambda event: event.peak)
     peak = reading(top.peak, site.sensors.get(top.sensors[0]))
-    return f"The highest reading was {peak}, on {moment(top.peak_ms, site.timezone)}, in an event at {listed(top.sensors)}."
+    where = f"at {top.sensors[0]}" if len(top.sensors) == 1 else f"in an event at {listed(top.sensors)}"
+    return f"The highest reading was {peak}, {where}, on {moment(top.peak_ms, site.timezone)}."
 
 
 def _unseen(unseen: Mapping[str, float], period_ms: int) -> str:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from firedamp.schemas.grades import Grade
 from firedamp.site import Sensor
 
+UTC = ZoneInfo("UTC")
 UNKNOWN = "–"
 GRADE_WORDS: dict[Grade, str] = {
     "green": "Normal",
@@ -96,6 +97,11 @@ def day(ms: float, zone: ZoneInfo) -> str:
 
 def moment(ms: float | None, zone: ZoneInfo, seconds: bool = True) -> str:
     return UNKNOWN if ms is None else f"{day(ms, zone)}, {clock(ms, zone, seconds)}"
+
+
+def recently(ms: float, now_ms: float, zone: ZoneInfo) -> str:
+    """Without the date if it is today's."""
+    return clock(ms, zone) if day(ms, zone) == day(now_ms, zone) else moment(ms, zone)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

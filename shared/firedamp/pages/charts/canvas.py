@@ -119,7 +119,6 @@ class Canvas:
 
 def figure(title: str, drawing: str, css: str, keys: Iterable[tuple[str, str]] = (), footer: str = "") -> Markup:
     legend = "".join(f'<span><i class="key {style}"></i>{escape(label)}</span>' for label, style in keys)
+    heading = title and f"<b>{escape(title)}</b>"
     footer = footer and f'<p class="footer">{escape(footer)}</p>'
-    return Markup(
-        f'<figure class="{css}"><figcaption><b>{escape(title)}</b>{legend}</figcaption>{drawing}{footer}</figure>'
-    )
+    return Markup(f'<figure class="{css}"><figcaption>{heading}{legend}</figcaption>{drawing}{footer}</figure>')

@@ -84,7 +84,7 @@ def time_chart(
     low, peak = extent([*series, [rule.value for rule in rules], [0] if from_zero else []])
     ceiling = _OFF_SCALE_LIMITS * max((rule.value for rule in rules), default=0)
     high = ceiling if low < ceiling < peak and ceiling > 0 else peak
-    y = Axis.around(low, high, max(2, height // 32)) if series else Axis(0, 1)
+    y = Axis.around(low, high, max(2, height // 24)) if series else Axis(0, 1)
     end_ms = max(end_ms, start_ms + 1000)
     canvas = Canvas(Axis(start_ms, end_ms, _time_ticks(start_ms, end_ms, zone, ticks)), y, height)
     for line in lines:

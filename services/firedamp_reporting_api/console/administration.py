@@ -1,0 +1,119 @@
+"""The pages for meters, the setup and people. Each shows what an API route lists, and asks for the same right."""
+
+from typing import get_args
+
+from fastapi.responses import HTMLResponse
+
+from firedamp.access import Role, Scope
+from firedamp.channels import CHANNELS
+from firedamp.schemas.forecasts import ForecastScore
+from firedamp.store import setups
+from firedamp.store.conditions import forecast_scores
+from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between, out_of_service
+from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Paging
+from firedamp.web.paging import Pager
+from firedamp_reporting_api.calibration import MAX_MINUTES, MAX_NOTICE_MS
+from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.meter_states import meter_states
+from firedamp_reporting_api.routes import destinations, models, people, records, setup
+from firedamp_reporting_api.routes.destinations import TheDestination
+from firedamp_reporting_api.routes.records import AuditFilters
+from firedamp_reporting_api.sites import TheSite, current_setup, sensor_of
+
+router = page_router()
+
+
+@router.get("/sites/{site}/meters")
+def meter_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
+    now_ms = screen.now_ms
+    with screen.connect() as connection:
+        meters = meter_states(connection, site, now_ms)
+        declared = {it.sensor: it for it in calibrations_between(connection, site.site, now_ms, now_ms + MAX_NOTICE_MS)}
+        closed = out_of_service(connection, [site.site])[site.site].get(WHOLE_FACE)
+    return screen.show("meters.html", site, meters=meters, declared=declared, closed=closed)
+
+
+@router.get("/sites/{site}/meters/{name:path}")
+def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
+    sensor, ever = sensor_of(site, name), (0, screen.now_ms + MAX_NOTICE_MS)
+    with screen.connect() as connection:
+        meter = meter_states(connection, site, screen.now_ms)[site.rows[name]]
+        calibrations = [it for it in calibrations_between(connection, site.site, *ever) if it.sensor == name]
+        changes = [it for it in meter_changes_between(connection, site.site, *ever) if it.sensor == name]
+    return screen.show(
+        "meter.html",
+        site,
+        sensor=sensor,
+        meter=meter,
+        calibrations=calibrations,
+        changes=changes,
+        most_minutes=MAX_MINUTES,
+    )
+
+
+@router.get("/sites/{site}/setup")
+def site_file(screen: TheScreen, caller: MayEngineer, site: TheSite, paging: Paging) -> HTMLResponse:
+    file = setup.get_site_file(caller, site.site, screen.backend)
+    return screen.show("setup.html", site, file=file, history=setup.list_setup_history(site, screen.backend, paging))
+
+
+@router.get("/sites/{site}/models")
+def model_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
+    with screen.connect() as connection:
+        in_force = current_setup(connection, site.site)
+        forecasts = [it for it in forecast_scores(connection, site.site) if _is_current(it, in_force)]
+    stored = models.list_models(site, screen.backend, Pager()).items
+    return screen.show("models.html", site, in_force=in_force, stored=stored, forecasts=forecasts)
+
+
+def _is_current(score: ForecastScore, in_force: setups.SetupRecord) -> bool:
+    """The score of a model that has been replaced must not be read as its successor's."""
+    if score.shadow:
+        return in_force.shadow_version is not None and score.model_version == in_force.shadow_version
+    return score.model_version in (in_force.model_version, None)
+
+
+@router.get("/sites/{site}/destinations")
+def destination_list(screen: TheScreen, caller: MayAdminister, site: TheSite) -> HTMLResponse:
+    found = destinations.list_destinations(caller, site, screen.backend, Pager()).items
+    return screen.show("destinations.html", site, destinations=found, channels=list(CHANNELS))
+
+
+@router.get("/sites/{site}/destinations/{destination_id}")
+def delivery_log(screen: TheScreen, site: TheSite, destination: TheDestination, paging: Paging) -> HTMLResponse:
+    page = destinations.list_deliveries(destination, screen.backend, paging)
+    return screen.show("deliveries.html", site, destination=destination, page=page)
+
+
+@router.get("/sites/{site}/audit")
+def site_audit_log(
+    screen: TheScreen, caller: MayEngineer, site: TheSite, filters: AuditFilters, paging: Paging
+) -> HTMLResponse:
+    return screen.show(
+        "audit.html", site, page=records.list_site_audit_log(caller, site, filters, screen.backend, paging)
+    )
+
+
+@router.get("/admin/audit")
+def audit_log(screen: TheScreen, caller: MayAdministerAll, filters: AuditFilters, paging: Paging) -> HTMLResponse:
+    return screen.show("audit.html", page=records.list_audit_log(caller, filters, screen.backend, paging))
+
+
+@router.get("/admin/users")
+def user_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HTMLResponse:
+    return screen.show("users.html", page=people.list_users(caller, screen.backend, paging), roles=get_args(Role))
+
+
+@router.get("/admin/tokens")
+def token_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HTMLResponse:
+    return screen.show("tokens.html", page=people.list_tokens(caller, screen.backend, paging), scopes=get_args(Scope))
+
+
+@router.get("/admin/new-site")
+def new_site(screen: TheScreen, _: MayAdministerAll) -> HTMLResponse:
+    return screen.show("new_site.html")
+
+
+@router.get("/account")
+def account(screen: TheScreen) -> HTMLResponse:
+    return screen.show("account.html")

@@ -1,0 +1,43 @@
+"""The period that a page's address asks for. A time without a zone is on the site's clock."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query
+
+from firedamp.clock import now_ms
+from firedamp.errors import InputError
+from firedamp.site import Site
+from firedamp.site.reports import Period
+from firedamp_reporting_api.sites import TheSite
+
+MOST_DAYS = 1100
+_HOUR_MS = 3_600_000
+
+
+def _epoch_ms(time: datetime, site: Site) -> int:
+    if not 1971 <= time.year < 9000:
+        raise InputError("Give a year from 1971 on, with four digits.")
+    return round(time.replace(tzinfo=time.tzinfo or site.timezone).timestamp() * 1000)
+
+
+def _asked_period(
+    site: TheSite,
+    period: Literal["shift", "day"] | None = None,
+    at: datetime | None = None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    hours: Annotated[float | None, Query(ge=0.01, le=MOST_DAYS * 24)] = None,
+) -> Period:
+    """The shift or day that holds `at`; else the last `hours`; else from `start` to `end`, by default the last day."""
+    if period:
+        find = site.reports.shift_at if period == "shift" else site.reports.day_at
+        return find(_epoch_ms(at, site) if at else now_ms(), site.timezone)
+    end_ms = _epoch_ms(end, site) if end and not hours else now_ms()
+    start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * _HOUR_MS)
+    if not 0 < end_ms - start_ms <= MOST_DAYS * 24 * _HOUR_MS:
+        raise InputError(f"The period must end after it starts, and last at most {MOST_DAYS:,} days.")
+    return Period("Period", start_ms, end_ms)
+
+
+AskedPeriod = Annotated[Period, Depends(_asked_period)]

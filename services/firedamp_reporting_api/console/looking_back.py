@@ -1,0 +1,120 @@
+"""The pages about the past: events, trends, the handover and reports."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from fastapi import Query, Response
+from fastapi.responses import HTMLResponse
+
+from firedamp.errors import NotFound
+from firedamp.pages.wording import local
+from firedamp.site.reports import Period
+from firedamp.store.events import event_of, events, get_event, select_events
+from firedamp.store.handovers import notes_between
+from firedamp.store.networks import get_network, recurrence_between
+from firedamp.web import Paging
+from firedamp_reporting_api.console.asked_period import AskedPeriod
+from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.meter_states import meter_states
+from firedamp_reporting_api.period_report import as_csv, as_html, as_xlsx, gather_report
+from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.stretch import Stretch
+
+router = page_router()
+
+MOST_TRENDS = 40
+_DAY_MS = 86_400_000
+_RECURRENCE_DAYS = 30
+_DOWNLOADS = {
+    "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    "csv": (as_csv, "text/csv"),
+}
+
+
+@router.get("/sites/{site}/events")
+def event_list(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse:
+    keys = [events.c.start_ms, events.c.event_id]
+    with screen.connect() as connection:
+        page = paging.fetch(connection, select_events(site.site), keys, event_of, descending=True)
+        recurrence = recurrence_between(connection, site, screen.now_ms - _RECURRENCE_DAYS * _DAY_MS, screen.now_ms)
+    return screen.show("events.html", site, page=page, recurrence=recurrence, days=_RECURRENCE_DAYS)
+
+
+@router.get("/sites/{site}/events/{event_id}")
+def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
+    with screen.connect() as connection:
+        if (event := get_event(connection, site.site, event_id)) is None:
+            raise NotFound("There is no event with this id.")
+        network = get_network(connection, site.site, event_id)
+        then = Stretch.read(connection, site.site, event.start_ms, event.start_ms + 1).site
+        start_ms = event.start_ms - round(site.network.before_s * 1000)
+        end_ms = max(
+            event.end_ms + 1, screen.now_ms if event.ongoing else event.end_ms + round(site.network.after_s * 1000)
+        )
+        window = Stretch.read(connection, site.site, start_ms, end_ms)
+        involved = [
+            name for name in (*event.sensors, *then.upstream_of(event.sensors[0])[:2]) if name in window.site.sensors
+        ]
+        so_far = (
+            []
+            if network
+            else [*window.reading_charts(connection, list(dict.fromkeys(involved)), 90), window.risk_chart(connection)]
+        )
+    return screen.show("event.html", then, event=event, network=network, so_far=so_far, window=window)
+
+
+@router.get("/sites/{site}/trends")
+def trends(
+    screen: TheScreen,
+    site: TheSite,
+    period: AskedPeriod,
+    sensor: Annotated[list[str] | None, Query(max_length=MOST_TRENDS)] = None,
+) -> HTMLResponse:
+    with screen.connect() as connection:
+        stretch = Stretch.read(connection, site.site, period.start_ms, period.end_ms)
+        known = stretch.site
+        chosen = [name for name in known.names if name in sensor] if sensor else (known.targets or known.names[:3])
+        drawn = [*stretch.reading_charts(connection, chosen[:MOST_TRENDS]), stretch.risk_chart(connection)]
+    return screen.show("trends.html", known, period=period, chosen=chosen, drawn=drawn)
+
+
+@router.get("/sites/{site}/handover")
+def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
+    now_ms = screen.now_ms
+    shifts = _latest(site.reports.shift_at, site.timezone, now_ms, 2)
+    with screen.connect() as connection:
+        reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
+        notes = notes_between(connection, site.site, now_ms - 3 * _DAY_MS, now_ms + 1)
+        meters = meter_states(connection, site, now_ms)
+    return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters)
+
+
+@router.get("/sites/{site}/reports")
+def report_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
+    shifts = _latest(site.reports.shift_at, site.timezone, screen.now_ms, 7)
+    days = _latest(site.reports.day_at, site.timezone, screen.now_ms, 7)
+    return screen.show("reports.html", site, periods={"shift": shifts, "day": days})
+
+
+@router.get("/sites/{site}/report")
+def one_report(
+    screen: TheScreen, site: TheSite, period: AskedPeriod, format: Literal["html", "xlsx", "csv"] = "html"
+) -> Response:
+    with screen.connect() as connection:
+        report = gather_report(connection, site.site, period, screen.now_ms)
+    if format == "html":
+        return HTMLResponse(as_html(report))
+    write, media_type = _DOWNLOADS[format]
+    name = quote(f"{site.site}-{local(period.start_ms, site.timezone):%Y-%m-%d-%H%M}.{format}")
+    return Response(
+        write(report), media_type=media_type, headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    )
+
+
+def _latest(period_at: Callable[[int, ZoneInfo], Period], zone: ZoneInfo, now_ms: int, count: int) -> list[Period]:
+    periods = [period_at(now_ms, zone)]
+    while len(periods) < count:
+        periods.append(period_at(periods[-1].start_ms - 1, zone))
+    return periods

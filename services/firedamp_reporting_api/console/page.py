@@ -1,0 +1,90 @@
+"""What every page of the console has: a signed-in caller, the alarm strip, and errors that a person can read."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from sqlalchemy import Connection
+from starlette.exceptions import HTTPException
+
+from firedamp.access import Caller
+from firedamp.alarms.lifecycle import possible_actions
+from firedamp.clock import now_ms
+from firedamp.errors import InputError, NotFound
+from firedamp.pages.templating import environment
+from firedamp.runtime.service import Backend
+from firedamp.site import Site
+from firedamp.web import AnyCaller, TheBackend
+from firedamp.web.callers import doorkeeper
+from firedamp_reporting_api.console.pulse import take_pulse
+
+TEMPLATES = environment("firedamp_reporting_api.console")
+TEMPLATES.globals |= {"possible_actions": possible_actions}
+TEMPLATES.filters |= {"segment": lambda name: quote(name, safe="")}
+
+
+@dataclass(frozen=True)
+class Screen:
+    request: Request
+    caller: Caller
+    backend: Backend
+    now_ms: int
+
+    def connect(self) -> Connection:
+        return self.backend.engine.connect()
+
+    def show(self, template: str, site: Site | None = None, status: int = 200, **values: Any) -> HTMLResponse:
+        with self.connect() as connection:
+            pulse = take_pulse(connection, self.caller, self.now_ms)
+        # Jinja keeps `caller` for itself.
+        shared = {
+            "user": self.caller,
+            "now_ms": self.now_ms,
+            "path": self.request.url.path,
+            "query": self.request.query_params,
+        }
+        return HTMLResponse(TEMPLATES.get_template(template).render(site=site, pulse=pulse, **shared, **values), status)
+
+
+async def _screen(request: Request, caller: AnyCaller, backend: TheBackend) -> Screen:
+    return Screen(request, caller, backend, now_ms())
+
+
+TheScreen = Annotated[Screen, Depends(_screen)]
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_as_page(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except HTTPException as error:
+                return await _refuse(request, error.status_code, error.detail)
+            except InputError as error:
+                return await _refuse(request, 404 if isinstance(error, NotFound) else 422, str(error))
+            except RequestValidationError as error:
+                fault = error.errors()[0]
+                return await _refuse(request, 422, f"{fault['loc'][-1]}: {fault['msg']}.")
+
+        return handle_as_page
+
+
+async def _refuse(request: Request, status: int, why: str) -> Response:
+    caller = await doorkeeper(request).identify(request)
+    if caller is None:
+        wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
+        return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}", 303)
+    screen = Screen(request, caller, request.app.state.backend, now_ms())
+    return await run_in_threadpool(screen.show, "refused.html", status=status, why=why)
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=_PageRoute, include_in_schema=False)

@@ -1,0 +1,168 @@
+// Keeps the screen fresh, and says so when it is not. Pages change in place: loading one anew can cost the horn its
+// permission to sound, and with the server down would put the browser's error page over the warning.
+import { send } from "./forms.js";
+import * as horn from "./horn.js";
+import { morph } from "./morph.js";
+
+const PULSE_EVERY_MS = 1000;
+const LOST_AFTER_MS = 6000;
+const TIMEOUT_MS = 15_000;
+const DAY_MS = 86_400_000;
+
+const byId = (id) => document.getElementById(id);
+const signedIn = () => "csrf" in byId("pulse").dataset;
+const opened = Date.now();
+let signedOut = false;
+let renewed = 0;
+let visit = 0;
+
+async function fetchPage(url) {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!page.getElementById("pulse")) throw new Error(`The server answered ${response.status}`);
+  return { page, url: response.url };
+}
+
+// A part of the screen that is fetched again and again.
+class Region {
+  constructor(id, url, everyMs) {
+    Object.assign(this, { id, url, everyMs, request: 0, waiting: false });
+    this.reset();
+  }
+
+  reset() {
+    this.asked = this.answered = Date.now();
+    this.request += 1;
+    this.waiting = false;
+  }
+
+  get stale() {
+    return this.everyMs() > 0 && Date.now() - this.answered > this.everyMs() + LOST_AFTER_MS;
+  }
+
+  get due() {
+    return this.everyMs() > 0 && !this.waiting && Math.abs(Date.now() - this.asked) >= this.everyMs();
+  }
+
+  async refresh() {
+    const request = ++this.request;
+    this.asked = Date.now();
+    this.waiting = true;
+    const fetched = await fetchPage(this.url()).catch(() => null);
+    if (request !== this.request) return;
+    this.waiting = false;
+    if (!fetched) return;
+    signedOut = !("csrf" in fetched.page.getElementById("pulse").dataset);
+    if (signedOut) return;
+    morph(byId(this.id), fetched.page.getElementById(this.id));
+    this.answered = Date.now();
+  }
+}
+
+const pulse = new Region("pulse", () => "/pulse", () => (signedIn() ? PULSE_EVERY_MS : 0));
+const content = new Region("page", () => location.href, () => 1000 * (byId("page").dataset.refreshS ?? 0));
+
+function tick() {
+  for (const region of [pulse, content]) if (region.due) region.refresh();
+  const stale = [pulse, content].filter((region) => region.stale);
+  const out = signedOut && signedIn();
+  const blind = out || stale.length > 0;
+  document.body.classList.toggle("stale", blind);
+  byId("signed-out").hidden = !out;
+  byId("lost").hidden = out || !blind;
+  if (stale.length) {
+    const seconds = Math.round((Date.now() - stale[0].answered) / 1000);
+    byId("lost-for").textContent = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
+  }
+  byId("no-sound").hidden = !signedIn() || horn.canSound() || Date.now() - opened < 500;
+
+  const { level, causes } = byId("pulse").dataset;
+  const sounding = level === "alarm" || level === "warning" || !blind ? level : "lost";
+  const quiet = horn.follow(sounding, [...(causes?.split(" ") ?? []), ...(blind ? ["lost"] : [])]);
+  const silence = byId("silence");
+  if (silence) Object.assign(silence, { hidden: !sounding, textContent: quiet ? "Silenced" : "Silence for 1 min" });
+
+  // This renews the cookie, so that a wall display is never signed out.
+  if (signedIn() && Date.now() - renewed > DAY_MS) {
+    renewed = Date.now();
+    fetch("/v1/session").catch(() => {});
+  }
+}
+
+function tell(words, failed = false) {
+  const toast = byId("toast");
+  Object.assign(toast, { textContent: words, hidden: false, className: failed ? "failed" : "" });
+  clearTimeout(toast.timer);
+  if (!failed) toast.timer = setTimeout(() => (toast.hidden = true), 5000);
+}
+
+async function go(wanted, remember = true) {
+  const mine = ++visit;
+  const fetched = await fetchPage(wanted).catch(() => null);
+  if (mine !== visit) return;
+  if (!fetched) return tell("That page could not be opened: Firedamp did not answer.", true);
+  if (remember) history.pushState(null, "", fetched.url);
+  document.title = fetched.page.title;
+  for (const id of ["bar", "pulse", "page"]) byId(id).replaceWith(fetched.page.getElementById(id));
+  for (const region of [pulse, content]) region.reset();
+  signedOut = false;
+  if (byId("toast").className) byId("toast").hidden = true;
+  scrollTo(0, 0);
+  (byId("page").querySelector("[autofocus]") ?? byId("page")).focus({ preventScroll: true });
+}
+
+function afterSignIn() {
+  const next = new URLSearchParams(location.search).get("next") ?? "";
+  return location.origin + (next.startsWith("/") ? next : "/");
+}
+
+async function submit(form, button) {
+  if (form.dataset.confirm && !form.confirmed) {
+    // Not confirm(), which would stop the horn for as long as it stood open.
+    form.confirmed = true;
+    setTimeout(() => (form.confirmed = false), 10_000);
+    return tell(`${form.dataset.confirm} Press the button again to go ahead.`, true);
+  }
+  if (form.sending) return;
+  form.sending = true;
+  try {
+    const answer = await send(form, button);
+    const { done, then, secret } = form.dataset;
+    byId("toast").hidden = true;
+    if (then) await go(then === "next" ? afterSignIn() : then);
+    else await Promise.all([pulse.refresh(), content.refresh()]);
+    form.reset();
+    if (secret) form.querySelector("output").textContent = answer[secret];
+    if (done) tell(answer.pending ? "Sent. It has not taken effect yet." : done);
+  } catch (error) {
+    tell(error.message, true);
+  } finally {
+    form.sending = form.confirmed = false;
+  }
+}
+
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.target) return;
+  event.preventDefault();
+  if (form.dataset.method) submit(form, event.submitter);
+  else go(`${location.pathname}?${new URLSearchParams([...new FormData(form, event.submitter)].filter(([, value]) => value))}`);
+});
+
+addEventListener("click", async (event) => {
+  const link = event.target.closest("a[href]:not([target], [download])");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    if (link.hash) byId(link.hash.slice(1)).focus();
+    else go(link.href);
+  } else if (event.target.id === "horn-test") {
+    const played = await horn.test();
+    tell(played ? "The horn was sounded. If you heard nothing, check the speakers." : "This console cannot sound.", !played);
+  } else if (event.target.id === "silence") horn.silence();
+  else if (event.target.id === "toast") event.target.hidden = true;
+});
+
+addEventListener("popstate", () => go(location.href, false));
+document.addEventListener("visibilitychange", tick);
+new Worker("/static/ticker.js").onmessage = tick;
+setInterval(tick, 1000); // in case the worker could not be loaded

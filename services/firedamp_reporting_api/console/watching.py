@@ -1,0 +1,83 @@
+"""The pages that show what holds now."""
+
+from fastapi import Response
+from fastapi.responses import HTMLResponse
+
+from firedamp.pages.templating import stylesheet
+from firedamp.store import alarms as store
+from firedamp.store.events import events_between
+from firedamp.web import Paging
+from firedamp_reporting_api.console.face import look_at_face
+from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
+from firedamp_reporting_api.routes.alarms import ReadableAlarm
+from firedamp_reporting_api.sites import TheSite, current_site
+from firedamp_reporting_api.stretch import Stretch
+
+router = page_router()
+
+_DAY_MS = 86_400_000
+_AROUND_ALARM_MS = 20 * 60_000
+
+
+@router.get("/style.css")
+def shared_style() -> Response:
+    return Response(stylesheet(), media_type="text/css")
+
+
+@router.get("/sign-in")
+def sign_in() -> HTMLResponse:
+    return HTMLResponse(TEMPLATES.get_template("sign_in.html").render(user=None))
+
+
+@router.get("/pulse")
+def pulse(screen: TheScreen) -> HTMLResponse:
+    return screen.show("pulse.html")
+
+
+@router.get("/")
+def all_sites(screen: TheScreen) -> HTMLResponse:
+    return screen.show("overview.html")
+
+
+@router.get("/sites/{site}")
+def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
+    with screen.connect() as connection:
+        face = look_at_face(connection, site, screen.now_ms)
+        events = events_between(connection, site.site, screen.now_ms - _DAY_MS, screen.now_ms)
+    return screen.show("site.html", site, face=face, events=events[::-1])
+
+
+@router.get("/alarms")
+def all_alarms(screen: TheScreen) -> HTMLResponse:
+    with screen.connect() as connection:
+        names = [name for name in store.current_alarms_by_site(connection) if screen.caller.may("read", name)]
+        sites = {name: current_site(connection, name) for name in names}
+    return screen.show("all_alarms.html", sites=sites)
+
+
+@router.get("/sites/{site}/alarms")
+def site_alarms(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse:
+    column = store.alarms.c
+    over = store.select_alarms(site.site).filter_by(state="normal")
+    with screen.connect() as connection:
+        past = paging.fetch(connection, over, [column.since_ms, column.alarm_id], store.alarm_of, descending=True)
+    return screen.show("alarms.html", site, past=past)
+
+
+@router.get("/alarms/{alarm_id}")
+def one_alarm(screen: TheScreen, found: ReadableAlarm) -> HTMLResponse:
+    alarm = found.alarm
+    since_ms = min(alarm.since_ms, screen.now_ms)
+    until_ms = max(since_ms, alarm.ended_ms or screen.now_ms)
+    span = since_ms - _AROUND_ALARM_MS, min(until_ms + _AROUND_ALARM_MS, screen.now_ms)
+    with screen.connect() as connection:
+        site, stretch = current_site(connection, found.site), Stretch.read(connection, found.site, *span)
+        sensors = [name for name in stretch.site.names if name == alarm.sensor]
+        values = {
+            "history": store.alarm_history(connection, alarm.alarm_id),
+            "readings": stretch.reading_charts(connection, sensors),
+            "events": [
+                it for it in events_between(connection, site.site, since_ms, until_ms + 1) if alarm.sensor in it.sensors
+            ],
+        }
+    return screen.show("alarm.html", site, alarm=alarm, **values)

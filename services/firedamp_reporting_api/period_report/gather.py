@@ -1,0 +1,135 @@
+"""What a period's report says, read from the store."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from markupsafe import Markup
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from firedamp.alarms import load
+from firedamp.errors import InputError
+from firedamp.pages.verdict import Verdict, find_verdict
+from firedamp.pages.wording import duration, listed
+from firedamp.schemas.alarms import Alarm
+from firedamp.schemas.detections import Exceedance, Unobserved
+from firedamp.site import Site
+from firedamp.site.reports import Period
+from firedamp.store import setups
+from firedamp.store.alarms import alarms_between
+from firedamp.store.events import events_between
+from firedamp.store.handovers import Note, notes_between
+from firedamp.store.history.reading import Summary
+from firedamp.store.meters import Calibration, MeterChange, calibrations_between, meter_changes_between
+from firedamp.store.progress import site_cursors
+from firedamp.store.readings import reading_summary
+from firedamp.store.register import exceedances_between
+from firedamp_reporting_api.stretch import Stretch
+
+_MOST_CHARTS = 8
+
+
+class AnsweredAlarm(NamedTuple):
+    alarm: Alarm
+    response: load.Response | None
+    comments: str
+
+
+class LoadFigure(NamedTuple):
+    name: str
+    value: str
+    guide: str = ""
+    exceeded: bool = False
+
+
+@dataclass(frozen=True)
+class PeriodReport:
+    site: Site
+    period: Period
+    until_ms: int  # before the period's end while it is still running
+    verdict: Verdict
+    sensors: dict[str, Summary]
+    unobserved: list[Unobserved]
+    unobserved_ms: dict[str, int]
+    charts: list[Markup]
+    exceedances: list[Exceedance]
+    alarms: list[AnsweredAlarm]
+    load: list[LoadFigure]
+    calibrations: list[Calibration]
+    meter_changes: list[MeterChange]
+    setup_changes: list[setups.SetupRecord]
+    notes: list[Note]
+
+
+def gather_report(connection: Connection, name: str, period: Period, now_ms: int) -> PeriodReport:
+    start_ms, until_ms = span = period.start_ms, min(period.end_ms, now_ms)
+    if until_ms <= start_ms:
+        raise InputError("This period has not begun yet.")
+    stretch = Stretch.read(connection, name, *span)
+    site = stretch.site
+    sensors = reading_summary(connection, name, site.names, *span)
+    unobserved = stretch.unobserved(connection)
+    unobserved_ms = dict.fromkeys(site.names, 0)
+    for gap in unobserved:
+        unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
+    events, register = events_between(connection, name, *span), exceedances_between(connection, name, *span)
+    stories = alarms_between(connection, name, *span)
+    incomplete = list(_incomplete(connection, site, sensors, unobserved_ms, now_ms))
+    charted = dict.fromkeys([*site.targets, *(row.sensor for row in register if row.sensor in site.sensors)])
+    return PeriodReport(
+        site=site,
+        period=period,
+        until_ms=until_ms,
+        verdict=find_verdict(site, until_ms - start_ms, events, register, unobserved_ms, incomplete),
+        sensors=sensors,
+        unobserved=unobserved,
+        unobserved_ms=unobserved_ms,
+        charts=stretch.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90),
+        exceedances=register,
+        alarms=[_answered(story.changes) for story in stories],
+        load=_load_figures(load.alarm_load((change for story in stories for change in story.changes), *span)),
+        calibrations=calibrations_between(connection, name, *span),
+        meter_changes=meter_changes_between(connection, name, *span),
+        setup_changes=[it for it in setups.setup_history(connection, name) if start_ms <= it.changed_ms < until_ms],
+        notes=notes_between(connection, name, *span),
+    )
+
+
+def _incomplete(
+    connection: Connection, site: Site, sensors: Mapping[str, Summary], unobserved_ms: Mapping[str, int], now_ms: int
+) -> Iterator[str]:
+    watched = [name for name, sensor in site.sensors.items() if sensor.limits]
+    if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
+        yield f"There is no usable reading of {listed(unseen)} in this period."
+    if not any(site.sensors[name].subsystem == "methane" for name in watched):
+        yield "No methane sensor has limits."
+    detector = site_cursors(connection, site.site).get("event-detector")
+    if trouble := detector.trouble(now_ms) if detector else "The event-detector service has not started on this site":
+        yield f"{trouble}, so the register may lack the latest exceedances."
+
+
+def _answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
+    """Shown in the words of its worst moment, not those that it ended with."""
+    last = changes[-1]
+    worst = next((alarm for alarm in changes if alarm.severity == last.worst), last)
+    comments = dict.fromkeys(f"{alarm.user}: {alarm.comment}" for alarm in changes if alarm.user and alarm.comment)
+    return AnsweredAlarm(replace(last, what=worst.what), load.response_to(changes), "; ".join(comments))
+
+
+def _load_figures(found: load.AlarmLoad) -> list[LoadFigure]:
+    busy = found.per_hour > load.ACCEPTABLE_PER_HOUR
+    flooded = found.worst_ten_minutes > load.FLOOD_ABOVE
+    return [
+        LoadFigure("Times the horn sounded", str(found.sounded)),
+        LoadFigure(
+            "In an hour, on average", f"{found.per_hour:.1f}", f"about {load.ACCEPTABLE_PER_HOUR} at most", busy
+        ),
+        LoadFigure("In the worst ten minutes", str(found.worst_ten_minutes), f"{load.FLOOD_ABOVE} at most", flooded),
+        LoadFigure("Floods", str(len(found.floods)), "none", bool(found.floods)),
+        LoadFigure("Chattering", listed(found.chattering) or "none", "none", bool(found.chattering)),
+        LoadFigure("Never answered", str(found.unanswered)),
+        LoadFigure("Escalated", str(found.escalated)),
+        LoadFigure("Median time to answer", duration(found.median_response_ms)),
+        LoadFigure("Slowest answer", duration(found.slowest_response_ms)),
+    ]
