@@ -15,8 +15,8 @@ from firedamp_ingest.files.draft import draft_site
 def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, OSError) as error:
-        raise ValueError(f"'{name}' is not a time zone such as Europe/Warsaw.") from error
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise click.BadParameter(f"'{name}' is not a time zone such as Europe/Warsaw.") from error
 
 
 @click.command("init")

@@ -44,7 +44,7 @@ class Export:
 
     def _read(self, scratch: Scratch) -> Generator[Frames, None, None]:
         readers = self._readers(scratch)
-        surveys = [(reader, list(self._bar("Checking order", " chunks", reader.survey()))) for reader in readers]
+        surveys = [(reader, list(self._bar("Checking order", " chunks", reader.survey(scratch)))) for reader in readers]
         # Files by their first time, not their name, so that few have to wait for another.
         surveys.sort(key=lambda survey: min(survey[1], default=0))
         chunks = (chunk for reader, _ in surveys for chunk in reader.readings())

@@ -44,7 +44,7 @@ def _as_long(wide: pl.DataFrame) -> pl.DataFrame:
 
 def _block(times_ms: Ints, wide: pl.DataFrame, long: pl.DataFrame, site: Site) -> Frames:
     def within(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows[rows["time"].search_sorted(times_ms[0]) : rows["time"].search_sorted(times_ms[-1], "right")]
+        return rows[rows["time"].search_sorted(int(times_ms[0])) : rows["time"].search_sorted(int(times_ms[-1]) + 1)]
 
     wide, long = within(wide), within(long)
     values, reported = np.empty((len(site.names), len(times_ms))), None

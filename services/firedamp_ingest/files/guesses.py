@@ -47,7 +47,7 @@ def guess_sensor(title: str, values: Floats) -> Guess:
 def _by_values(values: Floats, usual: float) -> tuple[Subsystem, str]:
     if 800 <= usual <= 1300:
         return "environment", "hPa"
-    if np.all(values == np.round(values)):
+    if np.all(values == np.round(values)) or (usual == 0 and values.max() > 5):
         return "operation", ""
     if -0.2 <= usual < 1.3:
         return "methane", "%CH4"

@@ -95,8 +95,10 @@ def _without_times(name: str, splits: list[list[_Row]], names: Names) -> InputEr
     rows = max(splits, key=lambda rows: sum(len(row.cells) for row in rows))
     if len(rows) < 2:
         return NoReadings(f"{name} has no rows of readings, separated by commas, semicolons or tabs.")
-    # A table of this site's sensors is never passed over.
-    ours = any(names.match(cell) for row in rows for cell in row.cells)
+    # A table of this site's readings is never passed over. A legend is, which gives each sensor a row.
+    mentions = [cell for row in rows for cell in row.cells if names.match(cell)]
+    is_legend = 1 < sum(any(map(names.match, row.cells)) for row in rows) == len(set(mentions))
+    ours = mentions and not is_legend and any(_NUMBER.fullmatch(cell) for row in rows for cell in row.cells)
     example = " | ".join(rows[-1].cells)[:80]
     return (InputError if ours else NoReadings)(
         f"{name} has no column of dates with times, such as 2024-01-31 14:05:00. "

@@ -10,7 +10,7 @@ from firedamp.site.files import FileSettings
 from firedamp.site.section import suggest
 from firedamp_ingest.files.names import Names, fold, split_unit
 from firedamp_ingest.files.table import NoReadings, Table
-from firedamp_ingest.files.times import CLOCK_ONLY, COMPACT, COUNTED, SPELLED, TimeColumns
+from firedamp_ingest.files.times import CLOCK_ONLY, COMPACT, COUNTED, MIDNIGHT, SPELLED, TimeColumns
 
 # Titles only settle what the content leaves open.
 _PART_TITLES = (
@@ -75,10 +75,7 @@ class _Columns:
         stated = self._stated("time_column")
         keys = [stated] if stated else [key for key in self.table.header if key not in self.matches]
         dates = self._mostly(keys, f"{SPELLED}|{COMPACT}")
-        with_clock = [
-            key for key in dates if not self.cells[key].str.contains(r"^[^:]{6,10}([T ]0?0:00(:00)?)?$").all()
-        ]
-        with_clock = [key for key in with_clock if self._has_clock(key)]
+        with_clock = [key for key in dates if self._has_clock(key)]
         clocks = self._mostly([key for key in self.table.header if key not in dates], CLOCK_ONLY)
         found = [TimeColumns("spelled", (key,)) for key in with_clock]
         found += [TimeColumns("spelled", (key, clocks[0])) for key in dates if clocks and key not in with_clock]
@@ -93,8 +90,9 @@ class _Columns:
         return found[0]
 
     def _has_clock(self, key: str) -> bool:
-        text = self.cells[key].str.to_lowercase()
-        return bool(text.str.contains(COMPACT).any()) or text.str.extract_groups(SPELLED).struct["hour"].count() > 0
+        """Whether any date has a time of day, other than the midnight that spreadsheets add."""
+        text = self.cells[key].str.to_lowercase().str.replace(MIDNIGHT, "").head(200)
+        return any(re.match(COMPACT, cell) or ((date := re.match(SPELLED, cell)) and date["hour"]) for cell in text)
 
     def _parts(self) -> tuple[str, ...]:
         """Columns from year to minute or second: by their titles, or else side by side in that order."""
@@ -115,9 +113,10 @@ class _Columns:
             return None
         keys = [key for key in keys if key not in self.matches]
         known = {key: sum(bool(self.names.match(cell)) for cell in self.cells[key].unique()) for key in keys}
-        named = [key for key in keys if 2 * known[key] > (self.cells[key].n_unique() if self._is_numeric(key) else 0)]
-        # A wide table of one sensor may name that sensor again in a column of remarks.
-        if named and not (self.matches and all(known[key] == 1 and len(self.cells[key]) < 2 for key in named)):
+        named = [key for key in keys if known[key] > len(self.matches)]
+        # Sensors may have numbers for names, and then a value could pass for one.
+        named = [key for key in named if not self._is_numeric(key) or 2 * known[key] > self.cells[key].n_unique()]
+        if named:
             return max(named, key=known.__getitem__)
         if self.matches:
             return None
@@ -163,7 +162,8 @@ class _Columns:
 
     def _mostly(self, keys: list[str], pattern: str) -> list[str]:
         def fits(cells: pl.Series) -> bool:
-            return len(cells) > 0 and 2 * cells.str.to_lowercase().str.contains(pattern).sum() >= len(cells)
+            some = cells.gather_every(len(cells) // 40 + 1).to_list()
+            return bool(some) and 2 * sum(bool(re.match(pattern, cell.lower())) for cell in some) >= len(some)
 
         return [key for key in keys if fits(self.cells[key])]
 

@@ -1,8 +1,12 @@
 """From the time on a site's clocks to UTC. The hour that autumn repeats is resolved by the order of the rows."""
 
+from functools import partial
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import polars as pl
+
+from firedamp_ingest.files.times import by_runs
 
 # A smaller step against the direction of the file is a row out of place, not the clocks going back.
 _CLOCKS_BACK_MS = 60_000
@@ -10,15 +14,20 @@ _CLOCKS_BACK_MS = 60_000
 
 def to_utc(times: pl.DataFrame, zone: ZoneInfo) -> pl.DataFrame:
     """Add `early` and `late`, which differ in the repeated hour and are null in the hour that spring skips."""
-    ms = pl.col("ms")
+    ms = times["ms"]
     if zone.key == "UTC" or not times["local"].any():
         return times.with_columns(early=ms, late=ms)
-    early, late = (
-        ms.cast(pl.Datetime("ms")).dt.replace_time_zone(zone.key, ambiguous=which, non_existent="null").dt.epoch("ms")
-        for which in ("earliest", "latest")
-    )
+
+    def offset_ms(minutes: pl.Series, which: Literal["earliest", "latest"]) -> pl.Series:
+        clock = (minutes * 60_000).cast(pl.Datetime("ms"))
+        return (
+            clock.dt.replace_time_zone(zone.key, ambiguous=which, non_existent="null").dt.epoch("ms") - minutes * 60_000
+        )
+
+    minutes = ms // 60_000
+    early, late = (by_runs(minutes, partial(offset_ms, which=which)) for which in ("earliest", "latest"))
     return times.with_columns(
-        early=pl.when("local").then(early).otherwise(ms), late=pl.when("local").then(late).otherwise(ms)
+        early=(ms + early).zip_with(times["local"], ms), late=(ms + late).zip_with(times["local"], ms)
     )
 
 
@@ -33,11 +42,12 @@ class RepeatedHour:
         """`times` has `line`, `series` (a long file's sensor), `ms`, `early` and `late`."""
         self._forward_steps += int(times["ms"].diff().sign().sum())
         if len(rows := times.filter(pl.col("early") != pl.col("late"))):
-            self._rows.append(rows.select("line", "series", "ms"))
+            self._rows.append(rows.select("line", "series", "ms", "late"))
 
-    def later_lines(self) -> pl.Series:
+    def later_rows(self) -> pl.DataFrame:
+        """Their `line`, and their time in UTC as `late`."""
         if not self._rows:
-            return pl.Series(dtype=pl.UInt32)
+            return pl.DataFrame()
         rows = pl.concat(self._rows).with_columns(autumn=pl.col("ms").cast(pl.Datetime("ms")).dt.year())
         if self._forward_steps < 0:
             rows = rows.reverse()
@@ -49,4 +59,4 @@ class RepeatedHour:
         # Without a step back, the file is hourly or sorted by its clock, and each time simply comes twice.
         later = pl.when(steps_back.any()).then(steps_back.cum_sum() % 2 == 1).otherwise(pl.col("seen_before"))
         rows = rows.with_columns(seen_before=~pl.struct("series", "ms").is_first_distinct())
-        return rows.filter(later.over("autumn", "run"))["line"]
+        return rows.filter(later.over("autumn", "run")).select("line", "late")

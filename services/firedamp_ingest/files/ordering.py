@@ -13,13 +13,13 @@ import polars as pl
 
 from firedamp.errors import InputError
 from firedamp_ingest.files.sources import Scratch
+from firedamp_ingest.files.times import NEVER_MS
 
 HELD_CELLS = 8_000_000
 BATCH_CELLS = 3_000_000
 MAX_CELLS_AT_ONE_TIME = 5_000_000
 
 _CELLS_PER_MARK = 4096
-_END_OF_TIME_MS = 2**62
 
 
 class _Run:
@@ -47,7 +47,8 @@ class _Run:
             taken = pl.scan_parquet(self._rows, glob=False).filter(wanted).collect()
         else:
             count = self._rows["time"].search_sorted(end_ms)
-            taken, self._rows = self._rows.head(count), self._rows.slice(count)
+            # The rest is copied: a slice, even of one row with a wrong clock, would keep its whole chunk in memory.
+            taken, self._rows = self._rows.head(count), self._rows[np.arange(count, len(self._rows))]
         self.first_ms, self.marks = end_ms, self.marks[np.searchsorted(self.marks, end_ms) :]
         return taken
 
@@ -60,13 +61,11 @@ def in_order(
     chunks: Iterable[pl.DataFrame], earliest_ms: Sequence[int], scratch: Scratch
 ) -> Iterator[list[pl.DataFrame]]:
     """Batches of sorted pieces. All the readings of one time are in one batch, and each batch follows the last."""
-    horizons = np.minimum.accumulate([_END_OF_TIME_MS, *reversed(earliest_ms)])[::-1].tolist()
+    horizons = np.minimum.accumulate([NEVER_MS, *reversed(earliest_ms)])[::-1].tolist()
     runs: list[_Run] = []
-    for number, chunk in enumerate(chunks):
+    for chunk, horizon_ms in zip(chunks, horizons[1:], strict=True):
         runs += [_Run(chunk)] if len(chunk) else []
-        if number >= len(earliest_ms) or (len(chunk) and runs[-1].first_ms < horizons[number]):
-            raise InputError("The export changed while it was being read.")
-        for end_ms in _batch_ends(runs, horizons[number + 1]):
+        for end_ms in _batch_ends(runs, horizon_ms):
             if pieces := [piece for run in runs if run.first_ms < end_ms and len(piece := run.take_before(end_ms))]:
                 yield pieces
             runs = [run for run in runs if run.last_ms >= end_ms]
@@ -81,7 +80,8 @@ def _batch_ends(runs: list[_Run], horizon_ms: int) -> list[int]:
         return []
     marks = np.sort(np.concatenate(due))
     # Each run has a mark on its first row, however short it is.
-    if np.unique_counts(marks).counts.max(initial=0) - len(due) > MAX_CELLS_AT_ONE_TIME // _CELLS_PER_MARK:
+    most = MAX_CELLS_AT_ONE_TIME // _CELLS_PER_MARK + len(due)
+    if np.any(marks[most:] == marks[:-most]):
         raise InputError(f"More than {MAX_CELLS_AT_ONE_TIME:,} cells have the same time. Is it the right column?")
     step = max(1, BATCH_CELLS // _CELLS_PER_MARK)
-    return [*np.unique(marks[step::step]).tolist(), horizon_ms]
+    return [*marks[step::step].tolist(), horizon_ms]

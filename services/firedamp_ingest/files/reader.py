@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -15,11 +17,11 @@ from firedamp_ingest.files.layout import Layout
 from firedamp_ingest.files.local_time import RepeatedHour, to_utc
 from firedamp_ingest.files.names import Names
 from firedamp_ingest.files.numbers import LARGEST, UNREADABLE, find_marks, read_numbers
+from firedamp_ingest.files.sources import Scratch
 from firedamp_ingest.files.table import AS_TEXT, Numbers, Table
-from firedamp_ingest.files.times import date_order_votes, read_times, time_text
+from firedamp_ingest.files.times import NEVER_MS, date_order_votes, read_times, time_text
 
 _QUALITY_WORDS = {"^(bad|fail|fault|invalid|error)": Quality.BAD, "^(uncertain|questionable)": Quality.UNCERTAIN}
-_NEVER_MS = 2**62
 _SHOWN_CHARACTERS = 40
 
 
@@ -44,52 +46,56 @@ class Reader:
         self.date_order: DateOrder | None = None
         self.row_count = 0
         self._parts = layout.time.keys if layout.time.kind == "parts" else ()
-        self._later_lines = pl.Series(dtype=pl.UInt32)
+        self._chunk_times: list[Path] = []
+        self._later_rows = pl.DataFrame()
 
     def time_texts(self) -> Iterator[pl.Series]:
         for cells in self.table.chunks(self.layout.time.keys, AS_TEXT, skim=True):
             yield time_text(cells, self.layout.time)
 
-    def survey(self) -> Iterator[int]:
-        """A quick first pass, over the times alone. For each chunk, a time that none of its readings is before."""
+    def survey(self, scratch: Scratch) -> Iterator[int]:
+        """A quick first pass, which reads the times and keeps them on disk. It yields each chunk's earliest."""
         repeated_hour, sensor = RepeatedHour(), self.layout.sensor
         keys = [*self.layout.time.keys, *([sensor] if sensor else [])]
         for cells in self.table.chunks(keys, Numbers(self._parts), skim=True):
-            times = self._times(cells)
+            times = to_utc(read_times(cells, self.layout.time, self.date_order), self.zone)
             self.row_count += len(cells)
             if times["local"].any():
                 self._report.note(f"Times without a zone were read as {self.zone.key}.")
                 repeated_hour.watch(times.with_columns(cells["line"], series=cells[sensor] if sensor else pl.lit("")))
-            yield times.select(pl.col("early").min().fill_null(_NEVER_MS)).item()
-        self._later_lines = repeated_hour.later_lines()
-        if len(self._later_lines):
+            self._chunk_times.append(scratch.new_path())
+            times.select(time="early").write_ipc(self._chunk_times[-1])
+            yield times.select(pl.col("early").min().fill_null(NEVER_MS)).item()
+        self._later_rows = repeated_hour.later_rows()
+        if len(self._later_rows):
             self._report.note("The hour that repeats when the clocks go back was resolved by the order of the rows.")
 
     def readings(self) -> Iterator[pl.DataFrame]:
         numbers = Numbers([*self._parts, *self.layout.value_keys], decimal_comma=self.marks.decimal == ",")
-        for cells in self.table.chunks(self.layout.keys, numbers):
+        for cells, times_path in zip_longest(self.table.chunks(self.layout.keys, numbers), self._chunk_times):
+            times = pl.read_ipc(times_path.read_bytes()) if times_path else None
+            if cells is None or times is None or len(cells) != len(times):
+                raise InputError(f"{self.table.name} changed while it was being read.")
             problems: list[Problem] = []
-            cells = self._sound_rows(cells, problems)
+            cells = self._sound_rows(cells.hstack(times), problems)
             readings = self._long(cells, problems) if self.layout.sensor else self._wide(cells, problems)
             problems.sort(key=lambda problem: problem.line)
             self._report.problems += problems[: MAX_LISTED - len(self._report.problems)]
             yield readings
 
-    def _times(self, cells: pl.DataFrame) -> pl.DataFrame:
-        return to_utc(read_times(cells, self.layout.time, self.date_order), self.zone)
-
     def _sound_rows(self, cells: pl.DataFrame, problems: list[Problem]) -> pl.DataFrame:
-        times = self._times(cells)
-        time = times["early"]
-        if len(self._later_lines):
-            time = times["late"].zip_with(cells["line"].is_in(self._later_lines.implode()), time)
-        fault = cells.get_column("fault", default=pl.repeat(None, len(cells), dtype=pl.String, eager=True))
-        broken = time.is_null() | fault.is_not_null()
+        if len(self._later_rows):
+            late = pl.col("line").replace_strict(
+                self._later_rows["line"], self._later_rows["late"], default=pl.col("time")
+            )
+            cells = cells.with_columns(time=late)
+        broken = cells["time"].is_null()
+        if "wrong_count" in cells:
+            broken |= cells["wrong_count"].is_not_null()
         if self.layout.sensor:
             broken |= cells[self.layout.sensor].is_null()
-        cells = cells.with_columns(time=time)
         if broken.any():
-            self._reject(cells.with_columns(fault=fault, clock_ms=times["ms"]).filter(broken), problems)
+            self._reject(cells.filter(broken), problems)
             cells = cells.filter(~broken)
         self._report.rows_read += len(cells)
         return cells
@@ -100,13 +106,17 @@ class Reader:
         self._report.rows_read += len(rows)
         self._report.rows_rejected += len(rows)
         rows = rows.head(MAX_LISTED - len(self._report.problems))
+        if rows.is_empty():
+            return
         text = _shown(pl.lit(time_text(rows, self.layout.time)))
+        on_clocks = pl.lit(read_times(rows, self.layout.time, self.date_order)["ms"])
+        count = pl.col("wrong_count") if "wrong_count" in rows else pl.lit(None, pl.Int64)
         cause = (
-            pl.when(pl.col("fault").is_not_null())
-            .then("fault")
+            pl.when(count.is_not_null())
+            .then(pl.format(f"the header has {len(self.table.header)} cells, and this row {{}}", count))
             .when(pl.col("time").is_not_null())
             .then(pl.lit("the row names no sensor"))
-            .when(pl.col("clock_ms").is_not_null())
+            .when(on_clocks.is_not_null())
             .then(pl.format(f"{{}} does not exist in {self.zone.key}, where the clocks went forward", text))
             .otherwise(pl.format("{} is not a date and time", text).fill_null("the row has no time"))
         )
@@ -141,8 +151,8 @@ class Reader:
         bad = (values.abs() >= LARGEST) & values.is_not_nan()
         self._report.bad_cells += int(bad.sum())
         text = pl.col(key).cast(pl.String)
-        cause = pl.when(self.marks.could_be_either(text.str.strip_chars()))
-        cause = cause.then(pl.format("{} could be decimals or thousands: set --decimal", _shown(text)))
+        unclear = self.marks.could_be_either(text.str.strip_chars())
+        cause = pl.when(unclear).then(pl.format("{} could be decimals or thousands: set --decimal", _shown(text)))
         listed = cells.select("line", key).filter(bad).head(MAX_LISTED - len(self._report.problems))
         listed = listed.select("line", why=cause.otherwise(pl.format("{} is not a number", _shown(text))))
         problems += (Problem(self.table.name, line, self.table.header[key], why) for line, why in listed.rows())

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
@@ -48,13 +48,16 @@ DAMAGE = (
     *(OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, tarfile.TarError, zipfile.BadZipFile),
     *(RuntimeError, ValueError),
 )
-_NOT_DATA = re.compile(r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$")
+_NOT_DATA = re.compile(
+    r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
+    r"|(^|/)((exceedances|events|edges)\.csv|(risk|forecasts)\.parquet)$"  # Firedamp's own results
+)
 
 
 class PlainFile(NamedTuple):
     name: str  # as the user knows it
     path: Path
-    kind: Literal["text", "workbook", "parquet"]
+    kind: str  # text, workbook or parquet
 
 
 class Scratch:
@@ -89,14 +92,14 @@ class Unpacker:
         if any(part != ".." and part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts):
             return False
         if _NOT_DATA.search(name):
-            self._report.note(f"{name} was left out: it is not a table.")
+            self._report.note(f"{name} was left out: it is not a table of readings.")
             return False
         return True
 
     def _unpack(self, name: str, path: Path, depth: int) -> Iterator[PlainFile]:
         try:
             kind = _kind_of(path)
-            if kind == "text" or kind == "workbook" or kind == "parquet":
+            if kind in ("text", "workbook", "parquet"):
                 yield PlainFile(name, path, kind)
                 return
             if depth == MAX_NESTING:

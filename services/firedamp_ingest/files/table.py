@@ -26,7 +26,10 @@ AS_TEXT = Numbers(())
 
 
 class Table(Protocol):
-    """Cells come in data frames whose columns are keys of `header`, with `line` and, if rows are broken, `fault`."""
+    """Cells come in data frames whose columns are the keys of `header`, and `line`.
+
+    If some rows have too few or too many cells, `wrong_count` says for those rows how many.
+    """
 
     name: str
     header: dict[str, str]  # by key, because names can be blank or repeated
@@ -39,7 +42,7 @@ class Table(Protocol):
         """At least the columns `keys`, in the same chunks each time.
 
         Those in `numbers` come as floats where that is sure to be right, and else as text. A skim is quicker,
-        because it does not look for faults.
+        because it does not count cells.
         """
 
 

@@ -49,10 +49,11 @@ def as_utf8(file: PlainFile, encoding: str | None, scratch: Scratch) -> tuple[Pa
 def _detect_encoding(name: str, head: bytes) -> str:
     if len(head) == _HEAD_BYTES and b"\0" not in head:
         head = head[: head.rfind(b"\n") + 1] or head  # so as not to end inside a character
-    best = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if best is None:
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not matches:
         raise InputError(f"{name} is not CSV, xlsx or Parquet. If it is text, name its encoding with --encoding.")
-    return best.encoding
+    # Its ranking needs words, and an export has few. Nothing is valid UTF-8 by chance.
+    return min((match.encoding for match in matches), key=lambda encoding: encoding != "utf_8")
 
 
 class TextTable:
@@ -78,10 +79,10 @@ class TextTable:
         line = self.heading.lines + 1
         for lines in self._lines(CHUNK_BYTES):
             cells = self._parse(lines, keys if skim else list(self.header), numbers)
-            faults = None if skim else self._faults(lines)
-            if doubtful := self._doubtful(lines, cells, numbers, whole=not skim and faults is None):
+            counts = None if skim else self._wrong_counts(lines)
+            if doubtful := self._doubtful(lines, cells, numbers, whole=not skim and counts is None):
                 cells = cells.with_columns(self._parse(lines, doubtful, AS_TEXT))
-            yield (cells if faults is None else cells.with_columns(fault=faults)).with_row_index("line", line)
+            yield (cells if counts is None else cells.with_columns(wrong_count=counts)).with_row_index("line", line)
             line += len(cells)
 
     def _lines(self, size: int) -> Iterator[Lines]:
@@ -131,14 +132,13 @@ class TextTable:
         with_nulls = [key for key in numbers.keys if nulls[key]]
         return [] if with_nulls and whole and lines.empty_cells() == sum(nulls.values()) else with_nulls
 
-    def _faults(self, lines: Lines) -> pl.Series | None:
+    def _wrong_counts(self, lines: Lines) -> pl.Series | None:
         """A row with too few or too many cells cannot be trusted to have any of them in the right column."""
-        counts, width = lines.cell_counts(), len(self.header)
-        if np.all(counts == width):
+        counts = lines.cell_counts()
+        if np.all(counts == len(self.header)):
             return None
-        count = pl.lit(pl.Series(counts))
-        cause = pl.format("the row has {} cells, and the header {}", count, pl.lit(width))
-        return pl.select(pl.when(~count.is_between(self.heading.fewest_cells, width)).then(cause)).to_series()
+        wrong = (counts < self.heading.fewest_cells) | (counts > len(self.header))
+        return pl.Series(counts).set(pl.Series(~wrong), None)
 
     def _line_too_long(self) -> InputError:
         return InputError(f"{self.name} has a line of more than {MAX_LINE_BYTES:,} bytes.")

@@ -1,17 +1,17 @@
 """Reading dates and times, however they are spelled."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from firedamp.site.files import DateOrder
 
 # Outside these years a time is a clock that was reset, or a number that is not a time.
 EARLIEST_MS, LATEST_MS = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp() * 1000) for year in (1980, 2200))
+NEVER_MS = LATEST_MS + 10**9
 DAY_MS = 86_400_000
 
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -29,11 +29,15 @@ _CLOCK = (
 )
 SPELLED = rf"^{_DATE}(?:(?:[t ,_]+|日){_CLOCK})?$"
 CLOCK_ONLY = r"^[0-9]{1,2}[:时][0-9]{1,2}"
+MIDNIGHT = r"(?i)[T ]0?0:00(:00(\.0+)?)?$"
 # 20240131140500 and 20240131T140500Z. The year keeps them apart from epoch times.
 COMPACT = r"^(19[89][0-9]|2[01][0-9]{2})([01][0-9])([0-3][0-9])[t _]?([0-2][0-9]):?([0-5][0-9]):?([0-5][0-9])?(z?)$"
 # Epoch seconds to nanoseconds, or Excel's days since 1900 with a fraction.
 COUNTED = r"^(?:(?:[3-9]|[1-6][0-9])[0-9]{8}(?:[0-9]{3}){0,3}(?:[.,][0-9]+)?|[3-7][0-9]{4}[.,][0-9]+)$"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3})?(Z?)")
+_FIXED_WIDTH = re.compile(
+    r"(?:\d{4}(?P<iso>[-./])\d\d.\d\d|\d\d(?P<mark>[-./])\d\d.\d{4})(?P<gap>[T ])"
+    r"\d\d:\d\d(?P<second>:\d\d)?(?P<fraction>\.\d{3})?(?P<zone>Z|\+00:00|)"
+)
 _ANY_TIME = re.compile("|".join((SPELLED, COMPACT, COUNTED)))
 _YEAR, _SMALL_NUMBER = re.compile(r"(19|20)\d\d(\.0)?"), re.compile(r"\d\d?(\.0)?")
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2}
@@ -58,7 +62,7 @@ def time_text(cells: pl.DataFrame, columns: TimeColumns) -> pl.Series:
     if columns.kind == "parts":
         parts = [part.str.strip_suffix(".0") for part in parts]
     elif len(parts) == 2:
-        parts[0] = parts[0].str.replace(r"[T ]0?0:00(:00(\.0+)?)?$", "")
+        parts[0] = parts[0].str.replace(MIDNIGHT, "")
     return cells.select(pl.concat_str(parts, separator=" ")).to_series()
 
 
@@ -74,7 +78,7 @@ def read_times(cells: pl.DataFrame, columns: TimeColumns, order: DateOrder | Non
         times = _counted(time_text(cells, columns))
     else:
         text = first if len(columns.keys) == 1 else time_text(cells, columns)
-        times = _iso(text)
+        times = _fixed_width(text, order)
         if (rest := times["ms"].is_null().arg_true()).len():
             spelled = _spelled(text[rest], order)
             times = pl.DataFrame([column.scatter(rest, spelled[column.name]) for column in times])
@@ -85,16 +89,28 @@ def date_order_votes(text: pl.Series) -> tuple[int, int, str | None]:
     """How many dates can only be day first, how many only month first, and one that shows neither."""
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     first, second = (part.cast(pl.Int32, strict=False) for part in (a, b))
-    dates = _fields(text).with_columns(text=text).filter(a.str.len_bytes() <= 2, second.is_not_null())
+    # Rows share few dates, so only the first of each run is read.
+    rows = text.str.head(12).rle().struct["len"]
+    text = text[rows.cum_sum() - rows]
+    dates = _fields(text).with_columns(text=text, rows=rows).filter(a.str.len_bytes() <= 2, second.is_not_null())
     dates = dates.filter(first.is_between(1, 31), second.is_between(1, 31), (first <= 12) | (second <= 12))
     # With a year of two digits, even the year's place is open.
     full_year = (c.str.len_bytes() == 4) | (pl.col("mark") == ".")
     day_first, month_first, open_date = dates.select(
-        day_first=(full_year & (first > 12)).sum(),
-        month_first=(full_year & (second > 12)).sum(),
+        day_first=pl.col("rows").filter(full_year & (first > 12)).sum(),
+        month_first=pl.col("rows").filter(full_year & (second > 12)).sum(),
         open_date=pl.col("text").filter(~full_year | ((first <= 12) & (second <= 12))).first(),
     ).row(0)
     return day_first, month_first, open_date
+
+
+def by_runs(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Convert each run of equal values once."""
+    return convert(values.rle().struct["value"]).gather(values.rle_id())
+
+
+def _midnight_ms(dates: pl.Series) -> pl.Series:
+    return dates.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64) * DAY_MS
 
 
 def _as_float(column: pl.Series) -> pl.Series:
@@ -103,15 +119,19 @@ def _as_float(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64, strict=False)
 
 
-def _iso(text: pl.Series) -> pl.DataFrame:
-    """The usual spelling, at ten times the speed of any other."""
-    shape = next(filter(None, (_ISO.fullmatch(cell) for cell in text.head(20).drop_nulls())), None)
-    ms = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
-    if shape:
-        pattern = f"%Y-%m-%d{shape[1]}%H:%M:%S{'%.3f' if shape[2] else ''}{shape[3]}"
-        ms = text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
-    times = pl.DataFrame({"ms": ms, "local": not (shape and shape[3])})
-    return times.with_columns(ms=pl.when(pl.col("ms") >= EARLIEST_MS).then("ms"))
+def _fixed_width(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    """The rows that are spelled as the first ones are, if that is a usual way: ten times as fast as any other."""
+    shape = next(filter(None, map(_FIXED_WIDTH.fullmatch, text.head(20).drop_nulls())), None)
+    date = shape and (
+        "%Y-%m-%d" if shape["iso"] else {"day-first": "%d-%m-%Y", "month-first": "%m-%d-%Y"}.get(order or "")
+    )
+    if not shape or not date:
+        return pl.DataFrame({"ms": pl.repeat(None, len(text), dtype=pl.Int64, eager=True), "local": True})
+    clock = "%H:%M" + (":%S" if shape["second"] else "") + ("%.3f" if shape["fraction"] else "")
+    pattern = date.replace("-", shape["iso"] or shape["mark"]) + shape["gap"] + clock + shape["zone"]
+    ms = text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+    # A year of two digits is read as one of the first century, and is left to the general way.
+    return ms.to_frame("ms").select(ms=pl.when(pl.col("ms") >= EARLIEST_MS).then("ms"), local=not shape["zone"])
 
 
 def _fields(text: pl.Series) -> pl.DataFrame:
@@ -183,11 +203,8 @@ def _from_parts(*parts: pl.Series) -> pl.Series:
     names = ("year", "month", "day", "hour", "minute", "second")
     year, month, day, hour, minute, second = map(pl.col, names)
     fields = pl.DataFrame({"second": 0.0} | dict(zip(names, parts, strict=False)))
-    # Rows share few dates, so each is checked and converted once.
-    runs = fields.select(pl.when(month.is_between(1, 12), day.is_between(1, 31)).then(year * 1e4 + month * 100 + day))
-    dates = runs.to_series().cast(pl.Int32, strict=False).rle().struct.unnest()
-    days = dates["value"].cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64)
-    midnight_ms = days.gather(np.repeat(np.arange(len(dates)), dates["len"].to_numpy())) * DAY_MS
+    dates = fields.select(pl.when(month.is_between(1, 12), day.is_between(1, 31)).then(year * 1e4 + month * 100 + day))
+    midnight_ms = by_runs(dates.to_series().cast(pl.Int32, strict=False), _midnight_ms)
     clock_ms = ((hour * 60 + minute) * 60 + second) * 1000
     valid = (hour >= 0) & minute.is_between(0, 59) & second.is_between(0, 61, closed="left") & (clock_ms <= DAY_MS)
     return midnight_ms + fields.select(pl.when(valid).then(clock_ms.round()).cast(pl.Int64, strict=False)).to_series()

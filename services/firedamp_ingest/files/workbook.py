@@ -46,10 +46,10 @@ def _check_size(file: PlainFile) -> None:
 
 def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
     """Rows times columns, from the cells' own addresses. Two cells far apart take the memory of all between."""
-    rows = columns = 0
+    rows, columns = 0, 1
     with archive.open(part) as xml:
         while piece := xml.read(2**23) + xml.readline(200):
-            addresses = pl.Series([piece.decode("ascii", "ignore")]).str.extract_all(r"\sr=.[A-Z]{1,7}\d{1,9}")[0]
+            addresses = pl.Series([piece.decode("ascii", "ignore")]).str.extract_all(r"\sr=.[A-Z]{0,7}\d{1,9}")[0]
             letters = addresses.str.strip_chars_end("0123456789").str.slice(4).unique()
             columns = max([columns, *map(_column_number, letters)])
             rows = max(rows, addresses.str.extract(r"(\d+)$").cast(pl.Int64).max() or 0)

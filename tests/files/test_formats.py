@@ -1,0 +1,172 @@
+"""Workbooks, Parquet, archives and folders, and the limits on each."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import tempfile
+import zipfile
+from datetime import date, datetime, time
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from firedamp.errors import InputError
+from firedamp.site import load_site
+from firedamp_ingest.files import open_export, ordering, sources, workbook
+from tests.support.exports import CLEAN, read, read_path
+from tests.support.mines import REAL_DATA, needs_real_data, small_site
+
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+TABLE = pl.read_csv(CLEAN.encode(), try_parse_dates=True)
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
+def tarred(member):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        item = tarfile.TarInfo("./day.csv")
+        item.size = len(member)
+        archive.addfile(item, io.BytesIO(member))
+    return content.getvalue()
+
+
+def book(**sheets):
+    """Each sheet is a dict of rows by their first cell's address."""
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"default_date_format": "dd/mm/yy hh:mm"}) as excel:
+        for name, rows in sheets.items():
+            sheet = excel.add_worksheet(name)
+            for address, cells in rows.items():
+                sheet.write_row(address, cells)
+    return content.getvalue()
+
+
+def parquet(table):
+    table.write_parquet(content := io.BytesIO())
+    return content.getvalue()
+
+
+SHEET = {"B2": ["Longwall 3"], "B4": TABLE.columns} | {
+    f"B{line}": [row[0].replace(tzinfo=None), *row[1:]] for line, row in enumerate(TABLE.rows(), 5)
+}
+FORMATS = {
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": sources.zstd.compress(CLEAN.encode()),
+    "tar.gz": tarred(CLEAN.encode()),
+    "zip": zipped({"../2.csv": HEADER + ROWS[0], "1.csv": HEADER + ROWS[1] + ROWS[2], "__MACOSX/._1.csv": b"\0\5"}),
+    "xlsx": book(Notes={"A1": ["FACE", 1.5], "A2": ["RETURN", 1.5]}, Empty={}, Data=SHEET),
+    "xlsx in a zip": zipped({"day.xlsx": book(Data=SHEET)}),
+    "parquet": parquet(TABLE),
+    "parquet of float32": parquet(TABLE.cast({pl.Float64: pl.Float32})),
+    "parquet of text": parquet(pl.read_csv(CLEAN.encode(), infer_schema=False)),
+    "long parquet": parquet(TABLE.unpivot(index="time").cast({"variable": pl.Categorical}).with_columns(tags=[1, 2])),
+    "parquet with epoch times": parquet(TABLE.with_columns(pl.col("time").dt.epoch("s"))),
+}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_the_format_is_known_by_its_content(tmp_path, kind):
+    read(tmp_path, FORMATS[kind], name="export [1]").assert_clean()
+
+
+def test_a_workbook_names_the_sheet_and_row_of_a_bad_cell(tmp_path):
+    rows = {"A3": ["Date", "Clock", "FACE"], "A4": [date(2020, 1, 6), time(0, 0, 10), 1.125]}
+    rows |= {"A5": [date(2020, 1, 6), time(0, 0, 20), "?"], "A6": [date(2020, 1, 6), time(0, 0, 30), "0,5"]}
+    rows |= {"A7": [date(2020, 1, 6), time(0, 0, 40), 0.25]}
+    result = read(tmp_path, book(Monday=rows), name="week.xlsx")
+    assert (result.seconds, result.of("FACE")) == ([10, 20, 30, 40], [1.125, None, 0.5, 0.25])
+    assert str(result.report.problems[0]) == "week.xlsx, sheet Monday, line 5, column FACE: '?' is not a number"
+
+
+def test_all_sheets_are_read_unless_one_is_named(tmp_path):
+    days = {f"Day{day}": {"A1": ["t", "FACE"], "A2": [datetime(2020, 1, day, 0, 1), day]} for day in (7, 6)}  # noqa: DTZ001
+    assert read(tmp_path, book(**days)).of("FACE") == [6, 7]
+    assert read(tmp_path, book(**days), files={"sheet": "Day7"}).of("FACE") == [7]
+    with pytest.raises(InputError, match="Did you mean 'Day7'"):
+        read(tmp_path, book(**days), files={"sheet": "day 7"})
+
+
+def test_parquet_times_without_a_zone_are_local(tmp_path):
+    table = TABLE.with_columns(pl.col("time").dt.convert_time_zone("Asia/Shanghai").dt.replace_time_zone(None))
+    read(tmp_path, parquet(table), timezone="Asia/Shanghai").assert_clean()
+
+
+def test_a_folder_says_what_it_left_out(tmp_path):
+    (tmp_path / "january").mkdir()
+    files = {"january/6.csv": CLEAN, "7.csv": HEADER, "site.yaml": "a: 1", "readme.txt": "Ask Anna.", ".lock": "x"}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    result = read_path(tmp_path)
+    result.assert_clean()
+    assert all(any(name in note for note in result.report.notes) for name in ("7.csv", "site.yaml", "readme.txt"))
+
+
+@pytest.mark.parametrize("day", [FORMATS["gzip"][:-20], b"time,FACE\nnoon,1.7\nlater,1.9\n"])
+def test_a_day_that_cannot_be_read_is_never_passed_over(tmp_path, day):
+    (tmp_path / "6.csv").write_text(CLEAN)
+    (tmp_path / "7.csv").write_bytes(day)
+    with pytest.raises(InputError, match=r"7\.csv"):
+        read_path(tmp_path)
+
+
+PAST_A_LIMIT = {
+    "a line of more than": lambda: CLEAN + ROWS[0] * 300 + "0" * 2**21 + "\n" + ROWS[0],
+    "more than 4,000 columns": lambda: "time" + ",FACE" * 4000 + "\n2020-01-06 00:00" + ",1" * 4000,
+    "more than 3 archives deep": lambda: gzip.compress(gzip.compress(tarred(CLEAN.encode()))),
+    "more than 500 times its size": lambda: bz2.compress(b"0" * 2**22),
+    "more than 5 files": lambda: zipped({f"{number}.csv": "" for number in range(6)}),
+    "spans more than 10,000,000 cells": lambda: book(Data=SHEET | {"XFD1048576": [1]}),
+    "unpacks to more than 1 MB": lambda: zipped({"xl/workbook.xml": b" " * 2**21}),
+    "cells for each of its bytes": lambda: parquet(pl.select(pl.repeat(1, 8_000_000, dtype=pl.Int8))),
+    "cells have the same time": lambda: HEADER + ROWS[0] * 4000,
+    "old or password-protected Excel": lambda: b"\xd0\xcf\x11\xe0" + bytes(600),
+}
+
+
+@pytest.mark.parametrize("message", PAST_A_LIMIT)
+def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, message):
+    monkeypatch.setattr(sources, "ALWAYS_ALLOWED_BYTES", 2**20)
+    monkeypatch.setattr("firedamp_ingest.files.parquet.MAX_EXPANSION", 5)
+    monkeypatch.setattr("firedamp_ingest.files.parquet.ALWAYS_ALLOWED_BYTES", 0)
+    monkeypatch.setattr(sources, "MAX_FILES", 5)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(ordering, "MAX_CELLS_AT_ONE_TIME", 10_000)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, PAST_A_LIMIT[message]())
+
+
+def test_nothing_is_left_on_disk_when_the_caller_stops_early(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    (tmp_path / "days.zip").write_bytes(FORMATS["zip"])
+    blocks = open_export(tmp_path / "days.zip", small_site()).blocks()
+    next(blocks)
+    assert any(scratch.iterdir())
+    blocks.close()
+    assert not any(scratch.iterdir())
+
+
+@needs_real_data
+@pytest.mark.parametrize(
+    ("name", "frames", "first", "missing"),
+    [
+        ("longwall-30s/readings.csv", 13_368, "2020-01-06T00:00:00", 0),
+        ("working-faces-15s/readings.csv", 6981, "2020-10-09T15:16:27", 0),
+        ("silesia-2014/fragments-1hz.csv", 1226, "2014-03-05T08:29:18", 0),
+        ("silesia-2014/rise-1hz.csv", 1141, "2014-06-06T15:19:17", 24),
+    ],
+)
+def test_real_files_are_read_whole(name, frames, first, missing):
+    result = read_path(REAL_DATA / name, load_site((REAL_DATA / name).with_name("site.yaml")))
+    report = result.report
+    assert (report.rows_read, report.frames, report.problem_count) == (frames, frames, 0)
+    assert (result.utc[0][:19], len(report.missing_sensors)) == (first, missing)
