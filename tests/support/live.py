@@ -92,7 +92,7 @@ class Live(TestClient):
 
 
 @contextmanager
-def live(where, *services, sites=(SMALL_SITE,), watched=()):
+def live(where, *services, sites=(SMALL_SITE,), watched=(), ready=True):
     """Services, by name or as objects; all seven if none are given. `where` is a folder or a backend."""
     backend = where if isinstance(where, Broker) else LocalBackend(where)
     upgrade(backend.engine)
@@ -105,7 +105,7 @@ def live(where, *services, sites=(SMALL_SITE,), watched=()):
         runner = Runner(chosen, backend, watched)
         runner.app.router.lifespan_context = asynccontextmanager(lambda _: _while_running(runner))
         with Live(runner.app, backend) as client:
-            eventually(lambda: client.get("/readyz").is_success)
+            eventually(lambda: not ready or client.get("/readyz").is_success)
             yield client
 
 

@@ -2,12 +2,15 @@
 
 from contextlib import contextmanager
 
+from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.store.engine import connect
 from firedamp.store.migrate import upgrade
+from firedamp.store.progress import all_cursors
 from firedamp.store.setups import add_model, change_model, publish_site
 from firedamp_cli.services import SERVICES
-from tests.support.live import Process
+from tests.support.live import Process, eventually
 from tests.support.mines import SMALL_SITE
+from tests.support.servers import cluster_settings
 
 
 class Stack(dict):
@@ -22,6 +25,17 @@ class Stack(dict):
         env = self.env | {"FIREDAMP_SPOOL_DIR": str(self.folder / f"{name}-spool")}
         self[name] = Process(self.folder / f"{name}.log", "serve", service, env=env).start()
         return self[name]
+
+    def catch_up(self, service, topic):
+        """Waits until the service has committed all that the topic holds now."""
+        ends = Kafka(cluster_settings(self.env)).bounds(topic, range(int(self.env["FIREDAMP_KAFKA_PARTITIONS"])))
+
+        def passed():
+            with self.engine.connect() as connection:
+                offsets = {it.partition: it.next_offset for it in all_cursors(connection) if it.service == service}
+            return all(offsets.get(number, 0) >= bounds.end_offset for number, bounds in ends.items())
+
+        eventually(passed)
 
     def publish(self, text, model=None):
         with self.engine.begin() as connection:

@@ -12,7 +12,7 @@ from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode
 from firedamp.schemas.control import DeadLetter
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.topics import DEAD_LETTERS, MAX_RECORD_BYTES
+from firedamp.schemas.topics import DEAD_LETTERS, INPUT
 from firedamp.web import format_time
 from firedamp_cli.deployment import cluster_backend, data_option, database_url, reporting_outages
 from firedamp_cli.listing import print_table
@@ -51,9 +51,9 @@ def show(letter_id: str, data: Path | None) -> None:
 @data_option
 def resend(letter_ids: tuple[str, ...], mended: BinaryIO | None, data: Path | None) -> None:
     """Put messages back on the topics that they came from, once the cause is mended. They stay in the list."""
-    value = mended.read(MAX_RECORD_BYTES) if mended else None
-    if value is not None and (len(letter_ids) > 1 or len(value) == MAX_RECORD_BYTES):
-        raise InputError(f"--mended replaces one message, with less than {MAX_RECORD_BYTES:,} bytes.")
+    value = mended.read(INPUT.max_record_bytes) if mended else None
+    if value is not None and (len(letter_ids) > 1 or len(value) == INPUT.max_record_bytes):
+        raise InputError(f"--mended replaces one message, with less than {INPUT.max_record_bytes:,} bytes.")
 
     async def send(broker: Broker) -> None:
         letters = await _find(broker, list(letter_ids))

@@ -10,7 +10,7 @@ from firedamp_cli.deployment import cluster_backend, data_option, reporting_outa
 @click.command()
 @data_option
 def command(data: Path | None) -> None:
-    """Create or upgrade the database and, if FIREDAMP_KAFKA_SERVERS is set, the topics. Running it again is harmless."""
+    """Create or upgrade the database and, if FIREDAMP_KAFKA_SERVERS is set, the topics. It can be run again."""
     with transaction(data) as connection:
         click.echo(f"The database is at revision {revision_of(connection)}.")
     if data is None and os.environ.get("FIREDAMP_KAFKA_SERVERS"):

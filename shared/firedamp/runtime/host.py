@@ -21,6 +21,7 @@ from firedamp.series.arrays import realign
 
 CHECKPOINT_FORMAT = 1
 MAIN_LANE = ""
+MAX_LANES = 4
 
 FetchSetup = Callable[[str, SetupChanged], Setup]
 
@@ -101,7 +102,7 @@ class Host:
             yield from self._adopt(envelope, body)
 
         if lane not in self._states:
-            self._states[lane] = self._stage.start()
+            self._open(lane)
         step = self._stage.step_history if envelope.backfill else self._stage.step
         yield from ((message, envelope) for message in step(self._states[lane], self._aligned(body)))
 
@@ -111,6 +112,12 @@ class Host:
             if self.checkpoint.backfilling and not envelope.backfill:
                 yield BackfillEnded(stage=self._stage.name), envelope
             self.checkpoint.backfilling = envelope.backfill
+
+    def _open(self, lane: str) -> None:
+        """The grader hears a lane from several writers and never its end, so the oldest lanes make way."""
+        self._states[lane] = self._stage.start()
+        for old in [name for name in self._states if name != MAIN_LANE][:-MAX_LANES]:
+            del self._states[old]
 
     def _adopt(self, envelope: Envelope[Message], change: SetupChanged) -> Iterator[tuple[Message, Envelope[Message]]]:
         if change != self.checkpoint.setup:

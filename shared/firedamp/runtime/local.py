@@ -110,7 +110,7 @@ class LocalBackend(Broker):
             needed = {cursor.service: cursor.replay_offset for cursor in all_cursors(connection)}
             for name, topic in _KEPT.items():
                 offsets = [needed.get(feed.service, 0) for feed in self._feeds if feed.topic == name]
-                log.trim(connection, name, min(offsets, default=0), now_ms() - topic.retention_days * 86_400_000)
+                log.trim(connection, name, min(offsets, default=0), now_ms() - topic.retention_ms)
 
 
 class _Feed:

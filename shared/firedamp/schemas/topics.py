@@ -31,8 +31,6 @@ from firedamp.schemas.ingest import Readings, Received
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Drivers, EarlyWarning, Risk
 
-MAX_RECORD_BYTES = 16 * 2**20
-
 
 class Topic(NamedTuple):
     name: str
@@ -41,6 +39,11 @@ class Topic(NamedTuple):
     retention_days: int = 7
     # Topics that stages follow must have the same number, which cannot change once there is state.
     partitions: int = 6
+    max_record_bytes: int = 16 * 2**20
+
+    @property
+    def retention_ms(self) -> int:
+        return self.retention_days * 86_400_000
 
     @property
     def record_type(self) -> Any:
@@ -72,7 +75,8 @@ SIGNALS = Topic(
     ),
 )
 ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, Heartbeat), 30)
-DEAD_LETTERS = Topic("dead-letters", "Records that could not be read.", (DeadLetter,), 30, partitions=1)
+# A dead letter holds a whole record, in base64.
+DEAD_LETTERS = Topic("dead-letters", "Records that could not be read.", (DeadLetter,), 30, 1, 24 * 2**20)
 
 TOPICS = {
     topic.name: topic

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -57,7 +58,7 @@ class Fanout:
             with suppress(RedisError, OSError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.psubscribe(f"{self._prefix}results:{site or '*'}:*")
-                    latest = await self._redis.hgetall(f"{self._prefix}latest:{site}") if site else {}
+                    latest: Any = await self._redis.hgetall(f"{self._prefix}latest:{site}") if site else {}
                     for topic, value in latest.items():
                         if envelope := _open(str(site), topic.decode(), value):
                             yield envelope

@@ -17,10 +17,9 @@ from firedamp.runtime.partition import Bounds
 from firedamp.runtime.records import Outgoing
 from firedamp.runtime.service import Record, Unavailable
 from firedamp.runtime.settings import ClusterSettings
-from firedamp.schemas.topics import DEAD_LETTERS, MAX_RECORD_BYTES, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
+from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
 
 CONFIRM_S = 8
-_LETTER_BYTES = 2 * MAX_RECORD_BYTES  # a dead letter holds a whole record, in base64
 
 
 @contextmanager
@@ -123,13 +122,13 @@ class Kafka:
                     yield from (record_of(topic, one) for one in fetched)
 
     def _layout(self, topic: Topic, replicas: int) -> dict[str, Any]:
-        letters = topic is DEAD_LETTERS
+        chosen = None if topic is DEAD_LETTERS else self.settings.kafka_partitions
         return {
-            "num_partitions": topic.partitions if letters else self.settings.kafka_partitions or topic.partitions,
+            "num_partitions": chosen or topic.partitions,
             "replication_factor": replicas,
             "configs": {
-                "retention.ms": str(topic.retention_days * 86_400_000),
-                "max.message.bytes": str(_LETTER_BYTES if letters else MAX_RECORD_BYTES),
+                "retention.ms": str(topic.retention_ms),
+                "max.message.bytes": str(topic.max_record_bytes),
                 "min.insync.replicas": str(min(2, replicas)),
                 "message.timestamp.type": "LogAppendTime",  # one clock, whatever the writers' say
             },
@@ -182,7 +181,7 @@ class Producer:
                             acks="all",
                             enable_idempotence=True,
                             max_block_ms=4000,
-                            max_request_size=_LETTER_BYTES,
+                            max_request_size=DEAD_LETTERS.max_record_bytes,
                             batch_size=2**18,
                             allow_auto_create_topics=False,
                             metrics_enabled=False,

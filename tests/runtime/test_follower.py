@@ -1,0 +1,148 @@
+"""The commit order, with a failure at each step. The Kafka runner shares all of this."""
+
+import asyncio
+import json
+
+import pytest
+from sqlalchemy import select
+
+from firedamp.runtime import follower as follower_module
+from firedamp.runtime.follower import Follower
+from firedamp.runtime.local import LocalBackend
+from firedamp.runtime.records import Outgoing
+from firedamp.schemas.codec import decode, encode
+from firedamp.schemas.topics import DEAD_LETTERS
+from firedamp.store.progress import Fenced, checkpoints, cursors
+from firedamp.store.setups import publish_site
+from tests.runtime.tally import counts, frames, on_readings, tally_service
+from tests.support.mines import SMALL_SITE
+
+
+class Bench:
+    """Followers that take one turn at a time, and are never stopped cleanly."""
+
+    def __init__(self, folder, run):
+        self.backend, self.run, self.stored = LocalBackend(folder), run, []
+        with self.backend.engine.begin() as connection:
+            publish_site(connection, SMALL_SITE, "test", "")
+
+    def follower(self, record=None):
+        return Follower(tally_service(record or (lambda _, said: self.stored.extend(said))), self.backend)
+
+    def send(self, *records):
+        self.run(self.backend.post(records))
+
+    def turn(self, follower, *envelopes):
+        if envelopes:
+            self.send(*on_readings(*envelopes))
+        self.run(follower._turn())
+
+    def column(self, column):
+        with self.backend.engine.connect() as connection:
+            return connection.scalar(select(column))
+
+    def dead_letters(self):
+        return [decode(it.value, DEAD_LETTERS.record_type).body for it in self.backend.records_from("dead-letters", 0)]
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(follower_module, "PACE_S", 0)
+    with asyncio.Runner() as loop:
+        yield Bench(tmp_path, loop.run)
+
+
+def test_a_state_is_not_written_with_each_frame_and_a_successor_still_goes_on_exactly(bench):
+    first = bench.follower()
+    bench.turn(first, frames(1, 1))
+    saved = bench.column(checkpoints.c.content)
+    for number in range(2, 6):
+        bench.turn(first, frames(number, number))
+    assert bench.column(checkpoints.c.content) == saved
+
+    bench.turn(bench.follower(), frames(6, 7))
+    assert counts(bench.stored) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_a_clean_stop_leaves_nothing_to_replay(bench):
+    follower = bench.follower()
+    bench.turn(follower, frames(1, 1))
+    bench.turn(follower, frames(2, 2))
+    assert bench.column(cursors.c.replay_offset) < bench.column(cursors.c.next_offset)
+    bench.run(follower.stop())
+    assert bench.column(cursors.c.replay_offset) == bench.column(cursors.c.next_offset)
+
+
+def test_a_batch_whose_transaction_fails_is_done_again(bench):
+    failures = [RuntimeError("the recorder fails once")]
+
+    def record(_, said):
+        if counts(said)[0] == 3 and failures:
+            raise failures.pop()
+        bench.stored.extend(said)
+
+    follower = bench.follower(record)
+    bench.turn(follower, frames(1, 2))
+    with pytest.raises(RuntimeError):
+        bench.turn(follower, frames(3, 4))
+    bench.turn(follower)
+    assert counts(bench.stored) == [1, 2, 3, 4]
+
+
+def test_a_worker_that_has_lost_its_partition_stores_nothing(bench):
+    stale, successor = bench.follower(), bench.follower()
+    bench.turn(stale, frames(1, 2))
+    bench.turn(successor, frames(3, 4))
+    with pytest.raises(Fenced):
+        bench.turn(stale)
+    assert counts(bench.stored) == [1, 2, 3, 4]
+
+
+def changed(envelope, **fields):
+    document = json.loads(encode(envelope))
+    body = document["body"] | fields.pop("body", {})
+    return json.dumps(document | fields | {"body": body}).encode()
+
+
+@pytest.mark.parametrize(
+    ("site", "value", "reason"),
+    [
+        ("small", b"\xff not JSON", "malformed"),
+        ("small", b"", "truncated"),
+        ("small", b'{"x":' + b"[" * 100_000, "recursion"),
+        ("small", changed(frames(2, 2), body={"times_ms": "noon"}), "times_ms"),
+        ("small", changed(frames(2, 2), body={"times_ms": [1, 2]}), "one column for each"),
+        ("small", changed(frames(2, 2), body={"sensors": ["FACE"]}), "one row for each"),
+        ("small", changed(frames(2, 2), version=2), "version 2; this release reads up to 1"),
+        ("small", changed(frames(2, 2), body={"type": "setup_changed", "site_version": 9}), "no such setup"),
+        ("other", encode(frames(2, 2)), "key is not the site"),
+        ("other", encode(frames(2, 2, site="other")), "No site file"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_a_malformed_record_is_set_aside_and_the_rest_goes_on(bench, site, value, reason):
+    bench.send(*on_readings(frames(1, 1)), Outgoing("readings", site, value), *on_readings(frames(2, 2)))
+    bench.turn(bench.follower())
+    bench.turn(bench.follower(), frames(3, 3))
+    (letter,) = bench.dead_letters()
+    assert reason in letter.reason
+    assert (letter.topic, letter.offset, letter.service, letter.value) == ("readings", 2, "tally", value)
+    assert counts(bench.stored) == [1, 2, 3]
+
+
+def test_new_types_and_fields_of_a_later_release_do_no_harm(bench):
+    new_type = changed(frames(1, 1), body={"type": "seismic_shock"})
+    new_fields = changed(frames(1, 1), trace="abc", body={"depth_m": 900})
+    bench.send(Outgoing("readings", "small", new_type), Outgoing("readings", "small", new_fields))
+    bench.turn(bench.follower())
+    assert (counts(bench.stored), bench.dead_letters()) == ([1], [])
+
+
+def test_the_log_is_trimmed_only_of_what_the_checkpoints_hold(bench):
+    follower = bench.follower()
+    bench.turn(follower, frames(1, 1))
+    bench.turn(follower, frames(2, 2))
+    bench.backend._trim()
+    assert [record.offset for record in bench.backend.records_from("readings", 0)] == [2]
+    bench.turn(bench.follower(), frames(3, 3))
+    assert counts(bench.stored) == [1, 2, 3]
