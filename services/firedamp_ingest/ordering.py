@@ -35,6 +35,10 @@ class Order(msgspec.Struct):
     waiting: Frames | None = None
     deadlines: list[Deadline] = []
 
+    @property
+    def has_begun(self) -> bool:
+        return self.waiting is not None or self.watermark_ms != LONG_AGO_MS
+
     def earliest_ms(self, pace: Pace) -> int:
         """Any reading before this is late."""
         if self.waiting is None:

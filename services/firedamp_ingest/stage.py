@@ -16,6 +16,7 @@ from firedamp.series.limits import LimitTable
 from firedamp.series.quality import judge
 from firedamp_ingest.calibrations import Calibrations
 from firedamp_ingest.cells import merge, passing, select
+from firedamp_ingest.changes import Changes
 from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
 from firedamp_ingest.sightings import Sightings
@@ -27,6 +28,7 @@ class IngestState(msgspec.Struct):
     lanes: Lanes = msgspec.field(default_factory=Lanes)
     sightings: Sightings = msgspec.field(default_factory=Sightings)
     calibrations: Calibrations = msgspec.field(default_factory=Calibrations)
+    changes: Changes = msgspec.field(default_factory=Changes)
     silence: Silence = msgspec.field(default_factory=Silence)
 
 
@@ -74,10 +76,16 @@ class Ingest(Stage[IngestState]):
         passed = passing(frames, self.limits)
         known = state.sightings.note(frames, passed, wall_ms, self.pace.step_ms)
         future = frames.times_ms > wall_ms + self.ahead_ms
+        changes = state.changes.note(self.site, frames, future)
         if received.backfill:
             said, placed = self._backfill(state, frames, ~future, wall_ms)
         else:
-            placed = ~future & (frames.times_ms >= state.order.earliest_ms(self.pace))
+            earliest_ms = state.order.earliest_ms(self.pace)
+            placed = ~future & (frames.times_ms >= earliest_ms)
+            for row, column in changes:
+                if not placed[column] and state.order.has_begun:
+                    restated = state.changes.restate(frames, (row, column), earliest_ms)
+                    state.order.add(restated, wall_ms, self.pace, self.limits)
             said = self._live(state, frames, placed, wall_ms)
             if state.order.waiting is not None:
                 waits = placed & (frames.times_ms > state.order.watermark_ms)

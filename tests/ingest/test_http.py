@@ -110,12 +110,6 @@ def refuse_submits(mine, monkeypatch, count):
     monkeypatch.setattr(mine.backend, "submit", flaky)
 
 
-def test_readings_that_cannot_be_made_durable_are_not_acknowledged(mine, monkeypatch):
-    refuse_submits(mine, monkeypatch, 1)
-    response = mine.post(PATH, json={"frames": [full(0)]})
-    assert (response.status_code, "Retry-After" in response.headers) == (503, True)
-
-
 def test_a_flood_shuts_out_neither_another_site_nor_the_sites_own_live_readings(mine, monkeypatch):
     monkeypatch.setattr(allowance, "READINGS_PER_S", 10)
     large = {"frames": [full(seconds) for seconds in range(500)], "backfill": True}

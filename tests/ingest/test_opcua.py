@@ -1,38 +1,28 @@
 """The OPC UA source against a real server. FACE sends only changes."""
 
 import json
+from dataclasses import replace
 
 import pytest
-import yaml
 from asyncua import ua
 from structlog.testing import capture_logs
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.schemas.control import SourceHealth
+from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import parse_site
 from firedamp.store.conditions import sensor_health, source_health, standing_limits
 from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.setups import publish_site
+from firedamp_ingest.service import SERVICE
 from firedamp_ingest.sources.opcua import session, source
 from firedamp_ingest.sources.opcua.tags import Tags
 from tests.support.live import eventually, live
-from tests.support.opcua import NAMESPACE, PASSWORD, USERNAME, MineServer, write_identity
+from tests.support.opcua import PASSWORD, USERNAME, MineServer, site_file, write_identity
 
 HOUR_MS = 3_600_000
-
-
-def site_file(url, silent_after_s=60, **opcua):
-    methane = {"subsystem": "methane", "warning": 1.3}
-    sensors = {
-        "FACE": methane | {"tag": "ns=2;s=FACE", "changes_only": True},
-        "RETURN": methane | {"tag": f"nsu={NAMESPACE};s=RETURN"},
-        "TYPO": {"subsystem": "operation", "tag": "not a node"},
-    }
-    site = {"site": "pit", "timezone": "UTC", "interval_s": 0.5, "baseline_s": 600, "silent_after_s": silent_after_s}
-    origin = {"grace_s": 1, "opcua": {"url": url} | (opcua or {"security": "none"})}
-    return yaml.safe_dump(site | {"sensors": sensors, "source": origin})
 
 
 @pytest.fixture(autouse=True)
@@ -129,6 +119,20 @@ def test_a_tag_that_is_taken_away_and_put_back_during_a_session(server, tmp_path
         server.write("FACE", 0.8)
         shows(mine, "FACE", 0.8)
         assert server.subscriptions == subscriptions
+
+
+def test_two_replicas_raise_one_alarm_which_stands_though_the_controllers_clock_is_behind(server, tmp_path):
+    twice = replace(SERVICE, tasks=SERVICE.tasks * 2)
+    text = site_file(server.url) + "detection: {off_delay_s: 0}"
+    with live(tmp_path, twice, "event-detector", sites=[text]) as mine:
+        eventually(lambda: len(server.subscriptions) == 2)
+        first_ms = shows(mine, "FACE", 0.3).time_ms
+        eventually(lambda: ask(mine, latest_readings)["FACE"].last_usable_ms > first_ms + 1000)
+        seen = mine.watch("pit")
+        server.write("FACE", 1.4, at_ms=first_ms - 2000)
+        high_ms = shows(mine, "FACE", 1.4).time_ms
+        eventually(lambda: ask(mine, latest_readings)["FACE"].last_usable_ms > high_ms + 500)
+        assert [each.body.severity for each in seen if isinstance(each.body, LimitState)] == ["warning"]
 
 
 def test_a_dead_subscription_on_a_live_connection_is_replaced(server, tmp_path):

@@ -163,6 +163,17 @@ def test_heartbeats_keep_a_steady_source_alive_and_invent_no_reading(feed):
     assert (join(said).quality == Quality.MISSING).all()
 
 
+def test_the_newest_change_of_a_changes_only_sensor_reaches_the_ordered_stream_even_if_misdated():
+    sensors = {"FACE": {"subsystem": "methane", "warning": 1, "changes_only": True}}
+    feed = Feed(small_site(sensors=sensors, airflow=[]))
+    feed.post(frame(0, FACE=0.3), frame(100), at=100)
+    feed.tick(103)
+    said = []
+    for seconds, value in [(50, 1.6), (60, 1.2), (50, 1.6), (40, 0.2), (YEAR_S, 1.9), (YEAR_S, 1.9)]:
+        said += feed.post(frame(seconds, FACE=value), at=104)
+    assert cells(join(only(Frames, said + feed.tick(107))), "FACE") == {100.001: 1.6, 100.002: 1.2, 100.003: 1.9}
+
+
 @pytest.mark.parametrize("change", [SetupChanged(site_version=2), MeterChanged(sensor="FACE")])
 def test_changes_are_passed_on_after_the_readings_that_came_before_them(feed, change):
     feed.post(frame(0, FACE=0.3), at=0)

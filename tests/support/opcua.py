@@ -4,6 +4,7 @@ import asyncio
 import threading
 from datetime import UTC, datetime
 
+import yaml
 from asyncua import Server, ua
 from asyncua.crypto import cert_gen
 from asyncua.crypto.permission_rules import User, UserRole
@@ -15,6 +16,18 @@ from tests.support.live import free_port
 
 NAMESPACE = "urn:mine"
 USERNAME, PASSWORD = "firedamp", "a-password-that-only-tests-use"
+
+
+def site_file(url, silent_after_s=60, **opcua):
+    methane = {"subsystem": "methane", "warning": 1.3}
+    sensors = {
+        "FACE": methane | {"tag": "ns=2;s=FACE", "changes_only": True},
+        "RETURN": methane | {"tag": f"nsu={NAMESPACE};s=RETURN"},
+        "TYPO": {"subsystem": "operation", "tag": "not a node"},
+    }
+    site = {"site": "pit", "timezone": "UTC", "interval_s": 0.5, "baseline_s": 600, "silent_after_s": silent_after_s}
+    origin = {"grace_s": 1, "opcua": {"url": url} | (opcua or {"security": "none"})}
+    return yaml.safe_dump(site | {"sensors": sensors, "source": origin})
 
 
 def write_identity(folder, name):

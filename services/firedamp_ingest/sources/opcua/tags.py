@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site
@@ -28,6 +29,7 @@ class Tags:
         self._beat_ms = min(site.interval_ms, site.source_silent_after_ms // 4)
         self._ahead_ms: dict[str | None, int] = {}  # of our clock: each tag's, and the server's own under None
         self._previous: dict[str, _Reading] = {}
+        self._given_ms: dict[str, int] = {}
         self._pending: list[_Reading] = []
         self._taken_ms = 0
 
@@ -44,15 +46,21 @@ class Tags:
 
     def _time_of(self, sensor: str, quality: Quality, source_ms: int | None, wall_ms: int) -> int:
         """The source's timestamp, unless the news is about the present and the timestamp is not."""
-        previous = self._previous.get(sensor)
-        if previous is None and source_ms is not None:
-            # The first value dates from the last change. Only of a changes-only sensor does it still hold.
-            holds = self._site.sensors[sensor].changes_only
-            return max(source_ms, self._source_now_ms(wall_ms)) if holds else source_ms
+        previous, holds = self._previous.get(sensor), self._site.sensors[sensor].changes_only
+        after_ms = self._given_ms.pop(sensor, LONG_AGO_MS)
         if source_ms is None or (previous and quality != previous.quality and source_ms <= previous.time_ms):
-            return max(self._source_now_ms(wall_ms), previous.time_ms + 1 if previous else 0)
-        self._ahead_ms[sensor] = source_ms - wall_ms
-        return source_ms
+            time_ms, after_ms = self._source_now_ms(wall_ms), previous.time_ms if previous else after_ms
+        elif previous:
+            time_ms, self._ahead_ms[sensor] = source_ms, source_ms - wall_ms
+        else:  # The first value dates from the last change. Only of a changes-only sensor does it still hold.
+            time_ms = max(source_ms, self._source_now_ms(wall_ms)) if holds else source_ms
+
+        # A time that we give must not change the order of the tag's notifications.
+        if after_ms <= wall_ms + self._site.source.ahead_s * 1000:
+            time_ms = max(time_ms, after_ms + 1)
+        if time_ms != source_ms:
+            self._given_ms[sensor] = time_ms
+        return time_ms
 
     def _source_now_ms(self, wall_ms: int) -> int:
         """By the clocks of most tags, so that a time of ours makes none of their readings late."""

@@ -1,0 +1,38 @@
+"""Late or misdated news from sensors that send only changes.
+
+Later stages hold such a sensor's last ordered value. If a change stayed a stray, they would go on holding the old one,
+and clear an alarm while the gas stands.
+"""
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS, Flags
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.site import Site
+
+
+class Changes(msgspec.Struct):
+    latest_ms: dict[str, int] = {}
+    latest_future_ms: dict[str, int] = {}
+    restated_ms: int = LONG_AGO_MS
+
+    def note(self, site: Site, frames: Frames, future: Flags) -> list[tuple[int, int]]:
+        """The row and column of each such sensor's last reading, if it is newer than any before."""
+        cells = []
+        for name in site.changes_only:
+            row = site.rows[name]
+            sent = frames.quality[row] != Quality.MISSING.value
+            for latest_ms, among in ((self.latest_ms, sent & ~future), (self.latest_future_ms, sent & future)):
+                if len(columns := np.flatnonzero(among & (frames.times_ms > latest_ms.get(name, LONG_AGO_MS)))):
+                    latest_ms[name] = int(frames.times_ms[columns[-1]])
+                    cells.append((row, int(columns[-1])))
+        return cells
+
+    def restate(self, frames: Frames, cell: tuple[int, int], earliest_ms: int) -> Frames:
+        """One reading again, at the first time that is still open."""
+        shape, place = (len(frames.sensors), 1), (cell[0], 0)
+        values, quality = np.full(shape, np.nan), np.full(shape, Quality.MISSING, np.int8)
+        values[place], quality[place] = frames.values[cell], frames.quality[cell]
+        self.restated_ms = max(earliest_ms, self.restated_ms + 1)
+        return Frames(times_ms=np.array([self.restated_ms]), sensors=frames.sensors, values=values, quality=quality)
