@@ -28,6 +28,7 @@ SPELLINGS = {
     "title and details": "Longwall 3, north\nExported,2020-02-01 10:00,rows,3\n\n" + CLEAN,
     "groups above and units below": "\n".join([",air,gas,,,", HEADER, "UTC,m/s,%,%,hPa,A", *ROWS]),
     "empty rows": "\n".join([HEADER, "", ROWS[0], ",,,,,", " ", *ROWS[1:], "", ",,"]),
+    "exports joined end to end": "\n".join([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in rows only": "\n".join([HEADER, *(row + "," for row in ROWS)]),
     "letter case and units": CLEAN.replace(HEADER, "Czas,air [m/s],Face (%), return ,baro,cutter"),
@@ -162,6 +163,7 @@ def test_switch_words_are_numbers_for_machines_only(tmp_path):
         ("time,X,Y\n2020-01-06 00:00,1,2\n", "none of the site's sensors. Its columns are: X, Y"),
         ("time,FACE,FACE\n2020-01-06 00:00,1,2\n", "two columns for one sensor"),
         ("time,FACE\n2020-01-06 00:00,0,3\n2020-01-06 00:01,0,4\n", "line 2: the header has 2 cells, and this row 3"),
+        (CLEAN + CLEAN.replace("FACE,RETURN", "RETURN,FACE"), "line 5: the columns change"),
         ("time,tag,low,high\n2020-01-06 00:00,FACE,1,2\n", "files.value_column"),
     ],
 )

@@ -162,7 +162,7 @@ class _Columns:
 
     def _mostly(self, keys: list[str], pattern: str) -> list[str]:
         def fits(cells: pl.Series) -> bool:
-            some = cells.gather_every(len(cells) // 40 + 1).to_list()
+            some = cells.gather_every(len(cells) // 20 + 1).to_list()
             return bool(some) and 2 * sum(bool(re.match(pattern, cell.lower())) for cell in some) >= len(some)
 
         return [key for key in keys if fits(self.cells[key])]

@@ -9,7 +9,7 @@ from firedamp.errors import InputError
 from firedamp_ingest.files.sources import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, PlainFile
 from firedamp_ingest.files.table import SAMPLE_ROWS, Numbers, header_of
 
-CHUNK_CELLS = 3_000_000
+CHUNK_CELLS = 2_500_000
 
 
 class ParquetTable:
@@ -19,19 +19,13 @@ class ParquetTable:
         self.name = file.name
         with self._explaining_damage():
             rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-            types = {
-                title: dtype
-                for title, dtype in rows.collect_schema().items()
-                if not (dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object))
-            }
-            self.header = header_of(file.name, list(types))
-            self._types = dict(zip(self.header, types.values(), strict=True))
-            self._rows = rows.select(
-                pl.nth(rows.collect_schema().names().index(title)).alias(key)
-                for key, title in zip(self.header, types, strict=True)
-            )
-            cells = rows.select(pl.len()).collect().item() * len(types)
-        if cells > ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size:
+            columns = [(index, *column) for index, column in enumerate(rows.collect_schema().items())]
+            columns = [(index, title, dtype) for index, title, dtype in columns if _is_plain(dtype)]
+            self._row_count = rows.select(pl.len()).collect().item()
+        self.header = header_of(file.name, [title for _, title, _ in columns])
+        self._types = {str(key): dtype for key, (_, _, dtype) in enumerate(columns)}
+        self._rows = rows.select(pl.nth(index).alias(str(key)) for key, (index, _, _) in enumerate(columns))
+        if self._row_count * len(columns) > ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size:
             raise InputError(f"{file.name} holds more than {MAX_EXPANSION} cells for each of its bytes.")
 
     def sample(self) -> pl.DataFrame:
@@ -39,9 +33,13 @@ class ParquetTable:
             return self._rows.head(SAMPLE_ROWS).cast(pl.String).collect()
 
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
-        cells = self._rows.select(self._column(key, key in numbers.keys) for key in keys).with_row_index("line", 1)
-        with self._explaining_damage():
-            yield from cells.collect_batches(chunk_size=CHUNK_CELLS // max(len(self.header), 8))
+        columns = [self._column(key, key in numbers.keys) for key in keys]
+        count = CHUNK_CELLS // max(len(self.header), 8)
+        # Slice by slice: polars' own batches run ahead of a slow reader, and fill the memory.
+        for start in range(0, self._row_count, count):
+            with self._explaining_damage():
+                cells = self._rows.slice(start, count).select(columns).collect()
+            yield cells.with_row_index("line", start + 1)
 
     def _column(self, key: str, is_number: bool) -> pl.Expr:
         column, dtype = pl.col(key), self._types[key]
@@ -58,3 +56,7 @@ class ParquetTable:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}") from error
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object))

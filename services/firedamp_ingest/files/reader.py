@@ -31,7 +31,7 @@ class Reader:
 
     def __init__(self, table: Table, sample: pl.DataFrame, layout: Layout, site: Site, report: IngestReport) -> None:
         self.table, self.layout = table, layout
-        self._site, self._report = site, report
+        self._site, self._report, self._names = site, report, Names(site)
         self.year_last = layout.time.kind == "spelled" and any(date_order_votes(time_text(sample, layout.time)))
         values = pl.concat(sample[key] for key in layout.value_keys)
         self.marks = find_marks(values, site.files.decimal, table.from_workbook)
@@ -103,6 +103,7 @@ class Reader:
     def _reject(self, rows: pl.DataFrame, problems: list[Problem]) -> None:
         cells = pl.col(key for key in self.table.header if key in rows).cast(pl.String)
         rows = rows.filter(pl.any_horizontal(cells.str.strip_chars(" \t\r\x1a") != ""))  # an empty row is no row
+        rows = self._without_headers(rows)
         self._report.rows_read += len(rows)
         self._report.rows_rejected += len(rows)
         rows = rows.head(MAX_LISTED - len(self._report.problems))
@@ -122,14 +123,26 @@ class Reader:
         )
         problems += (Problem(self.table.name, line, None, why) for line, why in rows.select("line", why=cause).rows())
 
+    def _without_headers(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Exports joined end to end repeat their header. If it changes, readings would go to the wrong sensors."""
+        is_header = pl.repeat(False, len(rows), eager=True)
+        for key in filter(lambda key: rows[key].dtype == pl.String, self.layout.rows):
+            for title in rows.filter(pl.col("time").is_null())[key].drop_nulls().unique():
+                if match := self._names.match(title):
+                    is_header |= rows[key].eq_missing(title)
+                    if match[0] != self.layout.rows[key]:
+                        line = rows.filter(pl.col(key) == title)["line"][0]
+                        raise InputError(f"{self.table.name}, line {line}: the columns change. Split the file there.")
+        return rows.filter(~is_header)
+
     def _wide(self, cells: pl.DataFrame, problems: list[Problem]) -> pl.DataFrame:
         columns = (self._values(cells, key, row, problems).alias(str(row)) for key, row in self.layout.rows.items())
         return pl.DataFrame([cells["time"], *columns])
 
     def _long(self, cells: pl.DataFrame, problems: list[Problem]) -> pl.DataFrame:
         assert self.layout.sensor and self.layout.value
-        titles, names = cells[self.layout.sensor], Names(self._site)
-        rows = {title: match[0] for title in titles.unique() if (match := names.match(title))}
+        titles = cells[self.layout.sensor]
+        rows = {title: match[0] for title in titles.unique() if (match := self._names.match(title))}
         self._report.add_unknown(titles.filter(~titles.is_in(list(rows))).unique().sort().head(MAX_LISTED))
         cells = cells.with_columns(row=titles.replace_strict(rows, default=None, return_dtype=pl.Int16))
         cells = cells.filter(pl.col("row").is_not_null())

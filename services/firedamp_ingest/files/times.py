@@ -36,7 +36,7 @@ COMPACT = r"^(19[89][0-9]|2[01][0-9]{2})([01][0-9])([0-3][0-9])[t _]?([0-2][0-9]
 COUNTED = r"^(?:(?:[3-9]|[1-6][0-9])[0-9]{8}(?:[0-9]{3}){0,3}(?:[.,][0-9]+)?|[3-7][0-9]{4}[.,][0-9]+)$"
 _FIXED_WIDTH = re.compile(
     r"(?:\d{4}(?P<iso>[-./])\d\d.\d\d|\d\d(?P<mark>[-./])\d\d.\d{4})(?P<gap>[T ])"
-    r"\d\d:\d\d(?P<second>:\d\d)?(?P<fraction>\.\d{3})?(?P<zone>Z|\+00:00|)"
+    r"\d\d:\d\d(?P<second>:\d\d)?(?:\.(?P<fraction>(?:\d{3}){1,3}))?(?P<zone>Z|\+00:?00|)"
 )
 _ANY_TIME = re.compile("|".join((SPELLED, COMPACT, COUNTED)))
 _YEAR, _SMALL_NUMBER = re.compile(r"(19|20)\d\d(\.0)?"), re.compile(r"\d\d?(\.0)?")
@@ -127,7 +127,7 @@ def _fixed_width(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     )
     if not shape or not date:
         return pl.DataFrame({"ms": pl.repeat(None, len(text), dtype=pl.Int64, eager=True), "local": True})
-    clock = "%H:%M" + (":%S" if shape["second"] else "") + ("%.3f" if shape["fraction"] else "")
+    clock = "%H:%M" + (":%S" if shape["second"] else "") + (f"%.{len(shape['fraction'])}f" if shape["fraction"] else "")
     pattern = date.replace("-", shape["iso"] or shape["mark"]) + shape["gap"] + clock + shape["zone"]
     ms = text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
     # A year of two digits is read as one of the first century, and is left to the general way.
