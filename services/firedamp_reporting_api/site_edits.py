@@ -11,7 +11,7 @@ from firedamp.access import Caller
 from firedamp.site import parse_site
 from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
-from firedamp_reporting_api.sites import current_setup, sensor_of
+from firedamp_reporting_api.sites import sensor_of
 
 Document = dict[str, Any]
 
@@ -27,7 +27,7 @@ class Draft:
 
 def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Document], object]) -> Draft:
     """The file is written out afresh, so its comments stay behind in the earlier version."""
-    version = current_setup(connection, site).site_version
+    version = setups.published(connection, site).site_version
     before = setups.stored_site(connection, site, version)
     sensor_of(before, sensor)
     document = before.model_dump(mode="json", exclude_unset=True)

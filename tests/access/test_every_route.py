@@ -18,11 +18,13 @@ STRANGERS = {"nobody", "made-up token", "revoked token", "made-up cookie"}
 # The first that matches says who is let in, beside the administrator of all sites. A new route that reads a site's data
 # is covered as it is; any other fails until it is listed.
 LET_IN = {
-    r"GET /(healthz|readyz|metrics|openapi\.json|sign-in|favicon\.ico|static/.*)|POST /v1/session": SIGNED_IN
+    r"GET /(healthz|readyz|metrics|openapi\.json|sign-in|style\.css|favicon\.ico|static/.*)|POST /v1/session": SIGNED_IN
     | STRANGERS,
     r"\w+ /v1/session.*|GET /(v1/sites|v1/stream)?": SIGNED_IN,
-    r"\w+ /v1/(users|tokens|audit).*": set(),
-    r"\w+ /v1/sites/{site}/destinations.*": {"administrator"},
+    r"GET /(pulse|alarms|account)": SIGNED_IN,
+    r"\w+ /v1/(users|tokens|audit).*|GET /admin/.*": set(),
+    r"GET /sites/{site}/(setup|audit)": ENGINEERS,
+    r"\w+ (/v1)?/sites/{site}/destinations.*": {"administrator"},
     r"POST /v1/sites/{site}/readings": {"write token", "administrator"},
     r"POST /v1/alarms/.*|POST /v1/sites/{site}/(notes|calibrations|reopen|.*/return-to-service)": DISPATCHERS,
     r"\w+ /v1/sites/{site}/(file|audit|close|.*/(limits|move|replace|retire|take-out-of-service))": ENGINEERS,

@@ -11,6 +11,17 @@ from tests.support.live import TOKEN, eventually, firedamp_run
 from tests.support.people import OTHER_SITE, PASSWORD, PROMPT_SITE, add_user, ok, send, sign_in
 from tests.support.receivers import webhook_receiver
 
+# Real names take requests past the 404. The sensor that is retired is not the one that the others need.
+SCHEMATHESIS = """
+[parameters]
+"path.site" = "small"
+"path.sensor" = "FACE"
+
+[[operations]]
+include-path = "/v1/sites/{site}/sensors/{sensor}/retire"
+parameters = { "path.sensor" = "CUTTER" }
+"""
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -95,7 +106,7 @@ def test_no_secret_reaches_a_log_a_metric_an_error_or_a_record(server):
 
 
 def test_generated_requests_get_only_documented_answers(server, tmp_path):
-    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.site" = "small"\n"path.sensor" = "FACE"\n')
+    (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),

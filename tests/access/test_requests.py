@@ -50,6 +50,7 @@ def test_each_refusal_is_a_problem_that_names_its_cause(api):
     assert refusal(api.get("/v1/sites/a%00/notes")).startswith("400")
     assert refusal(api.get("/v1/sites/nowhere/notes")) == "404 There is no site called nowhere."
     assert "with its zone" in refusal(api.get("/v1/audit", params={"start": "2020-01-06T00:00:00"}))
+    assert {"GET", "POST"} <= set(api.delete(NOTES).headers["Allow"].split(", "))
     assert refusal(browser(api).get(NOTES)).startswith("401")
 
 

@@ -16,7 +16,7 @@ from firedamp.web.guard import check_nesting
 from firedamp_reporting_api import actions
 from firedamp_reporting_api.bodies import Body, Comment, Name, Reason, example
 from firedamp_reporting_api.routes.setup import SetupItem
-from firedamp_reporting_api.sites import TheSite, current_setup
+from firedamp_reporting_api.sites import TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}/models", tags=["Models"])
 
@@ -61,7 +61,7 @@ def _item(model: Model, setup: SetupRecord) -> ModelItem:
 @router.get("")
 def list_models(site: TheSite, backend: TheBackend, paging: Paging) -> Page[ModelItem]:
     with backend.engine.connect() as connection:
-        setup = current_setup(connection, site.site)
+        setup = setups.published(connection, site.site)
         items = [_item(model, setup) for model in setups.list_models(connection, site.site)]
     return paging.cut(items, lambda item: f"{item.data_end[:40]} {item.version}")
 
@@ -87,7 +87,7 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
         except ValidationError:
             raise InputError("reason: this is too long, or is not text.") from None
     await actions.write(backend, lambda db: setup_changes.add_model(db, caller, site.site, model, reason))
-    return _item(model, await actions.read(backend, lambda db: current_setup(db, site.site)))
+    return _item(model, await actions.read(backend, lambda db: setups.published(db, site.site)))
 
 
 @router.post("/{action}")

@@ -14,7 +14,7 @@ from firedamp.store.setups import SetupRecord
 from firedamp.web import MayEngineer, MayRead, Page, Paging, TheBackend, TimeIn, TimeOut, require
 from firedamp_reporting_api import actions, site_edits
 from firedamp_reporting_api.bodies import Body, Reason, example
-from firedamp_reporting_api.sites import TheSite, current_setup
+from firedamp_reporting_api.sites import TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Sites"])
 
@@ -95,7 +95,7 @@ class NewLimits(Body):
 
 def _in_force(connection: Connection, site: str, at_ms: int | None) -> SetupRecord:
     if at_ms is None:
-        return current_setup(connection, site)
+        return setups.published(connection, site)
     earlier = [record for record in setups.setup_history(connection, site) if record.changed_ms <= at_ms]
     if not earlier:
         raise NotFound(f"The site {site} had no site file at that time.")

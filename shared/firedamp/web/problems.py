@@ -7,6 +7,7 @@ import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
@@ -40,7 +41,11 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+    async def refused(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 405:  # Starlette names the methods of only the first route with this path
+            routes = (route for route in iter_route_contexts(app.routes) if route.path_regex.match(request.url.path))
+            allowed = ", ".join(sorted({method for route in routes for method in route.methods or ()}))
+            return problem(405, f"This path does not take {request.method}.", {"Allow": allowed})
         return problem(error.status_code, str(error.detail), error.headers)
 
     @app.exception_handler(InputError)
