@@ -110,7 +110,7 @@ def _copy_rows(source: Connection, target: Connection, names: list[str]) -> None
     targets = _reflect(target, names).tables
     for table in _reflect(source, names).sorted_tables:
         for rows in source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).mappings().partitions():
-            target.execute(targets[table.name].insert(), rows)
+            target.execute(targets[table.name].insert(), list(map(dict, rows)))
 
 
 def _opened(file: Path, read_only: bool = False) -> Engine:

@@ -11,7 +11,7 @@ from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.forecasts import ForecastScore
-from firedamp.schemas.risk import EarlyWarning
+from firedamp.schemas.risk import EarlyWarning, WarningScore
 from firedamp.store.metadata import metadata
 from firedamp.store.upsert import upsert
 
@@ -32,6 +32,7 @@ _SUBJECTS: dict[type[Message], tuple[str, ...]] = {
     SensorHealth: ("sensor",),
     SourceHealth: (),
     EarlyWarning: ("sensor",),
+    WarningScore: ("shadow",),
     ForecastScore: ("sensor", "shadow"),
 }
 
@@ -70,6 +71,10 @@ def early_warnings(connection: Connection, site: str) -> list[EarlyWarning]:
 
 def forecast_scores(connection: Connection, site: str) -> list[ForecastScore]:
     return _current(connection, site, ForecastScore)
+
+
+def warning_scores(connection: Connection, site: str) -> list[WarningScore]:
+    return _current(connection, site, WarningScore)
 
 
 def _current(connection: Connection, site: str, kind: type[MessageT]) -> list[MessageT]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from sqlalchemy import JSON, BigInteger, Column, Connection, Index, Row, Select, Table, Text, select
 
 from firedamp.schemas.base import Message
@@ -21,7 +22,6 @@ events = Table(
     Column("sensors", JSON, nullable=False),
     Index(None, "site", "start_ms", "event_id"),
 )
-_FIELDS = Event.__struct_fields__
 
 
 def record_events(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
@@ -29,11 +29,11 @@ def record_events(connection: Connection, envelopes: Sequence[Envelope[Message]]
 
 
 def select_events(site: str) -> Select[*tuple[Any, ...]]:
-    return select(*events.c[_FIELDS], events.c.site_version).where(events.c.site == site)
+    return select(events).where(events.c.site == site)
 
 
 def event_of(row: Row[*tuple[Any, ...]]) -> Event:
-    return Event(**dict(zip(_FIELDS, row, strict=False)) | {"sensors": tuple(row.sensors)})
+    return msgspec.convert(row._mapping, Event)
 
 
 def events_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Event]:

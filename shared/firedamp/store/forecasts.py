@@ -84,7 +84,7 @@ def _rows(envelope: Envelope[Message], block: Forecasts) -> Iterator[dict[str, A
         "stored_ms": now_ms(),
     }
     bands = np.stack([block.mean, block.lower, block.upper]).astype("<f8").transpose(1, 3, 0, 2)
-    made = ~np.isnan(block.mean).all(axis=1)
+    made = ~np.isnan(block.mean[:, 0])
     for minute, time_ms in enumerate(block.times_ms.tolist()):
         for row, sensor in enumerate(block.sensors):
             yield common | {

@@ -1,12 +1,11 @@
 """Each event's network. The dependency analyzer alone writes them, and nothing is ever removed."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 import numpy as np
-from sqlalchemy import Column, Connection, Integer, LargeBinary, Select, Table, Text, select
+from sqlalchemy import Column, Connection, Integer, LargeBinary, Table, Text, func, select
 
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import decode, encode
@@ -29,6 +28,8 @@ networks = Table(
     Column("build_up", LargeBinary, nullable=False),
 )
 _NO_BUILD_UP = BuildUp(np.empty(0, np.int64), np.empty(0), (), np.empty(0))
+_MOST_REMEMBERED = 256
+_remembered: dict[tuple[Any, ...], Recurrence] = {}
 
 
 def record_networks(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
@@ -55,29 +56,25 @@ def get_network(connection: Connection, site: str, event_id: str) -> Network | N
     row = connection.execute(select(networks).filter_by(site=site, event_id=event_id)).first()
     if row is None:
         return None
-    return msgspec.structs.replace(network_of(row.network), build_up=decode(decompress(row.build_up), BuildUp))
+    return msgspec.structs.replace(_network_of(row.network), build_up=decode(decompress(row.build_up), BuildUp))
 
 
-def network_of(packed: bytes) -> Network:
+def _network_of(packed: bytes) -> Network:
     return decode(decompress(packed), Network)
 
 
-def select_networks(site: str, start_ms: int, end_ms: int) -> Select[bytes]:
-    """Of the events that start in the span, earliest first."""
-    return (
+def recurrence_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> Recurrence:
+    """Over the events that start in the span. It is remembered, since a sliding span holds the same ones for hours."""
+    chosen = (
         select(networks.c.network)
         .join(events, (events.c.site == networks.c.site) & (events.c.event_id == networks.c.event_id))
-        .where(events.c.site == site, events.c.start_ms >= start_ms, events.c.start_ms < end_ms)
-        .order_by(events.c.start_ms)
+        .where(events.c.site == site.site, events.c.start_ms >= start_ms, events.c.start_ms < end_ms)
     )
-
-
-def recurrence_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> Recurrence:
-    packed = tuple(connection.scalars(select_networks(site.site, start_ms, end_ms)).all())
-    return _recurrence(packed, site.network.critical_count)
-
-
-@lru_cache(maxsize=16)
-def _recurrence(packed: tuple[bytes, ...], critical_count: int) -> Recurrence:
-    """Remembered by content, since a period that slides with the clock holds the same events for hours."""
-    return find_recurrence(list(map(network_of, packed)), critical_count)
+    which = chosen.with_only_columns(func.count(), func.min(events.c.start_ms), func.max(events.c.start_ms))
+    key = (connection.engine, site.site, site.network.critical_count, *connection.execute(which).one())
+    if (recurrence := _remembered.get(key)) is None:
+        found = map(_network_of, connection.scalars(chosen.order_by(events.c.start_ms)).all())
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        recurrence = _remembered[key] = find_recurrence(list(found), site.network.critical_count)
+    return recurrence

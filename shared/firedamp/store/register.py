@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from sqlalchemy import Boolean, Column, Connection, Double, Index, Row, Select, Table, Text, select
 
 from firedamp.schemas.base import Message
@@ -25,7 +26,6 @@ exceedances = Table(
     Column("label", Text),
     Index(None, "site", "start_ms", "exceedance_id"),
 )
-_FIELDS = Exceedance.__struct_fields__
 
 
 def record_exceedances(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
@@ -33,12 +33,11 @@ def record_exceedances(connection: Connection, envelopes: Sequence[Envelope[Mess
 
 
 def select_exceedances(site: str, start_ms: int, end_ms: int) -> Select[*tuple[Any, ...]]:
-    columns = select(*exceedances.c[_FIELDS], exceedances.c.site_version)
-    return columns.where(exceedances.c.site == site, overlapping(exceedances, start_ms, end_ms))
+    return select(exceedances).where(exceedances.c.site == site, overlapping(exceedances, start_ms, end_ms))
 
 
 def exceedance_of(row: Row[*tuple[Any, ...]]) -> Exceedance:
-    return Exceedance(**dict(zip(_FIELDS, row, strict=False)))
+    return msgspec.convert(row._mapping, Exceedance)
 
 
 def exceedances_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Exceedance]:

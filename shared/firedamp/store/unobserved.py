@@ -43,7 +43,7 @@ def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms
     They include the time before a sensor's first reading, and a silence that has not ended.
     """
     gaps: dict[tuple[str, str], list[Span]] = defaultdict(list)
-    stored = select(unobserved.c["sensor", "lane", "start_ms", "end_ms"]).where(
+    stored = select(*unobserved.c["sensor", "lane", "start_ms", "end_ms"]).where(
         unobserved.c.site == site.site, unobserved.c.end_ms > start_ms, unobserved.c.start_ms < end_ms
     )
     for sensor, lane, first_ms, last_ms in connection.execute(stored).all():

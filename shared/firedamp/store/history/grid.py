@@ -94,6 +94,6 @@ def run_starts(keys: Ints) -> Ints:
     return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
 
 
-def spread(per_run: Floats | Ints, starts: Ints, length: int) -> Floats | Ints:
+def spread(per_run: Floats, starts: Ints, length: int) -> Floats:
     """Each run's column, repeated over the run."""
     return np.repeat(per_run, np.diff(starts, append=length), axis=-1)

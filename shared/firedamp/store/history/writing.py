@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import BigInteger, Connection, bindparam, select
 
 from firedamp.clock import now_ms
 from firedamp.schemas.base import Ints
@@ -93,7 +93,9 @@ def _settle(connection: Connection, history: History, site: str, arrived: list[G
 def _pages_holding(connection: Connection, history: History, site: str, level: Level, times_ms: Ints) -> list[Grid]:
     pages = history.pages.c
     starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
-    among = bindparam("starts_ms", starts_ms, expanding=True, literal_execute=True)  # SQLite limits parameters
+    among = bindparam(
+        "starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True
+    )  # SQLite limits parameters
     query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
     return [Grid.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
 
