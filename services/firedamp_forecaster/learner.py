@@ -8,7 +8,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from firedamp.schemas.base import LONG_AGO_MS, Block, Floats
+from firedamp.schemas.base import LONG_AGO_MS, Block, Floats, Ints
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.series.arrays import latest_index
@@ -22,7 +22,7 @@ GROWTH = np.arange(1, STEPS + 1)[:, None] ** 0.35  # of the usual error with the
 _HALF_LIFE = 5000  # minutes, of both regressions
 _SCORE_HALF_LIFE = 1000
 _MOST_PACES = 5  # neither a correction nor an outcome that is learned from may be larger
-_SPREAD_SHRINKAGE = 100
+_CORRECTION_SHRINKAGE, _SPREAD_SHRINKAGE = 400, 100
 _FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.7, 1.8, 12
 _MARGIN_RATE = 0.01
 
@@ -57,10 +57,10 @@ class Knowledge(msgspec.Struct):
     margins: Floats  # (2, STEPS, 1): how many spreads the interval reaches below and above the mean
 
     @classmethod
-    def blank(cls, neighbour_count: int, shrinkage: float | None) -> "Knowledge":
+    def blank(cls, neighbour_count: int, corrects: bool = True) -> "Knowledge":
         moves, unrest = feature_counts(neighbour_count)
         return cls(
-            correction=None if shrinkage is None else Ridge.blank(moves, STEPS, shrinkage),
+            correction=Ridge.blank(moves, STEPS, _CORRECTION_SHRINKAGE) if corrects else None,
             spread=Ridge.blank(unrest, STEPS, _SPREAD_SHRINKAGE),
             margins=np.full((2, STEPS, 1), _FIRST_MARGIN),
         )
@@ -92,7 +92,7 @@ class Learner(msgspec.Struct):
         known, usual = self.knowledge, clues.pace * GROWTH
         mean = clues.level + clues.base
         if known.correction:
-            mean += (known.correction.weights @ clues.moves).clip(-_MOST_PACES * usual, _MOST_PACES * usual)
+            mean += bounded(known.correction.weights @ clues.moves, clues.pace)
         spread = (usual + known.spread.weights @ clues.unrest).clip(usual / 3, usual * _MOST_PACES)
         below, above = known.margins * spread
         lowest = np.minimum(clues.level, 0) - usual
@@ -105,8 +105,8 @@ class Learner(msgspec.Struct):
         if self.awaiting:
             clues, band = join([self.awaiting[0], clues]), join([self.awaiting[1], band])
         self.awaiting = take(clues, slice(-STEPS, None)), take(band, slice(-STEPS, None))
-        outcomes = outcomes_after(clues.observed)[:, :-STEPS]
-        ripe = np.flatnonzero(np.isfinite(outcomes).any(axis=0) & (np.isfinite(clues.level) & ~clues.leapt)[:-STEPS])
+        outcomes = outcomes_after(clues.observed)
+        ripe = teaching_minutes(clues, outcomes)
         if not len(ripe):
             return
         clues, band, outcomes = take(clues, ripe), take(band, ripe), outcomes[:, ripe]
@@ -115,8 +115,8 @@ class Learner(msgspec.Struct):
         usual = clues.pace * GROWTH
         outcomes = without_holes(outcomes)
         if self.knowledge.correction:
-            missed = (outcomes - clues.level - clues.base).clip(-_MOST_PACES * usual, _MOST_PACES * usual)
-            self.knowledge.correction.add(clues.moves, missed, clues.pace**-2)
+            missed = bounded(outcomes - clues.level - clues.base, clues.pace)
+            self.knowledge.correction.add(clues.moves, missed, clues.pace**-1.5)
         size = np.minimum(np.abs(outcomes - band.mean), 2 * _MOST_PACES * usual)
         self.knowledge.spread.add(clues.unrest, size - usual, 1 / clues.pace)
 
@@ -150,6 +150,16 @@ def outcomes_after(observed: Floats) -> Floats:
     """(STEPS, minutes): what followed each minute. NaN past the end."""
     padded = np.append(observed, np.full(STEPS, np.nan))
     return padded[np.arange(1, STEPS + 1)[:, None] + np.arange(len(observed))]
+
+
+def teaching_minutes(clues: Clues, outcomes: Floats) -> Ints:
+    """Those with a forecast, no recent leap, and all their outcomes in."""
+    return np.flatnonzero((np.isfinite(outcomes).any(axis=0) & np.isfinite(clues.level) & ~clues.leapt)[:-STEPS])
+
+
+def bounded(change: Floats, pace: Floats) -> Floats:
+    most = _MOST_PACES * pace * GROWTH
+    return change.clip(-most, most)
 
 
 def without_holes(outcomes: Floats) -> Floats:

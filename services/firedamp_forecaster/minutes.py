@@ -15,7 +15,7 @@ from firedamp.site import Site
 
 HISTORY = 128  # minutes that a forecast looks back. A longer gap is cut to this, since no more of it can matter.
 _LONGEST_HOLD_MS = 120 * STEP_MS
-_MINUTES_AT_ONCE = 8192
+MINUTES_AT_ONCE = 8192
 # Sums of whole millionths are exact, so a mean does not depend on where blocks are cut, and that of 1.3s is 1.3.
 _PARTS = 1e6
 _LARGEST = 1e12
@@ -69,7 +69,7 @@ class Aligner:
             self._fill(state, frames)
             return
         passed = np.diff(frames.times_ms // STEP_MS, prepend=state.frame_ms // STEP_MS).clip(0, HISTORY + 1)
-        edges = np.flatnonzero(np.diff(passed.cumsum() // _MINUTES_AT_ONCE)) + 1
+        edges = np.flatnonzero(np.diff(passed.cumsum() // MINUTES_AT_ONCE)) + 1
         for start, end in pairwise([0, *edges, len(frames)]):
             if len(minutes := self._complete(state, take(frames, slice(start, end)), passed[start:end])):
                 yield minutes

@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
+from typing import Literal
 
 import msgspec
 import numpy as np
+from safetensors import SafetensorError
 
 from firedamp.errors import InputError
 from firedamp.models import Model
@@ -17,26 +20,17 @@ from firedamp.site import Site
 from firedamp_forecaster.clues import Clues, gather_clues, neighbours
 from firedamp_forecaster.learner import Knowledge, Learner
 from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.scores import Scores
 
 PLAN_FILE = "forecast.json"
 PLAN_FORMAT = 1
 SIMPLE = "simple forecaster (untrained, learns as it goes)"
-SIMPLE_SHRINKAGE = 300
 
-# From the recent past of its inputs, target first, to the expected change: (STEPS, minutes).
-Member = Callable[[Recent], Floats]
-# Each module has `load(content: bytes) -> Member`, and is imported only if a model needs it.
-MEMBERS = {
-    "trees": "firedamp_forecaster.trees",
-    "networks": "firedamp_forecaster.networks",
-    "kan": "firedamp_forecaster.paper.member",
-}
-
-
-class Share(msgspec.Struct, frozen=True):
-    kind: str
-    file: str
-    weight: float
+# What training fixed: from the recent past of its inputs, target first, to the expected change, (STEPS, minutes).
+Base = Callable[[Recent], Floats]
+BaseKind = Literal["trees", "kan"]
+# Each has `load(content: bytes) -> Base`, and is imported only if a model needs it.
+_MODULES = {"trees": "firedamp_forecaster.trees", "kan": "firedamp_forecaster.paper.base"}
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,13 +39,14 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     inputs: tuple[str, ...]  # the target first
     neighbour_count: int  # the online learner sees this many inputs after the target
-    shares: tuple[Share, ...] = ()
+    base_kind: BaseKind | None = None
+    base_file: str = ""
     knowledge: Knowledge
-    validation: dict[str, float] = {}  # for people; nothing reads it back
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     format: int = PLAN_FORMAT
+    validation: dict[str, dict[str, Scores]]  # by target, then by candidate
     recipes: dict[str, Recipe]
 
 
@@ -62,30 +57,49 @@ class _Format(msgspec.Struct):
 @dataclass(frozen=True)
 class Predictor:
     recipe: Recipe
-    members: tuple[tuple[float, Member], ...] = ()
+    base: Base | None = None
+    base_content: bytes = b""
+
+    @classmethod
+    def linear(cls, name: str, inputs: tuple[str, ...], corrects: bool = True) -> "Predictor":
+        count = len(inputs) - 1
+        return cls(Recipe(name=name, inputs=inputs, neighbour_count=count, knowledge=Knowledge.blank(count, corrects)))
 
     @classmethod
     def simple(cls, site: Site, target: str) -> "Predictor":
-        others = neighbours(site, target)
-        knowledge = Knowledge.blank(len(others), SIMPLE_SHRINKAGE)
-        return cls(Recipe(name=SIMPLE, inputs=(target, *others), neighbour_count=len(others), knowledge=knowledge))
+        return cls.linear(SIMPLE, (target, *neighbours(site, target)))
 
     @classmethod
-    def trained(cls, recipe: Recipe, files: Mapping[str, bytes]) -> "Predictor":
-        members = (
-            (share.weight, import_module(MEMBERS[share.kind]).load(files[share.file])) for share in recipe.shares
-        )
-        return cls(recipe, tuple(members))
+    def of(cls, recipe: Recipe, base_content: bytes) -> "Predictor":
+        if recipe.base_kind is None:
+            return cls(recipe)
+        if recipe.base_kind == "kan":
+            require_torch()
+        return cls(recipe, import_module(_MODULES[recipe.base_kind]).load(base_content), base_content)
+
+    def knowing(self, knowledge: Knowledge) -> "Predictor":
+        return Predictor(msgspec.structs.replace(self.recipe, knowledge=knowledge), self.base, self.base_content)
 
     def start(self) -> Learner:
         return Learner(deepcopy(self.recipe.knowledge))
 
     def clues(self, recent: Recent, times_ms: Ints, observed: Floats) -> Clues:
         recent = recent.only(self.recipe.inputs)
-        base = np.zeros((STEPS, len(recent)))
-        for weight, member in self.members:
-            base += weight * member(recent)
+        base = self.base(recent) if self.base else np.zeros((STEPS, len(recent)))
         return gather_clues(recent, self.recipe.neighbour_count, times_ms, observed, base)
+
+
+def require_torch() -> None:
+    if find_spec("torch") is None:
+        raise InputError("The KAN-iTransformer needs torch. Install it with: pip install 'firedamp[torch]'")
+
+
+def read_plan(files: Mapping[str, bytes]) -> Plan:
+    if (found := decode(files[PLAN_FILE], _Format).format) > PLAN_FORMAT:
+        raise InputError(
+            f"This model's forecaster has format {found}; this release reads up to {PLAN_FORMAT}. Upgrade."
+        )
+    return decode(files[PLAN_FILE], Plan)
 
 
 def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
@@ -94,9 +108,9 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
         return {target: Predictor.simple(site, target) for target in site.targets}
     model.check_fits(site)
     try:
-        if (found := decode(model.files[PLAN_FILE], _Format).format) > PLAN_FORMAT:
-            raise InputError(f"This model's forecaster has format {found}; this release reads up to {PLAN_FORMAT}.")
-        recipes = decode(model.files[PLAN_FILE], Plan).recipes
-        return {target: Predictor.trained(recipes[target], model.files) for target in site.targets}
-    except (msgspec.DecodeError, KeyError) as error:
-        raise InputError(f"The model's {PLAN_FILE} is damaged: {error}. Train again.") from error
+        recipes = read_plan(model.files).recipes
+        return {
+            name: Predictor.of(recipes[name], model.files.get(recipes[name].base_file, b"")) for name in site.targets
+        }
+    except (msgspec.DecodeError, SafetensorError, KeyError) as error:
+        raise InputError(f"The model's forecaster is damaged: {error}. Train again.") from error

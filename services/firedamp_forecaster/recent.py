@@ -1,6 +1,6 @@
 """The recent past of some sensors at each minute, as trailing windows that double in length."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp.site import Sensor, Site
-from firedamp_forecaster.minutes import HISTORY, Minutes
+from firedamp_forecaster.minutes import HISTORY, MINUTES_AT_ONCE, Minutes
 
 WINDOWS = (1, 2, 4, 8, 16, 32, 64, 128)
 PAST = HISTORY + 8  # the cap on a leap looks back a little further
@@ -59,6 +59,10 @@ class Recent:
     def between(self, start: int, end: int) -> "Recent":
         return Recent(self.site, self.sensors, self.levels[:, start : end + PAST], self.latest[:, start:end])
 
+    def pieces(self) -> Iterator["Recent"]:
+        """Short enough that their windows take little memory."""
+        return (self.between(start, start + MINUTES_AT_ONCE) for start in range(0, len(self), MINUTES_AT_ONCE))
+
     @property
     def level(self) -> Floats:
         return self.levels[:, PAST:]
@@ -102,11 +106,3 @@ class Recent:
         """(WINDOWS, sensors, minutes): the latest reading against its minute, then that minute against each window."""
         latest = np.minimum(self.latest, self._ceiling[:, -len(self) :])
         return np.nan_to_num(np.concatenate([[latest - self.means[0]], self.means[0] - self.means[1:]]))
-
-    @cached_property
-    def below_high(self) -> Floats:
-        return np.nan_to_num(_doubling(self.tamed, np.fmax, len(self)) - self.means[0])
-
-    @cached_property
-    def above_low(self) -> Floats:
-        return np.nan_to_num(self.means[0] - _doubling(self.tamed, np.fmin, len(self)))

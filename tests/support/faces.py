@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join
 from firedamp.schemas.forecasts import Forecasts
+from firedamp_forecaster.minutes import minutes_of
 from firedamp_forecaster.stage import Forecaster
+from firedamp_forecaster.training import train_forecaster
 from tests.support.contract import only, run
 from tests.support.mines import frames_of
 
@@ -24,6 +27,11 @@ def face_frames(site, seed, minutes):
         FACE=np.round(0.3 + gas + noise[1], 2),
         RETURN=np.round(0.4 + np.pad(gas, (4, 0))[:minutes] + noise[2], 2),
     )
+
+
+def trained(site, frames, seed=0):
+    files = train_forecaster(site, minutes_of(site, [frames]), seed)
+    return Model.assemble(site, files, "2020-01-06T00:00:00Z", "2020-01-08T00:00:00Z", seed)
 
 
 def forecasts_of(site, frames, model=None, end=True):

@@ -1,7 +1,15 @@
 """Parameters of the forecaster."""
 
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
 from firedamp.site.section import Section
 
 
 class ForecastSettings(Section):
-    pass
+    # What `train` fits. "best" is the candidate that does best on validation data.
+    model: Literal["best", "kan_itransformer"] = "best"
+    most_epochs: Annotated[int, Field(ge=1, le=1000)] = 30  # of the KAN-iTransformer
+
+    PAPER: ClassVar[dict[str, Any]] = {"model": "kan_itransformer"}

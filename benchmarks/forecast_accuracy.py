@@ -1,0 +1,39 @@
+"""The tables of docs/forecast.md. Its arguments are folders, each with readings.csv and site.yaml."""
+
+import sys
+from pathlib import Path
+
+from firedamp.schemas.forecasts import STEPS
+from firedamp.site import load_site
+from firedamp_forecaster.minutes import minutes_of
+from firedamp_ingest.files import open_export
+from firedamp_lab.forecast_evaluation import compare_forecasts
+
+HEADER = "| Method | Ratio (90% interval) | MSE | MAE | MAPE | R² | Coverage | Width |\n" + "|---" * 8 + "|"
+
+
+def line(ten, one):
+    """Each cell has steps 1 to 10, then step 1."""
+    formats = {"mse": ".2e", "mae": ".4f", "mape": ".2f", "r2": ".3f", "coverage": ".3f", "width": ".3f"}
+    low, high = ten.ratio_interval
+    ratio = f"{ten.scores.ratio:.3f} ({low:.2f}–{high:.2f}) / {one.scores.ratio:.3f}"
+    cells = (" / ".join(format(getattr(row.scores, name), how) for row in (ten, one)) for name, how in formats.items())
+    return f"| {' | '.join([ten.method, ratio, *cells])} |"
+
+
+def main(folders):
+    for folder in map(Path, folders):
+        site = load_site(folder / "site.yaml")
+        minutes = minutes_of(site, open_export(folder / "readings.csv", site).blocks())
+        comparison = compare_forecasts(site, minutes, deep=True, progress=True)
+        rows = {(row.sensor, row.method, row.steps): row for row in comparison.rows}
+        for target in site.targets:
+            print(f"\n### {site.site}, {target}\n\n{HEADER}")
+            tens = [row for row in comparison.rows if row.sensor == target and row.steps == STEPS]
+            for ten in sorted(tens, key=lambda row: row.scores.mse):
+                print(line(ten, rows[target, ten.method, 1]))
+        print("", *comparison.notes, sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,104 @@
+"""Training the KAN-iTransformer: Adam with weight decay, L1 on the splines, a falling learning rate, early stopping."""
+
+from collections.abc import Callable
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from firedamp.errors import InputError
+from firedamp.forecast_maps import SensorMap
+from firedamp_forecaster.candidates import at_most
+from firedamp_forecaster.learner import Knowledge, teaching_minutes, without_holes
+from firedamp_forecaster.paper.base import WINDOWS_AT_ONCE, PaperModel
+from firedamp_forecaster.paper.kan import Kan
+from firedamp_forecaster.paper.network import KanITransformer
+from firedamp_forecaster.paper.preparation import Preparation, select_inputs, sensor_graph
+from firedamp_forecaster.predictors import Predictor, Recipe
+from firedamp_forecaster.record import Record
+from firedamp_forecaster.scores import Scores, score, without_leaps
+
+NAME = "KAN-iTransformer"
+TRAINING_SHARE = 0.8
+LEARNING_RATE, WEIGHT_DECAY, SPLINE_L1 = 1e-3, 1e-5, 1e-3
+BATCH = 256
+PATIENCE = 6  # epochs without a better validation loss; the rate is halved after a third as many
+
+_MOST_SAMPLES, _MOST_VALIDATION_SAMPLES = 24_000, 4000
+_Samples = tuple[Tensor, Tensor]
+
+
+def _samples(record: Record, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int) -> _Samples:
+    clues = record.clues(Predictor.linear("", inputs[:1]))
+    minutes = at_most(most, teaching_minutes(clues, record.outcomes), seed)
+    if not len(minutes):
+        raise InputError(f"{record.target} has too few steady readings to train the {NAME} on.")
+    recent = record.recent.only(inputs)
+    batches = np.array_split(minutes, -(-len(minutes) // WINDOWS_AT_ONCE))
+    windows = np.concatenate([preparation.windows(recent, batch).astype(np.float32) for batch in batches])
+    outcomes = np.minimum(without_holes(record.outcomes), record.level + record.reach)[:, minutes].T
+    return torch.from_numpy(windows), torch.from_numpy(
+        (outcomes - preparation.centre[0]) / preparation.scale[0]
+    ).float()
+
+
+def _descend(
+    network: KanITransformer, training: _Samples, validation: _Samples, epochs: int, advance: Callable[[], object]
+) -> None:
+    """Leaves the network on the CPU, with the weights of its best epoch."""
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    network.to(device)
+    windows, outcomes, later_windows, later_outcomes = (tensor.to(device) for tensor in (*training, *validation))
+    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=PATIENCE // 3)
+    best_loss, best_epoch, best_weights = np.inf, 0, network.state_dict()
+    for epoch in range(epochs):
+        network.train()
+        for batch in torch.randperm(len(windows)).split(BATCH):
+            loss = torch.nn.functional.mse_loss(network(windows[batch]), outcomes[batch])
+            if isinstance(network.head, Kan):
+                loss = loss + SPLINE_L1 * network.head.spline_l1()
+            optimizer.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+        network.eval()
+        with torch.no_grad():
+            later_loss = torch.nn.functional.mse_loss(network(later_windows), later_outcomes).item()
+        schedule.step(later_loss)
+        advance()
+        if later_loss < best_loss:
+            best_loss, best_epoch, best_weights = later_loss, epoch, deepcopy(network.state_dict())
+        elif epoch - best_epoch >= PATIENCE:
+            break
+    network.load_state_dict(best_weights)
+    network.cpu()
+
+
+def fit_paper(
+    record: Record, seed: int, advance: Callable[[], object] = lambda: None, *, graph: bool = True, kan: bool = True
+) -> tuple[Predictor, dict[str, Scores], SensorMap]:
+    """The model, its validation scores and its attention. Without `graph` all may attend to all; without `kan` the
+    head is a perceptron of the same depth and width. Calls `advance` after each epoch."""
+    split = record.after_share(TRAINING_SHARE)
+    earlier, later = record.between(0, split), record.between(split, len(record))
+    inputs = select_inputs(earlier.recent.only([record.target, *earlier.companions]))
+    selected = earlier.recent.only(inputs)
+    preparation = Preparation.fit(selected.level)
+    training = _samples(earlier, inputs, preparation, _MOST_SAMPLES, seed)
+    validation = _samples(later, inputs, preparation, _MOST_VALIDATION_SAMPLES, seed)
+
+    torch.manual_seed(seed)
+    # Weight decay drives unused splines towards 0, where a CPU is many times slower.
+    torch.set_flush_denormal(True)
+    network = KanITransformer(torch.from_numpy(sensor_graph(record.site, selected) | (not graph)), kan)
+    _descend(network, training, validation, record.site.forecast.most_epochs, advance)
+    torch.set_flush_denormal(False)
+    with torch.no_grad():
+        attention = SensorMap.of(inputs, network.encode(validation[0])[1].double().numpy())
+
+    knowledge = Knowledge.blank(0, corrects=False)
+    recipe = Recipe(name=NAME, inputs=inputs, neighbour_count=0, base_kind="kan", knowledge=knowledge)
+    predictor = Predictor.of(recipe, PaperModel(preparation, network).dump())
+    trial, knowledge = later.rehearse(predictor)
+    return predictor.knowing(knowledge), {NAME: score(without_leaps(trial, record.reach))}, attention

@@ -1,0 +1,90 @@
+"""One target's recorded minutes, for training and evaluation. They pass through the same code as live ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from firedamp.errors import InputError
+from firedamp.schemas.base import Floats, Ints
+from firedamp.schemas.blocks import join
+from firedamp.site import Site
+from firedamp_forecaster.clues import Clues
+from firedamp_forecaster.learner import Knowledge, outcomes_after
+from firedamp_forecaster.minutes import MINUTES_AT_ONCE, Minutes
+from firedamp_forecaster.predictors import Predictor
+from firedamp_forecaster.recent import Recent, reach
+from firedamp_forecaster.scores import Trial
+
+LEAST_MINUTES = 360
+_LEAST_PRESENCE = 0.8
+
+
+@dataclass(frozen=True)
+class Record:
+    target: str
+    recent: Recent  # of every sensor
+    times_ms: Ints
+    observed: Floats
+
+    @classmethod
+    def of(cls, site: Site, minutes: Minutes, target: str) -> "Record":
+        record = cls(target, Recent.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
+        if (usable := len(record.scorable)) < LEAST_MINUTES:
+            raise InputError(
+                f"Too little data to fit a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
+                "Several days with production are better. Without a model, Firedamp uses its simple forecaster."
+            )
+        return record
+
+    def __len__(self) -> int:
+        return len(self.times_ms)
+
+    @property
+    def site(self) -> Site:
+        return self.recent.site
+
+    @property
+    def reach(self) -> float:
+        return reach(self.site.sensors[self.target])
+
+    @property
+    def level(self) -> Floats:
+        level: Floats = self.recent.level[self.site.rows[self.target]]
+        return level
+
+    @cached_property
+    def outcomes(self) -> Floats:
+        """NaN past the end, so that nothing fitted to a part of the record has seen what follows that part."""
+        return outcomes_after(self.observed)
+
+    @cached_property
+    def scorable(self) -> Ints:
+        return np.flatnonzero(np.isfinite(self.level) & np.isfinite(self.outcomes[0]))
+
+    @property
+    def companions(self) -> list[str]:
+        """The other sensors that are nearly always there when the target is."""
+        presence = np.isfinite(self.recent.level[:, self.scorable]).mean(axis=1)
+        there = (name for name, share in zip(self.site.names, presence, strict=True) if share >= _LEAST_PRESENCE)
+        return [name for name in there if name != self.target]
+
+    def after_share(self, share: float) -> int:
+        """The minute before which this share of the scorable ones lie."""
+        return int(self.scorable[int(share * len(self.scorable))]) if share < 1 else len(self)
+
+    def between(self, start: int, end: int) -> "Record":
+        return Record(self.target, self.recent.between(start, end), self.times_ms[start:end], self.observed[start:end])
+
+    def clues(self, predictor: Predictor) -> Clues:
+        parts = (self.between(start, start + MINUTES_AT_ONCE) for start in range(0, len(self), MINUTES_AT_ONCE))
+        return join([predictor.clues(part.recent, part.times_ms, part.observed) for part in parts])
+
+    def rehearse(self, predictor: Predictor) -> tuple[Trial, Knowledge]:
+        """What the predictor says over these minutes, and what it knows by their end."""
+        learner = predictor.start()
+        band, _ = learner.follow(self.clues(predictor), self.reach)
+        return Trial.of(band, self.level, self.outcomes), learner.knowledge
+
+    def teach(self, predictor: Predictor) -> Predictor:
+        return predictor.knowing(self.rehearse(predictor)[1])

@@ -1,0 +1,55 @@
+"""Fitting a site's forecaster, as files for its model folder."""
+
+import msgspec
+from tqdm import tqdm
+
+from firedamp.errors import InputError
+from firedamp.forecast_maps import MAPS_FILE, ForecastMaps, SensorMap, spearman
+from firedamp.pages.wording import percent
+from firedamp.schemas.codec import encode
+from firedamp.site import Site
+from firedamp_forecaster.candidates import ORIGINS, fit_best
+from firedamp_forecaster.minutes import Minutes
+from firedamp_forecaster.predictors import PLAN_FILE, Plan, require_torch
+from firedamp_forecaster.record import Record
+
+
+def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = False) -> dict[str, bytes]:
+    if not site.targets:
+        raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
+    records = [Record.of(site, minutes, target) for target in site.targets]
+    paper = site.forecast.model == "kan_itransformer"
+    if paper:
+        require_torch()
+        from firedamp_forecaster.paper.fitting import fit_paper  # imports torch
+
+    files, recipes, validation, attention = {}, {}, {}, None
+    for number, record in enumerate(records, 1):
+        rounds = site.forecast.most_epochs if paper else len(ORIGINS) + 1
+        with tqdm(total=rounds, desc=f"Forecaster for {record.target}", disable=None if progress else True) as bar:
+            if paper:
+                predictor, validation[record.target], attended = fit_paper(record, seed, bar.update)
+                attention = attention or attended
+            else:
+                predictor, validation[record.target] = fit_best(record, seed, bar.update)
+        recipes[record.target] = predictor.recipe
+        if predictor.base:
+            name = f"forecast-{number}.safetensors"
+            files[name] = predictor.base_content
+            recipes[record.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
+    maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)
+    plan = encode(Plan(validation=validation, recipes=recipes))
+    return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(maps)}
+
+
+def describe(plan: Plan) -> list[str]:
+    """What was chosen for each target, and how it did on validation data."""
+    lines = []
+    for target, recipe in plan.recipes.items():
+        lines.append(f"{target}: {recipe.name}, from {', '.join(recipe.inputs)}.")
+        for name, scores in plan.validation[target].items():
+            ratio = "the gas never moved" if scores.ratio is None else f"{scores.ratio:.3f} of persistence's error"
+            lines.append(f"  {name}: {ratio}; {percent(scores.coverage)} inside the 95% interval")
+        if (plan.validation[target][recipe.name].ratio or 0) > 1 + 1e-6:
+            lines.append("  This model loses to repeating the last minute. Do not run a mine on it: train the default.")
+    return lines

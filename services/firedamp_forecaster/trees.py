@@ -1,0 +1,100 @@
+"""Extremely randomised trees, for what the linear learner misses. Fitted by scikit-learn and stored as plain arrays."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import safetensors.numpy
+
+from firedamp.schemas.base import Floats, Ints
+from firedamp_forecaster.clues import pace_of
+from firedamp_forecaster.learner import GROWTH
+from firedamp_forecaster.recent import Recent
+
+_DEPTH = 14
+_LEAST_LEAF = 20
+_MOST_LEAVES = 500
+# In full, the trees did no better than the linear learner on days unlike those that they were fitted to.
+_TRUST = 0.5
+
+
+def features_of(recent: Recent) -> Floats:
+    """(minutes, features), with NaN for an unknown level. The target is the first sensor."""
+    count, target = len(recent), recent.tamed[0]
+    lags = [target[-count:] - target[-count - lag : -lag] for lag in (2, 3, 4, 6)]
+    rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *recent.unrest[1::2, 0], recent.means[0, 0]]
+    for row, name in enumerate(recent.sensors[1:], 1):
+        moves = recent.moves[0, row] + recent.moves[1:, row]
+        match recent.site.sensors[name].subsystem:
+            case "methane":
+                rows += [recent.moves[0, row], *moves, *recent.unrest[1::2, row], recent.means[0, row]]
+            case "operation":
+                rows += [*recent.means[:-1, row]]
+            case _:
+                rows += [*moves[2::2]]
+    return np.stack(rows, axis=1)
+
+
+def units_of(recent: Recent) -> Floats:
+    """Errors are fitted in these, so that what was learned in a calm week scales to a busy one."""
+    return np.sqrt(pace_of(recent)) * GROWTH
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The nodes of all trees in one list. Both children of a leaf are the leaf itself."""
+
+    roots: Ints
+    children: Ints  # (nodes, 2)
+    feature: Ints
+    threshold: Floats
+    value: Floats  # (nodes, STEPS)
+    usual: Floats  # of each feature, for when its sensor is missing
+
+    def __call__(self, recent: Recent) -> Floats:
+        features = features_of(recent)
+        flat = np.where(np.isnan(features), self.usual, features).astype(np.float32).ravel()
+        total = np.empty((len(features), self.value.shape[1]))
+        for start in range(0, len(features), 256):  # a batch that stays in the cache
+            offsets = np.arange(start, min(start + 256, len(features))) * features.shape[1]
+            nodes = np.repeat(self.roots[:, None], len(offsets), axis=1)
+            for _ in range(_DEPTH):
+                right = flat.take(offsets + self.feature.take(nodes)) > self.threshold.take(nodes)
+                nodes = self.children.take(2 * nodes + right)
+            total[start : start + 256] = self.value.take(nodes, axis=0).sum(axis=0, dtype=float)
+        return total.T / len(self.roots) * units_of(recent)
+
+
+def load(content: bytes) -> Forest:
+    return Forest(**safetensors.numpy.load(content))
+
+
+def fit(recent: Recent, minutes: Ints, missed: Floats, trees: int, seed: int) -> bytes:
+    """A forest for `missed`, (STEPS, minutes), at those minutes of the recent past."""
+    from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and forecasting does not need it
+
+    parts = [(features_of(piece).astype(np.float32), units_of(piece)) for piece in recent.pieces()]
+    features = np.concatenate([features for features, _ in parts])[minutes]
+    units = np.concatenate([units for _, units in parts], axis=1)[:, minutes]
+    usual = np.nansum(features, axis=0, dtype=float) / np.isfinite(features).sum(axis=0).clip(1)
+    regressor = ExtraTreesRegressor(
+        trees,
+        max_depth=_DEPTH,
+        min_samples_leaf=max(_LEAST_LEAF, len(minutes) // _MOST_LEAVES),
+        max_features=0.45,
+        random_state=seed,
+        n_jobs=-1,
+    ).fit(np.where(np.isnan(features), usual, features), (_TRUST * missed / units).T)
+
+    fitted = [estimator.tree_ for estimator in regressor.estimators_]
+    sizes = np.array([tree.node_count for tree in fitted])
+    roots = sizes.cumsum() - sizes
+    children = np.concatenate([np.stack([tree.children_left, tree.children_right], axis=1) for tree in fitted])
+    forest = Forest(
+        roots=roots,
+        children=np.where(children < 0, np.arange(sizes.sum())[:, None], children + roots.repeat(sizes)[:, None]),
+        feature=np.concatenate([tree.feature for tree in fitted]).clip(0),
+        threshold=np.concatenate([tree.threshold for tree in fitted]),
+        value=np.concatenate([tree.value[:, :, 0] for tree in fitted]).astype(np.float32),
+        usual=usual,
+    )
+    return safetensors.numpy.save(asdict(forest))

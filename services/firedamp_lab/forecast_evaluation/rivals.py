@@ -1,0 +1,74 @@
+"""What every rival is given, and the two that need no torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from firedamp.schemas.base import Floats, Ints
+from firedamp.schemas.forecasts import STEPS
+from firedamp.series.arrays import latest_index
+from firedamp_forecaster.candidates import at_most
+from firedamp_forecaster.learner import without_holes
+from firedamp_forecaster.record import Record
+
+_MOST_SAMPLES = 40_000
+_LAGS = (1, 2, 3, 5, 10, 20, 30, 60)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Fit to the minutes before `split`, and forecast at each minute from there on."""
+
+    record: Record
+    inputs: tuple[str, ...]  # those that our default chose, target first
+    split: int
+    seed: int
+
+    @cached_property
+    def series(self) -> Floats:
+        """(inputs, minutes), each held through its gaps."""
+        levels = self.record.recent.only(self.inputs).level
+        seen = np.isfinite(levels)
+        return np.take_along_axis(levels, np.maximum(latest_index(seen), seen.argmax(axis=1)[:, None]), axis=1)
+
+    @cached_property
+    def features(self) -> Floats:
+        """(minutes, features): levels and recent moves."""
+        minutes = np.arange(len(self.record))
+        moves = [self.series - self.series[:, (minutes - lag).clip(0)] for lag in _LAGS]
+        return np.concatenate([self.series, *moves]).T
+
+    def samples(self) -> tuple[Floats, Floats]:
+        """Features and changes, (samples, STEPS). Leaps such as meter tests are left out, as they are for ours."""
+        earlier = self.record.between(0, self.split)
+        changes = without_holes(earlier.outcomes) - earlier.level
+        steady: Ints = np.flatnonzero((np.abs(changes) <= earlier.reach).all(axis=0)[:-STEPS])
+        minutes = at_most(_MOST_SAMPLES, steady, self.seed)
+        return self.features[minutes], changes[:, minutes].T
+
+
+# To the levels that it expects, (STEPS, minutes from the split).
+Rival = Callable[[Task], Floats]
+
+
+def ridge(task: Task) -> Floats:
+    from sklearn.linear_model import RidgeCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 5, 11))).fit(*task.samples())
+    levels: Floats = task.series[0, task.split :] + model.predict(task.features[task.split :]).T
+    return levels
+
+
+def lightgbm(task: Task) -> Floats:
+    import lightgbm as library
+
+    features, changes = task.samples()
+    settings = {"learning_rate": 0.03, "num_leaves": 15, "min_data_in_leaf": 40, "feature_fraction": 0.5}
+    settings |= {"seed": task.seed % 2**31, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+    models = (library.train(settings, library.Dataset(features, step), 150) for step in changes.T)
+    levels: Floats = task.series[0, task.split :] + [model.predict(task.features[task.split :]) for model in models]
+    return levels

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from firedamp.site import load_site
+from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.record import Record
+from firedamp_forecaster.scores import Trial, score
+from firedamp_ingest.files import open_export
+from firedamp_lab.forecast_evaluation import compare_forecasts
+from firedamp_lab.forecast_evaluation.rivals import Task, lightgbm, ridge
+from tests.support.faces import face_frames
+from tests.support.mines import REAL_DATA, needs_real_data, small_site
+
+SITE = small_site(interval_s=60)
+
+
+def task_of(frames, split):
+    return Task(Record.of(SITE, minutes_of(SITE, [frames]), "RETURN"), ("RETURN", "FACE"), split, seed=0)
+
+
+def assert_uses_the_present_and_not_the_future(rival):
+    frames = face_frames(SITE, seed=1, minutes=400)
+    before = rival(task_of(frames, 380))
+    frames.values[:, 390:] += 0.3
+    after = rival(task_of(frames, 380))
+    assert before.shape == (10, 20)
+    np.testing.assert_allclose(before[:, :10], after[:, :10], atol=1e-5)
+    assert np.abs(before - after)[:, 10].max() > 1e-4
+
+
+def test_scores_agree_with_scikit_learn():
+    outcomes, mean = np.random.default_rng(0).uniform(0.2, 1, (2, 10, 50))
+    level = np.full(50, 0.5)
+    trial = Trial(times_ms=np.arange(50), level=level, outcomes=outcomes, mean=mean, lower=mean - 0.2, upper=mean + 0.2)
+    found, first = score(trial, steps=1), (outcomes[0], mean[0])
+    assert found.mse == pytest.approx(metrics.mean_squared_error(*first))
+    assert found.mae == pytest.approx(metrics.mean_absolute_error(*first))
+    assert found.mape == pytest.approx(100 * metrics.mean_absolute_percentage_error(*first))
+    assert found.r2 == pytest.approx(metrics.r2_score(*first))
+    assert found.ratio == pytest.approx(found.mse / metrics.mean_squared_error(outcomes[0], level))
+    assert (found.coverage, found.width) == pytest.approx((np.mean(np.abs(outcomes - mean)[0] <= 0.2), 0.4))
+
+
+@pytest.mark.parametrize("rival", [ridge, lightgbm])
+def test_a_rival_sees_nothing_later_than_its_forecast(rival):
+    assert_uses_the_present_and_not_the_future(rival)
+
+
+@pytest.mark.parametrize("name", ["iTransformer", "LSTM", "Transformer"])
+def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
+    pytest.importorskip("neuralforecast")
+    from firedamp_lab.forecast_evaluation import deep_rivals
+
+    monkeypatch.setattr(deep_rivals, "TRAINING_STEPS", 3)
+    assert_uses_the_present_and_not_the_future(deep_rivals.deep_rivals()[name])
+
+
+def test_the_table_has_every_quick_method_for_one_step_and_ten():
+    comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))
+    header, *rows = comparison.table()
+    rows = {(row[1], row[2]): dict(zip(header, row, strict=True)) for row in rows}
+    assert len(rows) == 10
+    assert rows["Persistence", 10]["ratio"] == rows["Persistence", 1]["ratio_high"] == pytest.approx(1)
+    for method in ("Firedamp default", "Firedamp untrained", "Ridge", "LightGBM"):
+        assert rows[method, 10]["ratio_low"] < rows[method, 10]["ratio"] < rows[method, 10]["ratio_high"] < 1
+    assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on the next 201."]
+
+
+def test_too_little_data_is_a_note_and_not_a_table():
+    comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=50)]))
+    assert not comparison.rows
+    assert "Too little data" in comparison.notes[0]
+
+
+@needs_real_data
+def test_on_a_real_longwall_the_default_beats_the_baselines_with_honest_intervals():
+    site = load_site(REAL_DATA / "longwall-30s" / "site.yaml")
+    minutes = minutes_of(site, open_export(REAL_DATA / "longwall-30s" / "readings.csv", site).blocks())
+    scores = {row.method: row.scores for row in compare_forecasts(site, minutes).rows if row.steps == 10}
+    default = scores["Firedamp default"]
+    assert default.ratio < min(0.85, scores["Ridge"].ratio, scores["LightGBM"].ratio)
+    assert 0.93 < default.coverage < 0.97
