@@ -3,17 +3,28 @@
 python benchmarks/read_export.py [ROWS] [FORM...]
 """
 
-import resource
-import subprocess
+import json
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from measure import cost_of
+
 NAMES = [f"S{number}" for number in range(28)]
-SITE = "{site: bench, timezone: Europe/Warsaw, interval_s: 1, baseline_s: 600, sensors: {%s}}" % ", ".join(  # noqa: UP031
-    f"{name}: {{subsystem: methane, warning: 1, alarm: 1.5}}" for name in NAMES
-)
+SITE = {
+    "site": "bench",
+    "timezone": "Europe/Warsaw",
+    "interval_s": 1,
+    "baseline_s": 600,
+    "sensors": {name: {"subsystem": "methane", "warning": 1, "alarm": 1.5} for name in NAMES},
+}
+FIREDAMP = """
+import sys
+from firedamp.site import parse_site
+from firedamp_ingest.files import open_export
+for frames in open_export(sys.argv[1], parse_site(sys.argv[2])).blocks(): pass
+"""
+PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1], {})"
 FORMS = ["iso", "six-columns", "few-bad", "quoted", "polish", "newest-first", "long-grouped"]
 PIECE_ROWS = 100_000
 
@@ -44,36 +55,20 @@ def write(form, rows, path):
             file.write(text.encode())
 
 
-def read(reader, form, path):
-    if reader == "pandas":
-        import pandas as pd
-
-        def work():
-            return len(pd.read_csv(path, **({"sep": ";", "decimal": ","} if form == "polish" else {})))
-    else:
-        from firedamp.site import parse_site
-        from firedamp_ingest.files import open_export
-
-        def work():
-            return sum(map(len, open_export(path, parse_site(SITE)).blocks()))
-
-    wall, cpu = time.perf_counter(), time.process_time()
-    rows = work()
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{form:13} {reader:9} {rows:>10,} rows {wall:6.2f} s {cpu:6.2f} s of CPU {peak_mb:6.0f} MB")
+def main(rows="9200000", *forms):
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "export.csv"
+        for form in forms or FORMS:
+            cost_of(sys.executable, __file__, "write", form, rows, path)  # apart, or its memory would count for all
+            options = "sep=';', decimal=','" if form == "polish" else ""
+            print(f"{form}, {int(rows):,} rows, {path.stat().st_size / 1e6:,.0f} MB")
+            print("  firedamp", cost_of(sys.executable, "-c", FIREDAMP, path, json.dumps(SITE)))
+            print("  pandas  ", cost_of(sys.executable, "-W", "ignore", "-c", PANDAS.format(options), path))
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["write", form, rows, path]:
             write(form, int(rows), Path(path))
-        case ["firedamp" | "pandas" as reader, form, _, path]:
-            read(reader, form, Path(path))
         case arguments:
-            rows, *forms = arguments or ["9200000"]
-            with TemporaryDirectory() as folder:
-                for form in forms or FORMS:
-                    for step in ("write", "firedamp", "pandas"):
-                        command = [sys.executable, "-W", "ignore", __file__, step, form, rows, f"{folder}/export.csv"]
-                        subprocess.run(command, check=True)
+            main(*arguments)
