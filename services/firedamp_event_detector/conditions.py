@@ -10,11 +10,9 @@ from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.series.latch import Latch
 from firedamp.series.limits import LimitTable, limit_key
-from firedamp.site import Limit, Sensor, Site
+from firedamp.site import Limit, Site
 
 _SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "alarm")
-_DEADBAND_SHARE = 0.05
-_ROUNDING = 1e-9  # 1.3 - 0.1 is a hair above 1.2
 
 
 class Condition(msgspec.Struct):
@@ -81,7 +79,7 @@ class Conditions:
 
         def latched(latch: Latch, threshold: float) -> Flags:
             rise = alarming[present] & (levels >= threshold)
-            calm = good & (levels < threshold - _deadband(self._site.sensors[name], limit) - _ROUNDING)
+            calm = good & (levels < threshold - self._site.sensors[name].clearing_margin(limit.warning))
             return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._site.silent_after_ms(name))
 
         warned = latched(condition.warning, self._table.warning[index, 0])
@@ -89,10 +87,6 @@ class Conditions:
         for change in np.flatnonzero(np.diff(ranks, prepend=rank_before)):
             at_ms = int(times_ms[change])
             yield at_ms, _limit_state(name, limit, at_ms, int(ranks[change]), float(values[change]))
-
-
-def _deadband(sensor: Sensor, limit: Limit) -> float:
-    return sensor.deadband or max(sensor.resolution or 0, _DEADBAND_SHARE * abs(limit.warning))
 
 
 def _limit_state(name: str, limit: Limit, at_ms: int, rank: int, value: float | None) -> LimitState:

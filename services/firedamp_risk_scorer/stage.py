@@ -58,30 +58,26 @@ class RiskScorer(Stage[ScorerState]):
         if not stretches:
             return []
         anomaly = self._scoring.anomaly
-        warnings = self._warner.follow(state.warner, grid)
+        scores = [anomaly.scores(anomaly.deviations(stretch)) for stretch in stretches]
+        risk, by_subsystem = (np.concatenate(parts, axis=-1) for parts in zip(*map(anomaly.risk, scores), strict=True))
+        trigger = self._trigger(state, risk)
+        warnings = self._warner.follow(state.warner, grid, trigger)
         unexplained = sorted(
             [*warnings.said, *self._explainer.crossings(state.explainer, grid)], key=lambda item: item[0]
         )
         said: list[Message] = []
-        risks, subsystem_risks, stages = [], [], []
-        for stretch in stretches:
-            scores = anomaly.scores(anomaly.deviations(stretch))
-            risk, by_subsystem = anomaly.risk(scores)
-            risks.append(risk)
-            subsystem_risks.append(by_subsystem)
-            stages.append(anomaly.stages(risk, stretch.values))
+        for stretch, its_scores in zip(stretches, scores, strict=True):
             due = [item for item in unexplained[len(said) :] if item[0] <= stretch.times_ms[-1]]
-            said += self._explainer.explain(state.explainer, stretch, scores, due)
-        risk = np.concatenate(risks)
+            said += self._explainer.explain(state.explainer, stretch, its_scores, due)
         block = Risk(
             times_ms=grid.times_ms,
             risk=risk,
-            stage=np.concatenate(stages),
-            trigger=self._trigger(state, risk),
+            stage=anomaly.stages(risk, grid.peaks if self.site.risk.use_peaks else grid.values),
+            trigger=trigger,
             warning=warnings.on,
             probability=warnings.probability,
             subsystems=anomaly.subsystems,
-            subsystem_risk=np.concatenate(subsystem_risks, axis=1),
+            subsystem_risk=by_subsystem,
         )
         return [*said, block]
 

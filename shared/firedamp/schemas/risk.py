@@ -40,6 +40,25 @@ class EarlyWarning(Message, frozen=True, kw_only=True):
     contributors: tuple[Contribution, ...] = ()
 
 
+class Figures(msgspec.Struct, frozen=True):
+    timely: float | None  # the share of events with the warning on throughout the minute before
+    in_alert: float  # the share of the time outside events
+    false_per_day: float
+
+
+class WarningScore(Message, frozen=True, kw_only=True):
+    """Every three hours, how one model's warning has done over at most the last week, beside the pre-alarm."""
+
+    at_ms: int
+    since_ms: int
+    model_version: str | None  # none for the untrained warning
+    shadow: bool
+    events: int
+    warning: Figures
+    pre_alarm: Figures
+    stale: bool  # it has been less timely than the pre-alarm, or on far more without gain: train again
+
+
 class Drivers(Message, frozen=True, kw_only=True):
     """What lies behind the risk when a sensor reaches a limit. It explains an alarm, which never waits for it."""
 

@@ -29,7 +29,7 @@ from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.ingest import Readings, Received
 from firedamp.schemas.networks import Network
-from firedamp.schemas.risk import Drivers, EarlyWarning, Risk
+from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore
 
 
 class Topic(NamedTuple):
@@ -63,7 +63,7 @@ READINGS = Topic(
     (Frames, StrayFrames, SetupChanged, MeterChanged, EndOfStream),
 )
 EVENTS = Topic("events", "The register, events and unobserved time.", (Exceedance, Event, Unobserved), 30)
-RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk,))
+RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk, WarningScore))
 NETWORKS = Topic("networks", "Each event's dependency network and paths.", (Network,), 30)
 FORECASTS = Topic("forecasts", "Forecasts of the targets, and how they scored.", (Forecasts, ForecastScore))
 SIGNALS = Topic(

@@ -13,6 +13,7 @@ Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operat
 SUBSYSTEMS: tuple[Subsystem, ...] = get_args(Subsystem)
 
 _HPA_PER_UNIT = {"hpa": 1.0, "mbar": 1.0, "kpa": 10.0, "pa": 0.01, "mmhg": 1.33322, "inhg": 33.8639}
+_DEADBAND_SHARE = 0.05
 _METHANE_FAULT_BELOW = -0.5  # zero drift reaches -0.2
 
 
@@ -82,6 +83,11 @@ class Sensor(Section):
     @property
     def high_limit(self) -> Limit | None:
         return next((limit for limit in self.limits if limit.direction == "high"), None)
+
+    def clearing_margin(self, limit: float) -> float:
+        """How far back from a limit a reading must be to clear its alarm: more than the deadband."""
+        deadband = self.deadband or max(self.resolution or 0, _DEADBAND_SHARE * abs(limit))
+        return deadband + 1e-9  # 1.3 - 0.1 is a hair above 1.2
 
     @property
     def valid_range(self) -> tuple[float, float]:

@@ -1,7 +1,16 @@
 """Parameters of the early warning."""
 
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat
+
 from firedamp.site.section import Section
 
 
 class WarningSettings(Section):
-    pass
+    method: Literal["probability", "pre_alarm", "trigger"] = "probability"
+    # The nuisance budget that `train` works to. Where one is left out, it is what the pre-alarm costs on the same data.
+    max_share_in_alert: Annotated[float, Field(gt=0, lt=1)] | None = None
+    max_false_per_day: PositiveFloat | None = None
+
+    PAPER: ClassVar[dict[str, Any]] = {"method": "trigger"}

@@ -1,0 +1,87 @@
+"""When a probability becomes a warning."""
+
+from math import floor
+
+import msgspec
+import numpy as np
+
+from firedamp.errors import InputError
+from firedamp.models import Model
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
+from firedamp.series.latch import Latch
+from firedamp.series.merit import LEAD_MS
+from firedamp.site import Sensor, Site
+from firedamp_risk_scorer.warning.hazard import DEFAULT_WEIGHTS, TERMS
+
+MODEL_FILE = "warning.json"
+_PRE_ALARM_MARGIN = 0.1
+
+
+class Policy(msgspec.Struct, frozen=True):
+    near_probability: float  # enough at or above the pre-alarm level
+    any_probability: float  # enough at any level
+    hold_s: float
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """What `train` learns. Without a policy the site gets the pre-alarm."""
+
+    weights: dict[str, float]
+    policy: Policy | None
+    account: tuple[str, ...] = ()
+
+
+DEFAULT_PLAN = Plan(DEFAULT_WEIGHTS, Policy(near_probability=0.05, any_probability=0.3, hold_s=60))
+
+
+def read_warning_plan(model: Model | None) -> Plan:
+    if model is None or MODEL_FILE not in model.files:
+        return DEFAULT_PLAN
+    try:
+        plan = msgspec.json.decode(model.files[MODEL_FILE], type=Plan)
+    except msgspec.DecodeError as error:
+        raise InputError(f"The model's {MODEL_FILE} is damaged: {error}.") from error
+    if not plan.weights or not plan.weights.keys() <= TERMS.keys():
+        raise InputError(f"The model's {MODEL_FILE} has terms that this release does not know. Train again.")
+    return plan
+
+
+def pre_alarm_level(sensor: Sensor, limit: float | None = None) -> float:
+    """About a tenth under the limit, in whole steps of the meter and at least one."""
+    if limit is None:
+        assert sensor.high_limit
+        limit = sensor.high_limit.warning
+    margin = _PRE_ALARM_MARGIN * abs(limit)
+    if sensor.resolution:
+        margin = max(floor(margin / sensor.resolution + 1e-9), 1) * sensor.resolution
+    return round(limit - margin, 9)
+
+
+class Decision(msgspec.Struct):
+    """The warning for one target."""
+
+    warning: Latch = msgspec.field(default_factory=Latch)
+    limit_alarm: Latch = msgspec.field(default_factory=Latch)
+    reached_ms: int = LONG_AGO_MS
+
+    def follow(
+        self, site: Site, target: str, policy: Policy, limit: float, times_ms: Ints, peaks: Floats, chance: Floats
+    ) -> Flags:
+        sensor, silent_ms = site.sensors[target], site.silent_after_ms(target)
+        reached = peaks >= limit
+        reached_ms = np.maximum.accumulate(np.where(reached, times_ms, self.reached_ms))
+        self.reached_ms = int(reached_ms[-1])
+        cleared = peaks < limit - sensor.clearing_margin(limit)
+        standing = self.limit_alarm.follow(
+            times_ms, reached, cleared, round(site.detection.off_delay_s * 1000), silent_ms
+        )
+        # A standing limit alarm says more than a warning. The warning is back in time to precede the next event.
+        handed_over = reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
+
+        near = peaks >= pre_alarm_level(sensor, limit)
+        rise = chance >= np.where(near, min(policy.near_probability, policy.any_probability), policy.any_probability)
+        on = self.warning.follow(
+            times_ms, rise & ~handed_over, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms
+        )
+        warned: Flags = on & ~handed_over
+        return warned

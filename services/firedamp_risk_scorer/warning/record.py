@@ -1,0 +1,91 @@
+"""The warning's track record: how it has done against what followed, beside the pre-alarm."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import Flags, Ints
+from firedamp.schemas.risk import Figures, WarningScore
+from firedamp.series.merit import Merit, events_of, merged, merit, runs_of, within
+from firedamp.site import Site
+
+OBSERVED, OVER_LIMIT, PRE_ALARM, IN_FORCE, SHADOW = "observed", "over limit", "pre-alarm", "in force", "shadow"
+
+_SCORE_EVERY_MS = 3 * 3_600_000
+_SCORED_MS = 7 * 86_400_000
+_ENOUGH_EVENTS = 5
+_ENOUGH_ALERT_MS = 3_600_000
+_TIMELY_SLACK = 0.1
+_NUISANCE_SLACK = 1.5
+
+
+class Runs(msgspec.Struct):
+    """Flags that arrive block by block, kept as runs."""
+
+    by_name: dict[str, Ints] = msgspec.field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Ints:
+        return self.by_name.get(name, np.empty((0, 2), np.int64))
+
+    def add(self, site: Site, times_ms: Ints, flags: dict[str, Flags]) -> None:
+        for name, on in flags.items():
+            if not on.any():
+                continue
+            runs = self[name]
+            if len(runs) and runs[-1, 1] + (len(on) - 1) * site.interval_ms == times_ms[-1] and on.all():
+                runs[-1, 1] = times_ms[-1] + site.interval_ms
+            else:
+                self.by_name[name] = merged(np.vstack([runs, runs_of(times_ms, on, site)]), 1)
+
+    def merit(self, site: Site, name: str, start_ms: int, end_ms: int) -> Merit:
+        events = events_of(within(self[OVER_LIMIT], start_ms, end_ms), site)
+        return merit(within(self[name], start_ms, end_ms), events, within(self[OBSERVED], start_ms, end_ms))
+
+
+class TrackRecord(msgspec.Struct):
+    runs: Runs = msgspec.field(default_factory=Runs)
+    since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
+    slot: int | None = None
+
+    def follow(
+        self, site: Site, times_ms: Ints, flags: dict[str, Flags], versions: dict[str, str | None]
+    ) -> Iterator[tuple[int, WarningScore]]:
+        for role in versions:
+            self.since_ms.setdefault(role, int(times_ms[0]))
+        self.runs.add(site, times_ms, flags)
+        if times_ms[-1] // _SCORE_EVERY_MS == self.slot:
+            return
+        slots = times_ms // _SCORE_EVERY_MS
+        for at_ms in times_ms[np.diff(slots, prepend=slots[0] if self.slot is None else self.slot) > 0].tolist():
+            for role, version in versions.items():
+                yield at_ms, self._score(site, role, version, at_ms)
+        self.slot, now_ms = int(slots[-1]), int(times_ms[-1])
+        self.runs.by_name = {name: it[it[:, 1] > now_ms - _SCORED_MS] for name, it in self.runs.by_name.items()}
+
+    def _score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
+        since_ms = max(self.since_ms[role], at_ms - _SCORED_MS)
+        ours, theirs = (self.runs.merit(site, name, since_ms, at_ms) for name in (role, PRE_ALARM))
+        return WarningScore(
+            at_ms=at_ms,
+            since_ms=since_ms,
+            model_version=version,
+            shadow=role == SHADOW,
+            events=len(ours.timely),
+            warning=figures_of(ours),
+            pre_alarm=figures_of(theirs),
+            stale=_is_stale(site, ours, theirs),
+        )
+
+
+def figures_of(scored: Merit) -> Figures:
+    return Figures(scored.timely_share, scored.alert_share, scored.false_per_day)
+
+
+def _is_stale(site: Site, ours: Merit, pre_alarm: Merit) -> bool:
+    gain = (ours.timely_share or 0) - (pre_alarm.timely_share or 0)
+    if len(ours.timely) >= _ENOUGH_EVENTS and gain < -_TIMELY_SLACK:
+        return True
+    budget = site.early_warning.max_share_in_alert
+    too_often = ours.alert_share > _NUISANCE_SLACK * max(budget or 0, pre_alarm.alert_share)
+    return too_often and ours.alert_ms >= _ENOUGH_ALERT_MS and (budget is not None or gain <= 0)
