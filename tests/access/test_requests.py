@@ -41,6 +41,7 @@ def test_each_refusal_is_a_problem_that_names_its_cause(api):
     too_large = "413 The body is larger than 2,000,000 bytes."
     assert post(bytes(MAX_BODY_BYTES + 1)) == post(iter([bytes(MAX_BODY_BYTES), b"1"])) == too_large
     assert post("[" * 1_000_000) == f"422 The body is nested more than {MAX_JSON_NESTING} deep."
+    assert "Content-Type" in refusal(api.post(NOTES, content='{"text": "as curl -d sends it"}'))
     assert post("{").startswith("422 body")
     assert "body.txt: Extra inputs" in post('{"txt": "misspelt"}')
     for text in ('"\\u0000"', '"\\ud800"', json.dumps("x" * 2001), "NaN"):

@@ -54,6 +54,8 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        if isinstance(error.body, bytes):
+            return problem(422, "Send the body as JSON, with the header Content-Type: application/json.")
         # The place and the rule, never the value: it may be a password.
         faults = (
             f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg'].removeprefix('Value error, ')}"
