@@ -142,7 +142,7 @@ halt() {
       postgres/KILL) kill -QUIT "$pid" ;;
       *) kill "-$signal" "$pid" ;;
     esac
-    while running "$name"; do sleep 0.1; done
+    while running "$name" || answers "$name"; do sleep 0.1; done # a killed JVM's threads outlive its first
   done
 }
 

@@ -51,17 +51,23 @@ def one_of_each_type():
         StrayFrames(reason="late", frames=frames, received_ms=START_MS),
         control.Tick(wall_ms=START_MS),
         control.SetupChanged(site_version=2, model_version="5d41402abc4b", revision=3),
-        control.CalibrationDeclared(sensor="FACE", start_ms=START_MS, end_ms=START_MS + 60_000, test_gas=2.5, user="fitter"),
+        control.CalibrationDeclared(
+            sensor="FACE", start_ms=START_MS, end_ms=START_MS + 60_000, test_gas=2.5, user="fitter"
+        ),
         control.MeterChanged(sensor="FACE"),
         control.SourceHealth(silent=True, wall_ms=START_MS, last_received_ms=None),
-        control.DeadLetter(topic="input", partition=0, offset=7, service="ingest", reason="Not JSON", wall_ms=START_MS, value=b"{"),
+        control.DeadLetter(
+            topic="input", partition=0, offset=7, service="ingest", reason="Not JSON", wall_ms=START_MS, value=b"{"
+        ),
         alarms.AlarmAction(alarm_id="b5dc126bfd822e82dbb7", action="acknowledge", **by_user),
         alarms.ServiceChanged(sensor="FACE", in_service=False, **by_user),
-        alarms.SystemCondition(key="service/forecaster", active=True, what="The forecaster service is down", wall_ms=START_MS),
+        alarms.SystemCondition(
+            key="service/forecaster", active=True, what="The forecaster service is down", wall_ms=START_MS
+        ),
         alarms.BackfillEnded(stage="event-detector"),
         alarms.Heartbeat(wall_ms=START_MS, active_alarms=()),
         *said_by_stages(1, 2000),
-    ]  # fmt: skip
+    ]
     return {type(message): _shortened(message) for message in messages}
 
 

@@ -4,7 +4,7 @@ import pytest
 from firedamp.errors import InputError
 from firedamp.runtime.host import MAX_LANES, Checkpoint, Host, read_checkpoint
 from firedamp.runtime.stage import Setup
-from firedamp.schemas.alarms import BackfillEnded
+from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.control import EndOfStream, SetupChanged
 from firedamp.schemas.envelope import Envelope
 from tests.runtime.tally import Tally, counts, frames
@@ -83,6 +83,29 @@ def test_a_new_setup_is_adopted_once_and_an_old_one_does_not_return():
     assert [it.body for it in hear(host, plain(first), plain(second))] == [second]
     (said,) = hear(host, frames(3, 3))  # still with five sensors
     assert (counts([said]), said.site_version) == ([3], 2)
+
+
+def test_a_model_that_cannot_be_loaded_is_left_out_and_said_so_until_it_is_rolled_back():
+    class Choosy(Tally):
+        def __init__(self, setup):
+            if "junk" in (setup.model, setup.shadow):
+                raise InputError("This model is junk.")
+            super().__init__(setup)
+
+    def fetch(_, change):
+        return Setup(SITES[1], change.model_version, change.shadow_version)
+
+    def after(revision, model, shadow=None):
+        change = SetupChanged(site_version=1, model_version=model, shadow_version=shadow, revision=revision)
+        said = hear(host, plain(change), frames(revision, revision), restart=False)
+        assert counts(said) == [revision]
+        return said[-1].model_version, [it.body.active for it in said if isinstance(it.body, SystemCondition)]
+
+    host = Host("tally", Choosy, "small", Checkpoint(setup=SetupChanged(site_version=1)), fetch)
+    assert after(1, "good") == ("good", [])
+    assert after(2, "good", "junk") == ("good", [True])
+    assert after(3, "junk") == (None, [True])
+    assert after(4, "good") == ("good", [False])
 
 
 def test_a_checkpoint_of_a_later_release_is_refused():

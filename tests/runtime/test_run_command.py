@@ -66,8 +66,8 @@ def test_it_stops_cleanly_and_a_restart_keeps_limits_that_were_changed_since(tmp
 
 def test_it_serves_https_with_a_certificate(tmp_path):
     certificate, key, site = tmp_path / "tls.crt", tmp_path / "tls.key", tmp_path / "site.yaml"
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
     site.write_text(SMALL_SITE)
     env = {"FIREDAMP_TLS_CERTIFICATE": str(certificate), "FIREDAMP_TLS_KEY": str(key)}
     process = Process(tmp_path / "run.log", "run", "--site", site, "--data", tmp_path / "data", env=env).start()

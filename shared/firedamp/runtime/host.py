@@ -1,6 +1,7 @@
 """One stage for one site: its setup, its state in each lane, and the numbering by which repeats are dropped."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from firedamp.errors import InputError
 from firedamp.runtime.checkpoint import dump_state, load_state
 from firedamp.runtime.stage import Setup, Stage
-from firedamp.schemas.alarms import BackfillEnded
+from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.control import EndOfStream, SetupChanged
@@ -29,7 +30,8 @@ FetchSetup = Callable[[str, SetupChanged], Setup]
 class Checkpoint(msgspec.Struct, kw_only=True):
     format: int = CHECKPOINT_FORMAT
     next_offset: int = 0  # all of the site's messages before this are in the states
-    setup: SetupChanged
+    setup: SetupChanged  # less any model that could not be loaded
+    model_fault: bool = False
     states: dict[str, bytes] = {}  # by lane
     backfilling: bool = False
     # Numbering starts from the time of the first record, in microseconds. When it has to start again, as on new topics
@@ -60,6 +62,7 @@ class Host:
         self.service, self.site, self.checkpoint, self._fetch = service, site, checkpoint, fetch
         self._stage = stage_type(fetch(site, checkpoint.setup))
         self._states = {lane: load_state(self._stage, data) for lane, data in checkpoint.states.items()}
+        self._sent_ms = 0
 
     def dump(self, next_offset: int) -> bytes:
         self.checkpoint.next_offset = next_offset
@@ -68,6 +71,7 @@ class Host:
 
     def handle(self, envelopes: Iterable[Envelope[Message]], sent_ms: int) -> list[Envelope[Message]]:
         """What the stage says to these messages, of which the first was sent at `sent_ms`."""
+        self._sent_ms = sent_ms
         if self.checkpoint.first_number is None:
             self.checkpoint.first_number = sent_ms * 1000
         return [
@@ -96,7 +100,7 @@ class Host:
         if isinstance(body, SetupChanged):
             if body.revision < self.checkpoint.setup.revision:
                 return
-            if body.revision == self.checkpoint.setup.revision and MAIN_LANE in self._states:
+            if body == self.checkpoint.setup and MAIN_LANE in self._states:
                 yield body, envelope  # passed on, for a follower that has missed it
                 return
             yield from self._adopt(envelope, body)
@@ -120,14 +124,38 @@ class Host:
             del self._states[old]
 
     def _adopt(self, envelope: Envelope[Message], change: SetupChanged) -> Iterator[tuple[Message, Envelope[Message]]]:
-        if change != self.checkpoint.setup:
-            previous = self._stage.setup
-            self._stage = type(self._stage)(self._fetch(self.site, change))
-            self.checkpoint.setup = change
-            for lane, state in self._states.items():
-                history = lane != MAIN_LANE or self.checkpoint.backfilling
-                cause = msgspec.structs.replace(envelope, lane=lane, backfill=history)
-                yield from ((message, cause) for message in self._stage.adopt(state, previous))
+        if change == self.checkpoint.setup:
+            return
+        previous = self._stage.setup
+        self.checkpoint.setup, self._stage, fault = self._build(change)
+        if fault or self.checkpoint.model_fault:
+            what = fault or f"The {self.service} service has loaded its models"
+            yield (
+                SystemCondition(key=f"model/{self.service}", active=bool(fault), what=what, wall_ms=self._sent_ms),
+                envelope,
+            )
+        self.checkpoint.model_fault = bool(fault)
+        for lane, state in self._states.items():
+            history = lane != MAIN_LANE or self.checkpoint.backfilling
+            cause = msgspec.structs.replace(envelope, lane=lane, backfill=history)
+            yield from ((message, cause) for message in self._stage.adopt(state, previous))
+
+    def _build(self, change: SetupChanged) -> tuple[SetupChanged, Stage[Any], str | None]:
+        """A model that cannot be loaded is left out. Else the stage would never reach the message that rolls it back."""
+        setup, fault = self._fetch(self.site, change), None
+        while True:
+            try:
+                return change, type(self._stage)(setup), fault
+            except Exception as error:
+                if not (setup.shadow or setup.model):
+                    raise
+                role = "shadow" if setup.shadow else "model"
+                version = getattr(change, f"{role}_version")
+                fault = f"The {self.service} service cannot load model {version}, and runs without it: {error}"[:500]
+                setup, change = (
+                    replace(setup, **{role: None}),
+                    msgspec.structs.replace(change, **{f"{role}_version": None}),
+                )
 
     def _aligned(self, body: Message) -> Message:
         """A stage that joins a running deployment can meet frames from before the site file that it starts with."""

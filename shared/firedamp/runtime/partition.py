@@ -127,7 +127,8 @@ class Partition:
         setup = body if isinstance(body, SetupChanged) else self._setups.current(site)
         if setup is None:
             raise Malformed("No site file has been published for this site")
-        self.hosts[site] = self._host(site, Checkpoint(setup=setup))
+        # The host loads the models when it is handed the setup, where it can say that one fails.
+        self.hosts[site] = self._host(site, Checkpoint(setup=SetupChanged(site_version=setup.site_version)))
         self._save_soon.add(site)
         introduction = [] if setup is body else [(site, Envelope[Message](id=envelope.id, site=site, body=setup))]
         return [*introduction, (site, envelope)]

@@ -22,6 +22,11 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
 @cache
 def _statement(dialect: str, table: Table, key: tuple[str, ...], changed: tuple[str, ...]) -> Insert:
     insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-    if not changed:
-        return insert.on_conflict_do_nothing(index_elements=key)
-    return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in changed})
+    changes = {name: insert.excluded[name] for name in changed}
+    statement = (
+        insert.on_conflict_do_update(index_elements=key, set_=changes)
+        if changed
+        else insert.on_conflict_do_nothing(index_elements=key)
+    )
+    # Only with RETURNING does SQLAlchemy send PostgreSQL such rows in one statement.
+    return statement.returning(table.c[key[0]]) if dialect == "postgresql" else statement
