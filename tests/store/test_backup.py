@@ -27,15 +27,19 @@ def firedamp(*arguments, env=None, fails=False):
     return result.output
 
 
+def items(client, path):
+    return client.get(f"/v1/sites/small/{path}").json()["items"]
+
+
+def send(client, part):
+    frames = frames_of(SITE, RETURN=gas((0.4, 20), (1.6, 10), (1.9, 10), (0.4, 60)))
+    client.post("/v1/sites/small/readings", json=body_of(take(frames, part))).raise_for_status()
+
+
 def survive_the_loss_of_everything(old, back_up_now, new):
     """The backup is taken in the middle of an event, with its alarm acknowledged."""
-    frames = frames_of(SITE, RETURN=gas((0.4, 20), (1.6, 10), (1.9, 10), (0.4, 60)))
-
-    def items(client, path):
-        return client.get(f"/v1/sites/small/{path}").json()["items"]
-
     with old() as client:
-        client.post("/v1/sites/small/readings", json=body_of(take(frames, slice(30)))).raise_for_status()
+        send(client, slice(30))
         (alarm,) = eventually(lambda: items(client, "alarms?kind=limit"))
         eventually(lambda: len(items(client, "readings/frames")) == 30)
         assert client.post(f"/v1/alarms/{alarm['alarm_id']}/acknowledge", json={}).status_code == 200
@@ -45,7 +49,7 @@ def survive_the_loss_of_everything(old, back_up_now, new):
         assert [(it["alarm_id"], it["state"]) for it in items(client, "alarms?kind=limit")] == [
             (alarm["alarm_id"], "acknowledged")
         ]
-        client.post("/v1/sites/small/readings", json=body_of(take(frames, slice(30, None)))).raise_for_status()
+        send(client, slice(30, None))
         eventually(lambda: [it["state"] for it in items(client, "alarms?kind=limit")] == ["normal"])
         eventually(lambda: not items(client, "events")[0]["ongoing"])
         (whole,) = items(client, "events")
@@ -83,6 +87,26 @@ def test_the_services_go_on_from_their_backup_on_a_new_database_and_new_topics(t
             lambda: firedamp("backup", tmp_path / "backup", env=cluster_env),
             new,
         )
+
+
+@pytest.mark.servers
+def test_a_restored_database_catches_up_on_what_kafka_still_holds(tmp_path, cluster_env, postgres_url):
+    def has_all_up_to(client, count):
+        return len(items(client, "readings/frames")) == count and items(client, "alarms?kind=limit")
+
+    with live(ClusterBackend(cluster_settings(cluster_env)), *SERVICES) as client:
+        send(client, slice(30))
+        eventually(lambda: has_all_up_to(client, 30))
+        firedamp("backup", tmp_path / "backup", env=cluster_env)
+        send(client, slice(30, None))
+        eventually(lambda: has_all_up_to(client, 100) and not items(client, "events")[0]["ongoing"])
+        events = items(client, "events")
+
+    new_env = cluster_env | {"FIREDAMP_DATABASE_URL": postgres_url}
+    firedamp("restore", tmp_path / "backup", env=new_env)
+    with live(ClusterBackend(cluster_settings(new_env)), *SERVICES, sites=()) as client:
+        eventually(lambda: has_all_up_to(client, 100) and items(client, "events") == events)
+        eventually(lambda: [alarm["active"] for alarm in items(client, "alarms?kind=limit")] == [False])
 
 
 def everything_in(engine):

@@ -1,3 +1,7 @@
+import asyncio
+from contextlib import suppress
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -10,16 +14,17 @@ from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
 from firedamp.series.recurrence import find_recurrence
+from firedamp.store import retention
 from firedamp.store.conditions import sensor_health, standing_limits
 from firedamp.store.events import events_between, get_event
 from firedamp.store.forecasts import forecasts_between, latest_forecast
 from firedamp.store.networks import get_network, recurrence_between
 from firedamp.store.readings import read_frames, reading_summary
 from firedamp.store.register import exceedances_between, record_exceedances
-from firedamp.store.retention import remove_expired
 from firedamp.store.risk import latest_risk, read_risk, record_risk, risk_summary
 from firedamp.store.setups import publish_site
 from firedamp.store.unobserved import unobserved_between
+from firedamp_reporting_api.service import SERVICE as REPORTING_API
 from tests.support.contract import assert_same, only
 from tests.support.mines import SMALL_SITE, START_MS, frames_of, rough_frames, small_site
 from tests.support.results import gas, record, record_everything
@@ -138,6 +143,24 @@ def test_unknown_risk_is_never_shown_as_the_last_known(engine, db):
     assert latest_risk(db, "small").risk is None
 
 
+@pytest.mark.parametrize("url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("days", "kept"), [("", True), ("365", False), ("0", True)])
+def test_the_reporting_api_applies_the_retention_that_is_set(engine, db, monkeypatch, days, kept):
+    record_everything(engine, SITE, [rough_frames(SITE, 2, 200)])
+    monkeypatch.setenv("FIREDAMP_RETENTION_DAYS", days)
+    monkeypatch.setattr(retention, "now_ms", lambda: now_ms() + 731 * 86_400_000)
+
+    async def sleep(seconds):
+        if seconds > 3600:
+            raise TimeoutError  # one round is enough
+
+    monkeypatch.setattr(retention.asyncio, "sleep", sleep)
+    with suppress(TimeoutError):
+        asyncio.run(retention.apply_retention(SimpleNamespace(engine=engine)))
+    assert bool(len(read_frames(db, "small", SITE.names, *ALWAYS))) == kept
+    assert retention.apply_retention in REPORTING_API.tasks
+
+
 def test_retention_spares_fresh_backfills_events_the_register_and_statistics(engine, db):
     record_everything(engine, SITE, [rough_frames(SITE, 2, 600)])
 
@@ -151,8 +174,8 @@ def test_retention_spares_fresh_backfills_events_the_register_and_statistics(eng
         )
 
     before = lasting()
-    assert remove_expired(engine, now_ms() - 60_000) == 0
-    assert remove_expired(engine, now_ms() + 1) > 0
+    assert retention.remove_expired(engine, now_ms() - 60_000) == 0
+    assert retention.remove_expired(engine, now_ms() + 1) > 0
     assert len(read_frames(db, "small", SITE.names, *ALWAYS)) == 0
     assert (read_risk(db, "small", *ALWAYS), forecasts_between(db, "small", *ALWAYS)) == ([], [])
     assert lasting() == before
