@@ -13,11 +13,11 @@ from firedamp.schemas.blocks import join
 from firedamp_forecaster import trees
 from firedamp_forecaster.clues import MOST_NEIGHBOURS, neighbours
 from firedamp_forecaster.learner import bounded, teaching_minutes, without_holes
-from firedamp_forecaster.predictors import Predictor
+from firedamp_forecaster.predictors import PERSISTENCE, Predictor
 from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Scores, Trial, score, without_leaps
 
-PERSISTENCE, RIDGE, BLEND = "persistence", "online ridge", "online ridge with extra trees"
+RIDGE, BLEND = "online ridge", "online ridge with extra trees"
 ORIGINS = (0.4, 0.6, 0.8)  # shares of the data that are fitted to; each is scored up to the next
 
 _MOST_INPUTS = 7
@@ -31,7 +31,7 @@ def at_most(count: int, minutes: Ints, seed: int) -> Ints:
 
 def leading_sensors(record: Record) -> list[str]:
     """Best first, by the rank correlation of their recent moves with what the target's own past fails to foresee."""
-    trial, _ = record.rehearse(Predictor.linear(RIDGE, (record.target,)))
+    trial = record.trial(Predictor.linear(RIDGE, (record.target,)))
     surprise = (without_holes(trial.outcomes) - trial.mean)[:5].mean(axis=0)
     strength = {}
     for name in record.companions:
@@ -50,11 +50,6 @@ def with_trees(record: Record, ridge: Predictor, inputs: tuple[str, ...], tree_c
     return Predictor.of(msgspec.structs.replace(ridge.recipe, name=BLEND, inputs=inputs, base_kind="trees"), content)
 
 
-def fit_persistence(record: Record) -> Predictor:
-    """Only its intervals are learned."""
-    return record.teach(Predictor.linear(PERSISTENCE, (record.target,), corrects=False))
-
-
 def fit_candidates(record: Record, tree_count: int, seed: int) -> dict[str, Predictor]:
     """In order of preference where they tie."""
     leading = leading_sensors(record)
@@ -64,7 +59,7 @@ def fit_candidates(record: Record, tree_count: int, seed: int) -> dict[str, Pred
     return {
         RIDGE: ridge,
         BLEND: with_trees(record, ridge, inputs, tree_count, seed),
-        PERSISTENCE: fit_persistence(record),
+        PERSISTENCE: record.teach(Predictor.persistence(record.target)),
     }
 
 
@@ -75,7 +70,7 @@ def fit_best(
     trials: dict[str, list[Trial]] = defaultdict(list)
     for start, end in pairwise(record.after_share(share) for share in (*ORIGINS, 1)):
         for name, predictor in fit_candidates(record.between(0, start), _VALIDATION_TREES, seed).items():
-            trials[name].append(record.between(start, end).rehearse(predictor)[0])
+            trials[name].append(record.between(start, end).trial(predictor))
         advance()
     scores = {name: score(without_leaps(join(parts), record.reach)) for name, parts in trials.items()}
     best = fit_candidates(record, _FINAL_TREES, seed)[min(scores, key=lambda name: scores[name].mse)]

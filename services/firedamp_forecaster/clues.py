@@ -55,7 +55,7 @@ def gather_clues(recent: Recent, neighbour_count: int, times_ms: Ints, observed:
         observed=observed,
         level=recent.level[0],
         leap=recent.level[0] - recent.means[0, 0],
-        leapt=recent.leapt.any(axis=0),
+        leapt=recent.leapt.max(axis=0),
         pace=pace,
         moves=np.concatenate([recent.moves[:, 0], others.reshape(-1, count)]),
         unrest=np.concatenate([own_unrest, recent.unrest[[2, 5], near].reshape(-1, count)]),

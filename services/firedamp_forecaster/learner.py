@@ -149,7 +149,7 @@ class Learner(msgspec.Struct):
 def outcomes_after(observed: Floats) -> Floats:
     """(STEPS, minutes): what followed each minute. NaN past the end."""
     padded = np.append(observed, np.full(STEPS, np.nan))
-    return padded[np.arange(1, STEPS + 1)[:, None] + np.arange(len(observed))]
+    return padded.take(np.arange(1, STEPS + 1)[:, None] + np.arange(len(observed)))
 
 
 def teaching_minutes(clues: Clues, outcomes: Floats) -> Ints:

@@ -24,6 +24,7 @@ from firedamp_forecaster.scores import Scores
 
 PLAN_FILE = "forecast.json"
 PLAN_FORMAT = 1
+PERSISTENCE = "persistence"
 SIMPLE = "simple forecaster (untrained, learns as it goes)"
 
 # What training fixed: from the recent past of its inputs, target first, to the expected change, (STEPS, minutes).
@@ -70,6 +71,11 @@ class Predictor:
         return cls.linear(SIMPLE, (target, *neighbours(site, target)))
 
     @classmethod
+    def persistence(cls, target: str) -> "Predictor":
+        """Repeats the last minute, and learns only its intervals."""
+        return cls.linear(PERSISTENCE, (target,), corrects=False)
+
+    @classmethod
     def of(cls, recipe: Recipe, base_content: bytes) -> "Predictor":
         if recipe.base_kind is None:
             return cls(recipe)
@@ -112,5 +118,5 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
         return {
             name: Predictor.of(recipes[name], model.files.get(recipes[name].base_file, b"")) for name in site.targets
         }
-    except (msgspec.DecodeError, SafetensorError, KeyError) as error:
+    except (msgspec.DecodeError, SafetensorError, KeyError, TypeError) as error:
         raise InputError(f"The model's forecaster is damaged: {error}. Train again.") from error

@@ -90,7 +90,8 @@ class Recent:
     def leapt(self) -> Flags:
         """Whether the cap was reached in the last 32 minutes, which makes a minute unfit to learn from."""
         capped = self.levels[:, -self.tamed.shape[1] :] > self.tamed
-        return _doubling(capped, np.logical_or, len(self))[WINDOWS.index(32)] > 0  # type: ignore[no-any-return]
+        lately: Flags = _doubling(capped.astype(float), np.add, len(self))[WINDOWS.index(32)] > 0
+        return lately
 
     @cached_property
     def means(self) -> Floats:
@@ -105,4 +106,5 @@ class Recent:
     def moves(self) -> Floats:
         """(WINDOWS, sensors, minutes): the latest reading against its minute, then that minute against each window."""
         latest = np.minimum(self.latest, self._ceiling[:, -len(self) :])
-        return np.nan_to_num(np.concatenate([[latest - self.means[0]], self.means[0] - self.means[1:]]))
+        moves: Floats = np.concatenate([[latest - self.means[0]], self.means[0] - self.means[1:]])
+        return np.nan_to_num(moves)

@@ -32,7 +32,7 @@ class Record:
         record = cls(target, Recent.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
         if (usable := len(record.scorable)) < LEAST_MINUTES:
             raise InputError(
-                f"Too little data to fit a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
+                f"Too little data for a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
                 "Several days with production are better. Without a model, Firedamp uses its simple forecaster."
             )
         return record
@@ -85,6 +85,9 @@ class Record:
         learner = predictor.start()
         band, _ = learner.follow(self.clues(predictor), self.reach)
         return Trial.of(band, self.level, self.outcomes), learner.knowledge
+
+    def trial(self, predictor: Predictor) -> Trial:
+        return self.rehearse(predictor)[0]
 
     def teach(self, predictor: Predictor) -> Predictor:
         return predictor.knowing(self.rehearse(predictor)[1])

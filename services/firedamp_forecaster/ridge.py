@@ -32,7 +32,7 @@ class Ridge(msgspec.Struct):
         size = len(self.sums)
         gram = self.sums[:, :size]
         penalty = gram.diagonal() * self.shrinkage / self.samples + 1e-6
-        self.weights = np.linalg.solve(gram + np.diag(penalty), self.sums[:, size:]).T.copy()
+        self.weights = np.linalg.solve(gram + np.diag(penalty), self.sums[:, size:]).T.astype(float, "C")
         kept = 0.5 ** (self.unfitted / half_life)
         self.sums *= kept
         self.samples *= kept

@@ -49,7 +49,7 @@ def score(trial: Trial, steps: int | None = None) -> Scores:
         mae=float(errors.mean()),
         mape=_quotient(100 * np.abs(errors[nonzero] / outcomes[nonzero]).sum(), nonzero.sum()),
         r2=_quotient(outcomes.var() - mse, outcomes.var()),
-        ratio=_quotient(mse, np.mean((trial.outcomes - trial.level)[scored] ** 2)),
+        ratio=_quotient(mse, np.square(trial.outcomes - trial.level)[scored].mean()),
         coverage=float(np.mean((lower <= outcomes) & (outcomes <= upper))),
         width=float(np.mean(upper - lower)),
     )

@@ -6,6 +6,7 @@ import numpy as np
 import safetensors.numpy
 
 from firedamp.schemas.base import Floats, Ints
+from firedamp.site.sensor import SUBSYSTEMS
 from firedamp_forecaster.clues import pace_of
 from firedamp_forecaster.learner import GROWTH
 from firedamp_forecaster.recent import Recent
@@ -17,14 +18,14 @@ _MOST_LEAVES = 500
 _TRUST = 0.5
 
 
-def features_of(recent: Recent) -> Floats:
+def features_of(recent: Recent, subsystems: Ints) -> Floats:
     """(minutes, features), with NaN for an unknown level. The target is the first sensor."""
     count, target = len(recent), recent.tamed[0]
     lags = [target[-count:] - target[-count - lag : -lag] for lag in (2, 3, 4, 6)]
     rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *recent.unrest[1::2, 0], recent.means[0, 0]]
-    for row, name in enumerate(recent.sensors[1:], 1):
+    for row in range(1, len(subsystems)):
         moves = recent.moves[0, row] + recent.moves[1:, row]
-        match recent.site.sensors[name].subsystem:
+        match SUBSYSTEMS[subsystems[row]]:
             case "methane":
                 rows += [recent.moves[0, row], *moves, *recent.unrest[1::2, row], recent.means[0, row]]
             case "operation":
@@ -36,13 +37,15 @@ def features_of(recent: Recent) -> Floats:
 
 def units_of(recent: Recent) -> Floats:
     """Errors are fitted in these, so that what was learned in a calm week scales to a busy one."""
-    return np.sqrt(pace_of(recent)) * GROWTH
+    units: Floats = np.sqrt(pace_of(recent)) * GROWTH
+    return units
 
 
 @dataclass(frozen=True)
 class Forest:
     """The nodes of all trees in one list. Both children of a leaf are the leaf itself."""
 
+    subsystems: Ints  # of the inputs when it was fitted; the site file may change
     roots: Ints
     children: Ints  # (nodes, 2)
     feature: Ints
@@ -51,7 +54,7 @@ class Forest:
     usual: Floats  # of each feature, for when its sensor is missing
 
     def __call__(self, recent: Recent) -> Floats:
-        features = features_of(recent)
+        features = features_of(recent, self.subsystems)
         flat = np.where(np.isnan(features), self.usual, features).astype(np.float32).ravel()
         total = np.empty((len(features), self.value.shape[1]))
         for start in range(0, len(features), 256):  # a batch that stays in the cache
@@ -72,7 +75,8 @@ def fit(recent: Recent, minutes: Ints, missed: Floats, trees: int, seed: int) ->
     """A forest for `missed`, (STEPS, minutes), at those minutes of the recent past."""
     from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and forecasting does not need it
 
-    parts = [(features_of(piece).astype(np.float32), units_of(piece)) for piece in recent.pieces()]
+    subsystems = np.array([SUBSYSTEMS.index(recent.site.sensors[name].subsystem) for name in recent.sensors])
+    parts = [(features_of(piece, subsystems).astype(np.float32), units_of(piece)) for piece in recent.pieces()]
     features = np.concatenate([features for features, _ in parts])[minutes]
     units = np.concatenate([units for _, units in parts], axis=1)[:, minutes]
     usual = np.nansum(features, axis=0, dtype=float) / np.isfinite(features).sum(axis=0).clip(1)
@@ -90,6 +94,7 @@ def fit(recent: Recent, minutes: Ints, missed: Floats, trees: int, seed: int) ->
     roots = sizes.cumsum() - sizes
     children = np.concatenate([np.stack([tree.children_left, tree.children_right], axis=1) for tree in fitted])
     forest = Forest(
+        subsystems=subsystems,
         roots=roots,
         children=np.where(children < 0, np.arange(sizes.sum())[:, None], children + roots.repeat(sizes)[:, None]),
         feature=np.concatenate([tree.feature for tree in fitted]).clip(0),

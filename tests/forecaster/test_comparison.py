@@ -9,7 +9,7 @@ from firedamp_forecaster.scores import Trial, score
 from firedamp_ingest.files import open_export
 from firedamp_lab.forecast_evaluation import compare_forecasts
 from firedamp_lab.forecast_evaluation.rivals import Task, lightgbm, ridge
-from tests.support.faces import face_frames
+from tests.support.faces import face_frames, trained
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 
 SITE = small_site(interval_s=60)
@@ -64,7 +64,19 @@ def test_the_table_has_every_quick_method_for_one_step_and_ten():
     assert rows["Persistence", 10]["ratio"] == rows["Persistence", 1]["ratio_high"] == pytest.approx(1)
     for method in ("Firedamp default", "Firedamp untrained", "Ridge", "LightGBM"):
         assert rows[method, 10]["ratio_low"] < rows[method, 10]["ratio"] < rows[method, 10]["ratio_high"] < 1
-    assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on the next 201."]
+    assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on 201 later minutes."]
+
+
+def test_a_given_model_is_scored_only_on_minutes_after_its_own_data():
+    model = trained(SITE, face_frames(SITE, seed=1, minutes=600))  # its manifest claims two days
+    scored, too_early = (
+        compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, 2, count)]), model=model) for count in (3200, 2000)
+    )
+    assert scored.notes == ["RETURN: not fitted again, and scored on 321 later minutes."]
+    given, untrained, persistence = (row.scores.ratio for row in scored.rows if row.steps == 10)
+    assert given < untrained < persistence
+    assert not too_early.rows
+    assert "no readings later" in too_early.notes[0]
 
 
 def test_too_little_data_is_a_note_and_not_a_table():

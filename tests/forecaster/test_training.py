@@ -122,8 +122,16 @@ def test_the_stored_forest_gives_what_scikit_learn_gives(monkeypatch):
     monkeypatch.setattr(ExtraTreesRegressor, "fit", lambda self, *data: fitted.append(self) or fit(self, *data))
     missed = np.random.default_rng(0).normal(size=(10, 500))
     forest = trees.load(trees.fit(recent, np.arange(500), missed, trees=5, seed=0))
-    expected = fitted[0].predict(trees.features_of(recent)).T
+    expected = fitted[0].predict(trees.features_of(recent, forest.subsystems)).T
     np.testing.assert_allclose(forest(recent) / trees.units_of(recent), expected, atol=1e-6)
+
+
+def test_a_model_survives_a_sensor_being_filed_under_another_subsystem(model):
+    sensors = yaml.safe_load(SMALL_SITE)["sensors"]
+    sensors["CUTTER"]["subsystem"] = "drainage"
+    frames = face_frames(SITE, seed=2, minutes=200)
+    refiled = forecasts_of(small_site(interval_s=60, sensors=sensors), frames, model)
+    assert_same(refiled, forecasts_of(SITE, frames, model))
 
 
 def test_a_model_for_other_targets_or_from_a_newer_release_is_refused(model):

@@ -30,7 +30,7 @@ _Samples = tuple[Tensor, Tensor]
 
 
 def _samples(record: Record, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int) -> _Samples:
-    clues = record.clues(Predictor.linear("", inputs[:1]))
+    clues = record.clues(Predictor.persistence(record.target))
     minutes = at_most(most, teaching_minutes(clues, record.outcomes), seed)
     if not len(minutes):
         raise InputError(f"{record.target} has too few steady readings to train the {NAME} on.")
@@ -55,7 +55,7 @@ def _descend(
     best_loss, best_epoch, best_weights = np.inf, 0, network.state_dict()
     for epoch in range(epochs):
         network.train()
-        for batch in torch.randperm(len(windows)).split(BATCH):
+        for batch in torch.split(torch.randperm(len(windows)), BATCH):
             loss = torch.nn.functional.mse_loss(network(windows[batch]), outcomes[batch])
             if isinstance(network.head, Kan):
                 loss = loss + SPLINE_L1 * network.head.spline_l1()

@@ -50,7 +50,7 @@ class KanLayer(nn.Module):
         lowest, highest = (int(edge) for edge in position.detach().nan_to_num().clamp(0, self.grid - 1).aminmax())
         reached = slice(lowest, highest + ORDER + 1)
         centres = torch.arange(-1, self.grid + 2, dtype=x.dtype, device=x.device)[reached]
-        basis = _CubicBasis.apply(position, centres).flatten(1)  # type: ignore[no-untyped-call]
+        basis = _CubicBasis.apply(position, centres).flatten(1)
         splines = (self.coefficients[reached] * (self.scale_spline / 6)).flatten(0, 1)
         return torch.addmm(nn.functional.silu(x) @ self.scale_base, basis, splines)
 

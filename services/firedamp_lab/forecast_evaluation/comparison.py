@@ -1,7 +1,8 @@
 """Every method is fitted to the first four fifths of a target's minutes, and scored on the rest as they arrive."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from importlib.util import find_spec
 
@@ -10,17 +11,19 @@ import numpy as np
 from tqdm import tqdm
 
 from firedamp.errors import InputError
+from firedamp.models import Model
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
-from firedamp_forecaster.candidates import fit_best, fit_persistence
+from firedamp_forecaster.candidates import fit_best
 from firedamp_forecaster.minutes import Minutes
-from firedamp_forecaster.predictors import Predictor
+from firedamp_forecaster.predictors import Predictor, load_predictors
 from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Scores, Trial, score
 from firedamp_lab.forecast_evaluation.rivals import Rival, Task, lightgbm, ridge
 
 FITTED_SHARE = 0.8
 DEFAULT, SIMPLE, PERSISTENCE = "Firedamp default", "Firedamp untrained", "Persistence"
+GIVEN = "Firedamp, the given model"
 _PAPER_VARIANTS: dict[str, dict[str, bool]] = {
     "KAN-iTransformer": {},
     "KAN-iTransformer without the graph": {"graph": False},
@@ -43,48 +46,42 @@ class ForecastComparison:
     rows: list[ForecastRow]
     notes: list[str]  # what was scored, and what was left out
 
-    def table(self) -> list[list[str | float | None]]:
+    def table(self) -> list[list[object]]:
         """A header, then plain cells."""
-        header = ["sensor", "method", "steps", *Scores.__struct_fields__, "ratio_low", "ratio_high"]
-        return [
-            [*header],
-            *(
-                [
-                    row.sensor,
-                    row.method,
-                    row.steps,
-                    *msgspec.structs.astuple(row.scores),
-                    *(row.ratio_interval or [None] * 2),
-                ]
-                for row in self.rows
-            ),
+        table: list[list[object]] = [
+            ["sensor", "method", "steps", *Scores.__struct_fields__, "ratio_low", "ratio_high"]
         ]
+        for row in self.rows:
+            interval = row.ratio_interval or (None, None)
+            table.append([row.sensor, row.method, row.steps, *msgspec.structs.astuple(row.scores), *interval])
+        return table
 
 
 def compare_forecasts(
-    site: Site, minutes: Minutes, *, deep: bool = False, seed: int = 0, progress: bool = False
+    site: Site,
+    minutes: Minutes,
+    *,
+    model: Model | None = None,
+    deep: bool = False,
+    seed: int = 0,
+    progress: bool = False,
 ) -> ForecastComparison:
-    """`deep` adds the neural rivals and the paper's model. A target with too little data gets a note and no rows."""
+    """`deep` adds the neural rivals and the paper's model. With `model` nothing is fitted: it is scored on all that
+    is later than its own data. A target with too little data gets a note and no rows."""
     if deep and not (find_spec("neuralforecast") and find_spec("chronos")):
         raise InputError("The neural rivals need an extra. Install it with: pip install 'firedamp[compare]'")
     comparison = ForecastComparison([], [])
-    for target in site.targets:
+    for target, given in load_predictors(site, model).items():
         try:
             record = Record.of(site, minutes, target)
+            split = _after_training(record, model) if model else record.after_share(FITTED_SHARE)
         except InputError as error:
             comparison.notes.append(str(error))
             continue
-        split = record.after_share(FITTED_SHARE)
-        comparison.notes.append(
-            f"{target}: fitted to {split:,} minutes, and scored on the next {len(record) - split:,}."
-        )
-        if (np.abs(record.outcomes - record.level)[:, split:] > record.reach).any():
-            comparison.notes.append(
-                f"{target} leaps by more than its limit in those minutes, as in a meter test or an outburst. "
-                "No method foresees that, so every ratio is nearer 1."
-            )
-        methods = _methods(record, split, deep, seed).items()
-        for name, method in tqdm(methods, f"Forecasts of {target}", disable=None if progress else True):
+        later = record.between(split, len(record))
+        comparison.notes.extend(_notes(later, None if model else split))
+        methods = _ready_methods(later, given) if model else _fitted_methods(record, split, deep, seed)
+        for name, method in tqdm(methods.items(), f"Forecasts of {target}", disable=None if progress else True):
             try:
                 trial = method()
             except InputError as error:
@@ -97,13 +94,37 @@ def compare_forecasts(
     return comparison
 
 
-def _methods(record: Record, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Trial]]:
-    earlier, later = record.between(0, split), record.between(split, len(record))
-    default, persistence = fit_best(earlier, seed)[0], fit_persistence(earlier)
-    task = Task(record, default.recipe.inputs, split, seed)
+def _after_training(record: Record, model: Model) -> int:
+    end_ms = datetime.fromisoformat(model.manifest.data_end).timestamp() * 1000
+    split = int(np.searchsorted(record.times_ms, end_ms))
+    if record.scorable[-1] < split:
+        raise InputError(f"{record.target} has no readings later than those that the model was trained on.")
+    return split
 
-    def ours(predictor: Predictor) -> Trial:
-        return later.rehearse(predictor)[0]
+
+def _notes(later: Record, fitted_minutes: int | None) -> Iterator[str]:
+    fitted = f"fitted to {fitted_minutes:,} minutes" if fitted_minutes else "not fitted again"
+    yield f"{later.target}: {fitted}, and scored on {len(later):,} later minutes."
+    if (np.abs(later.outcomes - later.level) > later.reach).any():
+        yield (
+            f"{later.target} leaps by more than its limit in those minutes, as in a meter test or an outburst. "
+            "No method foresees that, so every ratio is nearer 1."
+        )
+
+
+def _ready_methods(later: Record, given: Predictor) -> dict[str, Callable[[], Trial]]:
+    predictors = {
+        GIVEN: given,
+        SIMPLE: Predictor.simple(later.site, later.target),
+        PERSISTENCE: Predictor.persistence(later.target),
+    }
+    return {name: partial(later.trial, predictor) for name, predictor in predictors.items()}
+
+
+def _fitted_methods(record: Record, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Trial]]:
+    earlier, later = record.between(0, split), record.between(split, len(record))
+    default, persistence = fit_best(earlier, seed)[0], earlier.teach(Predictor.persistence(record.target))
+    task = Task(record, default.recipe.inputs, split, seed)
 
     def theirs(rival: Rival) -> Trial:
         """A rival gives a mean. Its intervals are made as ours are, starting from those of persistence."""
@@ -113,12 +134,12 @@ def _methods(record: Record, split: int, deep: bool, seed: int) -> dict[str, Cal
     def paper(graph: bool = True, kan: bool = True) -> Trial:
         from firedamp_forecaster.paper.fitting import fit_paper
 
-        return ours(fit_paper(earlier, seed, graph=graph, kan=kan)[0])
+        return later.trial(fit_paper(earlier, seed, graph=graph, kan=kan)[0])
 
     methods: dict[str, Callable[[], Trial]] = {
-        DEFAULT: partial(ours, default),
-        SIMPLE: partial(ours, earlier.teach(Predictor.simple(record.site, record.target))),
-        PERSISTENCE: partial(ours, persistence),
+        DEFAULT: partial(later.trial, default),
+        SIMPLE: partial(later.trial, earlier.teach(Predictor.simple(record.site, record.target))),
+        PERSISTENCE: partial(later.trial, persistence),
         "Ridge": partial(theirs, ridge),
         "LightGBM": partial(theirs, lightgbm),
     }

@@ -35,7 +35,7 @@ def chronos_bolt(task: Task) -> Floats:
         raise InputError(f"Cannot fetch {CHRONOS} from Hugging Face: {error}") from error
     past = np.pad(task.record.level, (CHRONOS_CONTEXT - 1, 0), constant_values=np.nan)
     contexts = torch.from_numpy(past).float().unfold(0, CHRONOS_CONTEXT, 1)[task.split :]
-    medians = [pipeline.predict_quantiles(batch, STEPS, [0.5])[0][..., 0] for batch in contexts.split(64)]
+    medians = [pipeline.predict_quantiles(batch, STEPS, [0.5])[0][..., 0] for batch in torch.split(contexts, 64)]
     return torch.cat(medians).double().numpy().T
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from firedamp.schemas.base import Floats, Ints
+from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
 from firedamp.series.arrays import latest_index
 from firedamp_forecaster.candidates import at_most
@@ -44,7 +44,7 @@ class Task:
         """Features and changes, (samples, STEPS). Leaps such as meter tests are left out, as they are for ours."""
         earlier = self.record.between(0, self.split)
         changes = without_holes(earlier.outcomes) - earlier.level
-        steady: Ints = np.flatnonzero((np.abs(changes) <= earlier.reach).all(axis=0)[:-STEPS])
+        steady = np.flatnonzero(np.abs(changes).max(axis=0)[:-STEPS] <= earlier.reach)
         minutes = at_most(_MOST_SAMPLES, steady, self.seed)
         return self.features[minutes], changes[:, minutes].T
 
