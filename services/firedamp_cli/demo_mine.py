@@ -34,15 +34,14 @@ class DemoMine:
             for it in draw_plan(LONGEST_DAYS, SEED)
             if it.start_s + it.duration_s < HISTORY_S - _CALM_S or it.start_s > HISTORY_S + _CALM_S
         )
-        self._simulation = self._simulate()
+        self._simulation = self.simulate()
         self.site, self.site_text = self._simulation.site, self._simulation.site_text
 
     async def load_history(self, backend: Backend) -> None:
         """The build-up is placed once most of it is in, so that it starts on time on a slow machine too."""
         self._start_ms = (now_ms() // 1000 - HISTORY_S) * 1000
-        await self._backfill(backend, self._simulate(), now_ms() - _LAST_PART_MS)
-        now_s = (now_ms() - self._start_ms) / 1000
-        self._simulation = self._simulate(*(replace(it, start_s=now_s + it.start_s) for it in _BUILD_UP))
+        await self._backfill(backend, self.simulate(), now_ms() - _LAST_PART_MS)
+        self._simulation = self.simulate(build_up_s=(now_ms() - self._start_ms) // 1000)
         await self._backfill(backend, self._simulation, now_ms())
 
     async def go_live(self, backend: Backend) -> None:
@@ -51,7 +50,8 @@ class DemoMine:
                 await self._send(backend, frames, now_ms(), backfill=False)
                 await asyncio.sleep(1 - now_ms() % 1000 / 1000)
 
-    def _simulate(self, *planted: Disturbance) -> Simulation:
+    def simulate(self, build_up_s: int | None = None) -> Simulation:
+        planted = [replace(it, start_s=build_up_s + it.start_s) for it in _BUILD_UP] if build_up_s else []
         return simulate(LONGEST_DAYS, SEED, self._start_ms, (*self._usual, *planted))
 
     def _unsent(self, simulation: Simulation) -> Iterator[Frames]:

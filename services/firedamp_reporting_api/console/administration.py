@@ -6,19 +6,17 @@ from fastapi.responses import HTMLResponse
 
 from firedamp.access import Role, Scope
 from firedamp.channels import CHANNELS
-from firedamp.schemas.forecasts import ForecastScore
-from firedamp.store import setups
-from firedamp.store.conditions import forecast_scores
 from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between, out_of_service
 from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Paging
 from firedamp.web.paging import Pager
 from firedamp_reporting_api.calibration import MAX_MINUTES, MAX_NOTICE_MS
 from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.meter_states import meter_states
 from firedamp_reporting_api.routes import destinations, models, people, records, setup
 from firedamp_reporting_api.routes.destinations import TheDestination
 from firedamp_reporting_api.routes.records import AuditFilters
-from firedamp_reporting_api.sites import TheSite, current_setup, sensor_of
+from firedamp_reporting_api.sites import TheSite, sensor_of
 
 router = page_router()
 
@@ -60,17 +58,10 @@ def site_file(screen: TheScreen, caller: MayEngineer, site: TheSite, paging: Pag
 @router.get("/sites/{site}/models")
 def model_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
-        in_force = current_setup(connection, site.site)
-        forecasts = [it for it in forecast_scores(connection, site.site) if _is_current(it, in_force)]
-    stored = models.list_models(site, screen.backend, Pager()).items
-    return screen.show("models.html", site, in_force=in_force, stored=stored, forecasts=forecasts)
-
-
-def _is_current(score: ForecastScore, in_force: setups.SetupRecord) -> bool:
-    """The score of a model that has been replaced must not be read as its successor's."""
-    if score.shadow:
-        return in_force.shadow_version is not None and score.model_version == in_force.shadow_version
-    return score.model_version in (in_force.model_version, None)
+        scores = current_scores(connection, site.site)
+    return screen.show(
+        "models.html", site, scores=scores, stored=models.list_models(site, screen.backend, Pager()).items
+    )
 
 
 @router.get("/sites/{site}/destinations")

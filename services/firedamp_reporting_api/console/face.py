@@ -104,7 +104,7 @@ def _gauge(facts: Facts, name: str, past_limit: Grade | None, trend: Trend, star
         sensor,
         live,
         latest.value if latest else None,
-        f"{duration(now_ms - latest.time_ms)} ago" if latest else "",
+        f"{duration(now_ms - latest.time_ms)} old" if latest else "",
         past_limit or ("green" if live else "unknown"),
         " · ".join(filter(None, words)),
         _heading(trend, name, sensor, start_ms, now_ms) if live else "",
@@ -133,7 +133,7 @@ def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None
     if forecast:
         times_ms = forecast.time_ms + STEP_MS // 2 + np.arange(STEPS) * STEP_MS
         lines.append(Line("forecast", times_ms, np.array(forecast.mean), "second", dashed=True))
-        bands.append(Band("95% interval", times_ms, np.array(forecast.lower), np.array(forecast.upper)))
+        bands.append(Band("95% interval", times_ms, np.maximum(forecast.lower, 0), np.array(forecast.upper)))
     return time_chart(
         "",
         start_ms,
@@ -154,8 +154,8 @@ def _risk_bars(site: Site, risk: RiskFrame | None) -> Markup:
     levels = {name.capitalize(): risk.subsystems.get(name, np.nan) if risk else np.nan for name in present}
 
     def describe(level: float) -> str:
-        word = "high" if level >= site.risk.high_level else "raised" if level >= site.risk.early_level else "usual"
-        return "unknown" if np.isnan(level) else f"{word} {level:.1f}"
+        word = "high" if level >= site.risk.high_level else "some" if level >= site.risk.early_level else "low"
+        return "unknown" if np.isnan(level) else f"{word} risk"
 
     tones: dict[str, Tone] = {name: "ink" for name, level in levels.items() if level >= site.risk.early_level}
     return bars("", levels, describe, full=2 * site.risk.high_level, tones=tones)

@@ -7,13 +7,17 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from sqlalchemy import Connection
 
 from firedamp.errors import NotFound
 from firedamp.pages.wording import local
+from firedamp.schemas.detections import Event
 from firedamp.site.reports import Period
 from firedamp.store.events import event_of, events, get_event, select_events
 from firedamp.store.handovers import notes_between
 from firedamp.store.networks import get_network, recurrence_between
+from firedamp.store.register import exceedances_between
 from firedamp.web import Paging
 from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router
@@ -47,22 +51,22 @@ def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
     with screen.connect() as connection:
         if (event := get_event(connection, site.site, event_id)) is None:
             raise NotFound("There is no event with this id.")
-        network = get_network(connection, site.site, event_id)
-        then = Stretch.read(connection, site.site, event.start_ms, event.start_ms + 1).site
         start_ms = event.start_ms - round(site.network.before_s * 1000)
-        end_ms = max(
-            event.end_ms + 1, screen.now_ms if event.ongoing else event.end_ms + round(site.network.after_s * 1000)
-        )
+        end_ms = max(event.end_ms + 1, min(event.end_ms + round(site.network.after_s * 1000), screen.now_ms))
         window = Stretch.read(connection, site.site, start_ms, end_ms)
-        involved = [
-            name for name in (*event.sensors, *then.upstream_of(event.sensors[0])[:2]) if name in window.site.sensors
-        ]
-        so_far = (
-            []
-            if network
-            else [*window.reading_charts(connection, list(dict.fromkeys(involved)), 90), window.risk_chart(connection)]
-        )
-    return screen.show("event.html", then, event=event, network=network, so_far=so_far, window=window)
+        then = Stretch.read(connection, site.site, event.start_ms, event.start_ms + 1).site
+        network = get_network(connection, site.site, event_id)
+        values = {
+            "register": exceedances_between(connection, site.site, event.start_ms, event.end_ms + 1),
+            "so_far": [] if network else _charts_so_far(connection, window, event),
+        }
+    return screen.show("event.html", then, event=event, network=network, window=window, **values)
+
+
+def _charts_so_far(connection: Connection, window: Stretch, event: Event) -> list[Markup]:
+    involved = dict.fromkeys([*event.sensors, *window.site.upstream_of(event.sensors[0])[:2]])
+    sensors = [name for name in involved if name in window.site.sensors]
+    return [*window.reading_charts(connection, sensors, height=90), window.risk_chart(connection)]
 
 
 @router.get("/sites/{site}/trends")

@@ -9,6 +9,7 @@ from firedamp.store.events import events_between
 from firedamp.web import Paging
 from firedamp_reporting_api.console.face import look_at_face
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
+from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.routes.alarms import ReadableAlarm
 from firedamp_reporting_api.sites import TheSite, current_site
 from firedamp_reporting_api.stretch import Stretch
@@ -44,7 +45,8 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         face = look_at_face(connection, site, screen.now_ms)
         events = events_between(connection, site.site, screen.now_ms - _DAY_MS, screen.now_ms)
-    return screen.show("site.html", site, face=face, events=events[::-1])
+        stale = current_scores(connection, site.site).stale
+    return screen.show("site.html", site, face=face, stale=stale, events=events[::-1])
 
 
 @router.get("/alarms")

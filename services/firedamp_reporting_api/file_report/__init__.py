@@ -1,6 +1,7 @@
 """report.html: all that `firedamp analyze` found, on one page that opens offline."""
 
 from firedamp.findings import Findings
+from firedamp.pages.explanations import looks_like_gas_test
 from firedamp.pages.templating import environment
 from firedamp.pages.verdict import find_verdict
 from firedamp.schemas.frames import Quality
@@ -16,7 +17,7 @@ def render_report(findings: Findings) -> str:
     site = findings.site
     unobserved_ms = {name: seconds * 1000 for name, seconds in findings.unobserved_s.items()}
     period_ms = findings.end_ms - findings.start_ms
-    events = sorted(findings.events, key=lambda event: -event.peak)[:MOST_EVENTS]
+    events = sorted(findings.events, key=lambda event: (looks_like_gas_test(event, findings.exceedances), -event.peak))
     register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
     forecasts = None
     if findings.forecasts:
@@ -32,9 +33,15 @@ def render_report(findings: Findings) -> str:
             period_ms=period_ms,
             unobserved_ms=unobserved_ms,
             verdict=find_verdict(
-                site, period_ms, findings.events, findings.exceedances, unobserved_ms, findings.incomplete
+                site,
+                findings.start_ms,
+                findings.end_ms,
+                findings.events,
+                findings.exceedances,
+                unobserved_ms,
+                findings.incomplete,
             ),
-            events=sorted(events, key=lambda event: event.start_ms),
+            events=sorted(events[:MOST_EVENTS], key=lambda event: event.start_ms),
             opened=events[:OPEN_EVENTS],
             register=sorted(register[:MOST_EXCEEDANCES], key=lambda row: row.start_ms),
             leads_ms=timeline.warning_leads_ms(findings),

@@ -8,7 +8,7 @@ import polars as pl
 from markupsafe import Markup
 
 from firedamp.findings import Findings, ForecastFindings
-from firedamp.forecast_maps import read_maps
+from firedamp.forecast_maps import ForecastMaps, SensorMap, read_maps, spearman
 from firedamp.pages.charts import Band, Line, Span, heat_map, limit_rules, time_chart
 from firedamp.pages.explanations import sensor_title
 from firedamp.pages.wording import FORECAST_WORDS, day
@@ -17,6 +17,7 @@ from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 
 _SCORED_STEPS = (1, 5, 10)
 _CHARTED_STEP = 5
+_MOST_MAP_SENSORS = 60
 _AROUND_PEAK_MS = 90 * 60_000
 
 
@@ -70,13 +71,14 @@ def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) ->
     forecast = outcomes.drop_nulls(["mean", "happened"])
     if forecast.is_empty():
         return Markup()
-    peak_ms = forecast.top_k(1, by=["happened", "minute_ms"])["minute_ms"].item()
+    # Over ten minutes, so that a test of the meter is not taken for the most interesting time.
+    peak_ms = forecast["minute_ms"][forecast["happened"].rolling_mean(10, min_samples=1, center=True).arg_max() or 0]
     near = outcomes.filter((pl.col("minute_ms") - peak_ms).abs() <= _AROUND_PEAK_MS)
     times_ms, happened, mean, lower, upper = (
         near[column].to_numpy() for column in ("minute_ms", "happened", "mean", "lower", "upper")
     )
     return time_chart(
-        f"{sensor_title(site, name)}: around its highest minute, on {day(peak_ms, site.timezone)}",
+        f"{sensor_title(site, name)}: around its highest ten minutes, on {day(peak_ms, site.timezone)}",
         int(times_ms[0]),
         int(times_ms[-1]),
         site.timezone,
@@ -98,7 +100,7 @@ def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple
     for grade, start_ms, end_ms in zip(grades, edges_ms[:-1].tolist(), edges_ms[1:].tolist(), strict=True):
         if end_ms > start_ms:
             lengths_ms[grade] += end_ms - start_ms
-            spans.append(Span(FORECAST_WORDS[grade], start_ms, end_ms, grade))
+            spans.append(Span(f"{grade}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
     spans.sort(key=lambda span: GRADES_BEST_FIRST.index(span.tone))
     period = (findings.start_ms, findings.end_ms, findings.site.timezone)
     strip = time_chart(f"{name}: grade", *period, spans=spans, height=18)
@@ -106,15 +108,17 @@ def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple
 
 
 def _maps(findings: Findings) -> list[Markup]:
-    maps = read_maps(findings.model) if findings.model else None
+    """Without a trained model there is no attention, and the correlation is of the sensors with limits."""
+    readings = findings.readings
+    maps, source = read_maps(findings.model) if findings.model else None, "the training data"
     if maps is None:
-        return []
+        maps, source = ForecastMaps(SensorMap.of(readings.names, spearman(readings.highs))), "this file"
     described = [
-        ("Spearman correlation", maps.spearman, "How closely two sensors rose and fell together in the training data."),
+        ("Spearman correlation", maps.spearman, f"How closely two sensors rose and fell together in {source}."),
         ("Attention", maps.attention, "How much the model looks at the column’s sensor for the row’s."),
     ]
     return [
         heat_map(title, table.sensors, table.sensors, np.array(table.values, float), footer)
         for title, table, footer in described
-        if table
+        if table and 1 < len(table.sensors) <= _MOST_MAP_SENSORS
     ]

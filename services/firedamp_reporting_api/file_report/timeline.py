@@ -37,7 +37,10 @@ def risk_charts(findings: Findings) -> Markup:
     site = findings.site
     period = (findings.start_ms, findings.end_ms, site.timezone)
     risk = _line(findings.risk, "risk", site.source_silent_after_ms)
-    warned = time_chart("Early warning", *period, spans=_warning_spans(findings), height=14, ticks=0)
+    spans = _warning_spans(findings)
+    warned = time_chart(
+        "Early warning" if spans else "Early warning: never on", *period, spans=spans, height=14, ticks=0
+    )
     return warned + time_chart("Risk, from all sensors", *period, [risk], rules=risk_rules(site), from_zero=True)
 
 

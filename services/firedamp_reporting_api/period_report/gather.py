@@ -81,7 +81,7 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         site=site,
         period=period,
         until_ms=until_ms,
-        verdict=find_verdict(site, until_ms - start_ms, events, register, unobserved_ms, incomplete),
+        verdict=find_verdict(site, *span, events, register, unobserved_ms, incomplete),
         sensors=sensors,
         unobserved=unobserved,
         unobserved_ms=unobserved_ms,

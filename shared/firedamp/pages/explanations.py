@@ -1,5 +1,6 @@
 """Events and exceedances in sentences and charts, the same in reports and on the console."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,20 +14,21 @@ from firedamp.schemas.risk import Contribution
 from firedamp.series.recurrence import Recurrence
 from firedamp.site import Site
 
-_NOTABLE_SHARE = 0.08
+_NOTABLE_SHARE = 0.05
 _WELL_OBSERVED = 0.8
 _OTHERS_CHARTED = 3
 
 
-def explain_event(site: Site, event: Event, network: Network | None) -> str:
+def explain_event(site: Site, event: Event, network: Network | None, register: Sequence[Exceedance] = ()) -> str:
     sentences = [_what_happened(site, event)]
+    if looks_like_gas_test(event, register):
+        return f"{sentences[0]} It looks like a test of the meter with gas, but none was declared: check the records."
     if network is None:
         sentences.append("Its build-up has not been analysed" + (" yet." if event.ongoing else "."))
         return " ".join(sentences)
     if network.coverage_before < _WELL_OBSERVED:
         sentences.append(f"Only {percent(network.coverage_before)} of the time before it was observed.")
-    others = [part for part in network.contributors if part.sensor not in event.sensors]
-    if unusual := [describe_contribution(site, part) for part in others[:3] if part.share >= _NOTABLE_SHARE]:
+    if unusual := describe_contributors(site, network.contributors, event.sensors):
         sentences.append(f"Just before, {listed(unusual)}.")
     elif network.contributors:
         sentences.append("No other sensor stood out just before.")
@@ -40,6 +42,12 @@ def explain_event(site: Site, event: Event, network: Network | None) -> str:
     return " ".join(sentences)
 
 
+def looks_like_gas_test(event: Event, register: Sequence[Exceedance]) -> bool:
+    """`register` is in order of start."""
+    first, end = (bisect_left(register, ms, key=lambda row: row.start_ms) for ms in (event.start_ms, event.end_ms + 1))
+    return {row.label for row in register[first:end] if row.sensor in event.sensors} == {"likely_gas_test"}
+
+
 def _what_happened(site: Site, event: Event) -> str:
     first, *others = event.sensors
     start = f"{first} reached its limit at {clock(event.start_ms, site.timezone)}"
@@ -47,6 +55,12 @@ def _what_happened(site: Site, event: Event) -> str:
     peak = reading(event.peak, site.sensors.get(first))
     level = "at or above the alarm limit" if event.severity == "alarm" else "below the alarm limit"
     return f"{start}. The peak {'so far is' if event.ongoing else 'was'} {peak}, {level}."
+
+
+def describe_contributors(site: Site, contributors: Sequence[Contribution], leave_out: Sequence[str]) -> list[str]:
+    """The largest few, as phrases. Leave out the sensors that are being explained."""
+    notable = [part for part in contributors if part.sensor not in leave_out and part.share >= _NOTABLE_SHARE]
+    return [describe_contribution(site, part) for part in notable[:3]]
 
 
 def describe_contribution(site: Site, part: Contribution) -> str:
@@ -125,7 +139,7 @@ def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
 
 def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
     shares = {part.sensor: part.share for part in contributors[:5]}
-    return bars("Share of the risk just before", shares, percent, full=1)
+    return bars("Share of the risk just before", shares, percent)
 
 
 def recurrence_bars(recurrence: Recurrence) -> Markup:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from firedamp.pages.explanations import looks_like_gas_test
 from firedamp.pages.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.grades import Grade
@@ -17,7 +18,8 @@ class Verdict(NamedTuple):
 
 def find_verdict(
     site: Site,
-    period_ms: int,
+    start_ms: int,
+    end_ms: int,
     events: Sequence[Event],
     exceedances: Sequence[Exceedance],
     unobserved_ms: Mapping[str, float],
@@ -28,10 +30,10 @@ def find_verdict(
     others = sorted({row.sensor for row in real if row.sensor not in site.targets or row.direction == "low"})
     sentences = list(incomplete)
     if events:
-        alarms = sum(event.severity == "alarm" for event in events)
-        headline = f"Methane reached its limit in {counted(len(events), 'event')}"
-        headline += f", {alarms:,} of them at the alarm limit" if alarms else ", all below the alarm limit"
+        headline = _count(events)
         sentences.append(_highest(site, events))
+        if tests := sum(looks_like_gas_test(event, exceedances) for event in events):
+            sentences.append(f"{counted(tests, 'event looks', 'events look')} like a gas test that was not declared.")
         if others:
             sentences.append(f"{listed(others)} also reached a limit: see the register.")
     elif real:
@@ -39,17 +41,27 @@ def find_verdict(
     elif incomplete:
         headline = "this report cannot say whether a limit was reached"
     elif unseen:
-        headline = "No limit was reached in the time that was observed, but some time was not"
+        headline = f"No limit was seen to be reached, but up to {duration(max(unseen.values()))} was not observed"
     else:
         headline = "No limit was reached"
+    if any(row.start_ms < start_ms or row.end_ms > end_ms for row in real):
+        sentences.append("What began before this period, or ended after it, is counted whole, with its peak.")
     if unseen:
-        sentences.append(_unseen(unseen, period_ms))
+        sentences.append(_unseen(unseen, end_ms - start_ms))
     elif not incomplete:
         sentences.append("Every sensor with limits was observed throughout.")
     severities = {found.severity for found in (*events, *real)}
     worst = next((GRADE_OF_SEVERITY[level] for level in ("alarm", "warning") if level in severities), None)
     tone = worst or ("unknown" if unseen or incomplete else "green")
     return Verdict(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
+
+
+def _count(events: Sequence[Event]) -> str:
+    alarms = sum(event.severity == "alarm" for event in events)
+    if len(events) == 1:
+        return f"Methane reached its {events[0].severity} limit in 1 event"
+    worst = f"{alarms:,} of them at the alarm limit" if alarms else "all below the alarm limit"
+    return f"Methane reached its limit in {len(events):,} events, {worst}"
 
 
 def _highest(site: Site, events: Sequence[Event]) -> str:

@@ -20,11 +20,11 @@ GRADE_WORDS: dict[Grade, str] = {
     "red": "Alarm",
 }
 FORECAST_WORDS: dict[Grade, str] = {
-    "green": "Green: stays under the limit",
-    "blue": "Blue: may reach it",
-    "orange": "Orange: expected to",
-    "red": "Red: all but certain to",
-    "unknown": "Unknown: no forecast",
+    "green": "under its limit",
+    "blue": "may be at its limit",
+    "orange": "expected at its limit",
+    "red": "almost surely at its limit",
+    "unknown": "no forecast",
 }
 GRADE_OF_SEVERITY: dict[str, Grade] = {"advisory": "blue", "warning": "orange", "alarm": "red"}
 STAGE_NAMES = ("Normal", "Early abnormal", "High risk", "At the alarm limit")
@@ -64,7 +64,7 @@ def percent(share: float | None) -> str:
         return "under 0.1%"
     if 0.999 < share < 1:
         return "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def duration(ms: float | None) -> str:

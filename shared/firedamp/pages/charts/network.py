@@ -17,9 +17,11 @@ _NODE_CLEARANCE, _ARROW = 8, 8
 
 
 def network_chart(site: Site, edges: Sequence[Edge], target: str, path: Sequence[str] = ()) -> Markup:
-    """The strongest links, and over them those of `path`."""
+    """The links of `path`, then those that reach the target, then the strongest others."""
     steps = set(pairwise(path))
-    shown = sorted(edges, key=lambda edge: ((edge.source, edge.target) in steps, edge.weight))[-_MOST_EDGES:]
+    shown = sorted(edges, key=lambda edge: ((edge.source, edge.target) in steps, edge.target == target, edge.weight))[
+        -_MOST_EDGES:
+    ]
     others = {name for edge in shown for name in (edge.source, edge.target)} - {target}
     subsystem = {name: site.sensors[name].subsystem if name in site.sensors else "" for name in others}
     ring = [target, *sorted(others, key=lambda name: (subsystem[name] != "methane", subsystem[name], name))]
@@ -34,7 +36,7 @@ def network_chart(site: Site, edges: Sequence[Edge], target: str, path: Sequence
         anchor = "start" if direction.real > 0.2 else "end" if direction.real < -0.2 else "middle"
         shapes.append(f'<circle cx="{centre.real:.0f}" cy="{centre.imag:.0f}" r="5" class="solid {tone}"/>')
         shapes.append(text(round(label.real), round(label.imag + 4), shortened(name), f"{anchor} {tone}"))
-    title = f"The {len(shown)} strongest of {len(edges)} links" if len(shown) < len(edges) else "Links between sensors"
+    title = f"{len(shown)} of its {len(edges)} links" if len(shown) < len(edges) else "Links between sensors"
     drawing = f'<svg viewBox="0 0 400 256" role="img" aria-label="{escape(title)}">{"".join(shapes)}</svg>'
     keys = [("path", "line ink")] if steps else []
     return figure(title, drawing, "network", keys, "An arrow points from the sensor that moved first.")

@@ -1,0 +1,34 @@
+"""How the models in force and in shadow have done against what followed."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from firedamp.schemas.forecasts import ForecastScore
+from firedamp.schemas.risk import WarningScore
+from firedamp.store import setups
+from firedamp.store.conditions import forecast_scores, warning_scores
+
+
+class Scores(NamedTuple):
+    setup: setups.SetupRecord
+    warnings: list[WarningScore]
+    forecasts: list[ForecastScore]
+
+    @property
+    def stale(self) -> list[str]:
+        parts = {"early warning": self.warnings, "forecast": self.forecasts}
+        return [name for name, scores in parts.items() if any(it.stale and not it.shadow for it in scores)]
+
+
+def current_scores(connection: Connection, site: str) -> Scores:
+    setup = setups.published(connection, site)
+
+    def is_current(score: WarningScore | ForecastScore) -> bool:
+        """The score of a model that has been replaced must not be read as its successor's."""
+        if score.shadow:
+            return setup.shadow_version is not None and score.model_version == setup.shadow_version
+        return score.model_version in (setup.model_version, None)
+
+    warnings, forecasts = warning_scores(connection, site), forecast_scores(connection, site)
+    return Scores(setup, list(filter(is_current, warnings)), list(filter(is_current, forecasts)))

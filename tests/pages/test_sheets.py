@@ -1,0 +1,23 @@
+import csv
+import io
+import zipfile
+
+import fastexcel
+
+from firedamp.pages.sheets import Sheet, to_csv, to_xlsx
+
+FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "{=1+1}", "https://example.com"]
+
+
+def test_text_cannot_become_a_formula_in_csv_and_numbers_stay_numbers():
+    (row,) = csv.reader(io.StringIO(to_csv([[*FORMULAS[:6], 'a,"b"\n=c', -0.2, None, float("nan")]])))
+    assert row == [*(f"'{text}" for text in FORMULAS[:6]), 'a,"b"\n=c', "-0.2", "", ""]
+
+
+def test_text_is_stored_as_text_in_xlsx():
+    book = to_xlsx([Sheet("Notes", ["=text", "value"], [[text, -0.2] for text in FORMULAS])])
+    cells = zipfile.ZipFile(io.BytesIO(book)).read("xl/worksheets/sheet1.xml").decode()
+    assert "<f" not in cells
+    assert "hyperlink" not in cells
+    read = fastexcel.read_excel(book).load_sheet("Notes").to_polars()
+    assert read.rows() == [(text, -0.2) for text in FORMULAS]

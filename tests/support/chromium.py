@@ -1,0 +1,34 @@
+"""Chromium, for tests of pages."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--autoplay-policy=document-user-activation-required",  # as on a desktop
+]
+_PATIENCE_MS = 40_000
+
+
+@contextmanager
+def chromium_page(origin):
+    """A page. The test fails if its scripts raise an error, it opens a dialog, or it asks for anything elsewhere."""
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=_PATIENCE_MS)
+    faults = []
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=path, args=_FLAGS).new_context()
+        context.set_default_timeout(_PATIENCE_MS)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        yield context.new_page()
+    assert not faults
