@@ -5,7 +5,7 @@ BIN := .venv/bin
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: demo test setup lint stack schemas
+.PHONY: constraints demo test setup lint stack schemas
 
 demo: setup
 	$(BIN)/firedamp demo
@@ -18,6 +18,9 @@ stack: setup
 
 schemas: setup
 	$(BIN)/python -m tests.messages.documents
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --all-extras --no-header --no-annotate --output-file constraints.txt pyproject.toml
 
 setup: $(INSTALLED)
 

@@ -76,7 +76,7 @@ class Model:
             if found > MODEL_FORMAT:
                 raise InputError(f"This model has format {found}; this release reads up to {MODEL_FORMAT}. Upgrade.")
             return msgspec.json.decode(content, type=Manifest)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"The model's {MANIFEST} is damaged: {error}.") from error
 
     @cached_property

@@ -137,4 +137,5 @@ class Mine:
         rng = np.random.default_rng([self._seed, 1, stream])
         periods_s, phases = period_s * np.exp(rng.uniform(-0.7, 2, (8, 1))), rng.uniform(0, 2 * np.pi, (8, 1))
         knots_s = np.arange(times_s[0] // 600, times_s[-1] // 600 + 2) * 600
-        return np.interp(times_s, knots_s, np.sin(2 * np.pi * knots_s / periods_s + phases).sum(axis=0) / 2)
+        drift: Floats = np.interp(times_s, knots_s, np.sin(2 * np.pi * knots_s / periods_s + phases).sum(axis=0) / 2)
+        return drift

@@ -15,6 +15,7 @@ from firedamp_risk_scorer.warning.hazard import DEFAULT_WEIGHTS, TERMS
 
 MODEL_FILE = "warning.json"
 _PRE_ALARM_MARGIN = 0.1
+_RELEASE = 0.7  # a hold ends early below this share of `near_probability`
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -31,7 +32,7 @@ class Plan(msgspec.Struct, frozen=True):
     account: tuple[str, ...] = ()
 
 
-DEFAULT_PLAN = Plan(DEFAULT_WEIGHTS, Policy(near_probability=0.05, any_probability=0.3, hold_s=60))
+DEFAULT_PLAN = Plan(DEFAULT_WEIGHTS, Policy(near_probability=0.05, any_probability=0.25, hold_s=60))
 
 
 def read_warning_plan(model: Model | None) -> Plan:
@@ -60,7 +61,8 @@ def pre_alarm_level(sensor: Sensor, limit: float | None = None) -> float:
 class Decision(msgspec.Struct):
     """The warning for one target."""
 
-    warning: Latch = msgspec.field(default_factory=Latch)
+    held: Latch = msgspec.field(default_factory=Latch)
+    likely: Latch = msgspec.field(default_factory=Latch)
     limit_alarm: Latch = msgspec.field(default_factory=Latch)
     reached_ms: int = LONG_AGO_MS
 
@@ -78,10 +80,9 @@ class Decision(msgspec.Struct):
         # A standing limit alarm says more than a warning. The warning is back in time to precede the next event.
         handed_over = reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
 
-        near = peaks >= pre_alarm_level(sensor, limit)
-        rise = chance >= np.where(near, min(policy.near_probability, policy.any_probability), policy.any_probability)
-        on = self.warning.follow(
-            times_ms, rise & ~handed_over, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms
-        )
-        warned: Flags = on & ~handed_over
-        return warned
+        near_probability = min(policy.near_probability, policy.any_probability)
+        needed = np.where(peaks >= pre_alarm_level(sensor, limit), near_probability, policy.any_probability)
+        rise = (chance >= needed) & ~handed_over
+        held = self.held.follow(times_ms, rise, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms)
+        likely = self.likely.follow(times_ms, rise, handed_over | (chance < _RELEASE * near_probability), 0, silent_ms)
+        return held & likely

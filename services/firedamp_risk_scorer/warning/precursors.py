@@ -80,7 +80,7 @@ class Precursors:
         firsts, (values, peaks) = np.append(0, ends[:-1]), frames[..., : ends[-1]]
         counts = np.add.reduceat(~np.isnan(values), firsts, axis=1, dtype=float)
         levels = np.add.reduceat(np.nan_to_num(values), firsts, axis=1) / np.where(counts, counts, np.nan)
-        others = grid.values[np.ix_([*self._upstream, *self._air], steps)]
+        others = grid.values[np.ix_(np.array([*self._upstream, *self._air], int), steps)]
         channels = np.vstack([levels, others, self._cutting(state, grid.values, steps)])
         history = np.column_stack([state.history, channels])
         state.history = history[:, len(steps) :].copy()
@@ -89,7 +89,7 @@ class Precursors:
 
     def _cutting(self, state: PrecursorState, values: Floats, steps: Ints) -> Floats:
         """The share of the machines that run."""
-        drawn = values[np.ix_(self._machines, steps)]
+        drawn = values[np.ix_(np.array(self._machines, int), steps)]
         most = np.fmax.accumulate(np.column_stack([state.most_drawn, drawn]), axis=1)[:, 1:]
         state.most_drawn = most[:, -1].copy()
         cutting: Floats = (drawn > _RUNNING_SHARE * most).sum(axis=0) / np.maximum((~np.isnan(drawn)).sum(axis=0), 1)

@@ -16,6 +16,7 @@ from firedamp.pages.wording import counted, percent
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.frames import Frames
+from firedamp.series.arrays import any_row
 from firedamp.series.grid import Grid
 from firedamp.series.limits import LimitTable
 from firedamp.series.merit import Merit, events_of, merged, merit, within
@@ -27,7 +28,7 @@ from firedamp_risk_scorer.warning.precursors import Precursors, Sign, Signs
 from firedamp_risk_scorer.warning.record import OBSERVED, Runs
 
 _RUNGS = 9  # the real limits, then each pre-alarm level in turn as a limit
-_RUNGS_USED = 3
+_RUNGS_FITTED, _RUNGS_JUDGED = 5, 3
 _ENOUGH_EVENTS = 8
 _FOLDS = 5
 _MAX_ROWS = 400_000
@@ -35,7 +36,9 @@ _SAFETY = 0.95  # of the budget; the next days will differ
 _TIMELY_PER_NUISANCE = 0.25  # a tenth less of either nuisance is worth 2.5 points of timely
 _POLICIES = [
     Policy(near, anywhere, hold_s)
-    for near, anywhere, hold_s in product((0, 0.05, 0.1, 0.2), (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1), (0, 60, 180))
+    for near, anywhere, hold_s in product(
+        (0, 0.05, 0.075, 0.1, 0.15), (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1), (0, 60, 120)
+    )
     if near <= anywhere
 ]
 
@@ -66,8 +69,8 @@ class WarningRecorder:
         if not len(grid) or not self._site.targets:
             return
         peaks = grid.peaks[self._targets.rows]
-        flags = {str(rung): (peaks >= limits).any(axis=0) for rung, limits in enumerate(self._rungs)}
-        self._runs.add(self._site, grid.times_ms, flags | {OBSERVED: ~np.isnan(peaks).all(axis=0)})
+        flags = {str(rung): any_row(peaks >= limits) for rung, limits in enumerate(self._rungs)}
+        self._runs.add(self._site, grid.times_ms, flags | {OBSERVED: any_row(~np.isnan(peaks))})
         if signs := self._precursors.follow(precursor_state, grid):
             self._signs.append(signs)
 
@@ -86,7 +89,7 @@ def _plan(site: Site, recorded: Recorded) -> Plan:
         why = "Early warning: the gas moved too little to learn from, so the site keeps the untrained warning."
         return msgspec.structs.replace(DEFAULT_PLAN, account=(why,))
     limits = recorded.rungs[rungs]
-    trials = [Trial(site, recorded, rung, signs) for rung in rungs]
+    trials = [Trial(site, recorded, rung, signs) for rung in rungs[:_RUNGS_JUDGED]]
     for start, end in pairwise(np.linspace(0, len(signs), _FOLDS + 1).astype(int)[1:]):
         weights = _fit(take(signs, slice(start)), limits)
         for trial in trials:
@@ -95,7 +98,7 @@ def _plan(site: Site, recorded: Recorded) -> Plan:
     scored = {policy: [trial.run(policy) for trial in trials] for policy in _POLICIES}
     worth = {policy: value for policy in scored if (value := _worth(site, scored[policy], pre_alarm)) is not None}
     best = max(worth, key=lambda policy: worth[policy], default=None)
-    return Plan(_fit(signs, limits), best, tuple(_account(site, rungs[0], best and scored[best][0], pre_alarm[0])))
+    return Plan(_fit(signs, limits), best, tuple(_account(site, rungs, scored[best] if best else None, pre_alarm)))
 
 
 def _rungs_with_events(site: Site, recorded: Recorded) -> list[int]:
@@ -104,7 +107,7 @@ def _rungs_with_events(site: Site, recorded: Recorded) -> list[int]:
     start_ms, end_ms = _validation_span_ms(site, recorded.signs)
     counts = [len(events_of(within(recorded.runs[str(rung)], start_ms, end_ms), site)) for rung in range(_RUNGS)]
     first = next((rung for rung, count in enumerate(counts) if count >= _ENOUGH_EVENTS), _RUNGS)
-    return [rung for rung in range(first, min(first + _RUNGS_USED, _RUNGS)) if (recorded.rungs[rung] > 0).all()]
+    return [rung for rung in range(first, min(first + _RUNGS_FITTED, _RUNGS)) if (recorded.rungs[rung] > 0).all()]
 
 
 def _validation_span_ms(site: Site, signs: Signs) -> tuple[int, int]:
@@ -160,10 +163,10 @@ class Trial:
 
 
 def _worth(site: Site, ours: list[Merit], pre_alarm: list[Merit]) -> float | None:
-    """None unless the policy is as timely as the pre-alarm and within the budget."""
+    """None unless the policy is as timely as the pre-alarm at every set of limits, and within the budget."""
 
     def totals(scores: list[Merit]) -> Floats:
-        return np.array([[it.timely.sum(), it.alert_ms, it.false.sum()] for it in scores], float).sum(axis=0)
+        return np.array(np.sum([[it.timely.sum(), it.alert_ms, it.false.sum()] for it in scores], axis=0), float)
 
     (timely, *nuisance), (timely_before, *nuisance_before) = totals(ours), totals(pre_alarm)
     spent = np.divide(nuisance, np.maximum(nuisance_before, 1))
@@ -173,21 +176,24 @@ def _worth(site: Site, ours: list[Merit], pre_alarm: list[Merit]) -> float | Non
     if settings.max_false_per_day:
         spent[1] = ours[0].false_per_day / settings.max_false_per_day
     no_better = timely == timely_before and any(np.greater(nuisance, nuisance_before))
-    if timely < timely_before or no_better or spent.max() > _SAFETY:
+    misses_more = any(it.timely.sum() < theirs.timely.sum() for it, theirs in zip(ours, pre_alarm, strict=True))
+    if misses_more or no_better or spent.max() > _SAFETY:
         return None
     return float(timely / sum(len(it.timely) for it in ours) - _TIMELY_PER_NUISANCE * spent.sum())
 
 
-def _account(site: Site, rung: int, ours: Merit | None, pre_alarm: Merit) -> Iterator[str]:
+def _account(site: Site, rungs: list[int], ours: list[Merit] | None, pre_alarm: list[Merit]) -> Iterator[str]:
     def figures(scored: Merit) -> str:
         timely, in_alert = percent(scored.timely_share or 0), percent(scored.alert_share)
         return f"{timely} timely, {in_alert} in alert, {scored.false_per_day:.1f} false warnings a day"
 
-    where = "at limits lowered until there were some" if rung else "in rolling-origin validation"
-    yield f"Early warning, on {counted(len(pre_alarm.timely), 'event')} {where}:"
-    yield f"  pre-alarm  {figures(pre_alarm)}"
-    if ours:
-        yield f"  fitted     {figures(ours)}"
-    else:
+    yield "Early warning, in rolling-origin validation:"
+    for index, theirs in enumerate(pre_alarm):
+        where = f"limits {counted(rungs[index], 'step')} lower" if rungs[index] else "the site's limits"
+        yield f"  At {where}, {counted(len(theirs.timely), 'event')}"
+        yield f"    pre-alarm  {figures(theirs)}"
+        if ours:
+            yield f"    fitted     {figures(ours[index])}"
+    if not ours:
         levels = ", ".join(f"{name} at {pre_alarm_level(site.sensors[name]):g}" for name in site.targets)
         yield f"  No fitted warning beat it within the budget, so the site gets the pre-alarm: {levels}."

@@ -10,6 +10,7 @@ from firedamp.pages.wording import percent, reading
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Flags, Floats, Ints, Message
 from firedamp.schemas.risk import EarlyWarning
+from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
@@ -55,7 +56,7 @@ class Warner:
         self._levels, self._precursors = Levels(setup.site), Precursors(setup.site)
         models = {IN_FORCE: setup.model} | ({SHADOW: setup.shadow} if setup.shadow else {})
         self._plans = {role: read_warning_plan(model) for role, model in models.items()}
-        self._versions = {role: model and model.version for role, model in models.items()}
+        self._versions = {role: model.version if model else None for role, model in models.items()}
 
     def start(self) -> WarnerState:
         unknown = np.full((len(Sign), len(self._site.targets), 1), np.nan)
@@ -72,8 +73,8 @@ class Warner:
         state.signs = signs[..., -1:].copy()
 
         peaks = grid.peaks[self._levels.rows]
-        near, over = peaks >= self._levels.pre_alarms, (peaks >= self._levels.limits).any(axis=0)
-        flags = {OBSERVED: ~np.isnan(peaks).all(axis=0), OVER_LIMIT: over, PRE_ALARM: near.any(axis=0)}
+        near, over = peaks >= self._levels.pre_alarms, any_row(peaks >= self._levels.limits)
+        flags = {OBSERVED: any_row(~np.isnan(peaks)), OVER_LIMIT: over, PRE_ALARM: any_row(near)}
         said: list[tuple[int, Message]] = []
         for role, plan in self._plans.items():
             verdicts = list(state.verdicts[role].values())
@@ -85,7 +86,7 @@ class Warner:
                 on = near if self._method == "pre_alarm" or plan.policy is None else decided[:, step_of]
             for verdict, last in zip(verdicts, on[:, -1].tolist(), strict=True):
                 verdict.on = last
-            flags[role] = on.any(axis=0) | (over & (self._method != "trigger"))
+            flags[role] = any_row(on) | (over & (self._method != "trigger"))
             if role == IN_FORCE:
                 highest = np.fmax.reduce(chances, axis=0)[step_of]
                 said += self._changes(grid.times_ms, np.column_stack([was_on, on]), peaks, signs, chances, step_of)

@@ -10,6 +10,12 @@ from firedamp.schemas.base import Flags, Ints
 ArrayT = TypeVar("ArrayT", bound=np.ndarray[Any, Any])
 
 
+def any_row(flags: Flags) -> Flags:
+    """Whether each column has a True."""
+    found: Flags = np.logical_or.reduce(flags, axis=0)
+    return found
+
+
 def latest_index(flags: Flags) -> Ints:
     """For each position along the last axis, that of the latest True so far, or -1."""
     return np.maximum.accumulate(np.where(flags, np.arange(flags.shape[-1]), -1), axis=-1)

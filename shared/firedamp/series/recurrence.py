@@ -109,7 +109,8 @@ def _critical_variables(networks: Sequence[Network]) -> tuple[CriticalVariable, 
         )
         for sensor, nodes in by_sensor.items()
     ]
-    return tuple(sorted(variables, key=lambda variable: (-variable.mean_importance, variable.sensor)))
+    # By the mean alone, a sensor that was involved once could outrank those that always are.
+    return tuple(sorted(variables, key=lambda it: (-it.mean_importance * it.frequency, it.sensor)))
 
 
 def _paths(networks: Sequence[Network]) -> tuple[RecurrentPath, ...]:
