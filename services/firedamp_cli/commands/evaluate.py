@@ -1,0 +1,62 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from firedamp.models import Model
+from firedamp.runtime.stage import Setup
+from firedamp.site import load_site
+from firedamp.site.files import FileSettings
+from firedamp_cli.file_options import file_options, with_file_options
+from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
+from firedamp_forecaster.minutes import minutes_of
+from firedamp_ingest.files import open_export
+from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
+from firedamp_lab.evaluation.run import evaluate_warnings, read_causes
+from firedamp_lab.forecast_evaluation import compare_forecasts
+
+
+@click.command("evaluate")
+@readings_argument
+@site_option
+@out_folder_option
+@model_option
+@click.option("--no-forecast", is_flag=True, help="Leave out the comparison of forecasters.")
+@click.option("--deep", is_flag=True, help="Add the neural forecasters. Slow, and needs the extra 'compare'.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same figures.")
+@file_options
+def command(
+    file: Path,
+    site_path: Path,
+    out: Path,
+    model_path: Path | None,
+    no_forecast: bool,
+    deep: bool,
+    seed: int,
+    files: FileSettings,
+) -> None:
+    """Score the early warning and the forecasts on FILE, beside their baselines.
+
+    Everything is scored on readings later than those it was fitted to. Without --model, that is the end of FILE.
+    """
+    if deep and (no_forecast or model_path):
+        raise click.UsageError("--deep fits more forecasters, so it goes with neither --no-forecast nor --model.")
+    site = with_file_options(load_site(site_path), files)
+    model = Model.load(model_path) if model_path else None
+    if model:
+        model.check_fits(site)
+    setup, export, forecasts = Setup(site, model), open_export(file, site, progress=True), None
+    causes_path = file.parent / f"{file.stem}.causes.csv"
+    causes = read_causes(causes_path) if causes_path.is_file() else None
+
+    out.mkdir(parents=True, exist_ok=True)
+    if not no_forecast:
+        minutes = minutes_of(site, export.blocks())
+        forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
+    with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
+        warnings = evaluate_warnings(export.blocks, setup, Path(scratch), causes, seed)
+    lost = export.report.problem_count
+    notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, notes)
+    write_evaluation(evaluation, out)
+    click.echo("\n".join([f"{evaluation.verdict.headline}.", *evaluation.verdict.sentences, f"Page: {out / PAGE}"]))

@@ -1,0 +1,77 @@
+"""Every way of warning that is compared, as a flag per frame and a score whose threshold gives its curve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats
+from firedamp_lab.evaluation.baselines import sustained
+from firedamp_lab.evaluation.recording import PAPER, TRAINED, UNTRAINED, Recording
+from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
+
+PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Always on"
+FORECAST, FORECAST_BLUE = "Forecast, orange or red", "Forecast, blue or worse"
+_GRADE_LEVELS = {"unknown": np.nan, "green": 0, "blue": 1, "orange": 2, "red": 3}
+
+
+class Signal(NamedTuple):
+    on: Flags
+    score: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    load: Callable[[], Signal]
+    fitted_until_ms: int = LONG_AGO_MS
+    plan: Plan | None = None  # ours only
+
+
+def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecaster_until_ms: int) -> list[Method]:
+    tape = recording.tape
+
+    def ours(name: str) -> Signal:
+        return Signal(tape[f"{name}.warning"], tape[f"{name}.probability"])
+
+    return [
+        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, plan),
+        Method(UNTRAINED, partial(ours, UNTRAINED), plan=DEFAULT_PLAN),
+        Method(PRE_ALARM, lambda: _at_least(0, tape["over_pre_alarm"])),
+        Method(FORECAST, lambda: _at_least(_GRADE_LEVELS["orange"], _worst_grade(recording)), forecaster_until_ms),
+        Method(FORECAST_BLUE, lambda: Signal(_worst_grade(recording) >= _GRADE_LEVELS["blue"]), forecaster_until_ms),
+        *paper_methods(recording),
+        Method(ALWAYS_ON, lambda: Signal(tape["observed"])),
+    ]
+
+
+def paper_methods(recording: Recording) -> list[Method]:
+    """The paper's own, then its baselines under the same trigger."""
+    tape, settings, until_ms = recording.tape, recording.paper.risk, recording.baselines.fitted_until_ms
+    assert until_ms is not None
+    triggering = partial(sustained, frames=settings.persistence_frames, share=settings.persistence_share)
+
+    def baseline(name: str) -> Signal:
+        return _at_least(recording.baselines.thresholds[name], triggering(tape[name]))
+
+    return [
+        Method(PAPER, lambda: Signal(tape[f"{PAPER}.trigger"], triggering(tape[f"{PAPER}.risk"])), until_ms),
+        *(Method(name, partial(baseline, name), until_ms) for name in recording.baselines.thresholds),
+    ]
+
+
+def _at_least(threshold: float, score: Floats) -> Signal:
+    return Signal(score >= threshold, score)
+
+
+def _worst_grade(recording: Recording) -> Floats:
+    times_ms = recording.tape["times_ms"]
+    worst = np.full(len(times_ms), np.nan)
+    for target in recording.site.targets:
+        changes = [it for it in recording.grades if it.sensor == target]
+        firsts = times_ms.searchsorted([it.at_ms for it in changes])
+        levels = [np.nan, *(_GRADE_LEVELS[it.grade] for it in changes)]
+        worst = np.fmax(worst, np.repeat(levels, np.diff(firsts, prepend=0, append=len(times_ms))))
+    return worst

@@ -1,0 +1,66 @@
+"""Where our warning went wrong: the events that it missed, and its false warnings."""
+
+import numpy as np
+
+from firedamp.pages.wording import local
+from firedamp.schemas.base import Flags, Floats
+from firedamp_lab.evaluation.methods import PRE_ALARM
+from firedamp_lab.evaluation.recording import TRAINED
+from firedamp_lab.evaluation.stream import Stream
+from firedamp_lab.evaluation.stream_protocol import Standing
+from firedamp_lab.evaluation.tables import Column, Table
+
+_START = Column("start", "Start")
+
+
+def missed_events(standing: Standing, on: Flags) -> Table:
+    stream, rows = standing.stream, []
+    runs, seen = stream.runs(on), stream.timely(stream.observed)
+    for index in np.flatnonzero(~standing.timely[TRAINED]):
+        event = stream.events[index]
+        leading = runs[(runs[:, 0] < event.start_ms) & (runs[:, 1] >= event.start_ms), 0]
+        rows.append(
+            (
+                local(event.start_ms, stream.site.timezone),
+                ", ".join(event.sensors),
+                event.severity,
+                event.peak,
+                float(np.sum(event.start_ms - leading)) / 1000,
+                bool(standing.timely[PRE_ALARM][index]),
+                bool(seen[index]),
+                *(stream.causes[index] if stream.causes else ()),
+            )
+        )
+    columns = [
+        _START,
+        Column("sensors", "Targets"),
+        Column("severity", "Worst limit"),
+        Column("peak", "Peak", ".4g"),
+        Column("lead_s", "Warned ahead (s)", ".0f"),
+        Column("pre_alarm_timely", "Pre-alarm timely"),
+        Column("observed", "Minute before observed"),
+        *([Column("cause", "Simulated cause"), Column("has_precursor", "Has a precursor")] if stream.causes else []),
+    ]
+    note = "The warning was not on throughout the minute before. The limit alarm does not depend on it."
+    return Table("missed-events", "Missed events", columns, rows, note)
+
+
+def false_warnings(stream: Stream, on: Flags, probability: Floats) -> Table:
+    runs = stream.runs(on)[stream.merit(on).false]
+    starts_ms = np.append(stream.event_spans[:, 0], np.nan)
+    rows = [
+        (
+            local(start_ms, stream.site.timezone),
+            (end_ms - start_ms) / 60_000,
+            float(np.fmax.reduce(probability[slice(*stream.times_ms.searchsorted([start_ms, end_ms]))])),
+            float(starts_ms[starts_ms.searchsorted(end_ms)] - end_ms) / 60_000,
+        )
+        for start_ms, end_ms in runs[np.argsort(runs[:, 0] - runs[:, 1], kind="stable")].tolist()
+    ]
+    columns = [
+        _START,
+        Column("minutes", "Lasted (min)", ",.1f"),
+        Column("highest_probability", "Highest probability", ".2f"),
+        Column("minutes_to_next_event", "Then until the next event (min)", ",.0f"),
+    ]
+    return Table("false-warnings", "Longest false warnings", columns, rows, "They neither reach nor overlap an event.")

@@ -1,0 +1,92 @@
+"""How well scores rank the minutes ahead, and whether our probability means what it says."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
+from firedamp_lab.evaluation.methods import Method
+from firedamp_lab.evaluation.stream import Stream
+from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
+from firedamp_risk_scorer.warning.hazard import HORIZON_MS
+
+_CONTEST_MS = 180_000, 360_000
+_MOST_FRAMES = 200_000
+_PROBABILITY_EDGES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1])
+
+
+def auc_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> Table:
+    frames, reached = outcomes(stream, over_limit, *_CONTEST_MS)
+    below, times_ms, rows = ~over_limit[frames], stream.times_ms[frames], []
+    for method in methods:
+        if (score := method.load().score) is not None:
+            scores = np.nan_to_num(score[stream.frames][frames], nan=-np.inf, neginf=-np.inf)
+            parts = (slice(None), below)
+            rows.append((method.name, *(auc(stream.bootstrap, times_ms[it], scores[it], reached[it]) for it in parts)))
+    columns = [
+        METHOD,
+        Column("auc", "From any moment", ".3f", interval=True),
+        Column("auc_below_limit", "From under the limit", ".3f", interval=True),
+    ]
+    note = (
+        "Whether a target is at its limit at some time three to six minutes ahead, the task of the IJCRS 2015 contest. "
+        "0.5 is a guess. Gas that is at its limit tends to stay there, so the second figure is the harder one."
+    )
+    return Table("warning-auc", "Area under the ROC curve", columns, rows if reached.any() else [], note)
+
+
+def reliability_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> Table:
+    frames, reached = outcomes(stream, over_limit, 1, HORIZON_MS)
+    bootstrap, rows = stream.bootstrap, []
+    for method in methods:
+        if method.plan is None or (score := method.load().score) is None:
+            continue
+        chances = np.where(over_limit[frames], np.nan, score[stream.frames][frames])
+        bins = np.where(np.isnan(chances), -1, _PROBABILITY_EDGES[1:-1].searchsorted(chances, "right"))
+        for index in np.unique(bins[bins >= 0]):
+            inside = bins == index
+            counts = (bootstrap.count_by_block(stream.times_ms[frames[it]]) for it in (inside & reached, inside))
+            span = "{:g} to {:g}".format(*_PROBABILITY_EDGES[index : index + 2])
+            said, happened = float(chances[inside].mean()), estimate(bootstrap.ratio(*counts))
+            rows.append((method.name, span, int(inside.sum()), said, happened))
+    columns = [
+        METHOD,
+        Column("probability", "Probability"),
+        Column("moments", "Moments", ",d"),
+        Column("said", "Said on average", ".3f"),
+        Column("happened", "Happened", ".3f", interval=True),
+    ]
+    note = "The chance of reaching a limit within five minutes, from under it. The last two columns should agree."
+    return Table("warning-reliability", "Reliability of the probability", columns, rows, note)
+
+
+def outcomes(stream: Stream, over_limit: Flags, from_ms: int, to_ms: int) -> tuple[Ints, Flags]:
+    """An even sample of frames, and whether a limit was reached in that span after each, ends included.
+
+    A frame whose span was not all observed is left out, since its outcome may be unknown.
+    """
+    times_ms, interval_ms = stream.times_ms, stream.site.interval_ms
+    frames = np.flatnonzero(stream.observed)[:: len(times_ms) // _MOST_FRAMES + 1]
+    nearest = -(-from_ms // interval_ms)
+    furthest = max(to_ms // interval_ms, nearest)
+
+    def count(flags: Flags) -> Ints:
+        flagged_ms = times_ms[flags]
+        first, last = (times_ms[frames] + steps * interval_ms for steps in (nearest, furthest))
+        return flagged_ms.searchsorted(last, "right") - flagged_ms.searchsorted(first)
+
+    whole = count(stream.observed) > furthest - nearest
+    return frames[whole], count(over_limit)[whole] > 0
+
+
+def auc(bootstrap: Bootstrap, times_ms: Ints, scores: Floats, reached: Flags) -> Estimate:
+    """Pairs are counted once for each two blocks, so a draw is a weighted sum and needs no new ranking."""
+    blocks, count, weights = bootstrap.block_of(times_ms), bootstrap.count, bootstrap.weights
+    wins, hits = np.zeros((count, count)), scores[reached]
+    for block in range(count):
+        misses = np.sort(scores[~reached & (blocks == block)])
+        beaten = (misses.searchsorted(hits) + misses.searchsorted(hits, "right")) / 2
+        wins[:, block] = np.bincount(blocks[reached], beaten, count)
+    hit_count, miss_count = (weights @ bootstrap.count_by_block(times_ms[it]) for it in (reached, ~reached))
+    return estimate(quotient((weights @ wins * weights).sum(axis=1), hit_count * miss_count))

@@ -1,0 +1,104 @@
+"""The continuous stream from some time on, and a warning's figures over it with their intervals."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binomtest
+
+from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp.series.merit import LEAD_MS, Merit, merit, runs_of, within
+from firedamp_lab.evaluation.bootstrap import CONFIDENCE, Bootstrap, estimate
+from firedamp_lab.evaluation.recording import Recording
+from firedamp_lab.evaluation.tables import Estimate
+
+_DAY_MS = 86_400_000
+
+
+class Cause(NamedTuple):
+    """Of a simulated event."""
+
+    name: str
+    has_precursor: bool
+
+
+class Figures(NamedTuple):
+    """Each has a value for the data as it is, and then one for each draw of the bootstrap."""
+
+    timely: Floats
+    in_alert: Floats
+    false_per_day: Floats
+
+    def less(self, other: "Figures") -> list[Estimate]:
+        return [estimate(ours - theirs) for ours, theirs in zip(self, other, strict=True)]
+
+
+class Stream:
+    def __init__(self, recording: Recording, from_ms: int, causes: Mapping[str, Cause] | None, seed: int) -> None:
+        """There must be a frame at or after `from_ms`."""
+        self.site, times_ms = recording.site, recording.tape["times_ms"]
+        self.frames = slice(int(times_ms.searchsorted(from_ms)), None)
+        self.times_ms: Ints = times_ms[self.frames].copy()
+        self.observed: Flags = recording.tape["observed"][self.frames]
+        self.start_ms, self.end_ms = int(self.times_ms[0]), int(self.times_ms[-1]) + self.site.interval_ms
+        self.bootstrap = Bootstrap(self.start_ms, self.end_ms, seed)
+        self._observed_runs = self.runs(self.observed)
+
+        spans = np.array([(it.start_ms, it.end_ms + self.site.interval_ms) for it in recording.events], np.int64)
+        self.event_spans = within(spans.reshape(-1, 2), self.start_ms, self.end_ms)
+        # An event at the very start is not quiet time, but nothing could have warned of it.
+        self._judged = self.event_spans[:, 0] >= self.start_ms + LEAD_MS
+        self.events = [it for it in recording.events if it.start_ms >= self.start_ms + LEAD_MS]
+        self.causes = [causes[it.event_id] for it in self.events] if causes else []
+        self.foreseeable = np.array([it.has_precursor for it in self.causes] or [True] * len(self.events), bool)
+
+    @property
+    def observed_ms(self) -> int:
+        return int(np.diff(self._observed_runs).sum())
+
+    def runs(self, on: Flags) -> Ints:
+        return runs_of(self.times_ms, on & self.observed, self.site)
+
+    def merit(self, on: Flags) -> Merit:
+        return merit(self.runs(on), self.event_spans, self._observed_runs)
+
+    def timely(self, on: Flags) -> Flags:
+        """For each of `events`."""
+        return self.merit(on).timely[self._judged]
+
+    def figures(self, on: Flags) -> tuple[Flags, Figures]:
+        """Which events were timely, and the three figures."""
+        runs, bootstrap = self.runs(on), self.bootstrap
+        whole = merit(runs, self.event_spans, self._observed_runs)
+        blocks = [
+            merit(*(within(spans, *block) for spans in (runs, self.event_spans, self._observed_runs)))
+            for block in pairwise(bootstrap.edges_ms.tolist())
+        ]
+        alert_ms, quiet_ms, observed_ms = np.array([(it.alert_ms, it.quiet_ms, it.observed_ms) for it in blocks]).T
+        timely = whole.timely[self._judged]
+        return timely, Figures(
+            self._share(timely, np.ones(len(timely), bool)),
+            bootstrap.ratio(alert_ms, quiet_ms),
+            bootstrap.ratio(bootstrap.count_by_block(runs[whole.false, 0]), observed_ms / _DAY_MS),
+        )
+
+    def estimates(self, timely: Flags, figures: Figures) -> list[Estimate]:
+        """Timely, in alert and false warnings a day. With causes, also timely among events with a precursor."""
+        three = [_no_surer_than(timely, figures.timely), estimate(figures.in_alert), estimate(figures.false_per_day)]
+        if not self.causes:
+            return three
+        return [*three, _no_surer_than(timely[self.foreseeable], self._share(timely, self.foreseeable))]
+
+    def _share(self, timely: Flags, among: Flags) -> Floats:
+        starts_ms, count = self.event_spans[self._judged, 0], self.bootstrap.count_by_block
+        return self.bootstrap.ratio(count(starts_ms[timely & among]), count(starts_ms[among]))
+
+
+def _no_surer_than(timely: Flags, shares: Floats) -> Estimate:
+    """The bootstrap calls 5 of 5 certain, so the interval is at least Wilson's for independent events."""
+    drawn = estimate(shares)
+    if not len(timely):
+        return drawn
+    low, high = binomtest(int(timely.sum()), len(timely)).proportion_ci(CONFIDENCE, "wilson")
+    return Estimate(drawn.value, float(np.fmin(low, drawn.low)), float(np.fmax(high, drawn.high)))
