@@ -73,9 +73,9 @@ class Conditions:
     ) -> Iterator[tuple[int, LimitState]]:
         name, limit = self._table.limits[index]
         row, rank_before = self._table.rows[index], condition.rank
-        present = np.flatnonzero(frames.quality[row] != Quality.MISSING.value)
-        times_ms, values = frames.times_ms[present], frames.values[row, present]
-        levels, good = values * limit.sign, frames.quality[row, present] == Quality.GOOD.value
+        present = frames.quality[row] != Quality.MISSING.value
+        times_ms, values = frames.times_ms[present], frames.values[row][present]
+        levels, good = values * limit.sign, frames.quality[row][present] == Quality.GOOD.value
 
         def latched(latch: Latch, threshold: float) -> Flags:
             rise = alarming[present] & (levels >= threshold)
@@ -83,8 +83,8 @@ class Conditions:
             return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._site.silent_after_ms(name))
 
         warned = latched(condition.warning, self._table.warning[index, 0])
-        ranks = np.where(latched(condition.alarm, self._table.alarm[index, 0]), 2, warned)
-        for change in np.flatnonzero(np.diff(ranks, prepend=rank_before)):
+        ranks = np.maximum(np.int8(2) * latched(condition.alarm, self._table.alarm[index, 0]), warned)
+        for change in np.flatnonzero(np.diff(ranks, prepend=np.int8(rank_before))):
             at_ms = int(times_ms[change])
             yield at_ms, _limit_state(name, limit, at_ms, int(ranks[change]), float(values[change]))
 

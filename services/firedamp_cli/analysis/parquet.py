@@ -1,5 +1,6 @@
 """risk.parquet and forecasts.parquet, written block by block."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,25 @@ from firedamp.schemas.risk import UNKNOWN_STAGE, Risk
 
 
 class ParquetFile:
+    """Each block is encoded in a thread while the stages work on the next."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._writer: pq.ParquetWriter | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._written: Future[None] = self._thread.submit(lambda: None)
 
     def add(self, rows: pl.DataFrame) -> None:
+        self._written.result()
+        self._written = self._thread.submit(self._write, rows)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        if self._writer:
+            self._writer.close()
+        self._written.result()
+
+    def _write(self, rows: pl.DataFrame) -> None:
         table = rows.cast({"time": pl.Datetime("ms", "UTC")}).to_arrow()
         if self._writer is None:
             self._writer = pq.ParquetWriter(
@@ -26,10 +41,6 @@ class ParquetFile:
                 write_statistics=["time"],
             )
         self._writer.write_table(table)
-
-    def close(self) -> None:
-        if self._writer:
-            self._writer.close()
 
 
 def risk_table(block: Risk) -> pl.DataFrame:

@@ -48,7 +48,7 @@ class Anomaly:
         weights = self._subsystem_weights(known)
         with np.errstate(invalid="ignore"):
             by_subsystem = sums / known
-            risk = (np.nan_to_num(by_subsystem) * weights).sum(axis=0) / weights.sum(axis=0)
+            risk = (sums * (weights / np.where(known > 0, known, 1))).sum(axis=0) / weights.sum(axis=0)
         if self.subsystems[0] == "methane":
             risk[np.isnan(by_subsystem[0])] = np.nan
         # The order of a matrix product's sums depends on its size; rounding keeps that from deciding a stage.

@@ -20,8 +20,7 @@ _HEADROOM_PER_DAY = 0.25  # the share of the way to its limit that a centre may 
 _SCORE_AT_LIMIT = 3.0
 _PRESSURE_MEMORY_MS = 6 * 3_600_000
 _PRESSURE_SCALE_HPA = 2.0
-# These turn the MAD and the 5 to 95% range of a normal distribution into its standard deviation.
-_MAD_TO_SIGMA, _RANGE_TO_SIGMA = 1.4826, 1 / 3.29
+_SIGMAS_IN_RANGE = 3.29  # from 5 to 95% of a normal distribution
 
 
 class Stretch(msgspec.Struct, frozen=True):
@@ -136,15 +135,18 @@ class Baseline:
     def _update(self, state: BaselineState, now_ms: int, settled_ms: int) -> None:
         settings = self._site.risk
         low, centre, high = _quantiles(state.samples, [0.05, 0.5, 0.95])
-        (scale,) = _quantiles(np.abs(state.samples - centre[:, None]), [0.5])
+        if settings.floor_scale:
+            scale = (high - low) / _SIGMAS_IN_RANGE
+        else:
+            (scale,) = _quantiles(np.abs(state.samples - centre[:, None]), [0.5])
         if settings.baseline == "moving":
             # A sensor with too few samples, as after a long exceedance, keeps what it had.
-            few = np.count_nonzero(~np.isnan(state.samples), axis=1) < _MIN_SAMPLES
-            centre, scale = np.where(few, state.centre, centre), np.where(few, state.scale / _MAD_TO_SIGMA, scale)
+            few = state.samples.shape[1] - np.isnan(state.samples).sum(axis=1) < _MIN_SAMPLES
+            centre, scale = np.where(few, state.centre, centre), np.where(few, state.scale, scale)
             if now_ms >= settled_ms:
                 self._slow_approach(centre, state.centre, (now_ms - state.updated_ms) / _DAY_MS)
         if settings.floor_scale:
-            scale = self._floored(centre, np.fmax(scale * _MAD_TO_SIGMA, (high - low) * _RANGE_TO_SIGMA))
+            scale = self._floored(centre, scale)
         if settings.falling_pressure:
             recent = state.samples[:, state.sampled_ms >= now_ms - _PRESSURE_MEMORY_MS]
             barometer = ~np.isnan(self._pressure_scale)
@@ -155,10 +157,10 @@ class Baseline:
     def _slow_approach(self, centre: Floats, before: Floats, days: float) -> None:
         """Normal may move away from a limit at once, but towards it only slowly, so a build-up stays abnormal."""
         share = 1 - (1 - _HEADROOM_PER_DAY) ** days
-        for row, (_, limit) in zip(self._limits.rows, self._limits.limits, strict=True):
-            furthest = before[row] + (limit.warning - before[row]) * share
-            if (centre[row] - furthest) * limit.sign > 0:
-                centre[row] = furthest
+        rows, sign = self._limits.rows, self._limits.sign[:, 0]
+        furthest = before[rows] + (sign * self._limits.warning[:, 0] - before[rows]) * share
+        too_far = (centre[rows] - furthest) * sign > 0
+        centre[rows[too_far]] = furthest[too_far]
 
     def _floored(self, centre: Floats, spread: Floats) -> Floats:
         """No finer than the meter reads, and no wider than leaves a reading at the limit clearly abnormal."""
@@ -172,7 +174,7 @@ class Baseline:
 def _quantiles(samples: Floats, shares: list[float]) -> Floats:
     """Of each row, ignoring NaN. np.nanquantile would loop over the rows in Python."""
     ordered = np.sort(samples, axis=1)
-    places = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0) * np.array(shares)[:, None]
+    places = np.maximum(ordered.shape[1] - 1 - np.isnan(ordered).sum(axis=1), 0) * np.array(shares)[:, None]
     rows = np.arange(len(ordered))
     below, above = ordered[rows, np.floor(places).astype(int)], ordered[rows, np.ceil(places).astype(int)]
     quantiles: Floats = below + (above - below) * (places % 1)
