@@ -25,7 +25,7 @@ LIVE_MS = 300_000  # what has waited longer is history
 RETRY_S = 1.0
 
 log = structlog.get_logger()
-_dropped = Counter("firedamp_spool_dropped", "Messages lost because the queue or its disk was full.", ["site"])
+_dropped = Counter("firedamp_spool_dropped", "Messages lost because the queue or its disk was full.")
 
 
 class Spool:
@@ -148,5 +148,5 @@ class Courier:
 
     def _count_lost(self, count: int, cause: str) -> None:
         if count:
-            _dropped.labels(self._site).inc(count)
+            _dropped.inc(count)
             log.error("readings were lost", site=self._site, messages=count, cause=cause)
