@@ -141,7 +141,7 @@ class Host:
             yield from ((message, cause) for message in self._stage.adopt(state, previous))
 
     def _build(self, change: SetupChanged) -> tuple[SetupChanged, Stage[Any], str | None]:
-        """A model that cannot be loaded is left out. Else the stage would never reach the message that rolls it back."""
+        """A model that cannot be loaded is left out. Else the stage would never reach its roll-back."""
         setup, fault = self._fetch(self.site, change), None
         while True:
             try:
