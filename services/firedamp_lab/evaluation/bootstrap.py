@@ -1,8 +1,9 @@
 """Intervals by drawing stretches of time with replacement, since gas comes in busy spells and not frame by frame."""
 
 import numpy as np
+from scipy.stats import binomtest
 
-from firedamp.schemas.base import Floats, Ints
+from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp_lab.evaluation.tables import Estimate
 
 CONFIDENCE = 0.9
@@ -32,6 +33,17 @@ class Bootstrap:
     def ratio(self, tops: Floats | Ints, bottoms: Floats | Ints) -> Floats:
         """Of two sums over blocks, for each row of `weights`."""
         return quotient(self.weights @ tops, self.weights @ bottoms)
+
+    def shares(self, times_ms: Ints, hits: Flags) -> Floats:
+        return self.ratio(self.count_by_block(times_ms[hits]), self.count_by_block(times_ms))
+
+    def share(self, times_ms: Ints, hits: Flags) -> Estimate:
+        """The bootstrap calls 5 of 5 certain, so the interval is at least Wilson's for independent trials."""
+        drawn = estimate(self.shares(times_ms, hits))
+        if not len(hits):
+            return drawn
+        low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(CONFIDENCE, "wilson")
+        return Estimate(drawn.value, float(np.fmin(low, drawn.low)), float(np.fmax(high, drawn.high)))
 
 
 def quotient(tops: Floats, bottoms: Floats) -> Floats:

@@ -10,10 +10,11 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats
 from firedamp_lab.evaluation.baselines import sustained
 from firedamp_lab.evaluation.recording import PAPER, TRAINED, UNTRAINED, Recording
+from firedamp_lab.evaluation.replay import Replay
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
 
-PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Always on"
-FORECAST, FORECAST_BLUE = "Forecast, orange or red", "Forecast, blue or worse"
+PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Pre-alarm, held", "Always on"
+FORECAST, FORECAST_BLUE = "Forecast grade", "Forecast grade, from blue"
 _GRADE_LEVELS = {"unknown": np.nan, "green": 0, "blue": 1, "orange": 2, "red": 3}
 
 
@@ -27,7 +28,7 @@ class Method:
     name: str
     load: Callable[[], Signal]
     fitted_until_ms: int = LONG_AGO_MS
-    plan: Plan | None = None  # ours only
+    replay: Callable[[], Replay] | None = None  # where its rule is more than a threshold on its score
 
 
 def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecaster_until_ms: int) -> list[Method]:
@@ -36,10 +37,16 @@ def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecast
     def ours(name: str) -> Signal:
         return Signal(tape[f"{name}.warning"], tape[f"{name}.probability"])
 
+    def held() -> Signal:
+        """With our hold and our hand-over to the limit alarm, so that only the probability sets ours apart."""
+        replay = Replay.of_reading(recording)
+        return Signal(replay.at(1), replay.score)
+
     return [
-        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, plan),
-        Method(UNTRAINED, partial(ours, UNTRAINED), plan=DEFAULT_PLAN),
+        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, partial(Replay.of_probability, recording, plan)),
+        Method(UNTRAINED, partial(ours, UNTRAINED), replay=partial(Replay.of_probability, recording, DEFAULT_PLAN)),
         Method(PRE_ALARM, lambda: _at_least(0, tape["over_pre_alarm"])),
+        Method(HELD_PRE_ALARM, held, replay=partial(Replay.of_reading, recording)),
         Method(FORECAST, lambda: _at_least(_GRADE_LEVELS["orange"], _worst_grade(recording)), forecaster_until_ms),
         Method(FORECAST_BLUE, lambda: Signal(_worst_grade(recording) >= _GRADE_LEVELS["blue"]), forecaster_until_ms),
         *paper_methods(recording),

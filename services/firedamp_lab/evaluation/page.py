@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -13,12 +14,13 @@ from firedamp.pages.templating import environment
 from firedamp.pages.verdict import Verdict
 from firedamp.pages.wording import moment
 from firedamp.runtime.stage import Setup
+from firedamp_lab.evaluation.baselines import BASELINES
 from firedamp_lab.evaluation.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.forecasts import forecast_sentences, forecast_tables
 from firedamp_lab.evaluation.methods import FORECAST, PRE_ALARM
-from firedamp_lab.evaluation.recording import PAPER, TRAINED, UNTRAINED
+from firedamp_lab.evaluation.recording import PAPER, TRAINED
 from firedamp_lab.evaluation.run import WarningEvaluation
-from firedamp_lab.evaluation.tables import Table
+from firedamp_lab.evaluation.tables import Estimate, Table
 from firedamp_lab.forecast_evaluation import ForecastComparison
 
 PAGE = "evaluation.html"
@@ -27,7 +29,16 @@ _OCCASIONAL_TABLES = (
     *("paper-path-depth", *(f"paper-table-{number}" for number in range(3, 12))),
 )
 _TONES: dict[str, Tone] = {PAPER: "third", FORECAST: "fourth", PRE_ALARM: "second", TRAINED: "ink"}
-_ALERT_COLUMN, _FALSE_COLUMN = 1, 2  # among a row's estimates, after timely
+
+
+class _Point(NamedTuple):
+    timely: float
+    in_alert: float
+    false_per_day: float
+
+    @classmethod
+    def of(cls, estimates: list[Estimate]) -> "_Point":
+        return cls(*(it.value for it in estimates[:3]))
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,6 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
         tables=evaluation.tables,
         curves=list(_curve_charts(evaluation.tables)) if evaluation.warnings.held_out.events else [],
         confidence=CONFIDENCE,
-        ours=(TRAINED, UNTRAINED),
         write_time=partial(moment, zone=site.timezone),
     )
     # A table of an earlier run must not pass for one of this run.
@@ -71,24 +81,24 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
 
 
 def _curve_charts(tables: dict[str, Table]) -> Iterator[Markup]:
-    """Drawn to three times the nuisance of the pre-alarm or ours. No mine would accept more."""
-    points = {name: [it.value for it in estimates] for name, *estimates in tables["warnings"].rows}
+    """A warning that is always on has no false ones, so the points with much time in alert are left out of both."""
+    as_set = {name: _Point.of(estimates) for name, *estimates in tables["warnings"].rows}
+    most_in_alert = 3 * max(as_set[TRAINED].in_alert, as_set[PRE_ALARM].in_alert) or 1
     curves = defaultdict(list)
     for name, _, *estimates in tables["warning-curves"].rows:
-        curves[name].append([it.value for it in estimates])
-    curves.pop(UNTRAINED, None)
-    others = [name for name in curves if name not in _TONES]
-    for column, label in ((_ALERT_COLUMN, "Share of quiet time in alert"), (_FALSE_COLUMN, "False warnings a day")):
-        most = 3 * max(points[TRAINED][column], points[PRE_ALARM][column]) or float("inf")
-        series = []
-        for name in [*others, *_TONES]:
-            tone, key = _TONES.get(name, "muted"), name if name in _TONES else "The paper’s baselines"
-            series.append(Dots(key, *_up_to(most, column, curves[name]), tone, joined=True))
-        series += [Dots("", *_up_to(most, column, [points[it]]), tone) for it, tone in _TONES.items() if it in points]
-        yield scatter("Timely", [dots for dots in series if len(dots.x)], label, height=260)
-
-
-def _up_to(most: float, column: int, curve: list[list[float]]) -> tuple[list[float], list[float]]:
-    """From the highest threshold, until the curve leaves the chart."""
-    end = next((index for index, point in enumerate(curve) if point[column] > most), len(curve))
-    return [point[column] for point in curve[:end]], [point[0] for point in curve[:end]]
+        curves[name].append(_Point.of(estimates))
+    series: list[tuple[str, Tone, bool, list[_Point]]] = [
+        *(("The paper’s baselines", "muted", True, curves[name]) for name in BASELINES),
+        *((name, tone, True, curves[name]) for name, tone in _TONES.items()),
+        *(("", tone, False, [as_set[name]]) for name, tone in _TONES.items() if name in as_set),
+    ]
+    for nuisance, label in {
+        "in_alert": "Share of quiet time in alert",
+        "false_per_day": "False warnings a day",
+    }.items():
+        drawn = [
+            Dots(key, [getattr(it, nuisance) for it in shown], [it.timely for it in shown], tone, joined)
+            for key, tone, joined, points in series
+            if (shown := [it for it in points if it.in_alert <= most_in_alert])
+        ]
+        yield scatter("Timely", drawn, label, height=260)

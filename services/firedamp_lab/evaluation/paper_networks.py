@@ -9,6 +9,7 @@ import msgspec
 from firedamp.schemas.networks import Network
 from firedamp.series.recurrence import Recurrence, find_recurrence
 from firedamp.site import Site
+from firedamp.site.model import MAX_SENSORS
 from firedamp_lab.evaluation.tables import Column, Table
 
 AS_PRINTED = "As printed"
@@ -33,9 +34,16 @@ def network_variants(paper: Site) -> dict[str, Site]:
 
 
 def network_tables(networks: dict[str, list[Network]]) -> tuple[Table, Table, Table, Table]:
-    found = {name: find_recurrence(variant, critical_count=10) for name, variant in networks.items()}
+    found = {name: _recurrence(variant) for name, variant in networks.items()}
     printed = found[AS_PRINTED]
     return _statistics(printed), _critical(printed), _network_sensitivity(found), _depth_sensitivity(networks, found)
+
+
+def _recurrence(networks: list[Network]) -> Recurrence:
+    """The paper ranks by mean importance, however seldom a sensor appears."""
+    found = find_recurrence(networks, MAX_SENSORS)
+    ranked = sorted(found.critical, key=lambda variable: -variable.mean_importance)
+    return msgspec.structs.replace(found, critical=tuple(ranked[:10]))
 
 
 def _statistics(printed: Recurrence) -> Table:

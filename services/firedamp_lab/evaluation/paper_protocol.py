@@ -42,9 +42,8 @@ class Windows:
         self.stream = stream
         self._opens_ms = np.array([it.start_ms for it in stream.events]) - recording.paper.network.before_s * 1000
         crossings = [recording.crossings_ms[it.event_id] | {ANY: it.start_ms} for it in stream.events]
-        self.crossings_ms = {
-            target: np.array([it.get(target, np.nan) for it in crossings]) for target in (ANY, *recording.site.targets)
-        }
+        targets = (ANY, *stream.site.targets) if len(stream.site.targets) > 1 else (ANY,)
+        self.crossings_ms = {target: np.array([it.get(target, np.nan) for it in crossings]) for target in targets}
 
     def leads_s(self, on: Flags) -> dict[str, Floats]:
         """From each window's first trigger to each target's first crossing. NaN if the target did not cross."""

@@ -56,6 +56,8 @@ class Recording:
         printed = {"risk": RiskSettings(**RiskSettings.PAPER), "network": NetworkSettings(**NetworkSettings.PAPER)}
         self.paper = site.model_copy(update=printed)
         self.baselines = Baselines(site, seed)
+        tape.append("steps_ms", np.empty(0, np.int64))  # a file can end before the first step
+        tape.append("signs", np.empty(0))
         self._precursors = Precursors(site)
         self._precursor_state = self._precursors.start()
         self.events: list[Event] = []

@@ -1,36 +1,58 @@
-"""Our warning under another policy than the one that it ran with, which gives its curve."""
+"""The rule that turns a score into a warning, run again at other thresholds or on a plainer score."""
+
+from typing import Self
 
 import numpy as np
 
-from firedamp.schemas.base import Flags
+from firedamp.schemas.base import Flags, Floats
 from firedamp.series.limits import LimitTable
 from firedamp_lab.evaluation.recording import Recording
+from firedamp_lab.evaluation.tape import Series
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import Decision, Plan, Policy
+from firedamp_risk_scorer.warning.policy import Decision, Plan, Policy, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Sign
 
-_NEAR_SHARE, _HOLD_S = 1 / 3, 60
+_HOLD_S = 60
 
 
 class Replay:
-    def __init__(self, recording: Recording, plan: Plan) -> None:
-        self._site, tape = recording.site, recording.tape
-        self._limits = LimitTable.of_targets(self._site).warning
-        self._steps_ms = tape["steps_ms"]
-        signs = tape["signs"].reshape(len(self._steps_ms), len(self._limits), len(Sign)).T
-        self._peaks, self._chances = signs[Sign.PEAK].copy(), hazard.probability(plan.weights, signs, self._limits)
-        self._over_limit: Flags = tape["severity"] > 0
-        firsts = tape["times_ms"].searchsorted(self._steps_ms)
+    def __init__(self, recording: Recording, peaks: Floats, scores: Floats, near_share: float) -> None:
+        """Both arrays are (targets, steps). From the pre-alarm level up, `near_share` of a threshold is enough."""
+        self._site, self._peaks, self._scores, self._near_share = recording.site, peaks.copy(), scores, near_share
+        self._steps_ms = recording.tape["steps_ms"]
+        self._over_limit: Flags = recording.tape["severity"] > 0
+        firsts = recording.tape["times_ms"].searchsorted(self._steps_ms)
         self._frames_per_step = np.diff(firsts, prepend=0, append=len(self._over_limit))
 
-    def under(self, policy: Policy) -> Flags:
-        on = np.zeros(len(self._steps_ms), bool)
-        for name, (limit,), peaks, chances in zip(
-            self._site.targets, self._limits, self._peaks, self._chances, strict=True
-        ):
-            on |= Decision().follow(self._site, name, policy, limit, self._steps_ms, peaks, chances)
-        return np.append(False, on).repeat(self._frames_per_step) | self._over_limit
+    @classmethod
+    def of_probability(cls, recording: Recording, plan: Plan) -> Self:
+        signs, limits = _signs(recording), LimitTable.of_targets(recording.site).warning
+        return cls(recording, signs[Sign.PEAK], hazard.probability(plan.weights, signs, limits), near_share=1 / 3)
 
-    def at(self, probability: float) -> Flags:
-        """Near the limit, a part of that probability is enough."""
-        return self.under(Policy(_NEAR_SHARE * probability, probability, _HOLD_S))
+    @classmethod
+    def of_reading(cls, recording: Recording) -> Self:
+        """The score is the reading over its pre-alarm level."""
+        site, peaks = recording.site, _signs(recording)[Sign.PEAK]
+        levels = np.array([[pre_alarm_level(site.sensors[name])] for name in site.targets])
+        return cls(recording, peaks, peaks / levels, near_share=1)
+
+    @property
+    def score(self) -> Floats:
+        return self._per_frame(np.fmax.reduce(self._scores), np.nan)
+
+    def at(self, threshold: float) -> Flags:
+        return self.under(Policy(self._near_share * threshold, threshold, _HOLD_S))
+
+    def under(self, policy: Policy) -> Flags:
+        site, on = self._site, np.zeros(len(self._steps_ms), bool)
+        targets = LimitTable.of_targets(site).limits if len(on) else []
+        for (name, limit), peaks, scores in zip(targets, self._peaks, self._scores, strict=False):
+            on |= Decision().follow(site, name, policy, limit.warning, self._steps_ms, peaks, scores)
+        return self._over_limit | self._per_frame(on, False)
+
+    def _per_frame(self, per_step: Series, before_first: float) -> Series:
+        return np.insert(per_step, 0, before_first).repeat(self._frames_per_step)
+
+
+def _signs(recording: Recording) -> Floats:
+    return recording.tape["signs"].reshape(-1, len(recording.site.targets), len(Sign)).T

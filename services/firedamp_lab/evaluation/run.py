@@ -120,7 +120,7 @@ def _held_out_tables(recording: Recording, standing: Standing) -> Iterator[Table
     stream, tape = standing.stream, recording.tape
     yield standing.table("warnings", "Each method as it is set")
     yield standing.differences("warning-differences")
-    yield from threshold_tables(recording, standing)
+    yield from threshold_tables(standing)
     on = tape[f"{TRAINED}.warning"][stream.frames]
     yield missed_events(standing, on)
     yield false_warnings(stream, on, tape[f"{TRAINED}.probability"][stream.frames])

@@ -7,6 +7,7 @@ import numpy as np
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
 from firedamp_lab.evaluation.methods import Method
+from firedamp_lab.evaluation.recording import TRAINED, UNTRAINED
 from firedamp_lab.evaluation.stream import Stream
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
 from firedamp_risk_scorer.warning.hazard import HORIZON_MS
@@ -38,18 +39,17 @@ def auc_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> T
 
 def reliability_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> Table:
     frames, reached = outcomes(stream, over_limit, 1, HORIZON_MS)
-    bootstrap, rows = stream.bootstrap, []
+    rows = []
     for method in methods:
-        if method.plan is None or (score := method.load().score) is None:
+        if method.name not in (TRAINED, UNTRAINED) or (score := method.load().score) is None:
             continue
         chances = np.where(over_limit[frames], np.nan, score[stream.frames][frames])
         bins = np.where(np.isnan(chances), -1, _PROBABILITY_EDGES[1:-1].searchsorted(chances, "right"))
         for index in np.unique(bins[bins >= 0]):
             inside = bins == index
-            counts = (bootstrap.count_by_block(stream.times_ms[frames[it]]) for it in (inside & reached, inside))
             span = "{:g} to {:g}".format(*_PROBABILITY_EDGES[index : index + 2])
-            said, happened = float(chances[inside].mean()), estimate(bootstrap.ratio(*counts))
-            rows.append((method.name, span, int(inside.sum()), said, happened))
+            happened = stream.bootstrap.share(stream.times_ms[frames[inside]], reached[inside])
+            rows.append((method.name, span, int(inside.sum()), float(chances[inside].mean()), happened))
     columns = [
         METHOD,
         Column("probability", "Probability"),

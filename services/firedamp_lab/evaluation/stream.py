@@ -5,11 +5,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.series.merit import LEAD_MS, Merit, merit, runs_of, within
-from firedamp_lab.evaluation.bootstrap import CONFIDENCE, Bootstrap, estimate
+from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate
 from firedamp_lab.evaluation.recording import Recording
 from firedamp_lab.evaluation.tables import Estimate
 
@@ -49,6 +48,7 @@ class Stream:
         self.event_spans = within(spans.reshape(-1, 2), self.start_ms, self.end_ms)
         # An event at the very start is not quiet time, but nothing could have warned of it.
         self._judged = self.event_spans[:, 0] >= self.start_ms + LEAD_MS
+        self._starts_ms = self.event_spans[self._judged, 0]
         self.events = [it for it in recording.events if it.start_ms >= self.start_ms + LEAD_MS]
         self.causes = [causes[it.event_id] for it in self.events] if causes else []
         self.foreseeable = np.array([it.has_precursor for it in self.causes] or [True] * len(self.events), bool)
@@ -78,27 +78,13 @@ class Stream:
         alert_ms, quiet_ms, observed_ms = np.array([(it.alert_ms, it.quiet_ms, it.observed_ms) for it in blocks]).T
         timely = whole.timely[self._judged]
         return timely, Figures(
-            self._share(timely, np.ones(len(timely), bool)),
+            bootstrap.shares(self._starts_ms, timely),
             bootstrap.ratio(alert_ms, quiet_ms),
             bootstrap.ratio(bootstrap.count_by_block(runs[whole.false, 0]), observed_ms / _DAY_MS),
         )
 
     def estimates(self, timely: Flags, figures: Figures) -> list[Estimate]:
         """Timely, in alert and false warnings a day. With causes, also timely among events with a precursor."""
-        three = [_no_surer_than(timely, figures.timely), estimate(figures.in_alert), estimate(figures.false_per_day)]
-        if not self.causes:
-            return three
-        return [*three, _no_surer_than(timely[self.foreseeable], self._share(timely, self.foreseeable))]
-
-    def _share(self, timely: Flags, among: Flags) -> Floats:
-        starts_ms, count = self.event_spans[self._judged, 0], self.bootstrap.count_by_block
-        return self.bootstrap.ratio(count(starts_ms[timely & among]), count(starts_ms[among]))
-
-
-def _no_surer_than(timely: Flags, shares: Floats) -> Estimate:
-    """The bootstrap calls 5 of 5 certain, so the interval is at least Wilson's for independent events."""
-    drawn = estimate(shares)
-    if not len(timely):
-        return drawn
-    low, high = binomtest(int(timely.sum()), len(timely)).proportion_ci(CONFIDENCE, "wilson")
-    return Estimate(drawn.value, float(np.fmin(low, drawn.low)), float(np.fmax(high, drawn.high)))
+        share, starts_ms, among = self.bootstrap.share, self._starts_ms, self.foreseeable
+        three = [share(starts_ms, timely), estimate(figures.in_alert), estimate(figures.false_per_day)]
+        return [*three, share(starts_ms[among], timely[among])] if self.causes else three

@@ -9,8 +9,7 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp_lab.evaluation.methods import PRE_ALARM, Method
-from firedamp_lab.evaluation.recording import TRAINED, UNTRAINED, Recording
-from firedamp_lab.evaluation.replay import Replay
+from firedamp_lab.evaluation.recording import TRAINED, UNTRAINED
 from firedamp_lab.evaluation.stream import Figures, Stream
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
 
@@ -64,13 +63,13 @@ class Standing:
 class Sweep:
     """One method at other thresholds than its own."""
 
-    def __init__(self, recording: Recording, stream: Stream, method: Method, score: Floats) -> None:
+    def __init__(self, stream: Stream, method: Method, score: Floats) -> None:
         self._stream, self._name = stream, method.name
         sample = score[stream.frames][:: len(stream.times_ms) // _MOST_SAMPLED_SCORES + 1]
         self._sample = sample[np.isfinite(sample)]
-        self._on_at: Callable[[float], Flags] = partial(np.greater_equal, score)
-        if method.plan and len(self._sample):
-            self._on_at = Replay(recording, method.plan).at
+        self._on_at: Callable[[float], Flags] = (
+            method.replay().at if method.replay else partial(np.greater_equal, score)
+        )
 
     def curve(self) -> list[Row]:
         thresholds = np.quantile(self._sample, 1 - _CURVE_SHARES_ON, method="lower") if len(self._sample) else []
@@ -91,11 +90,11 @@ class Sweep:
         return self._name, threshold, *stream.estimates(*stream.figures(self._on_at(threshold)[stream.frames]))
 
 
-def threshold_tables(recording: Recording, standing: Standing) -> tuple[Table, Table]:
+def threshold_tables(standing: Standing) -> tuple[Table, Table]:
     stream, curves, matched = standing.stream, [], []
     for method in standing.methods:
         if (score := method.load().score) is not None:
-            sweep = Sweep(recording, stream, method, score)
+            sweep = Sweep(stream, method, score)
             curves += sweep.curve()
             matched += sweep.timely_enough()
     columns = [METHOD, _THRESHOLD, *_columns(stream)]
