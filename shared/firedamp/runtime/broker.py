@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine
 from firedamp.runtime import metrics
 from firedamp.runtime.partition import Bounds
 from firedamp.runtime.records import Outgoing, dead_letter
-from firedamp.runtime.service import Record, Service
+from firedamp.runtime.service import Record, Service, Unfinished
 from firedamp.runtime.throttle import Throttle
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
@@ -63,9 +63,10 @@ class Broker(ABC):
         else:
             await self.post([record])
 
-    async def dead_letter(self, record: Record, reason: str) -> None:
-        await self.post([dead_letter(record, "ingest", reason)])
-        metrics.dead_letters.labels("ingest").inc()
+    async def dead_letters(self, refusals: Sequence[tuple[Record, str]]) -> None:
+        if refusals:
+            await self.post([dead_letter(record, "ingest", reason) for record, reason in refusals])
+            metrics.dead_letters.labels("ingest").inc(len(refusals))
 
     @abstractmethod
     async def post(self, records: Sequence[Outgoing]) -> tuple[int, int]:
@@ -75,7 +76,7 @@ class Broker(ABC):
     def feed(self, service: Service) -> Feed: ...
 
     @abstractmethod
-    def input_batches(self) -> AsyncIterator[list[Record]]: ...
+    def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]: ...
 
     @abstractmethod
     def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]: ...

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from firedamp.clock import now_ms
 from firedamp.runtime.broker import FETCH_BYTES, FETCH_WAIT_S, Broker, Result
 from firedamp.runtime.partition import Bounds
 from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import OUTAGES, Record, Service, Unavailable
+from firedamp.runtime.service import OUTAGES, Record, Service, Unavailable, Unfinished
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS
@@ -57,7 +57,7 @@ class LocalBackend(Broker):
         self._feeds.append(_Feed(self, service))
         return self._feeds[-1]
 
-    async def input_batches(self) -> AsyncIterator[list[Record]]:
+    async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
         yield await asyncio.Future[list[Record]]()  # without Kafka there is no input topic, so this waits for ever
 
     async def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:

@@ -1,6 +1,6 @@
 """What a service is to the two live runners, and what they offer it in return."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -38,6 +38,9 @@ class Record(NamedTuple):
     sent_ms: int
 
 
+Unfinished = Callable[[], Iterable[Record]]
+
+
 class Backend(Protocol):
     """SQLite and memory in one process; TimescaleDB, Kafka and Redis as seven services."""
 
@@ -51,11 +54,14 @@ class Backend(Protocol):
     async def submit(self, site: str, message: Message) -> None:
         """Put a message on the topic for its type, and return once it is durable. Raises Unavailable."""
 
-    def input_batches(self) -> AsyncIterator[list[Record]]:
-        """What the mine writes to the input topic. Asking for the next batch commits the last. Raises Unavailable."""
+    def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
+        """What the mine writes to the input topic; a batch may be empty. Raises Unavailable.
 
-    async def dead_letter(self, record: Record, reason: str) -> None:
-        """Set aside a record of the input topic that cannot be used. Raises Unavailable."""
+        Asking for the next batch commits all that was given, up to the first record that is `unfinished`.
+        """
+
+    async def dead_letters(self, refusals: Sequence[tuple[Record, str]]) -> None:
+        """Set aside records of the input topic that cannot be used, each with its reason. Raises Unavailable."""
 
     def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:
         """Results of one site, or of all, as they are stored. Best effort: the store is the truth."""

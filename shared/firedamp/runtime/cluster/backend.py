@@ -1,7 +1,8 @@
 """Kafka, TimescaleDB and Redis as one Backend."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from firedamp.runtime.broker import Broker
@@ -10,12 +11,14 @@ from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import Record, Service
+from firedamp.runtime.service import Record, Service, Unfinished
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.topics import INPUT
 from firedamp.store.engine import connect
+
+COMMIT_INPUT_S = 1
 
 
 class ClusterBackend(Broker):
@@ -36,14 +39,20 @@ class ClusterBackend(Broker):
     def feed(self, service: Service) -> KafkaFeed:
         return KafkaFeed(self.kafka, self._fanout, service)
 
-    async def input_batches(self) -> AsyncIterator[list[Record]]:
+    async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
         consumer = Consumer(self.kafka, INPUT.name, INPUT.name)
+        given: dict[int, int] = {}
+        committed_s = time.monotonic()
         try:
             await consumer.start()
             while True:
-                if fetched := await consumer.fetch():
-                    yield [record for records in fetched.values() for record in records]
-                    await consumer.commit({number: records[-1].offset + 1 for number, records in fetched.items()})
+                fetched = await consumer.fetch()
+                yield [record for records in fetched.values() for record in records]
+                given |= {number: records[-1].offset + 1 for number, records in fetched.items()}
+                given = {number: offset for number, offset in given.items() if number in consumer.member.partitions}
+                if given and time.monotonic() - committed_s >= COMMIT_INPUT_S:
+                    await consumer.commit(_finished(given, unfinished()))
+                    committed_s = time.monotonic()
         finally:
             await consumer.close()
 
@@ -63,3 +72,11 @@ class ClusterBackend(Broker):
         await self._fanout.close()
         self._senders.shutdown(cancel_futures=True)
         self.engine.dispose()
+
+
+def _finished(given: dict[int, int], unfinished: Iterable[Record]) -> dict[int, int]:
+    offsets = dict(given)
+    for record in unfinished:
+        if record.partition in offsets:
+            offsets[record.partition] = min(offsets[record.partition], record.offset)
+    return offsets
