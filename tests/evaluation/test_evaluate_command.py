@@ -31,7 +31,7 @@ def written(tmp_path):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_page_starts_with_the_answer_and_links_every_table(evaluate, tmp_path):
     site = SMALL_SITE.replace("RETURN", "=R<i>").replace("baseline_s: 600", "baseline_s: 7200")
-    result = evaluate(rough_frames(parse_site(site), seed=1, count=9000), site=site)
+    result = evaluate(rough_frames(parse_site(site), seed=1, count=13_000), site=site)
     page = (tmp_path / "out" / "evaluation.html").read_text()
     assert "pre-alarm" in (headline := re.search("<h2>(.*)</h2>", page)[1])
     assert result.output.startswith(headline) and "Forecasts of =R<i>" in result.output
@@ -54,7 +54,7 @@ def test_without_an_event_timeliness_is_unknown_and_not_perfect(evaluate, tmp_pa
     assert "no event after the baseline span" in result.output
     pre_alarm = pl.read_csv(tmp_path / "out" / "warnings.csv").row(by_predicate=pl.col("method") == "Pre-alarm")
     assert pre_alarm[1:5] == (None, None, None, pytest.approx(4 * 30 / 7500))
-    held = pl.read_csv(tmp_path / "out" / "warnings.csv").filter(method="Pre-alarm, held")
+    held = pl.read_csv(tmp_path / "out" / "warnings.csv").filter(method="Held pre-alarm")
     assert held["in_alert"].item() == pytest.approx(4 * 36 / 7500, abs=4 / 7000)
 
 
@@ -63,6 +63,11 @@ def test_without_an_event_timeliness_is_unknown_and_not_perfect(evaluate, tmp_pa
 def test_a_short_file_is_called_too_short(evaluate, gas):
     result = evaluate(frames_of(SITE, RETURN=gas))
     assert result.exit_code == 0 and result.output.startswith("Too short to judge")
+
+
+def test_a_few_minutes_spread_over_weeks_are_too_short_too(evaluate):
+    times_s = np.arange(200) * 10 + np.arange(200) // 10 * 86_400
+    assert evaluate(frames_of(SITE, times_s, RETURN=[0.4] * 199 + [1.1])).output.startswith("Too short to judge")
 
 
 def test_a_target_that_is_never_read_is_not_called_quiet(evaluate):

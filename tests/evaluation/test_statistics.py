@@ -12,6 +12,10 @@ from tests.support.mines import frames_of, small_site
 HOUR_MS = 3_600_000
 
 
+def over_hours(count):
+    return Bootstrap(np.arange(count) * HOUR_MS, HOUR_MS, seed=0)
+
+
 def test_mcnemar_gives_the_papers_figure_for_44_against_0():
     first, second = np.arange(599) < 508, np.arange(599) < 464
     assert mcnemar(first, second) == (44, 0, pytest.approx(1.14e-13, rel=0.01, abs=0))
@@ -30,14 +34,14 @@ def test_auc_and_its_interval_are_those_of_ranking_each_draw_afresh():
     rng = np.random.default_rng(0)
     times_ms, reached = np.arange(600) * HOUR_MS // 10, rng.random(600) < 0.2
     scores = np.round(reached + rng.normal(size=600))
-    bootstrap = Bootstrap(0, 60 * HOUR_MS, seed=0)
+    bootstrap = over_hours(60)
     bootstrap.weights = bootstrap.weights[:41]
     each = [roc_auc_score(reached, scores, sample_weight=it[bootstrap.block_of(times_ms)]) for it in bootstrap.weights]
     assert auc(bootstrap, times_ms, scores, reached) == pytest.approx([each[0], *np.quantile(each[1:], [0.05, 0.95])])
 
 
 def test_events_that_come_together_count_as_little_evidence():
-    bootstrap, hits = Bootstrap(0, 40 * HOUR_MS, seed=0), np.arange(400) < 200
+    bootstrap, hits = over_hours(40), np.arange(400) < 200
     in_two_spells = bootstrap.share(np.where(hits, 0, 39 * HOUR_MS), hits)
     spread_out = bootstrap.share(np.random.default_rng(0).integers(40 * HOUR_MS, size=400), hits)
     assert in_two_spells == (0.5, 0, 1)
@@ -45,7 +49,7 @@ def test_events_that_come_together_count_as_little_evidence():
 
 
 def test_five_of_five_is_not_certain():
-    assert Bootstrap(0, 40 * HOUR_MS, seed=0).share(np.arange(5) * 8 * HOUR_MS, np.ones(5, bool)).low < 0.7
+    assert over_hours(40).share(np.arange(5) * 8 * HOUR_MS, np.ones(5, bool)).low < 0.7
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,10 @@ _LEAST_BLOCKS, _MOST_BLOCKS = 4, 60
 class Bootstrap:
     """Every method is scored on the same draws, so the interval of a difference is a paired one."""
 
-    def __init__(self, start_ms: int, end_ms: int, seed: int) -> None:
-        self.count = min(max((end_ms - start_ms) // _SHORTEST_BLOCK_MS, 1), _MOST_BLOCKS)
-        self.edges_ms: Ints = np.linspace(start_ms, end_ms, self.count + 1).round().astype(np.int64)
+    def __init__(self, times_ms: Ints, interval_ms: int, seed: int) -> None:
+        """From the frames that were observed. Each block has as many, so a gap is no evidence."""
+        self.count = min(max(len(times_ms) * interval_ms // _SHORTEST_BLOCK_MS, 1), _MOST_BLOCKS)
+        self.cuts_ms: Ints = times_ms[np.arange(1, self.count) * len(times_ms) // self.count]
         self.has_draws = self.count >= _LEAST_BLOCKS
         draws = _DRAWS * self.has_draws
         drawn = np.random.default_rng(seed).multinomial(self.count, np.full(self.count, 1 / self.count), draws)
@@ -25,7 +26,7 @@ class Bootstrap:
         self.weights: Floats = np.vstack([np.ones(self.count), drawn])
 
     def block_of(self, times_ms: Ints) -> Ints:
-        return np.searchsorted(self.edges_ms[1:-1], times_ms, "right")
+        return np.searchsorted(self.cuts_ms, times_ms, "right")
 
     def count_by_block(self, times_ms: Ints) -> Ints:
         return np.bincount(self.block_of(times_ms), minlength=self.count)

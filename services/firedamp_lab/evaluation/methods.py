@@ -13,8 +13,8 @@ from firedamp_lab.evaluation.recording import PAPER, TRAINED, UNTRAINED, Recordi
 from firedamp_lab.evaluation.replay import Replay
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
 
-PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Pre-alarm, held", "Always on"
-FORECAST, FORECAST_BLUE = "Forecast grade", "Forecast grade, from blue"
+PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Held pre-alarm", "Always on"
+FORECAST, FORECAST_BLUE = "Forecast grade", "Forecast grade from blue"
 _GRADE_LEVELS = {"unknown": np.nan, "green": 0, "blue": 1, "orange": 2, "red": 3}
 
 

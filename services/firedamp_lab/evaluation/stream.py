@@ -41,7 +41,7 @@ class Stream:
         self.times_ms: Ints = times_ms[self.frames].copy()
         self.observed: Flags = recording.tape["observed"][self.frames]
         self.start_ms, self.end_ms = int(self.times_ms[0]), int(self.times_ms[-1]) + self.site.interval_ms
-        self.bootstrap = Bootstrap(self.start_ms, self.end_ms, seed)
+        self.bootstrap = Bootstrap(self.times_ms[self.observed], self.site.interval_ms, seed)
         self._observed_runs = self.runs(self.observed)
 
         spans = np.array([(it.start_ms, it.end_ms + self.site.interval_ms) for it in recording.events], np.int64)
@@ -73,7 +73,7 @@ class Stream:
         whole = merit(runs, self.event_spans, self._observed_runs)
         blocks = [
             merit(*(within(spans, *block) for spans in (runs, self.event_spans, self._observed_runs)))
-            for block in pairwise(bootstrap.edges_ms.tolist())
+            for block in pairwise([self.start_ms, *bootstrap.cuts_ms.tolist(), self.end_ms])
         ]
         alert_ms, quiet_ms, observed_ms = np.array([(it.alert_ms, it.quiet_ms, it.observed_ms) for it in blocks]).T
         timely = whole.timely[self._judged]

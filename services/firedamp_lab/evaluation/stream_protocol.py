@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +18,15 @@ WANTED_TIMELY = 0.9
 _CURVE_SHARES_ON = np.geomspace(0.001, 0.9, 30)
 _MOST_SAMPLED_SCORES = 200_000
 _THRESHOLD = Column("threshold", "Threshold", ".3g")
+_IN_ALERT = Column("in_alert", "In alert", ".3f", interval=True)
 _FIGURES = (
     Column("timely", "Timely", ".2f", interval=True),
-    Column("in_alert", "In alert", ".3f", interval=True),
+    _IN_ALERT,
     Column("false_per_day", "False warnings a day", ".1f", interval=True),
 )
 _WITH_PRECURSOR = Column("timely_with_precursor", "Timely, with a precursor (simulated)", ".2f", interval=True)
 
-Row = tuple[str, float, *tuple[Estimate, ...]]  # the method, its threshold and its figures
+Row = tuple[Any, ...]  # the method, its threshold and its figures
 
 
 @dataclass
@@ -72,7 +74,9 @@ class Sweep:
         )
 
     def curve(self) -> list[Row]:
-        thresholds = np.quantile(self._sample, 1 - _CURVE_SHARES_ON, method="lower") if len(self._sample) else []
+        if not len(self._sample):
+            return []
+        thresholds = np.quantile(self._sample, 1 - _CURVE_SHARES_ON, method="lower")
         return [self._row(threshold) for threshold in np.unique(thresholds)[::-1].tolist()]
 
     def timely_enough(self) -> list[Row]:
@@ -103,7 +107,7 @@ def threshold_tables(standing: Standing) -> tuple[Table, Table]:
         "Each threshold is picked with hindsight, so this compares the methods’ scores and promises nothing. "
         "A method that never gets there is left out."
     )
-    matched.sort(key=lambda row: row[3].value)
+    matched.sort(key=lambda row: row[columns.index(_IN_ALERT)].value)
     return (
         Table("warning-curves", "Curves", columns, curves),
         Table("warning-at-equal-timeliness", f"The cost of {WANTED_TIMELY:.2f} timely{among}", columns, matched, note),
