@@ -1,20 +1,16 @@
 """What each signal means for an alarm, in the dispatcher's words."""
 
-from collections.abc import Sequence
-
 import msgspec
 
-from firedamp.pages.explanations import describe_contribution
-from firedamp.pages.wording import duration, listed, reading
+from firedamp.pages.explanations import describe_contributors
+from firedamp.pages.wording import listed, reading, roughly
 from firedamp.schemas.alarms import AlarmKind, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
-from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
+from firedamp.schemas.risk import Drivers, EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
 
-_NOTABLE_SHARE = 0.08
-_MOST_CONTRIBUTORS = 3
 _LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
     "methane": {False: "gas_warning", True: "gas_alarm"},
     "ventilation": {False: "air_warning", True: "air_alarm"},
@@ -82,7 +78,7 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
 
 
 def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
-    soon = f"in about {duration(warning.time_to_limit_s * 1000)}" if warning.time_to_limit_s else "soon"
+    soon = f"in about {roughly(warning.time_to_limit_s * 1000)}" if warning.time_to_limit_s else "soon"
     return Condition(
         kind="early_warning",
         sensor=warning.sensor,
@@ -90,7 +86,7 @@ def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
         severity="advisory" if warning.active else None,
         situation="early_warning",
         what=f"{warning.sensor} may reach its limit {soon}",
-        why=(*warning.reasons, *_contributions(site, warning.sensor, warning.contributors)),
+        why=(*warning.reasons, *describe_contributors(site, warning.contributors, [warning.sensor])),
     )
 
 
@@ -145,9 +141,5 @@ def source_blindness(health: SourceHealth) -> Blindness | None:
 
 def explanation(site: Site, drivers: Drivers) -> tuple[str, ...]:
     first = [f"Upstream, {listed(drivers.moved_first)} moved first"] if drivers.moved_first else []
-    return (*_contributions(site, drivers.sensor, drivers.contributors), *first) or ("No other sensor stood out",)
-
-
-def _contributions(site: Site, sensor: str, contributors: Sequence[Contribution]) -> list[str]:
-    others = [part for part in contributors if part.sensor != sensor and part.share >= _NOTABLE_SHARE]
-    return [describe_contribution(site, part) for part in others[:_MOST_CONTRIBUTORS]]
+    unusual = describe_contributors(site, drivers.contributors, [drivers.sensor])
+    return (*unusual, *first) or ("No other sensor stood out",)

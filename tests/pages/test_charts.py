@@ -59,6 +59,10 @@ def test_a_reading_far_above_the_limits_is_written_out_and_leaves_them_readable(
     assert max(map(float, labels(chart, "left"))) < 6
 
 
+def test_airflow_far_above_its_low_limit_is_not_cut_off():
+    assert "peak" not in chart_of([3.6, 3.7, 0.2], rules=[Rule("low alarm", 0.5, "red")])
+
+
 def test_the_briefest_span_has_a_width():
     chart = charts.time_chart("", 0, 10**10, UTC, spans=[Span("alarm", 5 * 10**9, 5 * 10**9, "red")])
     assert 'd="M500 0h1V' in chart

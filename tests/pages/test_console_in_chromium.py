@@ -108,7 +108,7 @@ def test_a_night_shift(tmp_path):
             alarm.get_by_role("link").click()
             page.locator("#shelve").get_by_label("Reason").fill("half a thou")
             values[METER] = 1.6
-            expect(page.locator("#pulse")).to_contain_text(f"ALARM {METER} is at or above its alarm limit")
+            expect(page.locator("#pulse")).to_contain_text(f"ALARM small: {METER} is at or above its alarm limit")
             expect(alarm).to_contain_text("Not acknowledged")
             expect(page.locator("#shelve").get_by_label("Reason")).to_be_focused()
             expect(page.locator("#shelve").get_by_label("Reason")).to_have_value("half a thou")
@@ -121,11 +121,11 @@ def test_a_night_shift(tmp_path):
         expect(page.locator("#pulse")).to_contain_text("No readings arrive")
         expect(page.locator("#standing")).to_contain_text("Last seen at 1.6 %CH4, blind for")
         expect(grade).to_contain_text("Alarm")
-        expect(gauge).to_contain_text("Alarm · Silent")
+        expect(gauge).to_contain_text("Alarm · No signal")
         expect(gauge.locator(".value")).to_have_css("text-decoration-line", "line-through")
         expect(alarm).to_contain_text("Blind for")
         assert page.locator("img, main script").count() == 0
-        page.locator("#pulse").get_by_role("button", name="Acknowledge").click()
+        page.locator("#pulse").get_by_role("button", name="Acknowledge").dblclick()
         expect(page.locator(".alarm", has_text="No readings arrive from")).to_contain_text("Acknowledged")
 
         server.stop()
@@ -205,7 +205,7 @@ def test_each_form_of_the_administration(tmp_path):
         submit("Save the note", "note.add", text=COMMENT)
         expect(page.locator("#notes")).to_contain_text(COMMENT)
         follow("Trends")
-        page.get_by_label("AIR").check()
+        page.get_by_role("checkbox", name="AIR").check()
         page.get_by_role("button", name="week").click()
         expect(page).to_have_url(re.compile("sensor=AIR.*hours=168"))
         follow("Reports")

@@ -81,6 +81,13 @@ def test_the_overview_puts_the_worst_site_first(mine):
     ]
 
 
+def test_an_alarm_that_came_and_went_unseen_is_shown_on_every_page(mine):
+    send(mine, FACE=1.6)
+    send(mine)
+    limit_alarm(mine, "FACE", state="returned_unacknowledged")
+    assert "came and went, not acknowledged" in mine.get("/account").text
+
+
 def test_a_trend_shows_each_limit_for_the_time_that_it_was_in_force(mine):
     send(mine)
     ok(mine.patch("/v1/sites/small/sensors/RETURN/limits", json={"warning": 0.8, "reason": "Ordered"}))

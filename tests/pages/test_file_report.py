@@ -65,6 +65,20 @@ def test_lost_air_without_an_event_is_still_the_headline(tmp_path):
     assert 'class="verdict red"' in report.read_text()
 
 
+def test_a_mild_event_does_not_hide_an_alarm_at_another_meter(tmp_path):
+    at = np.arange(720) == 400
+    verdict = words(report_of(tmp_path, RETURN=np.where(at, 1.1, 0.4), FACE=np.where(at, 4, 0.3)), "verdict")
+    assert verdict.startswith("Methane reached its warning limit in 1 event, and FACE an alarm limit.")
+    assert "FACE rose to 4.0 %CH4 (alarm level)" in verdict
+
+
+def test_a_warning_left_on_over_a_gap_is_not_counted_as_early(tmp_path):
+    gas = np.concatenate([QUIET[:300], np.full(30, 0.9), np.full(300, np.nan), np.full(30, 1.1)])
+    assert "There was no early warning" in words(report_of(tmp_path, RETURN=gas), "events")
+    gas[330:630] = 0.9
+    assert "The early warning came" in words(report_of(tmp_path, RETURN=gas), "events")
+
+
 def test_a_gas_test_is_called_one_and_not_blamed_on_other_sensors(tmp_path):
     report = report_of(tmp_path, RETURN=np.where(abs(np.arange(720) - 400) < 5, 2.2, QUIET))
     assert "1 event looks like a gas test" in words(report, "verdict")

@@ -114,4 +114,5 @@ async def _tell_alarms(mine: DemoMine, backend: Backend) -> None:
             if alarm.change != "explained":
                 click.echo(f"{time}  {alarm.severity.upper():8}  {alarm.what}.")
             if alarm.why and alarm.change != "worsened":
-                click.echo(f"{time}  {'why':8}  {alarm.sensor}: {'; '.join(why.rstrip('.') for why in alarm.why)}.")
+                why = " ".join(f"{reason.rstrip('.')}." for reason in alarm.why)
+                click.echo(click.wrap_text(why, 100, f"{'':20}Why {alarm.sensor}: ", " " * 20))

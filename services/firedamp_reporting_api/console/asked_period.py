@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 
-from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.site import Site
 from firedamp.site.reports import Period
+from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.sites import TheSite
 
 MOST_DAYS = 1100
@@ -22,6 +22,7 @@ def _epoch_ms(time: datetime, site: Site) -> int:
 
 
 def _asked_period(
+    screen: TheScreen,
     site: TheSite,
     period: Literal["shift", "day"] | None = None,
     at: datetime | None = None,
@@ -32,8 +33,8 @@ def _asked_period(
     """The shift or day that holds `at`; else the last `hours`; else from `start` to `end`, by default the last day."""
     if period:
         find = site.reports.shift_at if period == "shift" else site.reports.day_at
-        return find(_epoch_ms(at, site) if at else now_ms(), site.timezone)
-    end_ms = _epoch_ms(end, site) if end and not hours else now_ms()
+        return find(_epoch_ms(at, site) if at else screen.now_ms, site.timezone)
+    end_ms = _epoch_ms(end, site) if end and not hours else screen.now_ms
     start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * _HOUR_MS)
     if not 0 < end_ms - start_ms <= MOST_DAYS * 24 * _HOUR_MS:
         raise InputError(f"The period must end after it starts, and last at most {MOST_DAYS:,} days.")

@@ -28,8 +28,8 @@ _FORECAST_LIFE_MS = 3 * STEP_MS
 _CONDITION_WORDS: dict[Condition, str] = {
     "ok": "",
     "out_of_service": "Out of service",
-    "never_seen": "No reading",
-    "silent": "Silent",
+    "never_seen": "Never seen",
+    "silent": "No signal",
     "calibrating": "Calibrating",
     "faulty": "Faulty",
 }

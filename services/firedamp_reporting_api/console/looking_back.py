@@ -56,11 +56,11 @@ def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
         window = Stretch.read(connection, site.site, start_ms, end_ms)
         then = Stretch.read(connection, site.site, event.start_ms, event.start_ms + 1).site
         network = get_network(connection, site.site, event_id)
-        values = {
-            "register": exceedances_between(connection, site.site, event.start_ms, event.end_ms + 1),
-            "so_far": [] if network else _charts_so_far(connection, window, event),
-        }
-    return screen.show("event.html", then, event=event, network=network, window=window, **values)
+        register = exceedances_between(connection, site.site, event.start_ms, event.end_ms + 1)
+        so_far = [] if network else _charts_so_far(connection, window, event)
+    return screen.show(
+        "event.html", then, event=event, network=network, register=register, window=window, so_far=so_far
+    )
 
 
 def _charts_so_far(connection: Connection, window: Stretch, event: Event) -> list[Markup]:

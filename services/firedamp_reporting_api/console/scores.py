@@ -1,5 +1,6 @@
 """How the models in force and in shadow have done against what followed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -17,7 +18,10 @@ class Scores(NamedTuple):
 
     @property
     def stale(self) -> list[str]:
-        parts = {"early warning": self.warnings, "forecast": self.forecasts}
+        parts: dict[str, Sequence[WarningScore | ForecastScore]] = {
+            "early warning": self.warnings,
+            "forecast": self.forecasts,
+        }
         return [name for name, scores in parts.items() if any(it.stale and not it.shadow for it in scores)]
 
 

@@ -75,11 +75,8 @@ def one_alarm(screen: TheScreen, found: ReadableAlarm) -> HTMLResponse:
     with screen.connect() as connection:
         site, stretch = current_site(connection, found.site), Stretch.read(connection, found.site, *span)
         sensors = [name for name in stretch.site.names if name == alarm.sensor]
-        values = {
-            "history": store.alarm_history(connection, alarm.alarm_id),
-            "readings": stretch.reading_charts(connection, sensors),
-            "events": [
-                it for it in events_between(connection, site.site, since_ms, until_ms + 1) if alarm.sensor in it.sensors
-            ],
-        }
-    return screen.show("alarm.html", site, alarm=alarm, **values)
+        readings = stretch.reading_charts(connection, sensors)
+        history = store.alarm_history(connection, alarm.alarm_id)
+        events = events_between(connection, site.site, since_ms, until_ms + 1)
+    own = [event for event in events if alarm.sensor in event.sensors]
+    return screen.show("alarm.html", site, alarm=alarm, readings=readings, history=history, events=own)

@@ -48,6 +48,18 @@ def render_report(findings: Findings) -> str:
             forecasts=forecasts,
             timeline=timeline,
             across_events=across_events,
+            flawless=_flawless(findings),
             Quality=Quality,
         )
     )
+
+
+def _flawless(findings: Findings) -> list[str]:
+    """The sensors that need no row in the table of data quality."""
+    return [
+        name
+        for name, counts in findings.ingest.qualities.items()
+        if counts[Quality.GOOD]
+        and not any(counts[Quality.UNCERTAIN : Quality.MISSING])
+        and not (findings.unobserved_s[name] or findings.site.sensors[name].limits)
+    ]

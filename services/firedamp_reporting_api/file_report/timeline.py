@@ -1,5 +1,6 @@
 """The whole period in charts: readings against limits, risk, and when the warning was on."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 import numpy as np
@@ -45,14 +46,19 @@ def risk_charts(findings: Findings) -> Markup:
 
 
 def warning_leads_ms(findings: Findings) -> dict[str, int]:
-    """For each event that began under an early warning, how long that had been on."""
+    """For each event that began under an early warning, how long that had been on since the last gap."""
     spans = _warning_spans(findings)
     starts, ends = np.array([(span.start_ms, span.end_ms) for span in spans], np.int64).reshape(-1, 2).T
-    return {
-        event.event_id: int(event.start_ms - standing.min())
-        for event in findings.events
-        if len(standing := starts[(starts < event.start_ms) & (ends >= event.start_ms)])
-    }
+    seen_since_ms = {name: [findings.start_ms] for name in findings.site.names}
+    for gap in findings.unobserved:
+        seen_since_ms[gap.sensor].append(gap.end_ms)
+    leads_ms = {}
+    for event in findings.events:
+        seen_ms = seen_since_ms[event.sensors[0]]
+        on_ms = starts[ends >= event.start_ms].min(initial=event.start_ms)
+        if lead_ms := event.start_ms - max(int(on_ms), seen_ms[bisect_right(seen_ms, event.start_ms) - 1]):
+            leads_ms[event.event_id] = lead_ms
+    return leads_ms
 
 
 def _warning_spans(findings: Findings) -> list[Span]:

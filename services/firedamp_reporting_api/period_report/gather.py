@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from firedamp.alarms import load
+from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
 from firedamp.pages.verdict import Verdict, find_verdict
 from firedamp.pages.wording import duration, listed
@@ -32,6 +33,7 @@ _MOST_CHARTS = 8
 
 class AnsweredAlarm(NamedTuple):
     alarm: Alarm
+    sounded: bool
     response: load.Response | None
     comments: str
 
@@ -114,7 +116,9 @@ def _answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
     last = changes[-1]
     worst = next((alarm for alarm in changes if alarm.severity == last.worst), last)
     comments = dict.fromkeys(f"{alarm.user}: {alarm.comment}" for alarm in changes if alarm.user and alarm.comment)
-    return AnsweredAlarm(replace(last, what=worst.what), load.response_to(changes), "; ".join(comments))
+    return AnsweredAlarm(
+        replace(last, what=worst.what), any(map(sounded, changes)), load.response_to(changes), "; ".join(comments)
+    )
 
 
 def _load_figures(found: load.AlarmLoad) -> list[LoadFigure]:

@@ -57,11 +57,22 @@ def sheets_of(report: PeriodReport) -> list[Sheet]:
         ),
         Sheet(
             "Alarms",
-            ["since", "ended", "kind", "severity", "what", "state", "comments", "answered_by", "answered_after_s"],
             [
-                (at(it.since_ms), at(it.ended_ms), it.kind, it.worst, it.what, it.state, comments)
+                "since",
+                "ended",
+                "kind",
+                "severity",
+                "what",
+                "state",
+                "sounded",
+                "comments",
+                "answered_by",
+                "answered_after_s",
+            ],
+            [
+                (at(it.since_ms), at(it.ended_ms), it.kind, it.worst, it.what, it.state, sounded, comments)
                 + ((answer.user, answer.after_ms / 1000) if answer else (None, None))
-                for it, answer, comments in report.alarms
+                for it, sounded, answer, comments in report.alarms
             ],
         ),
         Sheet("Alarm load", ["figure", "value", "isa_18_2", "exceeded"], report.load),

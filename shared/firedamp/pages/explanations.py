@@ -16,7 +16,7 @@ from firedamp.site import Site
 
 _NOTABLE_SHARE = 0.05
 _WELL_OBSERVED = 0.8
-_OTHERS_CHARTED = 3
+_CHARTED = 4
 
 
 def explain_event(site: Site, event: Event, network: Network | None, register: Sequence[Exceedance] = ()) -> str:
@@ -26,10 +26,10 @@ def explain_event(site: Site, event: Event, network: Network | None, register: S
     if network is None:
         sentences.append("Its build-up has not been analysed" + (" yet." if event.ongoing else "."))
         return " ".join(sentences)
-    if network.coverage_before < _WELL_OBSERVED:
-        sentences.append(f"Only {percent(network.coverage_before)} of the time before it was observed.")
+    if (seen := network.coverage_before) < _WELL_OBSERVED:
+        sentences.append(f"{f'Only {percent(seen)}' if seen else 'None'} of the time before it was observed.")
     if unusual := describe_contributors(site, network.contributors, event.sensors):
-        sentences.append(f"Just before, {listed(unusual)}.")
+        sentences.append(f"{'Just before' if seen else 'As it began'}, {listed(unusual)}.")
     elif network.contributors:
         sentences.append("No other sensor stood out just before.")
     if path := leading_path(network):
@@ -60,10 +60,10 @@ def _what_happened(site: Site, event: Event) -> str:
 def describe_contributors(site: Site, contributors: Sequence[Contribution], leave_out: Sequence[str]) -> list[str]:
     """The largest few, as phrases. Leave out the sensors that are being explained."""
     notable = [part for part in contributors if part.sensor not in leave_out and part.share >= _NOTABLE_SHARE]
-    return [describe_contribution(site, part) for part in notable[:3]]
+    return [_describe_contribution(site, part) for part in notable[:3]]
 
 
-def describe_contribution(site: Site, part: Contribution) -> str:
+def _describe_contribution(site: Site, part: Contribution) -> str:
     sensor = site.sensors.get(part.sensor)
     value, usual = reading(part.value, sensor), number(part.baseline, sensor)
     if number(part.value, sensor) == usual:
@@ -112,10 +112,10 @@ def risk_rules(site: Site) -> list[Rule]:
 
 
 def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
-    """The first target, the sensors that explain it and the risk, over one time axis."""
+    """The targets, the sensors that explain them and the risk, over one time axis."""
     build_up, path = network.build_up, leading_path(network)
     named = [*(path.sensors if path else ()), *(part.sensor for part in network.contributors)]
-    others = [name for name in dict.fromkeys(named) if name != network.target and name in build_up.sensors]
+    others = [name for name in dict.fromkeys(named) if name not in event.sensors and name in build_up.sensors]
     steps_ms = np.diff(build_up.times_ms)
     max_gap_ms = max(site.source_silent_after_ms, 4 * float(np.median(steps_ms)) if len(steps_ms) else 0)
     during = [Span("", event.start_ms, event.end_ms, GRADE_OF_SEVERITY[event.severity])]
@@ -126,12 +126,19 @@ def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
         return time_chart(title, *window, [line], rules=rules, spans=during, height=height, ticks=ticks)
 
     values = dict(zip(build_up.sensors, build_up.values, strict=True))
-    target = site.sensors.get(network.target)
-    rules = limit_rules(target) if target else []
+    limits = {
+        name: limit_rules(site.sensors[name]) for name in event.sensors if name in values and name in site.sensors
+    }
     return Markup().join(
         [
-            chart(sensor_title(site, network.target), values[network.target], rules, 100, 0),
-            *(chart(sensor_title(site, name), values[name], (), 40, 0) for name in others[:_OTHERS_CHARTED]),
+            *(
+                chart(sensor_title(site, name), values[name], rules, 100 if len(limits) == 1 else 64, 0)
+                for name, rules in limits.items()
+            ),
+            *(
+                chart(sensor_title(site, name), values[name], (), 40, 0)
+                for name in others[: max(2, _CHARTED - len(limits))]
+            ),
             chart("Risk", build_up.risk, risk_rules(site), 56, 6),
         ]
     )

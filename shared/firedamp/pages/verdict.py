@@ -27,15 +27,13 @@ def find_verdict(
 ) -> Verdict:
     real = [row for row in exceedances if not row.calibration]
     unseen = {name: ms for name, ms in unobserved_ms.items() if ms and site.sensors[name].limits}
-    others = sorted({row.sensor for row in real if row.sensor not in site.targets or row.direction == "low"})
+    others = [row for row in real if row.sensor not in site.targets or row.direction == "low"]
     sentences = list(incomplete)
     if events:
-        headline = _count(events)
+        headline = _count(events, others)
         sentences.append(_highest(site, events))
         if tests := sum(looks_like_gas_test(event, exceedances) for event in events):
             sentences.append(f"{counted(tests, 'event looks', 'events look')} like a gas test that was not declared.")
-        if others:
-            sentences.append(f"{listed(others)} also reached a limit: see the register.")
     elif real:
         headline = f"{listed(sorted({row.sensor for row in real}), 4)} reached a limit {counted(len(real), 'time')}"
     elif incomplete:
@@ -44,31 +42,48 @@ def find_verdict(
         headline = f"No limit was seen to be reached, but up to {duration(max(unseen.values()))} was not observed"
     else:
         headline = "No limit was reached"
+    if others:
+        sentences.append(_worst_of_each(site, others))
     if any(row.start_ms < start_ms or row.end_ms > end_ms for row in real):
         sentences.append("What began before this period, or ended after it, is counted whole, with its peak.")
     if unseen:
         sentences.append(_unseen(unseen, end_ms - start_ms))
     elif not incomplete:
         sentences.append("Every sensor with limits was observed throughout.")
-    severities = {found.severity for found in (*events, *real)}
+    severities = {event.severity for event in events} | {row.severity for row in real}
     worst = next((GRADE_OF_SEVERITY[level] for level in ("alarm", "warning") if level in severities), None)
     tone = worst or ("unknown" if unseen or incomplete else "green")
     return Verdict(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
 
 
-def _count(events: Sequence[Event]) -> str:
+def _count(events: Sequence[Event], others: Sequence[Exceedance]) -> str:
     alarms = sum(event.severity == "alarm" for event in events)
+    elsewhere = sorted({row.sensor for row in others if row.severity == "alarm"})
+    if elsewhere and not alarms:
+        mild = counted(len(events), "event")
+        return f"Methane reached its warning limit in {mild}, and {listed(elsewhere, 3)} an alarm limit"
     if len(events) == 1:
         return f"Methane reached its {events[0].severity} limit in 1 event"
     worst = f"{alarms:,} of them at the alarm limit" if alarms else "all below the alarm limit"
     return f"Methane reached its limit in {len(events):,} events, {worst}"
 
 
+def _worst_of_each(site: Site, rows: Sequence[Exceedance]) -> str:
+    mildest_first = sorted(rows, key=lambda row: row.peak if row.direction == "high" else -row.peak)
+    worst = {row.sensor: row for row in mildest_first}.values()
+    phrases = [
+        f"{row.sensor} {'rose' if row.direction == 'high' else 'fell'} to "
+        f"{reading(row.peak, site.sensors.get(row.sensor))} ({row.severity} level)"
+        for row in sorted(worst, key=lambda row: (row.severity != "alarm", row.sensor))
+    ]
+    return f"{listed(phrases)}: see the register."
+
+
 def _highest(site: Site, events: Sequence[Event]) -> str:
     top = max(events, key=lambda event: event.peak)
     peak = reading(top.peak, site.sensors.get(top.sensors[0]))
     where = f"at {top.sensors[0]}" if len(top.sensors) == 1 else f"in an event at {listed(top.sensors)}"
-    return f"The highest reading was {peak}, {where}, on {moment(top.peak_ms, site.timezone)}."
+    return f"The highest reading of a target was {peak}, {where}, on {moment(top.peak_ms, site.timezone)}."
 
 
 def _unseen(unseen: Mapping[str, float], period_ms: int) -> str:

@@ -33,12 +33,12 @@ _DURATION_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LONGEST_LABEL = 14
 
 
-def number(value: float | None, sensor: Sensor | None = None) -> str:
+def number(value: float | None, sensor: Sensor | None = None, more_places: int = 0) -> str:
     """To the meter's resolution if it has one, else to three figures. Rounding never moves it across a limit."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
     if sensor and sensor.resolution:
-        places = max(0, -int(Decimal(str(sensor.resolution)).normalize().as_tuple().exponent))
+        places = more_places + max(0, -int(Decimal(str(sensor.resolution)).normalize().as_tuple().exponent))
     else:
         places = 0 if value == round(value) else min(6, max(0, 2 - math.floor(math.log10(abs(value)))))
     levels = [level for limit in (sensor.limits if sensor else ()) for level in limit[1:] if level is not None]
@@ -77,6 +77,11 @@ def duration(ms: float | None) -> str:
             rest = seconds % size // next_size
             return f"{seconds // size} {unit}" + (f" {rest} {next_unit}" if rest else "")
     return f"{seconds} s"
+
+
+def roughly(ms: float) -> str:
+    """For an estimate: whole minutes, rounded down so that it never promises more time than there is."""
+    return duration(ms // 60_000 * 60_000 or ms)
 
 
 def local(ms: float, zone: ZoneInfo) -> datetime:

@@ -150,6 +150,8 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("click", async (event) => {
+  // The second click of a double click would land on the next alarm's button.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   const link = event.target.closest("a[href]:not([target], [download])");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();

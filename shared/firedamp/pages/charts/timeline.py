@@ -16,6 +16,7 @@ from firedamp.site import Sensor
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 20_160, 43_200, 129_600, 525_600)
 # A reading of 40% would flatten everything near a limit of 1%, so the axis stops here and the peak is written out.
 _OFF_SCALE_LIMITS = 3
+_SIDES = {"high": "", "low": "low "}
 
 
 class Line(NamedTuple):
@@ -58,7 +59,13 @@ def range_line(times_ms: Ints, lows: Floats, highs: Floats, max_gap_ms: float, l
 
 def limit_rules(sensor: Sensor, start_ms: int | None = None, end_ms: int | None = None) -> list[Rule]:
     return [
-        Rule(f"{severity} {number(value, sensor)}", value, GRADE_OF_SEVERITY[severity], start_ms, end_ms)
+        Rule(
+            f"{_SIDES[limit.direction]}{severity} {number(value, sensor)}",
+            value,
+            GRADE_OF_SEVERITY[severity],
+            start_ms,
+            end_ms,
+        )
         for limit in sensor.limits
         for severity, value in (("warning", limit.warning), ("alarm", limit.alarm))
         if value is not None and (severity == "alarm" or value != limit.alarm)
@@ -82,8 +89,7 @@ def time_chart(
     """Without lines or bands it is a strip of spans. With `ticks=0` it borrows the time axis of the chart below."""
     series = [line.values for line in lines] + [edge for band in bands for edge in (band.low, band.high)]
     low, peak = extent([*series, [rule.value for rule in rules], [0] if from_zero else []])
-    ceiling = _OFF_SCALE_LIMITS * max((rule.value for rule in rules), default=0)
-    high = ceiling if low < ceiling < peak and ceiling > 0 else peak
+    high = min(peak, _ceiling(series, rules))
     y = Axis.around(low, high, max(2, height // 24)) if series else Axis(0, 1)
     end_ms = max(end_ms, start_ms + 1000)
     canvas = Canvas(Axis(start_ms, end_ms, _time_ticks(start_ms, end_ms, zone, ticks)), y, height)
@@ -109,6 +115,12 @@ def sparkline(line: Line, start_ms: int, end_ms: int, least_range: float = 0) ->
     return Markup(
         f'<svg class="spark" role="img" aria-label="{escape(line.label)}">{stretched(canvas.shapes[0])}</svg>'
     )
+
+
+def _ceiling(series: Sequence[Floats], rules: Sequence[Rule]) -> float:
+    """There is none for values that are mostly above their limits, as airflow is."""
+    values, top = np.concatenate([[], *series]), max((rule.value for rule in rules), default=0)
+    return _OFF_SCALE_LIMITS * top if top > 0 and (values <= top).sum() > (values > top).sum() else np.inf
 
 
 def _runs(times_ms: Ints, seen: np.ndarray, max_gap_ms: float) -> tuple[Ints, Ints]:
