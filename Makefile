@@ -5,7 +5,7 @@ BIN := .venv/bin
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: constraints demo test setup lint stack schemas
+.PHONY: bundle check-deploy constraints demo test setup lint stack schemas
 
 demo: setup
 	$(BIN)/firedamp demo
@@ -15,6 +15,12 @@ test: setup
 
 stack: setup
 	infra/stack.sh $(SITES)
+
+check-deploy: setup
+	CI=true $(BIN)/pytest tests/deploy -o python_files='test_*.py check_*.py'
+
+bundle: $(BIN)/uv
+	infra/bundle/build.sh
 
 schemas: setup
 	$(BIN)/python -m tests.messages.documents

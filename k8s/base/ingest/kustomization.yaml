@@ -1,0 +1,24 @@
+resources: [../service]
+components: [../web]
+nameSuffix: -ingest
+labels:
+  - {pairs: {app.kubernetes.io/component: ingest}, includeSelectors: true}
+patches:
+  - patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: firedamp}
+      spec:
+        template:
+          spec:
+            containers:
+              - name: firedamp
+                image: firedamp
+                args: [serve, ingest]
+                resources:
+                  requests: {cpu: 200m, memory: 384Mi}
+                  limits: {cpu: "2", memory: 1024Mi}
+                volumeMounts:
+                  - {name: spool, mountPath: /var/lib/firedamp}
+            volumes:
+              - {name: spool, emptyDir: {}}

@@ -1,0 +1,20 @@
+resources: [../service]
+components: [../web]
+nameSuffix: -reporting-api
+labels:
+  - {pairs: {app.kubernetes.io/component: reporting-api}, includeSelectors: true}
+patches:
+  - patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: firedamp}
+      spec:
+        template:
+          spec:
+            containers:
+              - name: firedamp
+                image: firedamp
+                args: [serve, reporting-api]
+                resources:
+                  requests: {cpu: 100m, memory: 384Mi}
+                  limits: {cpu: "2", memory: 1536Mi}
