@@ -20,7 +20,7 @@ from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.register import exceedances_between
 from firedamp_cli.main import main
 from firedamp_ingest import replay
-from firedamp_ingest.sources import allowance
+from firedamp_ingest.sources import http
 from firedamp_ingest.sources.body import read_body
 from tests.support.contract import assert_same
 from tests.support.intake import cells, frame, full, ms
@@ -111,7 +111,7 @@ def refuse_submits(mine, monkeypatch, count):
 
 
 def test_a_flood_shuts_out_neither_another_site_nor_the_sites_own_live_readings(mine, monkeypatch):
-    monkeypatch.setattr(allowance, "READINGS_PER_S", 10)
+    monkeypatch.setattr(http, "READINGS_PER_S", 10)
     large = {"frames": [full(seconds) for seconds in range(500)], "backfill": True}
     assert mine.post(PATH, json=large).status_code == 200
     refused = mine.post(PATH, json=large)

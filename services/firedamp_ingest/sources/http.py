@@ -17,6 +17,8 @@ from firedamp_ingest.sources.allowance import Allowance
 from firedamp_ingest.sources.body import MAX_BODY_BYTES, SMALL_BODY_BYTES, Receipt, read_aside
 from firedamp_ingest.sources.sites import Sites
 
+READINGS_PER_S = 2_000_000
+BURST_S = 5.0
 REQUEST_COST = 2000  # in readings
 
 
@@ -24,7 +26,7 @@ def mount(app: FastAPI, backend: Backend) -> None:
     web.install(app, backend)
     sites = Sites(backend.engine)
     # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
-    allowances: dict[tuple[str, bool], Allowance] = defaultdict(Allowance)
+    allowances: dict[tuple[str, bool], Allowance] = defaultdict(lambda: Allowance(READINGS_PER_S, BURST_S))
 
     @app.post("/v1/sites/{site}/readings", tags=["readings"], openapi_extra=_request_body())
     async def send_readings(_: web.MayWrite, site: str, request: Request) -> Receipt:

@@ -23,10 +23,13 @@ class Sites:
 
     async def find(self, name: str) -> Site | None:
         """Raises Unavailable if it cannot tell."""
-        if site := (await self.all()).get(name):
-            return site
-        await self._refresh()  # It may have been published a moment ago.
-        return self._sites.get(name)
+        return (await self.among({name})).get(name)
+
+    async def among(self, names: set[str]) -> dict[str, Site]:
+        """Those of them that are published. Raises Unavailable if it cannot tell."""
+        if names - (await self.all()).keys():
+            await self._refresh()  # One may have been published a moment ago.
+        return {name: self._sites[name] for name in names if name in self._sites}
 
     async def all(self) -> dict[str, Site]:
         if time.monotonic() >= self._stale_at:
