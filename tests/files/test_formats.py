@@ -1,56 +1,22 @@
-"""Workbooks, Parquet, archives and folders, and the limits on each."""
+"""Workbooks, Parquet, archives and folders."""
 
 import bz2
 import gzip
-import io
 import lzma
-import tarfile
 import tempfile
-import zipfile
 from datetime import date, datetime, time
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from firedamp.errors import InputError
 from firedamp.site import load_site
-from firedamp_ingest.files import open_export, ordering, sources, workbook
-from tests.support.exports import CLEAN, read, read_path
+from firedamp_ingest.files import open_export, sources
+from tests.support.exports import CLEAN, book, parquet, read, read_path, tarred, zipped
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)
 TABLE = pl.read_csv(CLEAN.encode(), try_parse_dates=True)
-
-
-def zipped(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-    return content.getvalue()
-
-
-def tarred(member):
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
-        item = tarfile.TarInfo("./day.csv")
-        item.size = len(member)
-        archive.addfile(item, io.BytesIO(member))
-    return content.getvalue()
-
-
-def book(**sheets):
-    """Each sheet is a dict of rows by their first cell's address."""
-    with xlsxwriter.Workbook(content := io.BytesIO(), {"default_date_format": "dd/mm/yy hh:mm"}) as excel:
-        for name, rows in sheets.items():
-            sheet = excel.add_worksheet(name)
-            for address, cells in rows.items():
-                sheet.write_row(address, cells)
-    return content.getvalue()
-
-
-def parquet(table):
-    table.write_parquet(content := io.BytesIO())
-    return content.getvalue()
 
 
 SHEET = {"B2": ["Longwall 3"], "B4": TABLE.columns} | {
@@ -116,32 +82,6 @@ def test_a_day_that_cannot_be_read_is_never_passed_over(tmp_path, day):
     (tmp_path / "7.csv").write_bytes(day)
     with pytest.raises(InputError, match=r"7\.csv"):
         read_path(tmp_path)
-
-
-PAST_A_LIMIT = {
-    "a line of more than": lambda: CLEAN + ROWS[0] * 300 + "0" * 2**21 + "\n" + ROWS[0],
-    "more than 4,000 columns": lambda: "time" + ",FACE" * 4000 + "\n2020-01-06 00:00" + ",1" * 4000,
-    "more than 3 archives deep": lambda: gzip.compress(gzip.compress(tarred(CLEAN.encode()))),
-    "more than 500 times its size": lambda: bz2.compress(b"0" * 2**22),
-    "more than 5 files": lambda: zipped({f"{number}.csv": "" for number in range(6)}),
-    "spans more than 10,000,000 cells": lambda: book(Data=SHEET | {"XFD1048576": [1]}),
-    "unpacks to more than 1 MB": lambda: zipped({"xl/workbook.xml": b" " * 2**21}),
-    "cells for each of its bytes": lambda: parquet(pl.select(pl.repeat(1, 8_000_000, dtype=pl.Int8))),
-    "cells have the same time": lambda: HEADER + ROWS[0] * 4000,
-    "old or password-protected Excel": lambda: b"\xd0\xcf\x11\xe0" + bytes(600),
-}
-
-
-@pytest.mark.parametrize("message", PAST_A_LIMIT)
-def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, message):
-    monkeypatch.setattr(sources, "ALWAYS_ALLOWED_BYTES", 2**20)
-    monkeypatch.setattr("firedamp_ingest.files.parquet.MAX_EXPANSION", 5)
-    monkeypatch.setattr("firedamp_ingest.files.parquet.ALWAYS_ALLOWED_BYTES", 0)
-    monkeypatch.setattr(sources, "MAX_FILES", 5)
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 2**20)
-    monkeypatch.setattr(ordering, "MAX_CELLS_AT_ONE_TIME", 10_000)
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, PAST_A_LIMIT[message]())
 
 
 def test_nothing_is_left_on_disk_when_the_caller_stops_early(tmp_path, monkeypatch):

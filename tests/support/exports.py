@@ -1,8 +1,12 @@
 """Exports for tests: small files, and what is read from them."""
 
+import io
+import tarfile
+import zipfile
 from typing import NamedTuple
 
 import numpy as np
+import xlsxwriter
 
 from firedamp.ingest_report import IngestReport
 from firedamp.schemas.blocks import join
@@ -64,3 +68,33 @@ def shrink_buffers(monkeypatch, chunk_bytes=2000):
     monkeypatch.setattr(ordering, "HELD_CELLS", 500)
     monkeypatch.setattr(ordering, "BATCH_CELLS", 600)
     monkeypatch.setattr(ordering, "_CELLS_PER_MARK", 60)
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
+def tarred(member):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        item = tarfile.TarInfo("./day.csv")
+        item.size = len(member)
+        archive.addfile(item, io.BytesIO(member))
+    return content.getvalue()
+
+
+def book(**sheets):
+    """Each sheet is a dict of rows by their first cell's address."""
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"default_date_format": "dd/mm/yy hh:mm"}) as excel:
+        for name, rows in sheets.items():
+            sheet = excel.add_worksheet(name)
+            for address, cells in rows.items():
+                sheet.write_row(address, cells)
+    return content.getvalue()
+
+
+def parquet(table):
+    table.write_parquet(content := io.BytesIO())
+    return content.getvalue()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import polars as pl
+import polars.selectors as cs
 
 from firedamp.errors import InputError
 from firedamp_ingest.files.sources import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, PlainFile
@@ -25,12 +26,13 @@ class ParquetTable:
         self.header = header_of(file.name, [title for _, title, _ in columns])
         self._types = {str(key): dtype for key, (_, _, dtype) in enumerate(columns)}
         self._rows = rows.select(pl.nth(index).alias(str(key)) for key, (index, _, _) in enumerate(columns))
-        if self._row_count * len(columns) > ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size:
+        self._allowed = ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size
+        if self._row_count * len(columns) > self._allowed:
             raise InputError(f"{file.name} holds more than {MAX_EXPANSION} cells for each of its bytes.")
 
     def sample(self) -> pl.DataFrame:
         with self._explaining_damage():
-            return self._rows.head(SAMPLE_ROWS).cast(pl.String).collect()
+            return self._collect(self._rows.head(SAMPLE_ROWS)).cast(pl.String)
 
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
         columns = [self._column(key, key in numbers.keys) for key in keys]
@@ -38,8 +40,16 @@ class ParquetTable:
         # Slice by slice: polars' own batches run ahead of a slow reader, and fill the memory.
         for start in range(0, self._row_count, count):
             with self._explaining_damage():
-                cells = self._rows.slice(start, count).select(columns).collect()
+                cells = self._collect(self._rows.slice(start, count).select(keys)).select(columns)
             yield cells.with_row_index("line", start + 1)
+
+    def _collect(self, rows: pl.LazyFrame) -> pl.DataFrame:
+        """One long text can be stored once and stand in every row. It is not copied until it is worked on."""
+        cells = rows.collect()
+        lengths = cells.select(cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes())
+        if sum(column.cast(pl.Int64).sum() for column in lengths) > self._allowed:
+            raise InputError(f"{self.name} unpacks to more than {MAX_EXPANSION} times its size.")
+        return cells
 
     def _column(self, key: str, is_number: bool) -> pl.Expr:
         column, dtype = pl.col(key), self._types[key]
