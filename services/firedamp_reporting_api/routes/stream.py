@@ -2,10 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from firedamp.clock import now_ms
@@ -15,9 +16,25 @@ from firedamp.web import AnyCaller, TheBackend, format_time
 from firedamp.web.callers import doorkeeper
 from firedamp_reporting_api.sites import TheSite
 
-router = APIRouter(prefix="/v1", tags=["Stream"])
-
 PING_S = 5.0
+MAX_STREAMS = 100  # for each caller, in each process
+
+_open_streams: Counter[tuple[str, str]] = Counter()
+
+
+async def _counted(caller: AnyCaller) -> AsyncIterator[None]:
+    holder = caller.via, caller.name
+    if _open_streams[holder] >= MAX_STREAMS:
+        problem = f"You have {MAX_STREAMS} streams open. Close one, or follow all sites with /v1/stream."
+        raise HTTPException(429, problem, {"Retry-After": str(round(PING_S))})
+    _open_streams[holder] += 1
+    try:
+        yield
+    finally:
+        _open_streams[holder] -= 1
+
+
+router = APIRouter(prefix="/v1", tags=["Stream"], dependencies=[Depends(_counted)])
 
 
 @router.get("/stream", response_class=EventSourceResponse)
