@@ -1,4 +1,8 @@
-"""Bringing a database up to this release's schema."""
+"""Bringing a database up to this release's schema.
+
+A revision such as 0001.1 only adds to 0001, so that every release which knows 0001 can still run on it. That is what
+lets old and new replicas run side by side, and a release be rolled back. A revision such as 0002 shuts them out.
+"""
 
 import pkgutil
 from importlib import import_module
@@ -22,7 +26,8 @@ def upgrade(engine: Engine) -> None:
     """All or nothing. Any number of processes may call this at once: one does the work while the others wait."""
     with engine.begin() as connection:
         lock_schema(connection)
-        upgrade_to(connection, "head")
+        if not _only_adds(revision_of(connection)):
+            upgrade_to(connection, "head")
 
 
 def upgrade_to(connection: Connection, revision: str) -> None:
@@ -37,12 +42,22 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def refuse_newer(revision: str | None, what: str) -> None:
-    known = [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()]
+    known = _known_revisions()
     if revision is not None and revision not in known:
         raise InputError(
             f"The {what} has schema revision {revision}; this release knows up to {known[0]}. "
             "Nothing was changed. Run the release that wrote it, or a later one."
         )
+
+
+def _only_adds(revision: str | None) -> bool:
+    known = _known_revisions()
+    return revision is not None and revision not in known and revision.split(".")[0] == known[0].split(".")[0]
+
+
+def _known_revisions() -> list[str]:
+    """The latest first."""
+    return [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()]
 
 
 def all_tables() -> MetaData:
