@@ -1,6 +1,6 @@
 """The site, and the sensor, that a route's path names."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends
 from sqlalchemy import Connection
@@ -10,19 +10,9 @@ from firedamp.site import Sensor, Site
 from firedamp.store import setups
 from firedamp.web import AnyCaller, TheBackend, require
 
-T = TypeVar("T")
-
-
-def current_setup(connection: Connection, site: str) -> setups.SetupRecord:
-    return _known(site, setups.current_setup(connection, site))
-
 
 def current_site(connection: Connection, site: str) -> Site:
-    return _known(site, setups.current_site(connection, site))
-
-
-def _known(site: str, found: T | None) -> T:
-    if found is None:
+    if (found := setups.current_site(connection, site)) is None:
         raise NotFound(f"There is no site called {site}.")
     return found
 
