@@ -17,7 +17,7 @@ from firedamp.runtime.stage import Setup
 from firedamp_lab.evaluation.baselines import BASELINES
 from firedamp_lab.evaluation.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.forecasts import forecast_sentences, forecast_tables
-from firedamp_lab.evaluation.methods import FORECAST, PRE_ALARM
+from firedamp_lab.evaluation.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.recording import PAPER, TRAINED
 from firedamp_lab.evaluation.run import WarningEvaluation
 from firedamp_lab.evaluation.tables import Estimate, Table
@@ -28,7 +28,7 @@ _OCCASIONAL_TABLES = (
     *("forecasts", "forecasts-one-minute", "warnings-after-baseline", "warning-differences-after-baseline"),
     *("paper-path-depth", *(f"paper-table-{number}" for number in range(3, 12))),
 )
-_TONES: dict[str, Tone] = {PAPER: "third", FORECAST: "fourth", PRE_ALARM: "second", TRAINED: "ink"}
+_TONES: dict[str, Tone] = {PAPER: "third", HELD_PRE_ALARM: "fourth", PRE_ALARM: "second", TRAINED: "ink"}
 
 
 class _Point(NamedTuple):
@@ -83,12 +83,12 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
 def _curve_charts(tables: dict[str, Table]) -> Iterator[Markup]:
     """A warning that is always on has no false ones, so the points with much time in alert are left out of both."""
     as_set = {name: _Point.of(estimates) for name, *estimates in tables["warnings"].rows}
-    most_in_alert = 3 * max(as_set[TRAINED].in_alert, as_set[PRE_ALARM].in_alert) or 1
+    most_in_alert = 5 * max(as_set[TRAINED].in_alert, as_set[PRE_ALARM].in_alert) or 1
     curves = defaultdict(list)
     for name, _, *estimates in tables["warning-curves"].rows:
         curves[name].append(_Point.of(estimates))
     series: list[tuple[str, Tone, bool, list[_Point]]] = [
-        *(("The paper’s baselines", "muted", True, curves[name]) for name in BASELINES),
+        *(("Others", "muted", True, curves[name]) for name in (*BASELINES, FORECAST)),
         *((name, tone, True, curves[name]) for name, tone in _TONES.items()),
         *(("", tone, False, [as_set[name]]) for name, tone in _TONES.items() if name in as_set),
     ]

@@ -105,7 +105,7 @@ def threshold_tables(standing: Standing) -> tuple[Table, Table]:
     among = " among simulated events with a precursor" if stream.causes else ""
     note = (
         "Each threshold is picked with hindsight, so this compares the methods’ scores and promises nothing. "
-        "A method that never gets there is left out."
+        "A score that moves in steps can overshoot. A method that never gets there is left out."
     )
     matched.sort(key=lambda row: row[columns.index(_IN_ALERT)].value)
     return (

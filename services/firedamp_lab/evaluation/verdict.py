@@ -5,11 +5,12 @@ import math
 from firedamp.pages.verdict import Verdict
 from firedamp.pages.wording import counted, duration, listed, percent
 from firedamp.schemas.grades import Grade
-from firedamp_lab.evaluation.methods import PRE_ALARM
+from firedamp_lab.evaluation.methods import HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.recording import TRAINED
 from firedamp_lab.evaluation.stream_protocol import Standing
 
 _FEW_EVENTS = 30
+_SUBJECTS = {TRAINED: "Firedamp", PRE_ALARM: "The pre-alarm", HELD_PRE_ALARM: "Held for a minute, the pre-alarm"}
 _TIMELINESS = "timeliness"
 _NAMES = (_TIMELINESS, "time in alert", "false warnings")
 _BETTER = (1, -1, -1)
@@ -26,7 +27,7 @@ def judge(standing: Standing) -> Verdict:
     stream = standing.stream
     if not stream.observed_ms:
         return Verdict("unknown", "No target has a usable reading in the scored time", ["Nothing could be judged."])
-    sentences = [_account(standing, TRAINED, "Firedamp"), _account(standing, PRE_ALARM, "The pre-alarm")]
+    sentences = [_account(standing, name, subject) for name, subject in _SUBJECTS.items()]
     if not stream.bootstrap.has_draws:
         advice = "Give it several days of readings, with production and with events."
         return Verdict("unknown", f"Too short to judge: {duration(stream.observed_ms)} scored", [*sentences, advice])
