@@ -1,7 +1,6 @@
 """One stage for one site: its setup, its state in each lane, and the numbering by which repeats are dropped."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -149,13 +148,11 @@ class Host:
             except Exception as error:
                 if not (setup.shadow or setup.model):
                     raise
-                role = "shadow" if setup.shadow else "model"
-                version = getattr(change, f"{role}_version")
+                version = change.shadow_version or change.model_version
                 fault = f"The {self.service} service cannot load model {version}, and runs without it: {error}"[:500]
-                setup, change = (
-                    replace(setup, **{role: None}),
-                    msgspec.structs.replace(change, **{f"{role}_version": None}),
-                )
+                kept = change.model_version if setup.shadow else None
+                change = msgspec.structs.replace(change, model_version=kept, shadow_version=None)
+                setup = self._fetch(self.site, change)
 
     def _aligned(self, body: Message) -> Message:
         """A stage that joins a running deployment can meet frames from before the site file that it starts with."""
