@@ -118,7 +118,8 @@ class _Detectors:
             self._clusters.transform(frames).min(axis=1),
             np.abs(frames - recent[memory - self._lag : -self._lag]).max(axis=1),
         ]
-        return np.stack(scores).round(6)
+        rounded: Floats = np.round(scores, 6)  # so that noise in the last bits breaks no tie
+        return rounded
 
     def _standardised(self, values: Floats) -> Floats:
         """(frames, sensors), positive towards the hazard. A missing reading counts as a usual one."""
