@@ -2,10 +2,12 @@ PYTHON ?= python3
 # What `make setup` installs beside the base. The forecast comparison also needs `compare`.
 EXTRAS ?= cluster,torch,dev
 BIN := .venv/bin
+# Without cached bytecode, every process that the tests start compiles its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: bundle check-deploy constraints demo test setup lint stack schemas
+.PHONY: bundle check-deploy constraints demo drill fixtures test setup lint stack schemas
 
 demo: setup
 	$(BIN)/firedamp demo
@@ -18,6 +20,12 @@ stack: setup
 
 check-deploy: setup
 	CI=true $(BIN)/pytest tests/deploy -o python_files='test_*.py check_*.py'
+
+drill: setup
+	unshare --mount $(BIN)/python -m tests.drill $(DRILL)
+
+fixtures: setup
+	$(BIN)/python -m tests.stored.history
 
 bundle: $(BIN)/uv
 	infra/bundle/build.sh

@@ -24,7 +24,10 @@ class Explainer:
     def __init__(self, site: Site, anomaly: Anomaly) -> None:
         self._site, self._anomaly = site, anomaly
         self._limits = LimitTable.of_all(site)
-        self._upstream = {name: [site.rows[it] for it in site.upstream_of(name)] for name, _ in self._limits.limits}
+        moving = {name for name, sensor in site.sensors.items() if sensor.subsystem != "environment"}
+        self._upstream = {
+            name: [site.rows[it] for it in site.upstream_of(name) if it in moving] for name, _ in self._limits.limits
+        }
         self._anew_after_ms = site.detection.off_delay_s * 1000 + site.interval_ms
 
     def start(self) -> ExplainerState:

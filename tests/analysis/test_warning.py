@@ -79,8 +79,8 @@ def test_an_untrained_site_is_warned_in_its_first_hour_and_told_why():
     said = list(run_offline(simulation.blocks(), [RiskScorer(Setup(simulation.site))]))
     first = only(EarlyWarning, said)[0]
     assert 30_000 <= simulation.events[0].event.start_ms - first.at_ms <= 600_000
-    assert 0 < first.probability < 1 and first.time_to_limit_s > 0 and first.contributors
-    assert {"Cutting has just begun.", "Gas upstream has been rising for minutes."} <= set(first.reasons)
+    assert 0 < first.probability < 1 and 0 < first.time_to_limit_s <= 150 and first.contributors
+    assert {"Cutting has just begun.", "Gas upstream is rising."} <= set(first.reasons)
 
 
 @pytest.mark.parametrize("trained", [False, True])

@@ -1,6 +1,6 @@
 """The probability that a target reaches its limit within five minutes: a logistic model, so each term is a reason."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from firedamp_risk_scorer.warning.precursors import Sign
 
 HORIZON_MS = 300_000
 _LEAST_HEADROOM = 0.03
+_MAX_REASONS = 3
 _REASON_ODDS = 0.3  # a term is named if it adds this much to the log-odds
 
 
@@ -36,10 +37,10 @@ TERMS = {
     "log_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.LEVEL], limit)), -1.0),
     "recent_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.RECENT_HIGH], limit)), 0.0),
     "restlessness": Term(lambda signs, limit: np.log(signs[Sign.RESTLESSNESS] / limit + 0.01), 0.5),
-    "rise_fast": Term(_move(Sign.RISE_FAST, 10), 0.0, "It has risen in the last two minutes."),
-    "rise_slow": Term(_move(Sign.RISE_SLOW, 10), 0.0, "It stands above its mean of the last quarter of an hour."),
-    "upstream_fast": Term(_move(Sign.UPSTREAM_FAST, 30), 0.3, "Gas upstream is rising now."),
-    "upstream_slow": Term(_move(Sign.UPSTREAM_SLOW, 30), 0.2, "Gas upstream has been rising for minutes."),
+    "rise_fast": Term(_move(Sign.RISE_FAST, 10), 0.0, "It is rising."),
+    "rise_slow": Term(_move(Sign.RISE_SLOW, 10), 0.0, "It is rising."),
+    "upstream_fast": Term(_move(Sign.UPSTREAM_FAST, 30), 0.3, "Gas upstream is rising."),
+    "upstream_slow": Term(_move(Sign.UPSTREAM_SLOW, 30), 0.2, "Gas upstream is rising."),
     "cutting": Term(lambda signs, _: signs[Sign.CUTTING], 0.2, "Coal is being cut."),
     "cutting_begun": Term(lambda signs, _: signs[Sign.CUTTING_BEGUN], 2.0, "Cutting has just begun."),
     "air_lost": Term(lambda signs, _: 5 * signs[Sign.AIR_LOST], 0.5, "The airflow has fallen."),
@@ -53,17 +54,20 @@ def probability(weights: Mapping[str, float], signs: Floats, limit: Floats) -> F
     return np.where(signs[Sign.PEAK] >= limit, 1.0, (0.5 + 0.5 * np.tanh(log_odds / 2)).round(9))
 
 
-def time_to_limit_s(chance: float) -> float | None:
-    """The median wait if the chance stayed as it is. None beyond an hour."""
+def time_to_limit_s(chance: float, signs: Floats, limit: float) -> float | None:
+    """If the limit comes within the horizon: the median wait at a steady chance, or less on a steep rise."""
     if not 0 < chance < 1:
         return None
-    wait_s = HORIZON_MS / 1000 * np.log(0.5) / np.log1p(-chance)
-    return float(round(wait_s)) if wait_s <= 3600 else None
+    wait_s = HORIZON_MS / 1000 * np.log1p(-chance / 2) / np.log1p(-chance)
+    rise_per_s = signs[Sign.RISE_FAST] / 60  # the mean of two minutes lags a steady rise by one
+    if rise_per_s > 0:
+        wait_s = min(wait_s, (limit - signs[Sign.LEVEL]) / rise_per_s)
+    return float(round(wait_s))
 
 
-def reasons(weights: Mapping[str, float], signs: Floats, limit: Floats) -> Iterator[str]:
+def reasons(weights: Mapping[str, float], signs: Floats, limit: Floats) -> list[str]:
     """For one target at one step, the strongest first."""
     values = {name: float(TERMS[name].value(signs, limit)) for name in weights if TERMS[name].reason}
-    for name in sorted(values, key=lambda name: -round(weights[name] * values[name], 6)):
-        if values[name] > 0 and weights[name] * values[name] >= _REASON_ODDS:
-            yield TERMS[name].reason
+    odds = {name: round(weights[name] * value, 6) for name, value in values.items() if value > 0}
+    strongest = sorted((name for name in odds if odds[name] >= _REASON_ODDS), key=lambda name: -odds[name])
+    return list(dict.fromkeys(TERMS[name].reason for name in strongest))[:_MAX_REASONS]

@@ -28,8 +28,8 @@ from firedamp_risk_scorer.warning.precursors import Precursors, Sign, Signs
 from firedamp_risk_scorer.warning.record import OBSERVED, Runs
 
 _RUNGS = 9  # the real limits, then each pre-alarm level in turn as a limit
-_RUNGS_FITTED, _RUNGS_JUDGED = 5, 3
-_ENOUGH_EVENTS = 8
+_RUNGS_JUDGED, _EXTRA_RUNGS_FITTED = 3, 2
+_SOME_EVENTS, _PLENTY_OF_EVENTS = 8, 60
 _FOLDS = 5
 _MAX_ROWS = 400_000
 _SAFETY = 0.95  # of the budget; the next days will differ
@@ -88,33 +88,44 @@ def _plan(site: Site, recorded: Recorded) -> Plan:
     if signs is None or not rungs:
         why = "Early warning: the gas moved too little to learn from, so the site keeps the untrained warning."
         return msgspec.structs.replace(DEFAULT_PLAN, account=(why,))
-    limits = recorded.rungs[rungs]
-    trials = [Trial(site, recorded, rung, signs) for rung in rungs[:_RUNGS_JUDGED]]
-    for start, end in pairwise(np.linspace(0, len(signs), _FOLDS + 1).astype(int)[1:]):
-        weights = _fit(take(signs, slice(start)), limits)
-        for trial in trials:
-            trial.chances.append(hazard.probability(weights, signs.values[..., start:end], trial.limits))
+    limits = recorded.rungs[rungs[0] : rungs[-1] + 1 + _EXTRA_RUNGS_FITTED]
+    limits = limits[(limits > 0).all(axis=(1, 2))]
+    trials = [Trial(site, recorded, rung, signs) for rung in rungs]
     pre_alarm = [trial.pre_alarm() for trial in trials]
-    scored = {policy: [trial.run(policy) for trial in trials] for policy in _POLICIES}
-    worth = {policy: value for policy in scored if (value := _worth(site, scored[policy], pre_alarm)) is not None}
-    best = max(worth, key=lambda policy: worth[policy], default=None)
-    return Plan(_fit(signs, limits), best, tuple(_account(site, rungs, scored[best] if best else None, pre_alarm)))
+    scored: dict[tuple[bool, Policy], list[Merit]] = {}
+    for every_term in (True, False):
+        folds = list(pairwise(np.linspace(0, len(signs), _FOLDS + 1).astype(int)[1:]))
+        fits = [(_fit(take(signs, slice(start)), limits, every_term), slice(start, end)) for start, end in folds]
+        for trial in trials:
+            chances = np.hstack([hazard.probability(fit, signs.values[..., part], trial.limits) for fit, part in fits])
+            for policy in _POLICIES:
+                scored.setdefault((every_term, policy), []).append(trial.run(policy, chances))
+    worth = {choice: value for choice in scored if (value := _worth(site, scored[choice], pre_alarm)) is not None}
+    if not worth:
+        return Plan(_fit(signs, limits, every_term=True), None, tuple(_account(site, rungs, None, pre_alarm)))
+    every_term, policy = best = max(worth, key=lambda choice: worth[choice])
+    return Plan(_fit(signs, limits, every_term), policy, tuple(_account(site, rungs, scored[best], pre_alarm)))
 
 
 def _rungs_with_events(site: Site, recorded: Recorded) -> list[int]:
-    """The highest that have enough events to judge by."""
+    """The highest that have some events, until together they have plenty."""
     assert recorded.signs
-    start_ms, end_ms = _validation_span_ms(site, recorded.signs)
-    counts = [len(events_of(within(recorded.runs[str(rung)], start_ms, end_ms), site)) for rung in range(_RUNGS)]
-    first = next((rung for rung, count in enumerate(counts) if count >= _ENOUGH_EVENTS), _RUNGS)
-    return [rung for rung in range(first, min(first + _RUNGS_FITTED, _RUNGS)) if (recorded.rungs[rung] > 0).all()]
+    span_ms = _validation_span_ms(site, recorded.signs)
+    counts: dict[int, int] = {}
+    for rung in range(_RUNGS):
+        count = len(events_of(within(recorded.runs[str(rung)], *span_ms), site))
+        wanted = len(counts) < _RUNGS_JUDGED and sum(counts.values()) < _PLENTY_OF_EVENTS
+        if wanted and (counts or count >= _SOME_EVENTS) and (recorded.rungs[rung] > 0).all():
+            counts[rung] = count
+    return list(counts)
 
 
 def _validation_span_ms(site: Site, signs: Signs) -> tuple[int, int]:
     return int(signs.times_ms[len(signs) // _FOLDS]), int(signs.times_ms[-1]) + site.interval_ms
 
 
-def _fit(signs: Signs, rungs: Floats) -> dict[str, float]:
+def _fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
+    """Every weight afresh, or only an offset and a gain that calibrate the untrained ones."""
     stride = max(1, len(signs) * rungs[..., 0].size // _MAX_ROWS)
     steps = np.flatnonzero(signs.times_ms + hazard.HORIZON_MS <= signs.times_ms[-1])[::stride]
     ends = signs.times_ms.searchsorted(signs.times_ms[steps] + hazard.HORIZON_MS, "right")
@@ -127,18 +138,20 @@ def _fit(signs: Signs, rungs: Floats) -> dict[str, float]:
     outcome = np.concatenate(outcomes)
     if min(outcome.sum(), (~outcome).sum()) < 10 * len(hazard.TERMS):
         return DEFAULT_PLAN.weights
-    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(np.vstack(terms), outcome)
-    return dict(zip(hazard.TERMS, fitted.coef_[0].round(4).tolist(), strict=True))
+    free = np.eye(len(hazard.TERMS))
+    if not every_term:
+        free = np.column_stack([free[0], list(hazard.DEFAULT_WEIGHTS.values())])
+    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(np.vstack(terms) @ free, outcome)
+    return dict(zip(hazard.TERMS, (free @ fitted.coef_[0]).round(4).tolist(), strict=True))
 
 
 class Trial:
-    """One set of limits over the validation span, with probabilities from models that had not seen it."""
+    """One set of limits over the validation span."""
 
     def __init__(self, site: Site, recorded: Recorded, rung: int, signs: Signs) -> None:
         self._site, self._span_ms = site, _validation_span_ms(site, signs)
         self._signs = take(signs, slice(len(signs) // _FOLDS, None))
         self.limits = recorded.rungs[rung]
-        self.chances: list[Floats] = []
         over, self._near, self._observed = (
             within(recorded.runs[name], *self._span_ms) for name in (str(rung), str(rung + 1), OBSERVED)
         )
@@ -147,8 +160,8 @@ class Trial:
     def pre_alarm(self) -> Merit:
         return merit(self._near, self._events, self._observed)
 
-    def run(self, policy: Policy) -> Merit:
-        site, times_ms, chances = self._site, self._signs.times_ms, np.column_stack(self.chances)
+    def run(self, policy: Policy, chances: Floats) -> Merit:
+        site, times_ms = self._site, self._signs.times_ms
         on = np.zeros(len(times_ms), bool)
         for name, (limit,), peaks, chance in zip(
             site.targets, self.limits, self._signs.values[Sign.PEAK], chances, strict=True

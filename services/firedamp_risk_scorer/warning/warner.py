@@ -138,9 +138,9 @@ class Warner:
             sensor, limit, chance = self._site.sensors[name], self._levels.limits[index, 0], float(chances[index, step])
             reasons = []
             if not np.isnan(peaks[index, frame]):
-                reasons.append(f"{name} reads {reading(peaks[index, frame], sensor)}; its limit is {limit:g}.")
+                reasons.append(f"{name} reads {reading(peaks[index, frame], sensor)}.")
             if chance < 1:
-                reasons.append(f"The chance that it gets there within five minutes is {percent(chance)}.")
+                reasons.append(f"The chance of {reading(limit, sensor)} within five minutes is {percent(chance)}.")
                 reasons += hazard.reasons(self._plans[IN_FORCE].weights, signs[:, index, step], limit)
             yield (
                 at_ms,
@@ -149,7 +149,7 @@ class Warner:
                     at_ms=at_ms,
                     active=True,
                     probability=None if np.isnan(chance) else chance,
-                    time_to_limit_s=hazard.time_to_limit_s(chance),
+                    time_to_limit_s=hazard.time_to_limit_s(chance, signs[:, index, step], limit),
                     reasons=tuple(reasons),
                 ),
             )

@@ -14,7 +14,6 @@ from firedamp.schemas.risk import Contribution
 from firedamp.series.recurrence import Recurrence
 from firedamp.site import Site
 
-_NOTABLE_SHARE = 0.05
 _WELL_OBSERVED = 0.8
 _CHARTED = 4
 
@@ -58,9 +57,13 @@ def _what_happened(site: Site, event: Event) -> str:
 
 
 def describe_contributors(site: Site, contributors: Sequence[Contribution], leave_out: Sequence[str]) -> list[str]:
-    """The largest few, as phrases. Leave out the sensors that are being explained."""
-    notable = [part for part in contributors if part.sensor not in leave_out and part.share >= _NOTABLE_SHARE]
-    return [_describe_contribution(site, part) for part in notable[:3]]
+    """The largest of each subsystem that can drive gas, as phrases. Leave out the sensors that are being explained."""
+    leaders: dict[str, Contribution] = {}
+    for part in contributors:
+        sensor = site.sensors.get(part.sensor)
+        if sensor and part.sensor not in leave_out and (sensor.subsystem != "environment" or sensor.hpa_per_unit):
+            leaders.setdefault(sensor.subsystem, part)
+    return [_describe_contribution(site, part) for part in leaders.values()]
 
 
 def _describe_contribution(site: Site, part: Contribution) -> str:
