@@ -1,30 +1,37 @@
 """What has been seen past a limit, so that a batch sent again alarms no more and a late reading still does.
 
-Calm readings need no memory: the store ignores a repeat, and nothing else acts on one.
+The store ignores a repeat of a calm reading, and nothing else acts on one, unless a limit has been lowered since. For
+that case the latest frames are remembered too, each as one number.
 """
 
 import msgspec
 import numpy as np
 
-from firedamp.schemas.base import Flags, Floats
+from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.frames import Frames
 
 MAX_RUNS = 4096  # for a site; they are part of every checkpoint
 MIN_RUNS_PER_SENSOR = 32
+RECENT_FRAMES = 2048
 
 # The rows of an array of runs. Times in milliseconds are exact as doubles.
 _FIRST_MS, _LAST_MS, _LOWEST, _HIGHEST, _SEEN_MS = range(5)
 _NO_RUNS = np.empty((5, 0))
+_LARGE_ODD = 0x5851F42D4C957F2D
 
 
 class Sightings(msgspec.Struct):
     """For each sensor, its runs of readings past a limit that have no room for another frame between them."""
 
     runs: dict[str, Floats] = {}
+    recent: Ints = msgspec.field(default_factory=lambda: np.empty(0, np.int64))
 
     def note(self, frames: Frames, passed: Flags, wall_ms: int, step_ms: int) -> Flags:
         """Remember the cells that passed a limit, and say which of them were known already."""
-        known = np.zeros_like(passed)
+        digests = _digests(frames)
+        known = passed & (passed.any() and np.isin(digests, self.recent))
+        self.recent = np.concatenate([self.recent, digests])[-RECENT_FRAMES:]
+        passed = passed & ~known
         for row in np.flatnonzero(passed.any(axis=1)):
             sensor = frames.sensors[row]
             runs = self.runs.setdefault(sensor, _NO_RUNS)
@@ -34,6 +41,13 @@ class Sightings(msgspec.Struct):
             joined = _joined(np.concatenate([runs, points], axis=1), step_ms)
             self.runs[sensor] = _most_recent(joined, max(MAX_RUNS // len(self.runs), MIN_RUNS_PER_SENSOR))
         return known
+
+
+def _digests(frames: Frames) -> Ints:
+    bits = frames.values.view(np.int64) + frames.quality
+    weights = np.full(len(bits), _LARGE_ODD).cumprod()  # they wrap around
+    digests: Ints = weights @ (bits ^ (bits >> 32)) + frames.times_ms
+    return digests
 
 
 def _covered(runs: Floats, times_ms: Floats, values: Floats) -> Flags:

@@ -14,7 +14,7 @@ from firedamp_ingest.sightings import MAX_RUNS
 from firedamp_ingest.stage import Ingest
 from tests.support.contract import assert_same, check_contract, cuts, only, run
 from tests.support.intake import Feed, cells, frame, full, gas, ms, ordered, strays
-from tests.support.mines import RESTING, rough_frames, small_site
+from tests.support.mines import RESTING, rough_frames, sensors_with, small_site
 
 SITE = small_site()
 YEAR_S = 365 * 86_400
@@ -109,6 +109,15 @@ def test_an_older_batch_sent_again_brings_no_gas(feed):
         said = feed.post(*again, at=5001)
         assert gas(said) == []
         assert len(only(Repeats, said)) == 1
+
+
+def test_a_calm_batch_sent_again_under_a_lowered_limit_brings_no_gas(feed):
+    batch = [full(0, FACE=1.2), full(10, FACE=1.3), full(20)]
+    feed.stage = Ingest(Setup(small_site(sensors=sensors_with(FACE={"warning": 1.4}))))
+    feed.post(*batch, at=20)
+    feed.stage = Ingest(Setup(small_site()))
+    assert gas(feed.post(*batch, at=21)) == []
+    assert gas(feed.post(full(5, FACE=1.2), full(10, FACE=1.4), at=22)) == [5, 10]
 
 
 def test_a_repeat_hides_no_new_gas_in_the_same_batch(feed):
