@@ -14,6 +14,7 @@ from firedamp.channels.base import Channel, Notice, Outcome
 from firedamp.clock import now_ms
 from firedamp.runtime.service import Backend
 from firedamp.schemas.alarms import SystemCondition
+from firedamp.store.progress import limit_idle_time
 from firedamp_alert_grader.notifications import outbox
 from firedamp_alert_grader.notifications.outbox import Lease
 
@@ -112,6 +113,7 @@ class Sender:
     async def _store(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def in_transaction() -> T:
             with self.backend.engine.begin() as connection:
+                limit_idle_time(connection)
                 return query(connection, *args, **kwargs)
 
         return await asyncio.to_thread(in_transaction)

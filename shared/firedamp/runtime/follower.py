@@ -17,7 +17,7 @@ import structlog
 
 from firedamp.clock import now_ms
 from firedamp.runtime import metrics
-from firedamp.runtime.broker import Broker, Result
+from firedamp.runtime.broker import FETCH_BYTES, Broker, Result
 from firedamp.runtime.partition import Bounds, Outcome, Partition
 from firedamp.runtime.records import Outgoing
 from firedamp.runtime.service import OUTAGES, Record, Service
@@ -28,6 +28,7 @@ from firedamp.schemas.topics import TOPICS, routes
 from firedamp.store.progress import Fenced, limit_idle_time
 
 PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
+REST_PER_WORK = 10  # of a stage that has patience
 BEAT_MS = 1000
 STUCK_AFTER_S = 60
 
@@ -88,7 +89,8 @@ class Follower:
         if fetched:
             busy_s = time.monotonic() - started_s
             metrics.batch_seconds.labels(self.service.name).observe(busy_s)
-            await asyncio.sleep(PACE_S - busy_s)
+            if not any(map(_is_bulk, fetched.values())):
+                await asyncio.sleep(max(PACE_S - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s)))
 
     async def _work(self, job: Callable[[], T]) -> T:
         def or_forget() -> T:
@@ -103,6 +105,7 @@ class Follower:
     def _recover(self, bounds: Mapping[int, Bounds]) -> None:
         for number, held in bounds.items():
             with self._engine.begin() as connection:
+                limit_idle_time(connection, STUCK_AFTER_S)  # loading many sites' models takes a while
                 partition = Partition(connection, self.service, number, held, self._setups)
             self.partitions = self.partitions | {number: partition}
 
@@ -144,3 +147,8 @@ class Follower:
         partition = self.partitions[number]
         expected = fetched or (Tick in self.topic.types and partition.hosts)
         return max(0, now_ms() - partition.last_sent_ms) if expected and partition.last_sent_ms else 0
+
+
+def _is_bulk(records: list[Record]) -> bool:
+    """Then more is likely to be waiting, and a rest would gain nothing."""
+    return sum(len(record.value) for record in records) >= FETCH_BYTES // 2

@@ -95,7 +95,7 @@ def save_checkpoints(connection: Connection, service: str, partition: int, by_si
     upsert(connection, checkpoints, rows)
 
 
-def limit_idle_time(connection: Connection) -> None:
+def limit_idle_time(connection: Connection, seconds: int = 8) -> None:
     """A worker that freezes in the middle of this transaction must not keep its successor waiting for the locks."""
     if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'")
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
