@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.runtime.service import OUTAGES, Unavailable
@@ -62,6 +63,10 @@ def answer_errors_as_problems(app: FastAPI) -> None:
             for fault in error.errors()[:10]
         )
         return problem(422, "; ".join(faults))
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(_: Request, __: ClientDisconnect) -> JSONResponse:
+        return problem(400, "The connection ended before the body did.")  # a sender that timed out is no fault of ours
 
     async def unavailable(request: Request, error: Exception) -> JSONResponse:
         # Only the error's type: a driver's message can hold an address or a statement's values.
