@@ -27,8 +27,11 @@ class Computer:
     def run(self, *command, **env):
         return run(*self._within, *command, cwd=self.folder, env=self.env | env)
 
+    @contextmanager
     def running(self, *command, **env):
-        return running(self.folder / "run.log", *self._within, *command, cwd=self.folder, env=self.env | env)
+        with running(self.folder / "run.log", *self._within, *command, cwd=self.folder, env=self.env | env) as process:
+            self._process = process
+            yield
 
     def analyze_an_export(self):
         self.run(self.firedamp, "simulate", "--days", "0.5", "--seed", "1", "--out", "mine.csv")
@@ -37,10 +40,12 @@ class Computer:
         assert "<svg" in (self.folder / "found" / "report.html").read_text()
 
     def get(self, url, *options):
+        if self._process.poll() is not None:
+            raise Refused(f"Firedamp has ended:\n{(self.folder / 'run.log').read_text()[-3000:]}")
         try:
             return self.run("curl", "--silent", "--show-error", "--fail", *options, url)
         except Refused as error:
-            raise AssertionError(f"{error}\n{(self.folder / 'run.log').read_text()[-2000:]}") from None
+            raise AssertionError(error) from None
 
     def see_gas_raise_an_alarm(self, url, data, **env):
         eventually(lambda: self.get(f"{url}/readyz"), 180)

@@ -16,4 +16,4 @@ patches:
                 args: [serve, alert-grader]
                 resources:
                   requests: {cpu: 100m, memory: 256Mi}
-                  limits: {cpu: "2", memory: 512Mi}
+                  limits: {cpu: "2", memory: 1Gi}

@@ -16,4 +16,4 @@ patches:
                 args: [serve, dependency-analyzer]
                 resources:
                   requests: {cpu: 100m, memory: 256Mi}
-                  limits: {cpu: "2", memory: 1024Mi}
+                  limits: {cpu: "2", memory: 1Gi}

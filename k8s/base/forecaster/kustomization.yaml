@@ -15,5 +15,5 @@ patches:
                 image: firedamp-forecaster
                 args: [serve, forecaster]
                 resources:
-                  requests: {cpu: 100m, memory: 512Mi}
-                  limits: {cpu: "2", memory: 2048Mi}
+                  requests: {cpu: 100m, memory: 256Mi}
+                  limits: {cpu: "2", memory: 2Gi}

@@ -17,7 +17,7 @@ patches:
                 args: [serve, ingest]
                 resources:
                   requests: {cpu: 200m, memory: 384Mi}
-                  limits: {cpu: "2", memory: 1024Mi}
+                  limits: {cpu: "2", memory: 1Gi}
                 volumeMounts:
                   - {name: spool, mountPath: /var/lib/firedamp}
             volumes:

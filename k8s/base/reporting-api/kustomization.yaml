@@ -16,5 +16,5 @@ patches:
                 image: firedamp
                 args: [serve, reporting-api]
                 resources:
-                  requests: {cpu: 100m, memory: 384Mi}
-                  limits: {cpu: "2", memory: 1536Mi}
+                  requests: {cpu: 100m, memory: 256Mi}
+                  limits: {cpu: "2", memory: 2Gi}
