@@ -45,8 +45,8 @@ class Grading:
         self.stale_after_ms = 2 * STEP_MS + site.source_silent_after_ms
         self.off_delay_ms = round(site.alarms.forecast_off_delay_s * 1000)
 
-    def follow(self, tracks: dict[str, Track], forecasts: Forecasts) -> list[Finding]:
-        """Each change of a grade or of a condition, in the order of the minutes."""
+    def follow(self, tracks: dict[str, Track], forecasts: Forecasts, live: bool) -> list[Finding]:
+        """Each change of a grade or of a condition, in the order of the minutes. Only live ones raise a condition."""
         if not len(forecasts):
             return []
         found: list[tuple[int, Finding]] = []
@@ -54,7 +54,7 @@ class Grading:
             del tracks[sensor]
             found.append((0, _no_longer_forecast(sensor, int(forecasts.times_ms[0]))))
         for row, sensor in enumerate(forecasts.sensors):
-            found += self._follow_target(tracks.setdefault(sensor, Track()), forecasts, row)
+            found += self._follow_target(tracks.setdefault(sensor, Track()), forecasts, row, live)
         return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
 
     def expire(self, tracks: dict[str, Track], wall_ms: int) -> Iterator[ForecastGrade]:
@@ -66,7 +66,7 @@ class Grading:
                 track.grade = UNKNOWN
                 yield self._graded(sensor, track.last_ms + STEP_MS, UNKNOWN, "")
 
-    def _follow_target(self, track: Track, forecasts: Forecasts, row: int) -> Iterator[tuple[int, Finding]]:
+    def _follow_target(self, track: Track, forecasts: Forecasts, row: int, live: bool) -> Iterator[tuple[int, Finding]]:
         sensor, times_ms = forecasts.sensors[row], forecasts.times_ms
         limit = forecasts.limits[row]  # not the site's: a change of limits reaches us at no fixed place among them
         limit_text = reading(limit, self.site.sensors.get(sensor))
@@ -82,15 +82,17 @@ class Grading:
         track.grade, track.last_ms, track.quiet_since_ms = int(grades[-1]), int(times_ms[-1]), None
 
         level_before = track.orange.on + track.red.on
-        levels = self._alarm_levels(track, times_ms, grades)
+        levels = self._alarm_levels(track, times_ms, grades, live)
         for minute in np.flatnonzero(np.diff(levels, prepend=level_before)).tolist():
             yield minute, self._condition(forecasts, row, minute, int(levels[minute]), limit_text)
 
-    def _alarm_levels(self, track: Track, times_ms: Ints, grades: Codes) -> Codes:
+    def _alarm_levels(self, track: Track, times_ms: Ints, grades: Codes, live: bool) -> Codes:
         """A level comes on at once, and goes only after a spell of known, better grades."""
         levels = np.zeros(len(grades), np.int8)
         for latch, grade in ((track.orange, ORANGE), (track.red, RED)):
-            levels += latch.follow(times_ms, grades >= grade, grades != UNKNOWN, self.off_delay_ms, self.stale_after_ms)
+            reached = grades >= grade
+            calm = ~reached & (grades != UNKNOWN)
+            levels += latch.follow(times_ms, reached & live, calm, self.off_delay_ms, self.stale_after_ms)
         return levels
 
     def _graded(self, sensor: str, at_ms: int, code: int, limit_text: str) -> ForecastGrade:

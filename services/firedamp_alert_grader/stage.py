@@ -48,6 +48,7 @@ class AlertGrader(Stage[GraderState]):
             case ServiceChanged():
                 board.change_service(message)
             case BackfillEnded():
+                state.forecasting_history &= message.stage != WRITERS["forecast"]
                 for key in [key for key, held in state.deferred.items() if WRITERS[held.kind] == message.stage]:
                     board.observe(state.deferred.pop(key))
             case _:
@@ -60,6 +61,7 @@ class AlertGrader(Stage[GraderState]):
     def step_history(self, state: GraderState, message: Message) -> list[Message]:
         """A backfill ends alarms but raises none. What it leaves standing sounds when live readings follow."""
         board = Board(self.site, state)
+        state.forecasting_history |= isinstance(message, Forecasts)
         for condition in self._read(board, message):
             held = state.deferred.pop(condition.key, condition)
             if condition.severity and condition.kind in WRITERS:
@@ -98,7 +100,7 @@ class AlertGrader(Stage[GraderState]):
                 board.state.explanations[signal.sensor] = signal.at_ms, conditions.explanation(self.site, signal)
                 board.explain(signal.sensor, signal.at_ms)
             case Forecasts():
-                for finding in self.grading.follow(board.state.tracks, signal):
+                for finding in self.grading.follow(board.state.tracks, signal, not board.state.forecasting_history):
                     if isinstance(finding, Condition):
                         yield finding
                     else:

@@ -18,6 +18,7 @@ _SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "alarm")
 class Condition(msgspec.Struct):
     warning: Latch = msgspec.field(default_factory=Latch)
     alarm: Latch = msgspec.field(default_factory=Latch)
+    awaits_reading: bool = False  # gas came out of order, so an unchanged value from before it proves nothing
 
     @property
     def rank(self) -> int:
@@ -34,13 +35,16 @@ class Conditions:
         self._table = LimitTable.of_all(site)
         self._off_delay_ms = round(site.detection.off_delay_s * 1000)
 
-    def follow(self, state: ConditionsState, frames: Frames) -> Iterator[tuple[int, LimitState]]:
-        alarming = self._table.alarming(frames)
+    def follow(
+        self, state: ConditionsState, frames: Frames, sent: Frames, live: bool
+    ) -> Iterator[tuple[int, LimitState]]:
+        """`frames` is `sent` with the unchanged values filled in. Only live readings raise a condition."""
+        alarming = self._table.alarming(frames) & live
         reached = np.logical_or.reduce(alarming, axis=1)
         for index, key in enumerate(self._table.keys):
             if reached[index] or key in state.standing:
                 condition = state.standing.setdefault(key, Condition())
-                yield from self._follow_one(condition, index, frames, alarming[index])
+                yield from self._follow_one(condition, index, frames, sent, alarming[index])
                 if not condition.rank:
                     del state.standing[key]
 
@@ -53,6 +57,7 @@ class Conditions:
             levels = np.where(alarming[index], frames.values[table.rows[index]] * limit.sign, -np.inf)
             condition = state.standing.setdefault(table.keys[index], Condition())
             rank_before, worst = condition.rank, levels.argmax()
+            condition.awaits_reading |= stray.reason != "held"
             condition.warning.force_on()
             if levels[worst] >= table.alarm[index, 0]:
                 condition.alarm.force_on()
@@ -69,13 +74,16 @@ class Conditions:
                 yield _limit_state(name, limit, last_ms or 0, 0, None)
 
     def _follow_one(
-        self, condition: Condition, index: int, frames: Frames, alarming: Flags
+        self, condition: Condition, index: int, frames: Frames, sent: Frames, alarming: Flags
     ) -> Iterator[tuple[int, LimitState]]:
         name, limit = self._table.limits[index]
         row, rank_before = self._table.rows[index], condition.rank
         present = frames.quality[row] != Quality.MISSING.value
         times_ms, values = frames.times_ms[present], frames.values[row][present]
         levels, good = values * limit.sign, frames.quality[row][present] == Quality.GOOD.value
+        if condition.awaits_reading:
+            read_again = np.logical_or.accumulate(sent.quality[row] != Quality.MISSING.value)
+            good, condition.awaits_reading = good & read_again[present], not read_again[-1]
 
         def latched(latch: Latch, threshold: float) -> Flags:
             rise = alarming[present] & (levels >= threshold)

@@ -41,13 +41,7 @@ class EventDetector(Stage[DetectorState]):
     def step(self, state: DetectorState, message: Message) -> list[Message]:
         match message:
             case Frames() if len(message):
-                frames = state.unchanged.repeat(self.site, message)
-                return _in_time_order(
-                    self._conditions.follow(state.conditions, frames),
-                    self._register.follow(state.register, frames),
-                    self._events.follow(state.events, frames),
-                    self._health.follow(state.health, frames),
-                )
+                return self._follow(state, message, live=True)
             case StrayFrames(reason=reason, frames=frames):
                 late = () if reason == "held" else self._register.enter_late(state.register, frames)
                 return [*self._conditions.raise_on_arrival(state.conditions, message), *late]
@@ -59,12 +53,30 @@ class EventDetector(Stage[DetectorState]):
                 )
         return []
 
+    def step_history(self, state: DetectorState, message: Message) -> list[Message]:
+        """History raises no condition. One that stood without having sounded would hide the next live crossing."""
+        match message:
+            case Frames() if len(message):
+                return self._follow(state, message, live=False)
+            case StrayFrames(frames=frames):
+                return [*self._register.enter_late(state.register, frames)]
+        return self.step(state, message)
+
     def adopt(self, state: DetectorState, previous: Setup) -> list[Message]:
         return [
             *self._conditions.adopt(state.conditions, previous.site, state.health.last_ms),
             *self._register.adopt(state.register, previous.site),
             *self._health.adopt(state.health, previous.site),
         ]
+
+    def _follow(self, state: DetectorState, sent: Frames, live: bool) -> list[Message]:
+        frames = state.unchanged.repeat(self.site, sent)
+        return _in_time_order(
+            self._conditions.follow(state.conditions, frames, sent, live),
+            self._register.follow(state.register, frames),
+            self._events.follow(state.events, frames),
+            self._health.follow(state.health, frames),
+        )
 
 
 def _in_time_order(*parts: Iterable[tuple[int, Message]]) -> list[Message]:

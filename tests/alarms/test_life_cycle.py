@@ -254,6 +254,14 @@ def test_a_backfill_ends_a_live_alarm_but_worsens_it_only_once_live_again(room):
     assert room.horns[2:] == [("limit", "alarm")]
 
 
+def test_a_forecast_alarm_needs_a_forecast_from_live_readings(room):
+    room.hear(forecasts(0, "rrr"), backfill=True)
+    room.hear(forecasts(3, "r"), BackfillEnded(stage="forecaster"))
+    assert room.alarms == []
+    room.hear(forecasts(4, "r"))
+    assert room.horns == [("forecast", "warning")]
+
+
 def test_writers_are_known_by_their_real_names():
     assert set(WRITERS.values()) == {EventDetector.name, RiskScorer.name, Forecaster.name}
 

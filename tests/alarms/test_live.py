@@ -28,6 +28,24 @@ def test_gas_that_a_backfill_leaves_over_its_limit_alarms_with_the_first_live_re
     assert (alarm["state"], alarm["severity"]) == ("unacknowledged", "warning")
 
 
+def test_gas_backfilled_into_a_span_with_results_does_not_hide_the_next_live_crossing(tmp_path):
+    with live(tmp_path, "ingest", "event-detector", "alert-grader", "reporting-api") as client:
+        start_ms = now_ms() - 200_000
+        send(client, [0.4] * 20, start_ms)
+        send(client, [1.7] * 3, start_ms + 35_000, backfill=True)
+        send(client, [1.6], start_ms + 200_000)
+        (alarm,) = eventually(lambda: listed(client, "alarms", kind="limit"))
+    assert (alarm["state"], alarm["what"].endswith("1.6 %CH4")) == ("unacknowledged", True)
+
+
+def test_history_that_ends_in_gas_sounds_nothing_when_calm_readings_follow(tmp_path):
+    with live(tmp_path) as client:
+        send(client, np.linspace(0.4, 1.8, 60), START_MS, backfill=True)
+        send(client, [0.4] * 12, now_ms() - 110_000)
+        eventually(lambda: listed(client, "events") and client.get("/v1/sites/small/status").json()["grade"] == "green")
+        assert listed(client, "alarms") == []
+
+
 def test_an_acknowledgement_and_the_outbox_survive_a_kill(tmp_path):
     with webhook_receiver() as receiver, firedamp_run(tmp_path) as firedamp:
         client, receiver.answer = firedamp.client, lambda _: 503

@@ -6,7 +6,7 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.detections import Event, Exceedance, LimitState, SensorHealth, Unobserved
 from firedamp.schemas.frames import Quality, StrayFrames
 from firedamp_event_detector.stage import EventDetector
-from tests.support.contract import only, run
+from tests.support.contract import cut, only, run
 from tests.support.mines import START_MS, frames_of, sensors_with, small_site
 
 SITE = small_site()
@@ -146,6 +146,25 @@ def test_a_sensor_that_sends_only_changes_stays_high_until_it_says_otherwise():
     said = detect(site, RETURN=[1.2] + [BLANK] * 59 + [0.4] + [BLANK] * 10)
     assert spans(Event, said) == [(0, 590, "warning", 1.2)]
     assert (conditions(said), health(said)) == ([(0, "warning"), (660, None)], [])
+
+
+def test_an_unchanged_value_does_not_clear_gas_that_came_under_a_reset_clock():
+    site = small_site(sensors=sensors_with(RETURN={"changes_only": True}))
+    misdated = StrayFrames(reason="late", frames=frames_of(site, [-1e8], RETURN=[1.2]), received_ms=START_MS + 5000)
+    after = frames_of(site, 10 * np.arange(1, 41), RETURN=[BLANK] * 29 + [0.3] + [BLANK] * 10)
+    said = run(
+        EventDetector(Setup(site)), cut([frames_of(site, RETURN=[0.4]), misdated, after], [0.5, 0.8]), restart=True
+    )
+    assert conditions(said) == [(5, "warning"), (360, None)]
+
+
+def test_a_backfill_ends_a_condition_but_raises_none():
+    detector = EventDetector(Setup(SITE))
+    state = detector.start()
+    detector.step(state, frames_of(SITE, RETURN=[1.2]))
+    said = detector.step_history(state, frames_of(SITE, 10 * np.arange(1, 21), RETURN=[1.6] * 10 + [0.4] * 9 + [1.2]))
+    assert conditions(said) == [(170, None)]
+    assert conditions(detector.step(state, frames_of(SITE, [210], RETURN=[1.2]))) == [(210, "warning")]
 
 
 def test_retiring_a_sensor_ends_its_condition_and_its_row():
