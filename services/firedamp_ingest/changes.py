@@ -15,7 +15,7 @@ from firedamp.site import Site
 class Changes(msgspec.Struct):
     latest_ms: dict[str, int] = {}
     latest_future_ms: dict[str, int] = {}
-    restated_ms: int = LONG_AGO_MS
+    last_restated_ms: dict[str, int] = {}
 
     def note(self, site: Site, frames: Frames, future: Flags) -> list[tuple[int, int]]:
         """The row and column of each such sensor's last reading, if it is newer than any before."""
@@ -30,9 +30,11 @@ class Changes(msgspec.Struct):
         return cells
 
     def restate(self, frames: Frames, cell: tuple[int, int], earliest_ms: int) -> Frames:
-        """One reading again, at the first time that is still open."""
+        """One reading again, at the first time that is still open and after the sensor's other changes."""
+        name = frames.sensors[cell[0]]
+        after_ms = max(self.latest_ms.get(name, LONG_AGO_MS), self.last_restated_ms.get(name, LONG_AGO_MS))
+        at_ms = self.last_restated_ms[name] = max(earliest_ms, after_ms + 1)
         shape, place = (len(frames.sensors), 1), (cell[0], 0)
         values, quality = np.full(shape, np.nan), np.full(shape, Quality.MISSING, np.int8)
         values[place], quality[place] = frames.values[cell], frames.quality[cell]
-        self.restated_ms = max(earliest_ms, self.restated_ms + 1)
-        return Frames(times_ms=np.array([self.restated_ms]), sensors=frames.sensors, values=values, quality=quality)
+        return Frames(times_ms=np.array([at_ms]), sensors=frames.sensors, values=values, quality=quality)

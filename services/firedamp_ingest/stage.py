@@ -83,8 +83,9 @@ class Ingest(Stage[IngestState]):
             earliest_ms = state.order.earliest_ms(self.pace)
             placed = ~future & (frames.times_ms >= earliest_ms)
             for row, column in changes:
-                if not placed[column] and state.order.has_begun:
-                    restated = state.changes.restate(frames, (row, column), earliest_ms)
+                if not placed[column] and (state.order.has_begun or placed.any()):
+                    open_ms = earliest_ms if state.order.has_begun else int(frames.times_ms[0])
+                    restated = state.changes.restate(frames, (row, column), open_ms)
                     state.order.add(restated, wall_ms, self.pace, self.limits)
             said = self._live(state, frames, placed, wall_ms)
             if state.order.waiting is not None:

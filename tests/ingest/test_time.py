@@ -183,6 +183,14 @@ def test_the_newest_change_of_a_changes_only_sensor_reaches_the_ordered_stream_e
     assert cells(join(only(Frames, said + feed.tick(107))), "FACE") == {100.001: 1.6, 100.002: 1.2, 100.003: 1.9}
 
 
+@pytest.mark.parametrize("together", [True, False])
+def test_a_change_dated_in_the_future_follows_the_change_that_still_waits(together):
+    feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True})))
+    calm, gassy = frame(0, FACE=0.3), frame(YEAR_S, FACE=1.9)
+    said = feed.post(calm, gassy, at=0) if together else feed.post(calm, at=0) + feed.post(gassy, at=1)
+    assert cells(join(only(Frames, said + feed.tick(5))), "FACE") == {0: 0.3, 0.001: 1.9}
+
+
 @pytest.mark.parametrize("change", [SetupChanged(site_version=2), MeterChanged(sensor="FACE")])
 def test_changes_are_passed_on_after_the_readings_that_came_before_them(feed, change):
     feed.post(frame(0, FACE=0.3), at=0)
