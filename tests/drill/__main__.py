@@ -21,15 +21,15 @@ EXAMPLES = 3
 @click.option("--faults", default=200, help="For the seven services.")
 @click.option("--run-faults", default=40, help="For 'firedamp run'.")
 @click.option("--seed", default=1)
+@click.option("--only", type=click.Choice([kind for kind in ORDER if "scale" not in kind]), help="One kind of fault.")
 @click.option("--without-guard", is_flag=True, help="Remove the checkpoint's guard. The drill must then fail.")
 @click.option("--untimed", is_flag=True, help="Do not judge the recovery, as on a busy machine.")
 @click.option("--logs", default="out/drill", type=click.Path(file_okay=False, path_type=Path), help="Logs go here.")
-def main(faults, run_faults, seed, without_guard, untimed, logs):
+def main(faults, run_faults, seed, only, without_guard, untimed, logs):
     """Break Firedamp while it works, and compare what it stored with an undisturbed run."""
     verdicts = {}
     for name, start, count in [("firedamp run", one_process, run_faults), ("seven services", seven_services, faults)]:
-        if count:
-            rounds = draw_rounds(count, seed, start is one_process)
+        if rounds := draw_rounds(count, seed, start is one_process, only):
             print(f"\n{name}: {count} faults in {len(rounds)} rounds", flush=True)
             env = {"DRILL_WITHOUT_GUARD": "yes"} if without_guard else {}
             with start(_emptied(logs / start.__name__), SITE_TEXTS, env) as system:

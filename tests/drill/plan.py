@@ -34,18 +34,18 @@ class Fault:
         return self.kind if self.target in self.kind else f"{self.kind} ({self.target})"
 
 
-def draw_rounds(count, seed, one_process):
+def draw_rounds(count, seed, one_process, only=None):
     """Kinds are dealt from a shuffled deck, so each comes up once before any comes up again."""
     dice, deck, rounds, doubled = random.Random(seed), [], [], set(DOUBLED_AT_FIRST)
-    cards = ONE_PROCESS_DECK if one_process else SERVICES_DECK
-    while count:
+    cards = [kind for kind in (ONE_PROCESS_DECK if one_process else SERVICES_DECK) if only in (None, kind)]
+    while count and cards:
         faults = {}
         if len(deck) < FAULTS_PER_ROUND:
             deck += dice.sample(cards, len(cards))
         steady = set(doubled)
         for kind in list(deck):
             free = [target for target in _targets(kind, doubled, steady, one_process) if target not in faults]
-            if free and len(faults) < min(count, FAULTS_PER_ROUND):
+            if free and len(faults) < min(count, FAULTS_PER_ROUND) and _goes_with(kind, faults.values()):
                 deck.remove(kind)
                 target = dice.choice(free)
                 faults[target] = Fault(kind, target, dice.getrandbits(32))
@@ -56,6 +56,17 @@ def draw_rounds(count, seed, one_process):
         count -= len(faults)
         rounds.append(sorted(faults.values(), key=lambda fault: ORDER.index(fault.kind)))
     return rounds
+
+
+def _goes_with(kind, faults):
+    """A zombie does harm only if its successor can get ahead of it."""
+    kinds = {kind, *(fault.kind for fault in faults)}
+    return "zombie" not in kinds or not kinds & {
+        "cut connections",
+        "refuse writes",
+        "restart postgres",
+        "restart kafka",
+    }
 
 
 def _targets(kind, doubled, steady, one_process):
