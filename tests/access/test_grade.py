@@ -29,8 +29,8 @@ def reads(name, value, quality=Quality.GOOD, ago_s=0):
     return lambda facts: facts.latest.update({name: Latest(NOW - ago_s * 1000, value, quality, None, None)})
 
 
-def stands(name, severity):
-    state = LimitState(sensor=name, direction="high", at_ms=NOW, severity=severity, value=1, limit=1)
+def stands(name, severity, ago_s=300):
+    state = LimitState(sensor=name, direction="high", at_ms=NOW - ago_s * 1000, severity=severity, value=1.7, limit=1)
     return lambda facts: facts.note(state)
 
 
@@ -78,6 +78,7 @@ def down(service):
         ([stands("FACE", "warning"), forecast("red")], "red", "Forecast red"),
         ([stands("FACE", "alarm"), out_of_service("FACE")], "red", "alarm limit of 1.5"),
         ([stands("FACE", "alarm"), reads("FACE", 1.6, ago_s=240)], "red", "Last seen at 1.6 %CH4, blind for 4 min"),
+        ([stands("FACE", "alarm", ago_s=1), reads("FACE", 0.3, ago_s=240)], "red", "It reads 1.7"),
         ([stands("RETIRED", "alarm")], "green", ""),
         ([down("event-detector"), reads("FACE", 1.0)], "orange", "It reads 1.0"),
         ([down("event-detector"), reads("FACE", 40, Quality.BAD)], "red", "FACE"),

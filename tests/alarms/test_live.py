@@ -46,6 +46,14 @@ def test_history_that_ends_in_gas_sounds_nothing_when_calm_readings_follow(tmp_p
         assert listed(client, "alarms") == []
 
 
+def test_a_calm_forecast_from_old_readings_is_not_shown_as_green(tmp_path):
+    with live(tmp_path) as client:
+        send(client, [0.4] * 30, START_MS)
+        eventually(lambda: [it for it in listed(client, "grades") if it["grade"] == "green"])
+        status = client.get("/v1/sites/small/status").json()
+    assert status["grade"] == status["forecasts"]["RETURN"]["grade"] == "unknown"
+
+
 def test_an_acknowledgement_and_the_outbox_survive_a_kill(tmp_path):
     with webhook_receiver() as receiver, firedamp_run(tmp_path) as firedamp:
         client, receiver.answer = firedamp.client, lambda _: 503

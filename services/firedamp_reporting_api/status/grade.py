@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from firedamp.pages import wording
-from firedamp.schemas.base import Severity
+from firedamp.schemas.base import LONG_AGO_MS, Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.series.limits import LimitTable
@@ -94,15 +94,22 @@ def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
 
 
 def _describe(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms: int) -> str:
-    sensor, latest = facts.site.sensors[name], facts.latest.get(name)
+    sensor = facts.site.sensors[name]
     level = wording.reading(limit.alarm if severity == "alarm" else limit.warning, sensor)
     reached = f"{name} has reached its {'low ' if limit.direction == 'low' else ''}{severity} limit of {level}."
-    if latest is None or latest.value is None:
+    latest = facts.latest.get(name)
+    seen_ms, value = (latest.time_ms, latest.value) if latest else (LONG_AGO_MS, None)
+    stale = latest is None or _is_stale(facts, name, now_ms)
+    # The reading that raised it may still wait for stragglers, or have come under a wrong clock.
+    for state in facts.limits:
+        if state.sensor == name and state.at_ms > seen_ms:
+            seen_ms, value, stale = state.at_ms, state.value, now_ms - state.at_ms > facts.site.silent_after_ms(name)
+    if value is None:
         return reached
-    value = wording.reading(latest.value, sensor)
-    if _is_stale(facts, name, now_ms):
-        return f"{reached} Last seen at {value}, blind for {wording.duration(now_ms - latest.time_ms)}."
-    return f"{reached} It reads {value}."
+    shown = wording.reading(value, sensor)
+    if stale:
+        return f"{reached} Last seen at {shown}, blind for {wording.duration(now_ms - seen_ms)}."
+    return f"{reached} It reads {shown}."
 
 
 def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
@@ -87,7 +88,7 @@ def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
         **_summary(facts, findings, now_ms),
         reasons=[Reason(**finding._asdict()) for finding in findings],
         readings={name: _reading(facts, name, now_ms) for name in site.names},
-        forecasts={target: GradeItem.of(grade) for target in site.targets if (grade := facts.forecasts.get(target))},
+        forecasts={target: _forecast(facts, target, now_ms) for target in site.targets if target in facts.forecasts},
         early_warnings=[warning.sensor for warning in facts.early_warnings],
     )
 
@@ -127,6 +128,15 @@ def _reading(facts: Facts, name: str, now_ms: int) -> Reading:
     return Reading(
         value=latest.value, unit=unit, time=latest.time_ms, age_s=age_s, quality=quality, condition=condition
     )
+
+
+def _forecast(facts: Facts, target: str, now_ms: int) -> GradeItem:
+    """The grader cannot tell that a forecast is from last year, and takes minutes to give up on the next one."""
+    grade = facts.forecasts[target]
+    if grade.grade in ("green", "blue") and sensor_condition(facts, target, now_ms) != "ok":
+        action = facts.site.alarms.response("unknown")
+        grade = replace(grade, grade="unknown", reason=f"There is no fresh, good reading of {target}", action=action)
+    return GradeItem.of(grade)
 
 
 def _age_s(time_ms: int, now_ms: int) -> float:
