@@ -44,6 +44,8 @@ def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
     ("sent", "value", "quality"),
     [
         ("1.3", 1.3, Quality.GOOD),
+        (">5.0", 5, Quality.GOOD),
+        (3.4028235e38, np.nan, Quality.UNREADABLE),
         (True, 1, Quality.GOOD),
         (float(np.float32(1.3)), 1.3, Quality.GOOD),
         (1.2999999, 1.2999999, Quality.GOOD),

@@ -9,7 +9,6 @@ from firedamp.site import Sensor
 from firedamp.site.files import DecimalMark
 
 UNREADABLE = float("inf")  # which `judge` marks as such
-LARGEST = 1e30  # monitoring systems write the largest float32 for "no value"
 
 _BLANKS = ["", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _SWITCH_WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}

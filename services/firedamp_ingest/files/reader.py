@@ -11,12 +11,13 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import MAX_LISTED, IngestReport, Problem
 from firedamp.schemas.frames import Quality
+from firedamp.series.quality import LARGEST
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
 from firedamp_ingest.files.layout import Layout
 from firedamp_ingest.files.local_time import RepeatedHour, to_utc
 from firedamp_ingest.files.names import Names
-from firedamp_ingest.files.numbers import LARGEST, UNREADABLE, find_marks, read_numbers
+from firedamp_ingest.files.numbers import UNREADABLE, find_marks, read_numbers
 from firedamp_ingest.files.sources import Scratch
 from firedamp_ingest.files.table import AS_TEXT, Numbers, Table
 from firedamp_ingest.files.times import NEVER_MS, date_order_votes, read_times, time_text

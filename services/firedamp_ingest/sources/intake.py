@@ -19,7 +19,7 @@ MAX_PIECE_CELLS = 20_000  # keeps a message under Kafka's default limit of 1 MB
 def as_number(value: Any) -> float | None:
     """None if it is neither a number, a truth value nor the text of a number."""
     try:
-        return float(value)
+        return float(value.lstrip(" <>≤≥") if isinstance(value, str) else value)  # a meter off its scale says >5
     except (TypeError, ValueError, OverflowError):
         return None
 

@@ -6,17 +6,20 @@ from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
 
+LARGEST = 1e30  # monitoring systems write the largest float32 for "no value"
+
 
 def judge(site: Site, times_ms: Ints, values: Floats, reported: Codes | None = None) -> Frames:
     """Frames from values with a row per sensor of the site. `reported` is the source's own word, kept where worse."""
     low, high = np.array(site.valid_ranges)[:, :, None]
     quality = np.zeros(values.shape, np.int8) if reported is None else reported.astype(np.int8)
-    suspect = ~((values >= low) & (values <= high) & np.isfinite(values))
+    suspect = ~((values >= low) & (values <= high) & (values > -LARGEST) & (values < LARGEST))
     if suspect.any():
         odd, said = values[suspect], quality[suspect]
-        no_value = np.where(np.isinf(odd) | (said == Quality.UNREADABLE), Quality.UNREADABLE, Quality.MISSING)
+        absurd = np.abs(odd) >= LARGEST
+        no_value = np.where(absurd | (said == Quality.UNREADABLE), Quality.UNREADABLE, Quality.MISSING)
         no_value[said == Quality.BAD] = Quality.UNREADABLE
-        quality[suspect] = np.where(np.isfinite(odd), Quality.OUT_OF_RANGE, no_value)
-        if np.isinf(odd).any():
-            values = np.where(np.isinf(values), np.nan, values)
+        quality[suspect] = np.where(absurd | np.isnan(odd), no_value, Quality.OUT_OF_RANGE)
+        if absurd.any():
+            values = np.where(np.abs(values) >= LARGEST, np.nan, values)
     return Frames(times_ms=times_ms, sensors=site.names, values=values, quality=quality)
