@@ -8,6 +8,7 @@ from datetime import date, datetime, time
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from firedamp.errors import InputError
 from firedamp.site import load_site
@@ -51,6 +52,18 @@ def test_a_workbook_names_the_sheet_and_row_of_a_bad_cell(tmp_path):
     result = read(tmp_path, book(Monday=rows), name="week.xlsx")
     assert (result.seconds, result.of("FACE")) == ([10, 20, 30, 40], [1.125, None, 0.5, 0.25])
     assert str(result.report.problems[0]) == "week.xlsx, sheet Monday, line 5, column FACE: '?' is not a number"
+
+
+def test_a_failed_formula_is_a_bad_cell(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "week.xlsx") as workbook:
+        sheet = workbook.add_worksheet("Monday")
+        sheet.write_row("B3", ["time", "FACE"])
+        for line, result in enumerate([0.3, "#N/A", "#DIV/0!", 0.4], 4):
+            sheet.write(f"B{line}", f"2020-01-06 00:00:0{line}")
+            sheet.write_formula(f"C{line}", "=A1/A2", None, result)
+    assert [str(problem) for problem in read_path(tmp_path).report.problems] == [
+        "week.xlsx, sheet Monday, line 6, column FACE: '#ERROR' is not a number"
+    ]
 
 
 def test_all_sheets_are_read_unless_one_is_named(tmp_path):

@@ -1,5 +1,6 @@
 """The sheets of an xlsx workbook, as text. From there on they are read like any other."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def sheets_as_text(file: PlainFile, only: str | None, scratch: Scratch) -> Itera
             raise InputError(f"{file.name} has no sheet '{only}'. {suggest(only, workbook.sheet_names)}")
         text_bytes = 0
         for name in workbook.sheet_names if only is None else [only]:
-            cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            cells = _cells(workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
             tidy = pl.all().str.replace(_EXCEL_DAY_ZERO, "").str.replace_all(r'[\t\r\n"]', " ")
             path = scratch.new_path()
             cells.select(tidy).write_csv(path, separator="\t", include_header=False, quote_style="never")
@@ -31,3 +32,14 @@ def sheets_as_text(file: PlainFile, only: str | None, scratch: Scratch) -> Itera
             yield f"{file.name}, sheet {name}", path
     except (fastexcel.FastExcelError, *DAMAGE) as error:
         raise InputError(f"Cannot read {file.name}: {str(error).splitlines()[0]}") from error
+
+
+def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """A formula that failed is a bad cell. #N/A is how a sheet says that there is no reading."""
+    batch, errors = sheet.to_arrow_with_errors()
+    cells, failed_rows = pl.DataFrame(batch), defaultdict(list)
+    for error in errors.errors if errors else ():
+        if "Error(NA)" not in error.detail:
+            row, column = error.offset_position
+            failed_rows[column].append(row)
+    return cells.with_columns(cells.to_series(column).scatter(rows, "#ERROR") for column, rows in failed_rows.items())
