@@ -123,7 +123,8 @@ class _Detectors:
 
     def _standardised(self, values: Floats) -> Floats:
         """(frames, sensors), positive towards the hazard. A missing reading counts as a usual one."""
-        return np.nan_to_num((values.T - self._centre) * self._per_unit)
+        frames: Floats = np.nan_to_num((values.T - self._centre) * self._per_unit)
+        return frames
 
     def _now_and_then(self, normality: Callable[[Floats], Floats], frames: Floats) -> Floats:
         return -normality(frames[:: self._stride]).repeat(self._stride)[: len(frames)]
