@@ -60,6 +60,11 @@ def earlier():
     return simulation.site, record(simulation.site, simulation.blocks())
 
 
+@pytest.fixture(scope="module")
+def trained_plan(earlier):
+    return train(*earlier)
+
+
 def test_the_figures_follow_their_definitions():
     spans = lambda *rows: np.array(rows) * 1000  # noqa: E731
     runs = spans((0, 50), (140, 200), (460, 600), (900, 950))
@@ -80,15 +85,15 @@ def test_an_untrained_site_is_warned_in_its_first_hour_and_told_why():
     first = only(EarlyWarning, said)[0]
     assert 30_000 <= simulation.events[0].event.start_ms - first.at_ms <= 600_000
     assert 0 < first.probability < 1 and 0 < first.time_to_limit_s <= 150 and first.contributors
-    assert {"Cutting has just begun.", "Gas upstream is rising."} <= set(first.reasons)
+    assert {"Coal is being cut.", "Gas upstream is rising."} <= set(first.reasons)
 
 
 @pytest.mark.parametrize("trained", [False, True])
-def test_a_build_up_over_days_is_still_warned_of(earlier, trained):
+def test_a_build_up_over_days_is_still_warned_of(trained_plan, trained):
     site = small_site(interval_s=60, baseline_s=86_400)
     flicker = np.random.default_rng(1).normal(0, 0.02, 6 * 1440)
     gas = (np.linspace(0.3, 1.0, 6 * 1440) + flicker).round(1)
-    risk = join(only(Risk, warn(site, model_of(site, train(*earlier)) if trained else None, RETURN=gas)))
+    risk = join(only(Risk, warn(site, model_of(site, trained_plan) if trained else None, RETURN=gas)))
     first = int(np.argmax(gas >= 1.0))
     assert risk.warning[first - 1] and not risk.warning[: 3 * 1440].any()
 
@@ -114,10 +119,10 @@ def test_with_the_paper_preset_the_warning_is_the_trigger():
     assert risk.trigger.any() and (risk.warning == risk.trigger).all()
 
 
-def test_a_trained_warning_beats_the_pre_alarm_on_a_later_mine_and_its_probability_holds(earlier):
+def test_a_trained_warning_beats_the_pre_alarm_on_a_later_mine_and_its_probability_holds(earlier, trained_plan):
     site, later = earlier[0], simulate(7, seed=22)
     blocks = list(later.blocks())
-    risk = join(only(Risk, run_offline(blocks, [RiskScorer(Setup(site, model_of(site, train(*earlier))))])))
+    risk = join(only(Risk, run_offline(blocks, [RiskScorer(Setup(site, model_of(site, trained_plan)))])))
     runs = record(site, blocks).runs
     events = events_of(runs["0"], site)
     ours, theirs = (
@@ -131,14 +136,15 @@ def test_a_trained_warning_beats_the_pre_alarm_on_a_later_mine_and_its_probabili
     assert came_true.mean() == pytest.approx(risk.probability[likely].mean(), abs=0.15)
 
 
-def test_a_larger_budget_buys_a_keener_warning_and_one_too_small_gives_the_pre_alarm(earlier):
+def test_a_larger_budget_buys_a_keener_warning_and_one_too_small_gives_the_pre_alarm(earlier, trained_plan):
     site, recorded = earlier
 
     def plan_for(**budget):
         return train(site.model_copy(update={"early_warning": WarningSettings(**budget)}), recorded)
 
     generous, tiny = plan_for(max_share_in_alert=0.2, max_false_per_day=60), plan_for(max_share_in_alert=1e-5)
-    assert generous.policy.any_probability < plan_for().policy.any_probability
+    timely_percent = [int(plan.account[3].split()[1].rstrip("%")) for plan in (generous, trained_plan)]
+    assert timely_percent[0] > timely_percent[1] + 10
     assert tiny.policy is None and "gets the pre-alarm: MM263 at 0.9" in tiny.account[-1]
     assert switches(warn(model=model_of(SITE, tiny), RETURN=[0.4, 0.9, 0.8])) == [(10, True), (20, False)]
 

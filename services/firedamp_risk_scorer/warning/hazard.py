@@ -11,7 +11,7 @@ from firedamp_risk_scorer.warning.precursors import Sign
 HORIZON_MS = 300_000
 _LEAST_HEADROOM = 0.03
 _MAX_REASONS = 3
-_REASON_ODDS = 0.3  # a term is named if it adds this much to the log-odds
+_REASON_ODDS = 0.15  # a term is named if it adds this much to the log-odds
 
 
 def _headroom(level: Floats, limit: Floats) -> Floats:
