@@ -19,6 +19,7 @@ from firedamp_alert_grader.grading import Grading
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 
 HEARTBEAT_MS = 60_000
+RECENT_MS = 3_600_000
 WRITERS: dict[AlarmKind, str] = {
     "limit": "event-detector",
     "sensor_fault": "event-detector",
@@ -48,9 +49,7 @@ class AlertGrader(Stage[GraderState]):
             case ServiceChanged():
                 board.change_service(message)
             case BackfillEnded():
-                state.forecasting_history &= message.stage != WRITERS["forecast"]
-                for key in [key for key, held in state.deferred.items() if WRITERS[held.kind] == message.stage]:
-                    board.observe(state.deferred.pop(key))
+                self._end_backfill(board, message.stage)
             case _:
                 for condition in self._read(board, message):
                     if (held := state.deferred.pop(condition.key, None)) and condition.severity:
@@ -64,6 +63,7 @@ class AlertGrader(Stage[GraderState]):
         state.forecasting_history |= isinstance(message, Forecasts)
         for condition in self._read(board, message):
             held = state.deferred.pop(condition.key, condition)
+            state.due_ms.pop(condition.key, None)
             if condition.severity and condition.kind in WRITERS:
                 state.deferred[condition.key] = replace(condition, at_ms=held.at_ms)
             else:
@@ -106,11 +106,26 @@ class AlertGrader(Stage[GraderState]):
                     else:
                         _announce(board, finding)
 
+    def _end_backfill(self, board: Board, writer: str) -> None:
+        """What has stood since long ago may well be over, so live readings get the time to end it."""
+        state = board.state
+        state.forecasting_history &= writer != WRITERS["forecast"]
+        settling_ms = round(self.site.detection.off_delay_s * 1000) + self.site.source_silent_after_ms
+        for key, held in [(key, held) for key, held in state.deferred.items() if WRITERS[held.kind] == writer]:
+            if state.wall_ms and state.wall_ms - held.at_ms > RECENT_MS:
+                state.due_ms[key] = state.wall_ms + settling_ms
+            else:
+                board.observe(state.deferred.pop(key))
+
     def _tick(self, board: Board, wall_ms: int) -> None:
         state = board.state
         before_ms, state.wall_ms = state.wall_ms, wall_ms
         for grade in self.grading.expire(state.tracks, wall_ms):
             _announce(board, grade)
+        for key in [key for key, due_ms in state.due_ms.items() if due_ms <= wall_ms]:
+            del state.due_ms[key]
+            if held := state.deferred.pop(key, None):
+                board.observe(held)
         board.tick(wall_ms)
         if before_ms is None or before_ms // HEARTBEAT_MS != wall_ms // HEARTBEAT_MS:
             active = (point.alarm.alarm_id for point in state.points.values() if point.alarm.active)

@@ -25,6 +25,7 @@ class GraderState(msgspec.Struct):
     wall_ms: int | None = None  # of the last tick
     points: dict[str, Point] = {}
     deferred: dict[str, Condition] = {}  # left standing by a backfill
+    due_ms: dict[str, int] = {}  # when each of those is raised, unless live readings end it first
     forecasting_history: bool = False  # the first live readings still release forecasts made from the backfill
     tracks: dict[str, Track] = {}
     explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time

@@ -254,6 +254,15 @@ def test_a_backfill_ends_a_live_alarm_but_worsens_it_only_once_live_again(room):
     assert room.horns[2:] == [("limit", "alarm")]
 
 
+def test_live_readings_get_the_time_to_end_what_old_history_left_standing(room):
+    room.hear(warning(0, True), health(0, "faulty"), backfill=True)
+    room.hear(tick(9000), BackfillEnded(stage="risk-scorer"), BackfillEnded(stage="event-detector"))
+    room.hear(warning(9010, False), tick(9119))
+    assert room.alarms == []
+    room.hear(tick(9120))
+    assert room.horns == [("sensor_fault", "warning")]
+
+
 def test_a_forecast_alarm_needs_a_forecast_from_live_readings(room):
     room.hear(forecasts(0, "rrr"), backfill=True)
     room.hear(forecasts(3, "r"), BackfillEnded(stage="forecaster"))
