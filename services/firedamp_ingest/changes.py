@@ -29,12 +29,24 @@ class Changes(msgspec.Struct):
                     cells.append((row, int(columns[-1])))
         return cells
 
+    def standing(self, reading: Frames) -> list[tuple[int, int]]:
+        """The cells of one frame that are still such a sensor's present value."""
+        return [
+            (row, 0)
+            for row, name in enumerate(reading.sensors)
+            if name in self.latest_ms
+            and reading.quality[row, 0] != Quality.MISSING.value
+            and reading.times_ms[0] >= self._last_ms(name)
+        ]
+
     def restate(self, frames: Frames, cell: tuple[int, int], earliest_ms: int) -> Frames:
         """One reading again, at the first time that is still open and after the sensor's other changes."""
         name = frames.sensors[cell[0]]
-        after_ms = max(self.latest_ms.get(name, LONG_AGO_MS), self.last_restated_ms.get(name, LONG_AGO_MS))
-        at_ms = self.last_restated_ms[name] = max(earliest_ms, after_ms + 1)
+        at_ms = self.last_restated_ms[name] = max(earliest_ms, self._last_ms(name) + 1)
         shape, place = (len(frames.sensors), 1), (cell[0], 0)
         values, quality = np.full(shape, np.nan), np.full(shape, Quality.MISSING, np.int8)
         values[place], quality[place] = frames.values[cell], frames.quality[cell]
         return Frames(times_ms=np.array([at_ms]), sensors=frames.sensors, values=values, quality=quality)
+
+    def _last_ms(self, name: str) -> int:
+        return max(self.latest_ms.get(name, LONG_AGO_MS), self.last_restated_ms.get(name, LONG_AGO_MS))

@@ -67,6 +67,9 @@ class Ingest(Stage[IngestState]):
         said: list[Message] = [*self._release(state, state.order.ready(wall_ms, self.pace))]
         for reading in state.calibrations.expire(self.site, wall_ms):
             said += _held(reading, passing(reading, self.limits), wall_ms)
+            for cell in state.changes.standing(reading):  # or it would pass for test gas until it next changes
+                restated = state.changes.restate(reading, cell, state.order.earliest_ms(self.pace))
+                state.order.add(restated, wall_ms, self.pace, self.limits)
         return said + state.lanes.end_if_idle(wall_ms) + state.silence.tick(wall_ms, self.site.source_silent_after_ms)
 
     def _receive(self, state: IngestState, received: Received) -> list[Message]:

@@ -3,8 +3,8 @@ import pytest
 from firedamp.schemas.control import CalibrationDeclared
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from tests.support.contract import only
-from tests.support.intake import Feed, frame, full, gas, ms, strays
-from tests.support.mines import small_site
+from tests.support.intake import Feed, cells, frame, full, gas, ms, strays
+from tests.support.mines import sensors_with, small_site
 
 SITE = small_site()
 
@@ -40,6 +40,17 @@ def test_a_backfill_is_marked_afterwards(feed):
     feed.tick(5000)
     said = feed.post(full(50, FACE=2.0), at=5000, backfill=True)
     assert qualities([said[0].body]) == [Quality.CALIBRATION]
+
+
+@pytest.mark.parametrize(("afterwards", "expected"), [({}, {100.501: 1.2}), ({"FACE": 0.3}, {})])
+def test_the_last_change_of_a_changes_only_meter_loses_its_mark_at_the_end(afterwards, expected):
+    feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True})))
+    feed.step(CalibrationDeclared(sensor="FACE", start_ms=ms(5), end_ms=ms(100), test_gas=2.2, user="engineer"))
+    feed.post(frame(90, FACE=1.2), frame(100.5, **afterwards), at=97)
+    feed.tick(100)
+    said = feed.tick(101) + feed.tick(105)
+    assert {at: value for frames in only(Frames, said) for at, value in cells(frames, "FACE").items()} == expected
+    assert Quality.CALIBRATION not in qualities(said)
 
 
 def test_a_meter_that_is_still_high_at_the_end_alarms_without_another_reading(feed):
