@@ -1,12 +1,12 @@
 """Everything in one process, on a data folder."""
 
-import asyncio
 import fcntl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import structlog
+import uvloop
 from sqlalchemy import Connection
 
 from firedamp.access import command_caller
@@ -42,7 +42,7 @@ def run_everything(
             for model in models:
                 _promote(connection, names[0] if len(names) == 1 else model.manifest.site, model)
         runner = Runner([*map(load_service, SERVICES), *extra], backend, STAGED)
-        asyncio.run(serve(runner, settings, listener))
+        uvloop.run(serve(runner, settings, listener))
 
 
 @contextmanager

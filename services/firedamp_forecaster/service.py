@@ -17,4 +17,4 @@ def record(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> No
     record_conditions(connection, envelopes)
 
 
-SERVICE = Service(name=Forecaster.name, stage=Forecaster, follows="readings", record=record)
+SERVICE = Service(name=Forecaster.name, stage=Forecaster, follows="readings", record=record, patience_s=5)

@@ -1,6 +1,7 @@
 import asyncio
 
 import click
+import uvloop
 
 from firedamp.runtime.process import configure_logs, listen, serve
 from firedamp.runtime.runner import Runner, keep_trying
@@ -24,4 +25,4 @@ def command(service: str, port: int | None) -> None:
     backend = cluster_backend()
     with listen(settings) as listener:
         asyncio.run(keep_trying("start", lambda: asyncio.to_thread(upgrade, backend.engine)))
-        asyncio.run(serve(Runner([load_service(service)], backend, STAGED), settings, listener))
+        uvloop.run(serve(Runner([load_service(service)], backend, STAGED), settings, listener))

@@ -9,8 +9,9 @@ from typing import Protocol
 from sqlalchemy import Connection, Engine
 
 from firedamp.runtime import metrics
+from firedamp.runtime.gathering import Gathering
 from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing, dead_letter
+from firedamp.runtime.records import Outgoing, Place, dead_letter
 from firedamp.runtime.service import Record, Service, Unfinished
 from firedamp.runtime.throttle import Throttle
 from firedamp.schemas.base import Message
@@ -53,13 +54,13 @@ class Broker(ABC):
 
     def __init__(self, engine: Engine, spool_folder: Path) -> None:
         self.engine, self.spool_folder = engine, spool_folder
-        self._throttle = Throttle(engine)
+        self._throttle = Throttle(engine, Gathering(self.post).post)
 
     async def submit(self, site: str, message: Message) -> None:
         message_id = hashlib.blake2b(encode((site, message)), digest_size=12).hexdigest()
         record = Outgoing(entry_topic(message).name, site, encode(Envelope(id=message_id, site=site, body=message)))
         if isinstance(message, Received):
-            await self._throttle.post(record, message.backfill, self.post)
+            await self._throttle.post(record, message.backfill)
         else:
             await self.post([record])
 
@@ -69,8 +70,8 @@ class Broker(ABC):
             metrics.dead_letters.labels("ingest").inc(len(refusals))
 
     @abstractmethod
-    async def post(self, records: Sequence[Outgoing]) -> tuple[int, int]:
-        """Once all are durable, the partition and offset of the last. Raises Unavailable."""
+    async def post(self, records: Sequence[Outgoing]) -> list[Place]:
+        """Returns once all are durable. Raises Unavailable."""
 
     @abstractmethod
     def feed(self, service: Service) -> Feed: ...

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.runtime.broker import FETCH_BYTES, FETCH_WAIT_S, Broker, Result
 from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing
+from firedamp.runtime.records import Outgoing, Place
 from firedamp.runtime.service import OUTAGES, Record, Service, Unavailable, Unfinished
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
@@ -40,7 +40,7 @@ class LocalBackend(Broker):
         self._watchers: dict[asyncio.Queue[Envelope[Message]], str | None] = {}
         self._latest: dict[str, dict[type, Envelope[Message]]] = defaultdict(dict)
 
-    async def post(self, records: Sequence[Outgoing]) -> tuple[int, int]:
+    async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         def write() -> int:
             with self.engine.begin() as connection:
                 _append(connection, records)
@@ -51,7 +51,7 @@ class LocalBackend(Broker):
         except OUTAGES as error:
             raise Unavailable("The database cannot be written. Its disk may be full.") from error
         self.wake({record.topic for record in records})
-        return 0, offset
+        return [Place(0, offset + back) for back in range(1 - len(records), 1)]
 
     def feed(self, service: Service) -> "_Feed":
         self._feeds.append(_Feed(self, service))

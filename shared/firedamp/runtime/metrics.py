@@ -25,9 +25,8 @@ last_reading_age_seconds = Gauge(
 
 def count_handled(service: str, envelopes: Sequence[Envelope[Message]]) -> None:
     messages.labels(service).inc(len(envelopes))
-    blocks = [envelope.body for envelope in envelopes if isinstance(envelope.body, Block) and len(envelope.body)]
-    if blocks:
-        frames.labels(service).inc(sum(map(len, blocks)))
-        if not envelopes[-1].backfill:
-            time_ms = int(blocks[-1].times_ms[-1])
-            last_reading_age_seconds.labels(service).set_function(lambda: (now_ms() - time_ms) / 1000)
+    blocks = [(it.body.times_ms, it.backfill) for it in envelopes if isinstance(it.body, Block) and len(it.body)]
+    frames.labels(service).inc(sum(len(times_ms) for times_ms, _ in blocks))
+    if live := [times_ms for times_ms, backfill in blocks if not backfill]:
+        time_ms = int(live[-1][-1])
+        last_reading_age_seconds.labels(service).set_function(lambda: (now_ms() - time_ms) / 1000)

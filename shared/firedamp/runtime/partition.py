@@ -7,6 +7,7 @@ checkpoint and the cursor go through the stage again, and what it says to them i
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 import structlog
@@ -103,10 +104,10 @@ class Partition:
                     first_sent_ms.setdefault(site, record.sent_ms)
                     self._unsaved_from.setdefault(site, record.offset)
 
+        metrics.count_handled(self._service.name, list(chain.from_iterable(by_site.values())))
         for site, envelopes in by_site.items():
             said = self.hosts[site].handle(envelopes, first_sent_ms[site])
             outcome.said += said
-            metrics.count_handled(self._service.name, envelopes)
             # Alarms, events and the like never depend on a replay, which a later release might not repeat exactly.
             if any(not isinstance(envelope.body, Block) for envelope in said):
                 self._save_soon.add(site)

@@ -1,6 +1,7 @@
 """A runner as a process: logs, the HTTP server, and a clean stop on SIGTERM."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -88,6 +89,7 @@ async def serve(runner: Runner, settings: ProcessSettings, listener: socket.sock
         raise InputError(
             "FIREDAMP_TLS_CERTIFICATE and FIREDAMP_TLS_KEY must be a PEM certificate and its key."
         ) from error
+    gc.freeze()  # or each full collection would hold up readings while it goes through every module
     try:
         async with runner.running():
             log.info("started", url=settings.url, stages=[follower.service.name for follower in runner.followers])

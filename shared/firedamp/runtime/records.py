@@ -23,6 +23,11 @@ class Outgoing(NamedTuple):
     partition: int | None = None  # by default, the site's
 
 
+class Place(NamedTuple):
+    partition: int
+    offset: int
+
+
 class Malformed(Exception):
     """The record belongs on the dead-letter topic, with this reason."""
 

@@ -81,3 +81,5 @@ class Service:
     record: Recorder | None = None
     mount: Callable[[FastAPI, Backend], None] | None = None  # adds the service's HTTP routes
     tasks: tuple[Task, ...] = ()
+    # How long a busy stage may let frames gather, as a block costs little more than one. Not on a limit alarm's path.
+    patience_s: float = 0

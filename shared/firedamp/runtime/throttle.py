@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Engine
 
 from firedamp.clock import now_ms
-from firedamp.runtime.records import Outgoing
+from firedamp.runtime.records import Outgoing, Place
 from firedamp.runtime.service import OUTAGES, Unavailable
 from firedamp.store.progress import all_cursors
 
@@ -32,17 +32,16 @@ class _Flow:
 
 
 class Throttle:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, post: Callable[[Outgoing], Awaitable[Place]]) -> None:
+        self._engine, self._post = engine, post
         # A site's live readings do not wait for its own backfill either.
         self._flows: dict[tuple[str, bool], _Flow] = defaultdict(_Flow)
 
-    async def post(
-        self, record: Outgoing, backfill: bool, post: Callable[[Sequence[Outgoing]], Awaitable[tuple[int, int]]]
-    ) -> None:
+    async def post(self, record: Outgoing, backfill: bool) -> None:
         flow = self._flows[record.site, backfill]
         try:
-            await asyncio.wait_for(flow.turn.acquire(), MAX_QUEUE_S)
+            async with asyncio.timeout(MAX_QUEUE_S):
+                await flow.turn.acquire()
         except TimeoutError:
             raise Unavailable("This site's earlier readings are still being worked through.") from None
         try:
@@ -55,7 +54,7 @@ class Throttle:
                         await asyncio.sleep(0.03)
                 flow.in_flight_bytes = 0
             flow.in_flight_bytes += len(record.value) + MESSAGE_BYTES
-            flow.partition, flow.offset = await post([record])
+            flow.partition, flow.offset = await self._post(record)
         finally:
             flow.turn.release()
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Table, Text, select
+from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Table, Text, bindparam, select
 
 from firedamp.clock import now_ms
 from firedamp.store.metadata import metadata
@@ -31,6 +31,9 @@ checkpoints = Table(
     Column("partition", Integer, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
+
+_GUARDED = ("service", "partition", "log_id", "next_offset")
+_MOVE = cursors.update().where(*(cursors.c[name] == bindparam(f"old_{name}") for name in _GUARDED))
 
 
 class Fenced(Exception):
@@ -65,9 +68,7 @@ def load_cursor(connection: Connection, service: str, partition: int, log_id: st
 
 def move_cursor(connection: Connection, old: Cursor, new: Cursor) -> None:
     """The guard of every commit: a worker that has lost its partition changes nothing."""
-    mine = (cursors.c.service == old.service) & (cursors.c.partition == old.partition)
-    unmoved = (cursors.c.next_offset == old.next_offset) & (cursors.c.log_id == old.log_id)
-    if connection.execute(cursors.update().where(mine, unmoved), vars(new)).rowcount != 1:
+    if connection.execute(_MOVE, vars(new) | {f"old_{name}": getattr(old, name) for name in _GUARDED}).rowcount != 1:
         raise Fenced(f"{old.service}, partition {old.partition}")
 
 

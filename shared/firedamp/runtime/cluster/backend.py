@@ -10,7 +10,7 @@ from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
-from firedamp.runtime.records import Outgoing
+from firedamp.runtime.records import Outgoing, Place
 from firedamp.runtime.service import Record, Service, Unfinished
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Message
@@ -33,7 +33,7 @@ class ClusterBackend(Broker):
         self._producer = Producer(self.kafka)
         self._senders = ThreadPoolExecutor(32, "send")
 
-    async def post(self, records: Sequence[Outgoing]) -> tuple[int, int]:
+    async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         return await asyncio.get_running_loop().run_in_executor(self._senders, self._producer.send, records)
 
     def feed(self, service: Service) -> KafkaFeed:

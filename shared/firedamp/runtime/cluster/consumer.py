@@ -22,6 +22,7 @@ from firedamp.runtime.service import Record, Unavailable
 
 SESSION_S = 6  # the least that a broker allows by default, and how long a killed process keeps its partitions
 CALL_S = 10
+FETCH_WAIT_MS = int(FETCH_WAIT_S * 1000)
 
 
 class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
@@ -29,9 +30,16 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
-        # Faust fixes this at 1.5 s, for which a reading can wait behind a poll of other, idle partitions.
-        consumer._fetch_max_wait_ms = 100
+        consumer._fetch_max_wait_ms = FETCH_WAIT_MS  # Faust fixes it at 1.5 s, for which a seek would have to wait
         return consumer
+
+    async def fetch_now(self) -> Any:
+        """Left to itself the client fetches ahead, and would hand out next time only what had come just after this."""
+        consumer = self._ensure_consumer()
+        consumer.resume(*consumer.paused())
+        if fetched := await consumer.getmany(timeout_ms=FETCH_WAIT_MS):
+            consumer.pause(*consumer.assignment())
+        return fetched
 
 
 class _Member(FaustConsumer):  # type: ignore[misc]
@@ -95,7 +103,8 @@ class Consumer:
 
     async def fetch(self) -> dict[int, list[Record]]:
         if self._fetching is None:
-            self._fetching = asyncio.ensure_future(self._call("getmany", timeout_ms=int(FETCH_WAIT_S * 1000)))
+            thread = self.member._thread
+            self._fetching = asyncio.ensure_future(thread.call_thread(thread.fetch_now))
         # While the group has no assignment, as when the broker is down, the call waits for as long as that takes.
         await asyncio.wait([self._fetching], timeout=2 * FETCH_WAIT_S)
         if not self._fetching.done():
@@ -110,7 +119,8 @@ class Consumer:
     async def commit(self, offsets: Mapping[int, int]) -> None:
         """A commit that a rebalance or an outage refuses only means that some records are read again."""
         with suppress(Unavailable):
-            await _answered(self._call("commit", self._places(offsets)))
+            thread = self.member._thread
+            await _answered(thread.call_thread(thread._ensure_consumer().commit, self._places(offsets)))
 
     async def close(self) -> None:
         if self._fetching is not None:
@@ -120,10 +130,6 @@ class Consumer:
 
     def _places(self, offsets: Mapping[int, int]) -> dict[Any, int]:
         return {TopicPartition(self._kafka.name(self._topic), number): offset for number, offset in offsets.items()}
-
-    async def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        thread = self.member._thread
-        return await thread.call_thread(getattr(thread._ensure_consumer(), method), *arguments, **options)
 
 
 async def _answered(call: Any) -> Any:

@@ -14,7 +14,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from firedamp.errors import InputError
 from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing
+from firedamp.runtime.records import Outgoing, Place
 from firedamp.runtime.service import Record, Unavailable
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
@@ -148,8 +148,8 @@ class Producer:
         self._lock = threading.Lock()
         self._retry_at_s = 0.0
 
-    def send(self, records: Sequence[Outgoing]) -> tuple[int, int]:
-        """Once every in-sync replica has them all, the partition and offset of the last."""
+    def send(self, records: Sequence[Outgoing]) -> list[Place]:
+        """Returns once every in-sync replica has them all."""
         client = self._connected()
         try:
             with _or_unavailable():
@@ -162,7 +162,7 @@ class Producer:
         except Unavailable:
             self._discard(client)
             raise
-        return confirmed[-1].partition, confirmed[-1].offset
+        return [Place(one.partition, one.offset) for one in confirmed]
 
     def close(self) -> None:
         if self._client is not None:

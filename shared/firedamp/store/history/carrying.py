@@ -1,7 +1,9 @@
 """Sensors that send only changes. Their values are carried into every frame, so that maxima and means are true."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
@@ -12,6 +14,8 @@ from firedamp.store.history.grid import CARRIED, Grid
 from firedamp.store.history.reading import Reader, read_head
 from firedamp.store.history.tables import History
 from firedamp.store.setups import stored_site
+
+_SITES = WeakKeyDictionary[Engine, dict[tuple[str, int], Site]]()  # a version never changes
 
 
 class Carrier:
@@ -34,11 +38,10 @@ class Carrier:
         return grid
 
     def _site(self, name: str, version: int) -> Site:
-        key = "site", name, version  # a version never changes, so the connection may remember it
-        if key not in self._connection.info:
-            self._connection.info[key] = stored_site(self._connection, name, version)
-        site: Site = self._connection.info[key]
-        return site
+        known = _SITES.setdefault(self._connection.engine, {})
+        if (name, version) not in known:
+            known[name, version] = stored_site(self._connection, name, version)
+        return known[name, version]
 
     def _resume(self, site: Site, lane: str, first_ms: int) -> Unchanged:
         if lane:

@@ -1,0 +1,34 @@
+import asyncio
+
+from firedamp.runtime.gathering import Gathering
+from firedamp.runtime.service import Unavailable
+
+
+def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome():
+    writes = []
+
+    async def timeline():
+        allowed = asyncio.Semaphore(0)
+
+        async def write(records):
+            writes.append("".join(records))
+            await allowed.acquire()
+            if "x" in records:
+                raise Unavailable
+            return [record.upper() for record in records]
+
+        gathering, requests = Gathering(write), []
+        for arriving in ("a", "bcd", "xy", "e"):
+            requests += [asyncio.create_task(gathering.post(record)) for record in arriving]
+            await asyncio.sleep(0.01)
+            if arriving == "bcd":
+                requests[1].cancel()  # a sender who hangs up takes nobody along
+            if arriving != "a":
+                allowed.release()
+                await asyncio.sleep(0.01)
+        allowed.release()
+        return await asyncio.gather(*requests, return_exceptions=True)
+
+    outcomes = [it if isinstance(it, str) else type(it) for it in asyncio.run(timeline())]
+    assert writes == ["a", "bcd", "xy", "e"]
+    assert outcomes == ["A", asyncio.CancelledError, "C", "D", Unavailable, Unavailable, "E"]
