@@ -71,3 +71,8 @@ def holder(connection: Connection, secret: str) -> Caller | None:
     in_force = select(tokens).where(tokens.c.digest == digest(secret), tokens.c.revoked_ms.is_(None))
     row = connection.execute(in_force).first()
     return Caller(row.name, "token", dict.fromkeys(row.sites, row.scopes)) if row else None
+
+
+def digests_in_force(connection: Connection) -> set[str]:
+    """Nothing else about a token ever changes."""
+    return set(connection.scalars(select(tokens.c.digest).where(tokens.c.revoked_ms.is_(None))))

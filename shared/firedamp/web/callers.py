@@ -4,7 +4,7 @@ import hmac
 import os
 import time
 from collections.abc import Awaitable, Callable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
@@ -20,6 +20,7 @@ SESSION_COOKIE = "firedamp_session"
 CSRF_HEADER = "X-CSRF-Token"
 REMEMBER_S = 1.0  # how long another process may still accept what was revoked
 
+T = TypeVar("T")
 _Lookup = Callable[[Connection, str], Caller | None]
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
 _cookie = APIKeyCookie(name=SESSION_COOKIE, auto_error=False, scheme_name="session")
@@ -47,16 +48,24 @@ class Doorkeeper:
 
     async def _recall(self, lookup: _Lookup, secret: str) -> Caller | None:
         if time.monotonic() >= self._forget_at:
-            self.forget()
+            await self._renew()
         known = self._known  # An answer that arrives after `forget` must not be kept.
         caller = known.get((lookup, secret)) or await run_in_threadpool(self._ask, lookup, secret)
         if caller:
             known[lookup, secret] = caller
         return caller
 
-    def _ask(self, lookup: _Lookup, secret: str) -> Caller | None:
+    async def _renew(self) -> None:
+        """One query vouches for all tokens, or hundreds of sites would cost a query for each request."""
+        before = {key: caller for key, caller in self._known.items() if key[0] is tokens.holder}
+        self.forget()
+        if before:
+            known, in_force = self._known, await run_in_threadpool(self._ask, tokens.digests_in_force)
+            known.update({key: caller for key, caller in before.items() if tokens.digest(key[1]) in in_force})
+
+    def _ask(self, query: Callable[..., T], *arguments: str) -> T:
         with self._engine.connect() as connection:
-            return lookup(connection, secret)
+            return query(connection, *arguments)
 
 
 def doorkeeper(request: Request) -> Doorkeeper:

@@ -38,7 +38,7 @@ def json_nesting(text: bytes) -> int:
 
 
 def check_nesting(text: bytes) -> None:
-    if json_nesting(text) > MAX_JSON_NESTING:
+    if text.count(b"{") + text.count(b"[") > MAX_JSON_NESTING and json_nesting(text) > MAX_JSON_NESTING:
         raise HTTPException(422, f"The body is nested more than {MAX_JSON_NESTING} deep.")
 
 
