@@ -1,4 +1,4 @@
-from math import ceil
+from math import ceil, isnan
 from pathlib import Path
 
 import click
@@ -15,6 +15,8 @@ from firedamp_lab.simulator.export import write_causes, write_readings
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The CSV file to write.")
 def command(days: float, seed: int, out: Path) -> None:
     """Write a simulated 28-sensor longwall at 1 Hz, its site file and the true cause of each event."""
+    if isnan(days):
+        raise click.BadParameter("give a number.", param_hint="--days")
     if out.suffix.lower() != ".csv":
         raise click.BadParameter(
             "the readings are written as CSV, so give a name that ends in .csv.", param_hint="--out"
