@@ -1,13 +1,14 @@
 PYTHON ?= python3
 # What `make setup` installs beside the base. The forecast comparison also needs `compare`.
 EXTRAS ?= cluster,torch,dev
+BENCH ?= analyze read_export report forecast kan_head evaluate ingest api store scoring backfill latency memory queries
 BIN := .venv/bin
 # Without cached bytecode, every process that the tests start compiles its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: bundle check-deploy constraints demo drill fixtures test setup lint stack schemas
+.PHONY: bench bundle check-deploy constraints demo drill fixtures test setup lint stack schemas
 
 demo: setup
 	$(BIN)/firedamp demo
@@ -17,6 +18,9 @@ test: setup
 
 stack: setup
 	infra/stack.sh $(SITES)
+
+bench: setup
+	for name in $(BENCH); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit; done
 
 check-deploy: setup
 	CI=true $(BIN)/pytest tests/deploy -o python_files='test_*.py check_*.py'

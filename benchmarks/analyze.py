@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 import yaml
-from measure import FIREDAMP, SCRATCH, cost_of, simulated_file
+
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
 
 
 def widened(path, times):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from measure import FIREDAMP, SCRATCH, cost_of, simulated_file
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -4,8 +4,8 @@ import sys
 import time
 
 import numpy as np
-from measure import FIREDAMP, SCRATCH, cost_of, simulated_file
 
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
 from firedamp.models import Model
 from firedamp.runtime.checkpoint import dump_state
 from firedamp.runtime.stage import Setup

@@ -1,6 +1,6 @@
 """Reading an export into frames, beside pandas.read_csv on the same file. Each runs in a process of its own.
 
-python benchmarks/read_export.py [ROWS] [FORM...]
+python -m benchmarks.read_export [ROWS] [FORM...]
 """
 
 import json
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measure import cost_of
+from benchmarks.measure import cost_of
 
 NAMES = [f"S{number}" for number in range(28)]
 SITE = {

@@ -1,4 +1,4 @@
-"""How long report.html takes to write and to open, with few events and with many: python benchmarks/report.py"""
+"""How long report.html takes to write and to open, with few events and with many: python -m benchmarks.report"""
 
 import shutil
 import time
