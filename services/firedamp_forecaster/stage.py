@@ -8,7 +8,7 @@ from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import Floats, Message
 from firedamp.schemas.blocks import take
 from firedamp.schemas.control import EndOfStream, MeterChanged
-from firedamp.schemas.forecasts import Forecasts, ForecastScore
+from firedamp.schemas.forecasts import STEP_MS, Forecasts, ForecastScore
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import realign
 from firedamp_forecaster.learner import Band, Learner, Tally
@@ -83,7 +83,8 @@ class Forecaster(Stage[ForecasterState]):
         match message:
             case Frames() if self.tracks:
                 pieces = self.aligner.add(state.minute, message)
-            case EndOfStream():
+            # Only a whole minute: a forecast from half of one would differ from the same row of a longer file.
+            case EndOfStream() if (state.minute.frame_ms or 0) % STEP_MS + self.site.interval_ms >= STEP_MS:
                 pieces = self.aligner.close(state.minute, self.site)
             case MeterChanged(sensor=changed):
                 self._keep(state, [name for name in self.sensors if name != changed])

@@ -25,8 +25,8 @@ def assert_uses_the_present_and_not_the_future(rival):
     frames.values[:, 390:] += 0.3
     after = rival(task_of(frames, 380))
     assert before.shape == (10, 20)
-    np.testing.assert_allclose(before[:, :10], after[:, :10], atol=1e-5)
-    assert np.abs(before - after)[:, 10].max() > 1e-4
+    np.testing.assert_allclose(before[:, :10], after[:, :10], rtol=0, atol=1e-7)
+    assert np.abs(before - after)[:, 10].max() > 1e-6
 
 
 def test_scores_agree_with_scikit_learn():

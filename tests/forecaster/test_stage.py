@@ -41,6 +41,11 @@ def test_a_minute_is_the_exact_mean_of_the_readings_before_it():
     assert "simple" in said.forecaster
 
 
+@pytest.mark.parametrize(("count", "minutes"), [(11, 1), (12, 2), (13, 2)])
+def test_the_end_of_a_file_gives_no_forecast_from_part_of_a_minute(count, minutes):
+    assert len(forecasts_of(SITE, frames_of(SITE, RETURN=[0.4] * count))) == minutes
+
+
 def test_it_learns_to_beat_persistence_with_honest_intervals_that_widen_during_cutting():
     frames = face_frames(MINUTELY, seed=1, minutes=3000)
     said = forecasts_of(MINUTELY, frames)

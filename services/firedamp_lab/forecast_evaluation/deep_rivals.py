@@ -48,10 +48,9 @@ def _neural(kind: Any, task: Task) -> Floats:
     if kind.MULTIVARIATE:
         table = pd.concat(table.assign(unique_id=row, y=values) for row, values in enumerate(series))
         settings = {"n_series": len(series), "hidden_size": WIDTH, "d_ff": 2 * WIDTH, "n_heads": HEADS}
-    elif kind.EXOGENOUS_HIST:
-        others = {f"x{row}": values for row, values in enumerate(series[1:])}
-        table = table.assign(**others)
-        settings = {"hist_exog_list": list(others), "encoder_hidden_size": 64, "decoder_hidden_size": 64}
+    elif kind is models.LSTM:
+        # Otherwise the library reads step 1 off a state that is nine minutes old.
+        settings = {"recurrent": True, "h_train": STEPS, "encoder_hidden_size": 2 * SEQUENCE_WIDTH}
     model = kind(
         h=STEPS,
         input_size=LOOK_BACK,
