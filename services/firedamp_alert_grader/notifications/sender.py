@@ -30,7 +30,7 @@ _REFUSALS_PER_ROUND = 3
 class Sender:
     backend: Backend
     poll_ms: int = 250
-    lease_ms: int = 9_000
+    lease_ms: int = 6_000  # how long a dead sender keeps a destination waiting
     shortest_pause_ms: int = 1_000
     longest_pause_ms: int = 10_000
     dead_after_ms: int = 60_000
