@@ -61,5 +61,5 @@ def cluster_backend() -> "ClusterBackend":
     try:
         from firedamp.runtime.cluster.backend import ClusterBackend
     except ModuleNotFoundError as error:
-        raise InputError(f"This needs {error.name}. Install it with: pip install 'firedamp[cluster]'") from error
+        raise InputError(f"This needs {error.name}. In Firedamp's folder, run: pip install '.[cluster]'") from error
     return ClusterBackend(ClusterSettings.read())

@@ -97,7 +97,7 @@ class Predictor:
 
 def require_torch() -> None:
     if find_spec("torch") is None:
-        raise InputError("The KAN-iTransformer needs torch. Install it with: pip install 'firedamp[torch]'")
+        raise InputError("The KAN-iTransformer needs torch. In Firedamp's folder, run: pip install '.[torch]'")
 
 
 def read_plan(files: Mapping[str, bytes]) -> Plan:

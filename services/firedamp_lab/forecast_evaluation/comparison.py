@@ -69,7 +69,7 @@ def compare_forecasts(
     """`deep` adds the neural rivals and the paper's model. With `model` nothing is fitted: it is scored on all that
     is later than its own data. A target with too little data gets a note and no rows."""
     if deep and not (find_spec("neuralforecast") and find_spec("chronos")):
-        raise InputError("The neural rivals need an extra. Install it with: pip install 'firedamp[compare]'")
+        raise InputError("The neural rivals need an extra. In Firedamp's folder, run: pip install '.[compare]'")
     comparison = ForecastComparison([], [])
     for target, given in load_predictors(site, model).items():
         try:
