@@ -23,3 +23,9 @@ def engine(url):
 def db(engine):
     with engine.connect() as connection:
         yield connection
+
+
+@pytest.fixture(autouse=True)
+def short_tails(monkeypatch):
+    """So that a few hundred frames reach the pages."""
+    monkeypatch.setattr("firedamp.store.history.writing._MOST_FRAMES_A_ROW", 1)

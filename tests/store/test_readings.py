@@ -159,6 +159,17 @@ def test_a_sensor_that_sends_only_changes_keeps_its_value_in_statistics(engine, 
     assert_same(read_frames(db, "small", SITE.names, *ALWAYS), frames)
 
 
+def test_blocks_of_a_backlog_wait_in_the_tail_and_then_settle_together(engine, db, monkeypatch):
+    monkeypatch.undo()
+    rows = []
+    for first in range(0, 4000, 500):
+        record(engine, record_readings, frames_of(SITE, first + np.arange(500), RETURN=[0.4] * 500))
+        rows.append(db.scalar(select(func.count()).select_from(READINGS.tails)))
+        assert reading_summary(db, "small", ["RETURN"], *ALWAYS)["RETURN"].readings == first + 500
+    assert rows[:3] == [1, 2, 3]
+    assert 0 in rows
+
+
 def test_a_tail_that_settles_during_a_query_is_counted_once(engine, db):
     record(engine, record_readings, frames_of(SITE, RETURN=[0.4] * 30))
     more = [frames_of(SITE, 1000 + np.arange(200), RETURN=[0.5] * 200)]

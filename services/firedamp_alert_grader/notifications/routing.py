@@ -1,7 +1,6 @@
 """Who is told what. This runs in the transaction that stores the alarm, so neither exists without the other."""
 
 from collections.abc import Sequence
-from functools import cache, partial
 
 from sqlalchemy import Connection, select
 
@@ -15,15 +14,17 @@ from firedamp.store.notifications import Destination, deliveries, enqueue, list_
 
 
 def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
-    destinations_of = cache(partial(list_destinations, connection))
+    by_site: dict[str, list[Message]] = {}
     for envelope in envelopes:
-        if envelope.lane or not isinstance(envelope.body, Alarm | Heartbeat):
-            continue
-        for destination in destinations_of(envelope.site):
-            if isinstance(envelope.body, Alarm):
-                _queue_alarm(connection, destination, envelope.body)
-            elif destination.wants == "everything":
-                _queue_heartbeat(connection, destination, envelope.body)
+        if not envelope.lane and isinstance(envelope.body, Alarm | Heartbeat):
+            by_site.setdefault(envelope.site, []).append(envelope.body)
+    # One query, because every site's heartbeat comes in the same second.
+    for destination in list_destinations(connection, *by_site) if by_site else ():
+        for message in by_site[destination.site]:
+            if isinstance(message, Alarm):
+                _queue_alarm(connection, destination, message)
+            elif isinstance(message, Heartbeat) and destination.wants == "everything":
+                _queue_heartbeat(connection, destination, message)
 
 
 def _queue_alarm(connection: Connection, destination: Destination, alarm: Alarm) -> None:

@@ -94,8 +94,9 @@ def _check_shapes(body: Message) -> None:
     block = body.frames if isinstance(body, StrayFrames) else body
     if not isinstance(block, Block):
         return
-    arrays = [field for field in msgspec.structs.astuple(block) if isinstance(field, np.ndarray)]
-    if block.times_ms.ndim != 1 or any(array.size and array.shape[-1:] != block.times_ms.shape for array in arrays):
-        raise Malformed("Every array needs one column for each of `times_ms`")
+    columns = block.times_ms.shape
+    for field in msgspec.structs.astuple(block):
+        if len(columns) != 1 or (isinstance(field, np.ndarray) and field.size and field.shape[-1:] != columns):
+            raise Malformed("Every array needs one column for each of `times_ms`")
     if isinstance(block, Frames) and not block.values.shape == block.quality.shape == (len(block.sensors), len(block)):
         raise Malformed("`values` and `quality` need one row for each of `sensors`")

@@ -1,6 +1,6 @@
 """Messages as JSON."""
 
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ def _to_builtin(value: np.ndarray[Any, Any] | np.generic) -> Any:
 
 
 def _to_array(array_type: Any, items: Any) -> np.ndarray[Any, Any]:
-    (dtype,) = get_args(get_args(array_type)[1])
+    (dtype,) = array_type.__args__[1].__args__  # typing.get_args would cost as much as a live frame's array
     try:
         return np.array(items, dtype=dtype)
     except OverflowError as error:

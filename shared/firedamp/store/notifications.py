@@ -4,7 +4,20 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, Boolean, Column, Connection, Index, Integer, Row, Select, Table, Text, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Index,
+    Integer,
+    Row,
+    Select,
+    Table,
+    Text,
+    select,
+)
 
 from firedamp.channels import channel_named
 from firedamp.channels.base import Notice, Wants
@@ -111,18 +124,18 @@ def remove_destination(connection: Connection, destination_id: str) -> None:
     connection.execute(pending.values(status="abandoned"))
 
 
-def _destinations(connection: Connection, **match: str) -> list[Destination]:
+def _destinations(connection: Connection, match: ColumnElement[bool]) -> list[Destination]:
     columns = (destinations.c[name] for name in Destination.__dataclass_fields__)
-    query = select(*columns).filter_by(removed=False, **match).order_by(destinations.c.name)
+    query = select(*columns).filter_by(removed=False).where(match).order_by(destinations.c.name)
     return [Destination(*row) for row in connection.execute(query)]
 
 
-def list_destinations(connection: Connection, site: str) -> list[Destination]:
-    return _destinations(connection, site=site)
+def list_destinations(connection: Connection, *sites: str) -> list[Destination]:
+    return _destinations(connection, destinations.c.site.in_(sites))
 
 
 def find_destination(connection: Connection, destination_id: str) -> Destination | None:
-    return next(iter(_destinations(connection, destination_id=destination_id)), None)
+    return next(iter(_destinations(connection, destinations.c.destination_id == destination_id)), None)
 
 
 def enqueue(connection: Connection, destination: Destination, notice: Notice, now_ms: int) -> None:

@@ -17,7 +17,8 @@ from firedamp.store.history.statistics import coarsen, statistics_of
 from firedamp.store.history.tables import FRAMES, ROLL_UPS, History, Level
 from firedamp.store.upsert import upsert
 
-_SHORTEST_FULL_TAIL = 60  # frames
+_SHORTEST_FULL_TAIL = 60  # rows
+_MOST_FRAMES_A_ROW = 30  # a row with more counts as several
 
 
 @dataclass
@@ -57,7 +58,7 @@ def write(connection: Connection, history: History, blocks: Iterable[tuple[str, 
     tails, heads, refused = [], [], {}
     for name, site in sites.items():
         following = [concatenate(site.following)] if site.following else []
-        if site.behind or site.tail_frames >= _full_tail(name):
+        if site.behind or site.tail_frames >= _full_tail(name, len(following[0].times_ms)):
             refused[name] = _settle(connection, history, name, following + site.behind)
             site.tail_frames = 0
         else:
@@ -69,9 +70,10 @@ def write(connection: Connection, history: History, blocks: Iterable[tuple[str, 
     return refused
 
 
-def _full_tail(site: str) -> int:
-    """It differs by site, so that sites which started together do not all settle in the same second."""
-    return _SHORTEST_FULL_TAIL + zlib.crc32(site.encode()) % _SHORTEST_FULL_TAIL
+def _full_tail(site: str, frames_a_row: int) -> int:
+    """In frames. It differs by site, so that sites which started together do not all settle in the same second."""
+    rows = _SHORTEST_FULL_TAIL + zlib.crc32(site.encode()) % _SHORTEST_FULL_TAIL
+    return rows * min(frames_a_row, _MOST_FRAMES_A_ROW)
 
 
 def _settle(connection: Connection, history: History, site: str, arrived: list[Grid]) -> Grid:
