@@ -1,26 +1,20 @@
-"""Bytes a reading, write speed and the API's answers over a long history, beside a table with a row per reading.
+"""Bytes a reading and write speed over a long history, beside a table with a row per reading.
 
-    python benchmarks/store.py [--days 106] [--postgres URL]
+    python -m benchmarks.store [--days 106] [--postgres URL]
 
 Simulated readings go through the real stages for a few days, which are then repeated to fill the history. With
 --postgres, a scratch database is made on that server and dropped afterwards; without it the store is SQLite.
 """
 
 import argparse
-import os
 import tempfile
-import threading
 import time
 from contextlib import contextmanager
 from itertools import count, cycle
 from pathlib import Path
-from types import SimpleNamespace
 from uuid import uuid4
 
 import numpy as np
-from fastapi import FastAPI
-from fastapi.testclient import TestClient
-from measure import simulated_file
 from msgspec.structs import replace
 from sqlalchemy import BigInteger, Column, Double, MetaData, SmallInteger, Table, Text, func, make_url, select
 
@@ -30,15 +24,12 @@ from firedamp.schemas.blocks import join, take
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.networks import Network
-from firedamp.site import load_site
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
 from firedamp.store.readings import record_readings
 from firedamp.store.setups import publish_site
-from firedamp.web import format_time
 from firedamp_cli.services import load_service
-from firedamp_ingest.files import open_export
-from firedamp_reporting_api.app import mount
+from firedamp_lab.simulator import simulate
 
 DAY_MS = 86_400_000
 SAMPLE_DAYS = 4
@@ -46,7 +37,6 @@ BLOCK_FRAMES = 5000  # one request of a backfill
 EVENTS_A_DAY = 7.5  # as in the first paper's mine
 LIVE_SITES = 200
 STAGES = ("event-detector", "risk-scorer", "dependency-analyzer", "forecaster")
-TOKEN = uuid4().hex
 
 
 @contextmanager
@@ -81,18 +71,17 @@ def record(engine, recorder, messages_by_site):
     return time.perf_counter() - started
 
 
-def sample():
+def sample(seed=1, start_ms=1_600_000_000_000):
     """The site file, some days of frames in blocks, and what each stage says to them."""
-    path = simulated_file(10.6, 1)
-    site = load_site(path.with_suffix(".yaml"))
-    frames = take(join(list(open_export(path, site).blocks())), slice(SAMPLE_DAYS * 86_400))
+    simulation = simulate(SAMPLE_DAYS, seed, start_ms)
+    site, frames = simulation.site, join(list(simulation.blocks()))
     blocks = [take(frames, slice(first, first + BLOCK_FRAMES)) for first in range(0, len(frames), BLOCK_FRAMES)]
     said = {}
     for service in map(load_service, STAGES):
         stage = service.stage(Setup(site))
         state = stage.start()
         said[service.name] = service.record, [message for block in blocks for message in stage.step(state, block)]
-    return path.with_suffix(".yaml").read_text(), site, blocks, said
+    return simulation.site_text, site, blocks, said
 
 
 def fill(engine, site, blocks, said, days):
@@ -125,42 +114,6 @@ def live_seconds(engine, block, sites, first_ms):
     for second in count():
         frame = replace(take(block, [second % len(block)]), times_ms=np.array([first_ms + second * 1000]))
         yield record(engine, record_readings, [(site, frame) for site in sites])
-
-
-def ask(engine, site, block, days):
-    os.environ["FIREDAMP_ADMIN_TOKEN"] = TOKEN
-    mount(app := FastAPI(), SimpleNamespace(engine=engine))
-    first_ms, rng = int(block.times_ms[0]), np.random.default_rng(0)
-    done = threading.Event()
-
-    def ingest():
-        for _ in live_seconds(engine, block, [site.site, *map(str, range(19))], first_ms + days * DAY_MS):
-            if done.wait(1):
-                return
-
-    questions = [
-        ("readings?points=1000", days),
-        (f"readings?points=1000&sensor={site.targets[0]}", days),
-        ("readings?points=1000", 3),
-        ("readings?points=1000", 0.1),
-        *((path, days) for path in ("readings/summary", "risk?points=1000", "events?limit=1000", "exceedances")),
-        *((path, days) for path in ("unobserved", "recurrence", "forecasts", "forecasts/latest", "readings/frames")),
-    ]
-    (writer := threading.Thread(target=ingest)).start()
-    with TestClient(app, headers={"Authorization": f"Bearer {TOKEN}"}) as client:
-        client.get(f"/v1/sites/{site.site}/status")
-        for path, span_days in questions:
-            took_ms = []
-            for _ in range(20):
-                start_ms = first_ms + int(rng.integers(3_600_000))
-                span = f"start={format_time(start_ms)}&end={format_time(start_ms + int(span_days * DAY_MS))}"
-                started = time.perf_counter()
-                client.get(f"/v1/sites/{site.site}/{path}{'&' if '?' in path else '?'}{span}").raise_for_status()
-                took_ms.append((time.perf_counter() - started) * 1000)
-            figures = f"median {np.median(took_ms):4.0f} ms, p95 {np.percentile(took_ms, 95):4.0f} ms"
-            print(f"  {path:38} {span_days:5g} days: {figures}, first {took_ms[0]:4.0f} ms")
-    done.set()
-    writer.join()
 
 
 def row_per_reading(engine, site, blocks):
@@ -210,8 +163,6 @@ def main():
         for name, seconds in fill(engine, site, blocks, said, options.days).items():
             print(f"Backfill, storing {name}: {frames / seconds:,.0f} frames/s")
         print(f"With all results and indexes: {(size_bytes(engine) - before) / frames / sensors:.2f} bytes a reading")
-        print("The API, while 20 sites are written:")
-        ask(engine, site, blocks[0], options.days)
 
         names = [f"live-{number}" for number in range(LIVE_SITES)]
         live = live_seconds(engine, blocks[0], names, int(blocks[0].times_ms[0]))
