@@ -1,4 +1,4 @@
-"""Sites that post the same rows once a second, each with its own token, spread evenly over the second."""
+"""Sites that post the same rows once a second, each with its own token and connection, spread over the second."""
 
 import json
 import threading
@@ -13,7 +13,6 @@ from firedamp.schemas.codec import encode
 from firedamp.web import format_time
 from firedamp_ingest.replay import as_readings
 
-SITES_PER_SENDER = 10
 LOOK_EVERY_S = 0.05
 GIVE_UP_S = 30
 
@@ -27,19 +26,18 @@ class Mines:
         self.acknowledged, self.alarms = [], []
         self.started_s = time.monotonic()
 
-    def send(self, first, step):
+    def send(self, number, site):
         client = Client(self.firedamp.ingest)
         for second, row in enumerate(cycle(self.rows)):
-            for number in range(first, len(self.sites), step):
-                site, due_s = self.sites[number], self.started_s + second + number / len(self.sites)
-                if self.stopped.wait(due_s - time.monotonic()):
-                    return
-                if meter := self.crossings.get((site, second)):
-                    self.alarms.append(self.lookers.submit(self.look_for, site, meter, due_s))
-                read_ms = now_ms() - round((time.monotonic() - due_s) * 1000)
-                frame = {"time": format_time(read_ms), "values": row | {meter: 5.0} if meter else row}
-                client.post(site, encode({"frames": [frame]}), self.tokens[site])
-                self.acknowledged.append((second, time.monotonic() - due_s))
+            due_s = self.started_s + second + number / len(self.sites)
+            if self.stopped.wait(due_s - time.monotonic()):
+                return
+            if meter := self.crossings.get((site, second)):
+                self.alarms.append(self.lookers.submit(self.look_for, site, meter, due_s))
+            read_ms = now_ms() - round((time.monotonic() - due_s) * 1000)
+            frame = {"time": format_time(read_ms), "values": row | {meter: 5.0} if meter else row}
+            client.post(site, encode({"frames": [frame]}), self.tokens[site])
+            self.acknowledged.append((second, time.monotonic() - due_s))
 
     def look_for(self, site, meter, due_s):
         client = Client(self.firedamp.api)
@@ -59,9 +57,9 @@ def issue_token(firedamp, site):
 @contextmanager
 def live_sites(firedamp, sites, frames, crossings=None):
     """`crossings` names, by site and second, a meter that reads past its alarm limit then."""
-    mines, count = Mines(firedamp, sites, frames, crossings or {}), -(-len(sites) // SITES_PER_SENDER)
-    with ThreadPoolExecutor(count) as senders:
-        sent = senders.map(mines.send, range(count), [count] * count)
+    mines = Mines(firedamp, sites, frames, crossings or {})
+    with ThreadPoolExecutor(len(sites)) as senders:
+        sent = senders.map(mines.send, range(len(sites)), sites)
         try:
             yield mines
         finally:
