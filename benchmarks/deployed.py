@@ -17,6 +17,7 @@ from sqlalchemy import Engine, func, select
 from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import encode
+from firedamp.schemas.topics import TOPICS
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.log import log
 from firedamp.store.progress import all_cursors
@@ -38,6 +39,10 @@ class Deployed(NamedTuple):
     api: Process
     engine: Engine
     processes: dict[str, Process]
+
+    @property
+    def kafka(self):
+        return None if "run" in self.processes else Kafka(cluster_settings(self.processes.env))
 
     @property
     def pids(self):
@@ -105,10 +110,10 @@ def wait_for_stages(firedamp, sites, last_ms):
 def _ends_of_readings(firedamp):
     with firedamp.engine.connect() as connection:
         followers = [it for it in all_cursors(connection) if it.service not in ("ingest", "alert-grader")]
-        if "run" in firedamp.processes:
+        if not firedamp.kafka:
             ends = {0: connection.scalar(select(func.max(log.c.offset) + 1).filter_by(topic="readings")) or 0}
         else:
-            bounds = Kafka(cluster_settings(firedamp.processes.env)).bounds("readings", range(PARTITIONS))
+            bounds = firedamp.kafka.bounds("readings", range(PARTITIONS))
             ends = {partition: held.end_offset for partition, held in bounds.items()}
     return [(it.service, it.partition, ends[it.partition]) for it in followers]
 
@@ -133,12 +138,20 @@ def memory_mib(pid, key="VmRSS"):
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) / 1024
 
 
+def bytes_on(kafka):
+    with kafka.admin() as admin:
+        brokers = admin.describe_log_dirs([kafka.name(topic) for topic in TOPICS])
+    topics = [topic for broker in brokers for folder in broker["log_dirs"] for topic in folder["topics"]]
+    return sum(partition["partition_size"] for topic in topics for partition in topic["partitions"])
+
+
 @contextmanager
 def cpu_report(firedamp, frames):
     def used_s():
         own = {name: cpu_s(pid) for name, pid in firedamp.pids.items()}
-        return own | ({} if "run" in own else dict(servers_cpu_s())) | {"this benchmark": time.process_time()}
+        return own | (dict(servers_cpu_s()) if firedamp.kafka else {}) | {"this benchmark": time.process_time()}
 
+    bytes_before = firedamp.kafka and bytes_on(firedamp.kafka)
     before, started_s = used_s(), time.monotonic()
     yield
     spent = {name: total_s - before[name] for name, total_s in used_s().items()}
@@ -147,3 +160,5 @@ def cpu_report(firedamp, frames):
     for name, spent_s in (spent | {"all": sum(spent.values())}).items():
         memory = f"{memory_mib(firedamp.pids[name]):6.0f}" if name in firedamp.pids else ""
         print(f"  {name:20}{spent_s:8.1f}{spent_s / elapsed_s:8.2f}{spent_s / frames * 1e6:12.1f}{memory}")
+    if firedamp.kafka:
+        print(f"  {(bytes_on(firedamp.kafka) - bytes_before) / frames:,.0f} bytes a frame on Kafka")

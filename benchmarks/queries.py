@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.deployed import Client, deployed, seed_option, site_texts, way_option
 from benchmarks.live_sites import live_sites
-from benchmarks.store import DAY_MS, fill, sample
+from benchmarks.store import DAY_MS, fill, sample, size_bytes
 from firedamp.clock import now_ms
 from firedamp.schemas.blocks import take
 from firedamp.web import format_time
@@ -73,6 +73,7 @@ def main(way, seed, days):
                 assert browser.goto(firedamp.api.url + path).ok and "sign-in" not in browser.url
 
             print(f"firedamp {way}: {days} days of history, {len(sites)} live sites")
+            print(f"  {size_bytes(firedamp.engine) / days / 1e6:.1f} MB a day in the database")
             print(f"  {'ms':48}{'days':>5}{'median':>8}{'p95':>6}{'first':>7}{'slowest load in Chromium':>26}")
             client = Client(firedamp.api)
             for path, span in api + pages:
