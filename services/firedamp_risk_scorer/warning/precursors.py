@@ -125,7 +125,7 @@ class Precursors:
         usual_air = means(air, 600)[0]
         lost = np.nan_to_num((usual_air - air[:, -count:]) / np.maximum(np.abs(usual_air), 0.1))
         signs[Sign.AIR_LOST] = np.clip(lost.max(axis=0, initial=0), 0, 1)
-        return signs
+        return signs.round(9)  # running sums differ in their last digits with where a block begins
 
 
 def _highest(series: Floats, length: int) -> Floats:
