@@ -10,6 +10,8 @@ from itertools import pairwise, product
 
 import msgspec
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from firedamp.pages.wording import counted, percent
@@ -101,10 +103,29 @@ def _plan(site: Site, recorded: Recorded) -> Plan:
             for policy in _POLICIES:
                 scored.setdefault((every_term, policy), []).append(trial.run(policy, chances))
     worth = {choice: value for choice in scored if (value := _worth(site, scored[choice], pre_alarm)) is not None}
-    if not worth:
-        return Plan(_fit(signs, limits, every_term=True), None, tuple(_account(site, rungs, None, pre_alarm)))
-    every_term, policy = best = max(worth, key=lambda choice: worth[choice])
-    return Plan(_fit(signs, limits, every_term), policy, tuple(_account(site, rungs, scored[best], pre_alarm)))
+    best = max(worth, key=lambda choice: worth[choice], default=None)
+    every_term, chosen = best or (True, None)
+    account = tuple(_account(site, rungs, scored[best] if best else None, pre_alarm))
+    return _calibrated(Plan(_fit(signs, limits, every_term), chosen, account), signs, limits[:1])
+
+
+def _calibrated(plan: Plan, signs: Signs, highest: Floats) -> Plan:
+    """Lower limits are reached more easily. Shift the odds to suit the highest, and the rule's thresholds with them."""
+    terms, outcome = _examples(signs, highest)
+    if outcome.all() or not outcome.any():
+        return plan
+    log_odds = terms @ np.array([plan.weights[name] for name in hazard.TERMS])
+    shift = round(brentq(lambda shift: expit(log_odds + shift).sum() - outcome.sum(), -50, 50), 4)
+
+    def shifted(chance: float) -> float:
+        return round(float(expit(logit(chance) + shift)), 4)
+
+    rule = plan.policy
+    return Plan(
+        plan.weights | {"constant": round(plan.weights["constant"] + shift, 4)},
+        Policy(shifted(rule.near_probability), shifted(rule.any_probability), rule.hold_s) if rule else None,
+        plan.account,
+    )
 
 
 def _rungs_with_events(site: Site, recorded: Recorded) -> list[int]:
@@ -124,8 +145,8 @@ def _validation_span_ms(site: Site, signs: Signs) -> tuple[int, int]:
     return int(signs.times_ms[len(signs) // _FOLDS]), int(signs.times_ms[-1]) + site.interval_ms
 
 
-def _fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
-    """Every weight afresh, or only an offset and a gain that calibrate the untrained ones."""
+def _examples(signs: Signs, rungs: Floats) -> tuple[Floats, Flags]:
+    """The terms at steps below a limit, and whether it was then reached within the horizon."""
     stride = max(1, len(signs) * rungs[..., 0].size // _MAX_ROWS)
     steps = np.flatnonzero(signs.times_ms + hazard.HORIZON_MS <= signs.times_ms[-1])[::stride]
     ends = signs.times_ms.searchsorted(signs.times_ms[steps] + hazard.HORIZON_MS, "right")
@@ -135,13 +156,18 @@ def _fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
         below = sampled[Sign.PEAK] < limits
         terms.append(np.column_stack([term.value(sampled, limits)[below] for term in hazard.TERMS.values()]))
         outcomes.append((reached[:, ends - 1] > reached[:, steps])[below])
-    outcome = np.concatenate(outcomes)
+    return np.vstack(terms), np.concatenate(outcomes)
+
+
+def _fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
+    """Every weight afresh, or only an offset and a gain for the untrained ones."""
+    terms, outcome = _examples(signs, rungs)
     if min(outcome.sum(), (~outcome).sum()) < 10 * len(hazard.TERMS):
         return DEFAULT_PLAN.weights
     free = np.eye(len(hazard.TERMS))
     if not every_term:
         free = np.column_stack([free[0], list(hazard.DEFAULT_WEIGHTS.values())])
-    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(np.vstack(terms) @ free, outcome)
+    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(terms @ free, outcome)
     return dict(zip(hazard.TERMS, (free @ fitted.coef_[0]).round(4).tolist(), strict=True))
 
 
