@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import re
-import sys
 import tarfile
 import zipfile
 import zlib
@@ -15,11 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from firedamp.zstandard import zstd
 
 MAX_FILES = 20_000
 MAX_NESTING = 3  # a .tar.gz is two

@@ -1,14 +1,13 @@
 """Bulky values as bytes: a format number, then a Zstandard frame."""
 
-import zstandard
-
 from firedamp.errors import InputError
+from firedamp.zstandard import zstd
 
 PACKING_FORMAT = 1
 
 
 def compress(content: bytes) -> bytes:
-    return bytes([PACKING_FORMAT]) + zstandard.compress(content, 1)
+    return bytes([PACKING_FORMAT]) + zstd.compress(content, 1)
 
 
 def decompress(packed: bytes) -> bytes:
@@ -17,4 +16,4 @@ def decompress(packed: bytes) -> bytes:
             f"Stored data has format {packed[0]}; this release reads up to {PACKING_FORMAT}. "
             "Run the release that wrote it, or a later one."
         )
-    return zstandard.decompress(packed[1:])
+    return zstd.decompress(packed[1:])
