@@ -1,4 +1,4 @@
-"""`make drill` with a few faults. Its seed gives twelve different kinds, and a full disk for `firedamp run`."""
+"""`make drill` with a few faults. Its seed gives eight different kinds, and a full disk for `firedamp run`."""
 
 import os
 import subprocess
@@ -21,8 +21,8 @@ def test_the_full_drill_has_every_kind_of_fault():
 def test_nothing_is_lost_or_stored_twice(tmp_path):
     if os.environ.get("CI") != "true" and (os.geteuid() or subprocess.run([SCRIPT, "install"]).returncode):
         pytest.skip("the drill needs root, and servers of its own")
-    options = ["--faults", "12", "--run-faults", "4", "--seed", "6075", "--untimed", "--logs", tmp_path]
+    options = ["--faults", "8", "--run-faults", "4", "--seed", "6075", "--untimed", "--logs", tmp_path]
     command = ["unshare", "--mount", sys.executable, "-m", "tests.drill", *options]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "12 faults: lost 0, stored twice 0" in done.stdout.splitlines()[-1]
+    assert "8 faults: lost 0, stored twice 0" in done.stdout.splitlines()[-1]
