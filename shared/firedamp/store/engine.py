@@ -28,7 +28,10 @@ def connect(url: str | URL) -> Engine:
         raise InputError("The database's address must look like postgresql://USER:PASSWORD@HOST/NAME.") from None
     if url.get_backend_name() != "sqlite":
         url = url.set(drivername="postgresql+psycopg2")
-        return create_engine(url, connect_args=_POSTGRESQL, pool_pre_ping=True, hide_parameters=True)
+        # No overflow: those connections are closed after each use, and opening one costs more than many queries.
+        return create_engine(
+            url, connect_args=_POSTGRESQL, pool_size=15, max_overflow=0, pool_pre_ping=True, hide_parameters=True
+        )
     # A transaction takes the write lock with its first change and waits its turn, so writers cannot deadlock.
     options = {"isolation_level": "IMMEDIATE", "timeout": 30}
     engine = create_engine(url, connect_args=options, pool_size=16, max_overflow=-1, hide_parameters=True)

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, select
+from sqlalchemy import JSON, BigInteger, Column, ColumnElement, Connection, Table, Text, select
 
 from firedamp.access import Caller, Scope
 from firedamp.clock import now_ms
@@ -68,11 +68,14 @@ def list_tokens(connection: Connection) -> list[Token]:
 
 
 def holder(connection: Connection, secret: str) -> Caller | None:
-    in_force = select(tokens).where(tokens.c.digest == digest(secret), tokens.c.revoked_ms.is_(None))
-    row = connection.execute(in_force).first()
-    return Caller(row.name, "token", dict.fromkeys(row.sites, row.scopes)) if row else None
+    return holders(connection, tokens.c.digest == digest(secret)).get(digest(secret))
 
 
-def digests_in_force(connection: Connection) -> set[str]:
-    """Nothing else about a token ever changes."""
-    return set(connection.scalars(select(tokens.c.digest).where(tokens.c.revoked_ms.is_(None))))
+def holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Caller]:
+    """Of the tokens in force, by digest."""
+    column = tokens.c
+    query = select(column.digest, column.name, column.sites, column.scopes).filter_by(revoked_ms=None)
+    return {
+        hashed: Caller(name, "token", dict.fromkeys(sites, scopes))
+        for hashed, name, sites, scopes in connection.execute(query.where(*conditions))
+    }

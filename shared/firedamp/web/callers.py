@@ -1,5 +1,6 @@
 """Dependencies that say who is calling, and refuse those who may not."""
 
+import asyncio
 import hmac
 import os
 import time
@@ -36,32 +37,31 @@ class Doorkeeper:
 
     def forget(self) -> None:
         self._known: dict[tuple[_Lookup, str], Caller] = {}
+        self._listing: asyncio.Task[dict[str, Caller]] | None = None
         self._forget_at = time.monotonic() + REMEMBER_S
 
     async def identify(self, request: Request) -> Caller | None:
+        if time.monotonic() >= self._forget_at:
+            self.forget()
         if bearer := await _bearer(request):
-            if hmac.compare_digest(tokens.digest(bearer.credentials), self._admin_digest):
+            if hmac.compare_digest(digest := tokens.digest(bearer.credentials), self._admin_digest):
                 return Caller(ADMIN, "token", {ALL_SITES: ["administer"]})
-            return await self._recall(tokens.holder, bearer.credentials)
+            return (await self._holders()).get(digest) or await self._recall(tokens.holder, bearer.credentials)
         secret = request.cookies.get(SESSION_COOKIE)
         return await self._recall(sessions.holder, secret) if secret else None
 
+    async def _holders(self) -> dict[str, Caller]:
+        """All requests share one query. With one each, hundreds of sites would swamp the database and never recover."""
+        if (listing := self._listing) is None:
+            listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, tokens.holders))
+        return await asyncio.shield(listing)
+
     async def _recall(self, lookup: _Lookup, secret: str) -> Caller | None:
-        if time.monotonic() >= self._forget_at:
-            await self._renew()
         known = self._known  # An answer that arrives after `forget` must not be kept.
         caller = known.get((lookup, secret)) or await run_in_threadpool(self._ask, lookup, secret)
         if caller:
             known[lookup, secret] = caller
         return caller
-
-    async def _renew(self) -> None:
-        """One query vouches for all tokens, or hundreds of sites would cost a query for each request."""
-        before = {key: caller for key, caller in self._known.items() if key[0] is tokens.holder}
-        self.forget()
-        if before:
-            known, in_force = self._known, await run_in_threadpool(self._ask, tokens.digests_in_force)
-            known.update({key: caller for key, caller in before.items() if tokens.digest(key[1]) in in_force})
 
     def _ask(self, query: Callable[..., T], *arguments: str) -> T:
         with self._engine.connect() as connection:
