@@ -111,14 +111,15 @@ class _Table:
             return self.receipt.note(index, None, "a frame is an object with 'time' and 'values'.")
         if (time_ms := self._time_ms(frame.get("time"))) is None:
             return self.receipt.note(index, None, "'time' must be text such as 2020-01-06T00:00:00Z, in 1900 to 8999.")
-        if strangers := values.keys() - self.site.rows.keys():
+        as_listed = tuple(values) == self.site.names  # nearly always, and then nothing needs looking up
+        if not as_listed and (strangers := values.keys() - self.site.rows.keys()):
             self.unknown |= strangers
             if len(strangers) == len(values):  # It must not pass for a heartbeat.
                 return self.receipt.note(index, None, "it names none of the site's sensors.")
         row = len(self.times_ms)
         self.times_ms.append(time_ms)
         try:
-            self.values[row] = list(map(values.get, self.site.names))
+            self.values[row] = list(values.values() if as_listed else map(values.get, self.site.names))
         except (TypeError, ValueError, OverflowError):
             self.values[row], self.quality[row] = zip(
                 *(self._cell(index, name, values.get(name)) for name in self.site.names), strict=True

@@ -4,8 +4,9 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
+import msgspec
 from sqlalchemy import Connection, Engine
 
 from firedamp.runtime import metrics
@@ -57,8 +58,9 @@ class Broker(ABC):
         self._throttle = Throttle(engine, Gathering(self.post).post)
 
     async def submit(self, site: str, message: Message) -> None:
-        message_id = hashlib.blake2b(encode((site, message)), digest_size=12).hexdigest()
-        record = Outgoing(entry_topic(message).name, site, encode(Envelope(id=message_id, site=site, body=message)))
+        body: Any = msgspec.Raw(encode(message))  # once, for both the id and the record
+        message_id = hashlib.blake2b(encode((site, body)), digest_size=12).hexdigest()
+        record = Outgoing(entry_topic(message).name, site, encode(Envelope(id=message_id, site=site, body=body)))
         if isinstance(message, Received):
             await self._throttle.post(record, message.backfill)
         else:

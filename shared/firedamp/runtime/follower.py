@@ -89,8 +89,14 @@ class Follower:
         if fetched:
             busy_s = time.monotonic() - started_s
             metrics.batch_seconds.labels(self.service.name).observe(busy_s)
-            if not any(map(_is_bulk, fetched.values())):
-                await asyncio.sleep(max(PACE_S - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s)))
+            await asyncio.sleep(self._rest_s(fetched, busy_s))
+
+    def _rest_s(self, fetched: Mapping[int, list[Record]], busy_s: float) -> float:
+        sizes = [[len(record.value) for record in records] for records in fetched.values()]
+        if max(map(sum, sizes)) >= FETCH_BYTES // 2:  # a backlog
+            return 0
+        pace_s = 0 if max(map(max, sizes)) >= FETCH_BYTES // 16 else PACE_S  # a backfill's sender waits for this
+        return max(pace_s - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s))
 
     async def _work(self, job: Callable[[], T]) -> T:
         def or_forget() -> T:
@@ -147,8 +153,3 @@ class Follower:
         partition = self.partitions[number]
         expected = fetched or (Tick in self.topic.types and partition.hosts)
         return max(0, now_ms() - partition.last_sent_ms) if expected and partition.last_sent_ms else 0
-
-
-def _is_bulk(records: list[Record]) -> bool:
-    """Then more is likely to be waiting, and a rest would gain nothing."""
-    return sum(len(record.value) for record in records) >= FETCH_BYTES // 2
