@@ -42,7 +42,8 @@ class Mines:
     def look_for(self, site, meter, due_s):
         client = Client(self.firedamp.api)
         while time.monotonic() - due_s < GIVE_UP_S:
-            time.sleep(LOOK_EVERY_S)
+            # Less often as the wait grows, or the looking would itself be what overloads the machine.
+            time.sleep(max(LOOK_EVERY_S, (time.monotonic() - due_s) / 4))
             items = json.loads(client.ask(f"/v1/sites/{site}/alarms?kind=limit&sensor={meter}"))["items"]
             if any(alarm["severity"] == "alarm" for alarm in items):
                 break
