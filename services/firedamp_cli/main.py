@@ -1,5 +1,6 @@
 """The `firedamp` command. Each subcommand is a module of `commands`, imported only when it runs."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -35,6 +36,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Our matrices are small. Further BLAS threads only spin, on the cores that reading and writing need.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         command: click.Command = import_module(f"firedamp_cli.commands.{cmd_name.replace('-', '_')}").command
         return command
 
