@@ -33,6 +33,13 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS  # Faust fixes it at 1.5 s, for which a seek would have to wait
         return consumer
 
+    async def on_thread_stop(self) -> None:
+        try:
+            await super().on_thread_stop()
+        except asyncio.CancelledError:
+            # aiokafka lets this escape from a fetch that is waiting to retry, and then leaves its connections open.
+            await self._consumer._client.close()
+
     async def fetch_now(self) -> Any:
         """Left to itself the client fetches ahead, and would hand out next time only what had come just after this."""
         consumer = self._ensure_consumer()
