@@ -1,1 +1,18 @@
-"""The REST API, the console and the reports."""
+"""The REST API, the console and the reports.
+
+What users meet:
+
+    routes/          the JSON API
+    console/         the control room's pages
+    period_report/   the report of a shift, a day or any period
+    file_report/     report.html of `firedamp analyze`, which needs no server and no store
+
+What those are built from:
+
+    parameters.py    the site, sensor and period that a request names
+    bodies/          the shapes of requests and answers
+    status/          how a site stands now, and its grade
+    stretch.py       a stretch of a site's past, in charts
+    actions/         carrying out what people ask for
+    sign_in/         passwords, and the first start
+"""

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, FastAPI
 
 from firedamp import web
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp_reporting_api.console import mount_console
-from firedamp_reporting_api.first_start import welcome
 from firedamp_reporting_api.routes import (
     alarms,
     calibrations,
@@ -23,6 +22,7 @@ from firedamp_reporting_api.routes import (
     status,
     stream,
 )
+from firedamp_reporting_api.sign_in.first_start import welcome
 
 ROUTERS: tuple[APIRouter, ...] = (
     status.router,

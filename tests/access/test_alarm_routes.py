@@ -4,10 +4,10 @@ import pytest
 from sqlalchemy import exc
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Unavailable
+from firedamp.outages import Unavailable
 from firedamp.store import audit
 from firedamp.web import format_time
-from firedamp_reporting_api import actions
+from firedamp_reporting_api.actions import pipeline
 from tests.support.live import eventually, live
 from tests.support.mines import RESTING
 from tests.support.people import OTHER_SITE, PROMPT_SITE, audited, limit_alarm, ok, send, signed_in, with_token
@@ -17,7 +17,7 @@ SITE = "/v1/sites/small"
 
 @pytest.fixture(autouse=True)
 def patience_for_a_busy_machine(monkeypatch):
-    monkeypatch.setattr(actions, "PATIENCE_S", 60)
+    monkeypatch.setattr(pipeline, "PATIENCE_S", 60)
 
 
 def raise_alarm(mine, value=1.1):
@@ -97,7 +97,7 @@ def test_an_acknowledgement_made_while_the_grader_is_down_is_applied_when_it_ret
     path = ("ingest", "event-detector", "alert-grader", "reporting-api")
     with live(tmp_path, *path, sites=(PROMPT_SITE,)) as mine:
         alarm = raise_alarm(mine)
-    monkeypatch.setattr(actions, "PATIENCE_S", 0)
+    monkeypatch.setattr(pipeline, "PATIENCE_S", 0)
     with live(tmp_path, "reporting-api", sites=()) as mine:
         answer = mine.post(f"{alarm}/acknowledge", json={"comment": "Seen"})
         assert (answer.status_code, answer.json()["state"]) == (202, "unacknowledged")

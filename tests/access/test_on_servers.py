@@ -1,7 +1,7 @@
 import pytest
 
 from firedamp.runtime.cluster.backend import ClusterBackend
-from firedamp_reporting_api import actions
+from firedamp_reporting_api.actions import pipeline
 from tests.support.live import live
 from tests.support.people import PROMPT_SITE, browser, limit_alarm, ok, send, sign_in, signed_in
 from tests.support.servers import cluster_settings
@@ -11,7 +11,7 @@ SITE = "/v1/sites/small"
 
 @pytest.mark.servers
 def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
-    monkeypatch.setattr(actions, "PATIENCE_S", 60)
+    monkeypatch.setattr(pipeline, "PATIENCE_S", 60)
     backend = ClusterBackend(cluster_settings(cluster_env))
     with live(backend, "ingest", "event-detector", "alert-grader", "reporting-api", sites=(PROMPT_SITE,)) as mine:
         officer = signed_in(mine, "officer", "engineer")

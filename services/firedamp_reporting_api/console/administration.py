@@ -9,14 +9,14 @@ from firedamp.channels import CHANNELS
 from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between, out_of_service
 from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Paging
 from firedamp.web.paging import Pager
-from firedamp_reporting_api.calibration import MAX_MINUTES, MAX_NOTICE_MS
+from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
-from firedamp_reporting_api.meter_states import meter_states
+from firedamp_reporting_api.parameters import TheSite, sensor_of
 from firedamp_reporting_api.routes import destinations, models, people, records, setup
 from firedamp_reporting_api.routes.destinations import TheDestination
 from firedamp_reporting_api.routes.records import AuditFilters
-from firedamp_reporting_api.sites import TheSite, sensor_of
+from firedamp_reporting_api.status.meters import meter_states
 
 router = page_router()
 

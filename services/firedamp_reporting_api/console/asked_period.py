@@ -9,7 +9,7 @@ from firedamp.errors import InputError
 from firedamp.site import Site
 from firedamp.site.reports import Period
 from firedamp_reporting_api.console.page import TheScreen
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.parameters import TheSite
 
 MOST_DAYS = 1100
 _HOUR_MS = 3_600_000

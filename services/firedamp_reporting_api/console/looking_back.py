@@ -21,9 +21,9 @@ from firedamp.store.register import exceedances_between
 from firedamp.web import Paging
 from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router
-from firedamp_reporting_api.meter_states import meter_states
+from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report import as_csv, as_html, as_xlsx, gather_report
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()

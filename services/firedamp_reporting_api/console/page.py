@@ -18,7 +18,7 @@ from firedamp.alarms.lifecycle import possible_actions
 from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.pages.templating import environment
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.site import Site
 from firedamp.web import AnyCaller, TheBackend
 from firedamp.web.callers import doorkeeper

@@ -10,8 +10,8 @@ from firedamp.web import Paging
 from firedamp_reporting_api.console.face import look_at_face
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
+from firedamp_reporting_api.parameters import TheSite, current_site
 from firedamp_reporting_api.routes.alarms import ReadableAlarm
-from firedamp_reporting_api.sites import TheSite, current_site
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()

@@ -11,17 +11,16 @@ from firedamp.access import Caller
 from firedamp.alarms.lifecycle import ACTIONS, check_shelving, refusal
 from firedamp.clock import now_ms
 from firedamp.errors import Conflict, NotFound
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
 from firedamp.schemas.codec import decode
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.store import alarms as store
 from firedamp.web import AnyCaller, Page, Paging, TheBackend, TimeIn, format_time, require
-from firedamp_reporting_api import actions
-from firedamp_reporting_api.alarm_items import AlarmItem, GradeItem
-from firedamp_reporting_api.bodies import Body, Comment, Reason, example
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.sites import TheSite, current_site
+from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.bodies.alarms import AlarmItem, GradeItem
+from firedamp_reporting_api.bodies.base import Body, Comment, Reason, example
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite, current_site
 
 router = APIRouter(prefix="/v1", tags=["Alarms"])
 
@@ -115,34 +114,34 @@ def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging
         )
 
 
-@router.post("/alarms/{alarm_id}/acknowledge", responses=actions.NOT_APPLIED_YET)
+@router.post("/alarms/{alarm_id}/acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def acknowledge(
     found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
 ) -> AlarmItem:
     """Success means durable. Acknowledging again is recorded, changes nothing, and is no error."""
     if found.alarm.state == "acknowledged" or found.alarm.change == "acknowledged":
-        await actions.record(
+        await pipeline.record(
             backend, found.caller, found.site, "alarm.acknowledge_again", found.alarm.alarm_id, body.comment
         )
         return AlarmItem.of(found.site, found.alarm)
     return await _act(backend, found, "acknowledge", body, response)
 
 
-@router.post("/alarms/{alarm_id}/undo-acknowledge", responses=actions.NOT_APPLIED_YET)
+@router.post("/alarms/{alarm_id}/undo-acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def undo_acknowledge(
     found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
 ) -> AlarmItem:
     return await _act(backend, found, "undo_acknowledge", body, response)
 
 
-@router.post("/alarms/{alarm_id}/shelve", responses=actions.NOT_APPLIED_YET)
+@router.post("/alarms/{alarm_id}/shelve", responses=pipeline.NOT_APPLIED_YET)
 async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: Shelving) -> AlarmItem:
     """For one shift at most. If it worsens it sounds again, and the site's grade shows it all the same."""
     until_ms = body.until if body.minutes is None else now_ms() + round(body.minutes * 60_000)
     return await _act(backend, found, "shelve", body, response, until_ms)
 
 
-@router.post("/alarms/{alarm_id}/unshelve", responses=actions.NOT_APPLIED_YET)
+@router.post("/alarms/{alarm_id}/unshelve", responses=pipeline.NOT_APPLIED_YET)
 async def unshelve(
     found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
 ) -> AlarmItem:
@@ -164,15 +163,15 @@ async def _act(
         # Whatever the caller says, it cannot have seen a worsening that comes after this moment.
         seen_severity=body.seen_severity or alarm.severity,
     )
-    check_shelving(request, (await actions.read(backend, lambda db: current_site(db, site))).alarms)
+    check_shelving(request, (await pipeline.read(backend, lambda db: current_site(db, site))).alarms)
     if why_not := refusal(alarm, request):
         raise Conflict(why_not)
     details = {"what": alarm.what, "sensor": alarm.sensor, "action_id": request.action_id}
     details |= {"until": format_time(until_ms)} if until_ms else {}
-    entry = await actions.record(backend, caller, site, f"alarm.{action}", alarm.alarm_id, body.comment, **details)
+    entry = await pipeline.record(backend, caller, site, f"alarm.{action}", alarm.alarm_id, body.comment, **details)
     await entry.submit(request)
 
-    outcome = await actions.wait_for(backend, lambda db: _outcome(db, request))
+    outcome = await pipeline.wait_for(backend, lambda db: _outcome(db, request))
     if outcome is None:
         response.status_code = 202
     return AlarmItem.of(site, outcome or alarm)

@@ -8,11 +8,10 @@ from firedamp.clock import now_ms
 from firedamp.schemas.control import CalibrationDeclared
 from firedamp.store.meters import Calibration, calibrations, calibrations_between
 from firedamp.web import MayOperate, Page, Paging, TheBackend, TimeIn, TimeOut, format_time
-from firedamp_reporting_api import actions
-from firedamp_reporting_api.bodies import Body, Comment, Name, example
-from firedamp_reporting_api.calibration import MAX_MINUTES, MAX_NOTICE_MS, check_calibration, start_of
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.sites import TheSite, sensor_of
+from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, check_calibration, start_of
+from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status import gather_facts
 from firedamp_reporting_api.status.grade import exceedances
 
@@ -74,10 +73,10 @@ async def declare_calibration(
             already=any(other.sensor == name for other in unfinished),
         )
 
-    await actions.read(backend, check)
+    await pipeline.read(backend, check)
     details = {"start": format_time(start_ms), "end": format_time(end_ms), "test_gas": body.test_gas}
-    entry = await actions.record(backend, caller, site.site, "meter.calibrate", name, body.comment, **details)
+    entry = await pipeline.record(backend, caller, site.site, "meter.calibrate", name, body.comment, **details)
     await entry.submit(declared)
     row = Calibration(entry.entry_id, site.site, name, start_ms, end_ms, body.test_gas, caller.name, body.comment)
-    await actions.write(backend, lambda db: db.execute(calibrations.insert(), row._asdict()))
+    await pipeline.write(backend, lambda db: db.execute(calibrations.insert(), row._asdict()))
     return CalibrationItem.model_validate(row._asdict())

@@ -12,8 +12,8 @@ from firedamp.schemas.alarms import Priority
 from firedamp.store import audit, notifications
 from firedamp.store.notifications import Destination
 from firedamp.web import MayAdminister, Page, Paging, TheBackend, TimeOut
-from firedamp_reporting_api.bodies import Body, Comment, Name, example
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.parameters import TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}/destinations", tags=["Notifications"])
 

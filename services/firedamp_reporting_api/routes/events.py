@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 from sqlalchemy import Select, Table
 
 from firedamp.errors import NotFound
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.base import Severity
 from firedamp.schemas.detections import Unobserved
 from firedamp.schemas.networks import Network
@@ -19,11 +19,9 @@ from firedamp.store.register import exceedances, select_exceedances
 from firedamp.store.spans import overlapping
 from firedamp.store.unobserved import unobserved_between
 from firedamp.web import Page, Pager, Paging, TheBackend
-from firedamp_reporting_api.exports import CsvResponse, ItemT, download_list
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.result_items import EventItem, ExceedanceItem, UnobservedItem, mirror
-from firedamp_reporting_api.sites import TheSite
-from firedamp_reporting_api.spans import all_of
+from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, download_list
+from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, mirror
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Events"])
 
@@ -46,7 +44,7 @@ def _pages_of(
 async def _events(
     site: TheSite, backend: TheBackend, period: AnyPeriod, severity: Severity | None = None, order: Order = "oldest"
 ) -> Callable[[Pager], Page[EventItem]]:
-    query = select_events(site.site).where(overlapping(events, *all_of(period)))
+    query = select_events(site.site).where(overlapping(events, *period.span()))
     return _pages_of(backend, events, query, EventItem, order, severity=severity)
 
 
@@ -58,7 +56,7 @@ async def _exceedances(
     severity: Severity | None = None,
     order: Order = "oldest",
 ) -> Callable[[Pager], Page[ExceedanceItem]]:
-    query = select_exceedances(site.site, *all_of(period))
+    query = select_exceedances(site.site, *period.span())
     return _pages_of(backend, exceedances, query, ExceedanceItem, order, sensor=sensor, severity=severity)
 
 
@@ -101,7 +99,7 @@ def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Netw
 def get_recurrence(site: TheSite, backend: TheBackend, period: AnyPeriod) -> Recurrence:
     """Critical variables, and recurrent paths and edges, over the events that start in the period."""
     with backend.engine.connect() as connection:
-        return recurrence_between(connection, site, *all_of(period))
+        return recurrence_between(connection, site, *period.span())
 
 
 @router.get("/exceedances")
@@ -119,7 +117,7 @@ def export_exceedances(site: TheSite, fetch: Exceedances) -> CsvResponse:
 @router.get("/unobserved")
 def list_unobserved(site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging) -> Page[UnobservedItem]:
     """When each sensor gave no usable reading, oldest first. Without `start`, from the site's first reading."""
-    start_ms, end_ms = all_of(period)
+    start_ms, end_ms = period.span()
     with backend.engine.connect() as connection:
         if period.start_ms is None:
             start_ms = first_reading_ms(connection, site.site) or 0

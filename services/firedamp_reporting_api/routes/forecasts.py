@@ -10,10 +10,9 @@ from firedamp.schemas.forecasts import ForecastScore
 from firedamp.store.conditions import forecast_scores
 from firedamp.store.forecasts import forecast_of, forecasts, latest_forecast, select_forecasts
 from firedamp.web import Page, Pager, Paging, TheBackend
-from firedamp_reporting_api.exports import CsvResponse, download, every_page
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.result_items import ForecastItem, mirror
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.bodies.exports import CsvResponse, download, every_page
+from firedamp_reporting_api.bodies.results import ForecastItem, mirror
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Forecasts"])
 

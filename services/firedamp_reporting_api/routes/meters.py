@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import ServiceChanged
 from firedamp.schemas.control import MeterChanged
 from firedamp.site import Site
@@ -17,12 +17,11 @@ from firedamp.store import audit
 from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import WHOLE_FACE, MeterAction, MeterChange, meter_changes, out_of_service
 from firedamp.web import MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut
-from firedamp_reporting_api import actions, site_edits
-from firedamp_reporting_api.bodies import Name, Why, example
-from firedamp_reporting_api.meter_states import Meter, meter_states
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.site_edits import Document
-from firedamp_reporting_api.sites import TheSite, sensor_of
+from firedamp_reporting_api.actions import pipeline, site_edits
+from firedamp_reporting_api.actions.site_edits import Document
+from firedamp_reporting_api.bodies.base import Name, Why, example
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
+from firedamp_reporting_api.status.meters import Meter, meter_states
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Meters"])
 
@@ -71,24 +70,24 @@ async def move_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Move
         file["sensors"][sensor]["location"] = body.location
         file |= body.model_dump(include={"airflow"}, exclude_none=True)
 
-    draft = await actions.read(backend, lambda db: site_edits.draft(db, site.site, sensor, move))
-    entry = await actions.record(backend, caller, site.site, "meter.move", sensor, body.reason, location=body.location)
+    draft = await pipeline.read(backend, lambda db: site_edits.draft(db, site.site, sensor, move))
+    entry = await pipeline.record(backend, caller, site.site, "meter.move", sensor, body.reason, location=body.location)
     await entry.submit(MeterChanged(sensor=sensor))
 
     def finish(connection: Connection) -> ChangeItem:
         draft.publish(connection, caller, body.reason)
         return _keep(connection, entry.entry_id, caller, site, sensor, "move", body)
 
-    return await actions.write(backend, finish)
+    return await pipeline.write(backend, finish)
 
 
 @router.post("/sensors/{sensor:path}/replace")
 async def replace_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend) -> ChangeItem:
     """Its baseline starts again, and its calibration is due."""
     sensor_of(site, sensor)
-    entry = await actions.record(backend, caller, site.site, "meter.replace", sensor, body.reason)
+    entry = await pipeline.record(backend, caller, site.site, "meter.replace", sensor, body.reason)
     await entry.submit(MeterChanged(sensor=sensor))
-    return await actions.write(backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor, "replace", body))
+    return await pipeline.write(backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor, "replace", body))
 
 
 @router.post("/sensors/{sensor:path}/retire")
@@ -105,7 +104,7 @@ def retire_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, bac
         return _keep(connection, entry_id, caller, site, sensor, "retire", body)
 
 
-@router.post("/sensors/{sensor:path}/take-out-of-service", responses=actions.NOT_APPLIED_YET)
+@router.post("/sensors/{sensor:path}/take-out-of-service", responses=pipeline.NOT_APPLIED_YET)
 async def take_out_of_service(
     caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
 ) -> ChangeItem:
@@ -113,14 +112,14 @@ async def take_out_of_service(
     return await _change_service(backend, caller, site, sensor, False, body, response)
 
 
-@router.post("/sensors/{sensor:path}/return-to-service", responses=actions.NOT_APPLIED_YET)
+@router.post("/sensors/{sensor:path}/return-to-service", responses=pipeline.NOT_APPLIED_YET)
 async def return_to_service(
     caller: MayOperate, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
 ) -> ChangeItem:
     return await _change_service(backend, caller, site, sensor, True, body, response)
 
 
-@router.post("/close", responses=actions.NOT_APPLIED_YET)
+@router.post("/close", responses=pipeline.NOT_APPLIED_YET)
 async def close_face(
     caller: MayEngineer, site: TheSite, body: Why, backend: TheBackend, response: Response
 ) -> ChangeItem:
@@ -128,7 +127,7 @@ async def close_face(
     return await _change_service(backend, caller, site, None, False, body, response)
 
 
-@router.post("/reopen", responses=actions.NOT_APPLIED_YET)
+@router.post("/reopen", responses=pipeline.NOT_APPLIED_YET)
 async def reopen_face(
     caller: MayOperate, site: TheSite, body: Why, backend: TheBackend, response: Response
 ) -> ChangeItem:
@@ -151,15 +150,15 @@ async def _change_service(
         wall_ms=now_ms(),
         comment=why.reason,
     )
-    entry = await actions.record(backend, caller, site.site, name, sensor or site.site, why.reason)
+    entry = await pipeline.record(backend, caller, site.site, name, sensor or site.site, why.reason)
     if in_service:
         await entry.submit(change)
-    item = await actions.write(
+    item = await pipeline.write(
         backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor or WHOLE_FACE, action, why)
     )
     if not in_service:
         await entry.submit(change)
-    if not await actions.wait_for(backend, lambda db: _alarms_agree(db, site.site)):
+    if not await pipeline.wait_for(backend, lambda db: _alarms_agree(db, site.site)):
         response.status_code = 202
     return item
 

@@ -13,10 +13,10 @@ from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
 from firedamp.web import MayEngineer, Page, Paging, TheBackend, allow_body
 from firedamp.web.guard import check_nesting
-from firedamp_reporting_api import actions
-from firedamp_reporting_api.bodies import Body, Comment, Name, Reason, example
+from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.bodies.base import Body, Comment, Name, Reason, example
+from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.routes.setup import SetupItem
-from firedamp_reporting_api.sites import TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}/models", tags=["Models"])
 
@@ -86,8 +86,8 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
             reason = TypeAdapter(Comment).validate_python(form.get("reason", ""))
         except ValidationError:
             raise InputError("reason: this is too long, or is not text.") from None
-    await actions.write(backend, lambda db: setup_changes.add_model(db, caller, site.site, model, reason))
-    return _item(model, await actions.read(backend, lambda db: setups.published(db, site.site)))
+    await pipeline.write(backend, lambda db: setup_changes.add_model(db, caller, site.site, model, reason))
+    return _item(model, await pipeline.read(backend, lambda db: setups.published(db, site.site)))
 
 
 @router.post("/{action}")
@@ -100,7 +100,7 @@ async def change_model(
 ) -> SetupItem:
     """A shadow is scored beside the model in force, and sounds nothing. No restart is needed."""
     change = "roll_back" if action == "roll-back" else action
-    setup = await actions.change_setup(
+    setup = await pipeline.change_setup(
         backend, lambda db: setup_changes.change_model(db, caller, site.site, change, body.version, body.reason)
     )
     return SetupItem.of(setup)

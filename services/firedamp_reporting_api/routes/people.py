@@ -9,7 +9,7 @@ from firedamp.access import Role, Scope
 from firedamp.store import people, tokens
 from firedamp.web import MayAdministerAll, Page, Paging, TheBackend, TimeOut
 from firedamp.web.callers import doorkeeper
-from firedamp_reporting_api.bodies import Body, Comment, Name, example
+from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
 from firedamp_reporting_api.routes.session import Password
 
 router = APIRouter(prefix="/v1", tags=["Users and tokens"])

@@ -12,13 +12,11 @@ from firedamp.schemas.frames import Quality
 from firedamp.store import readings as store
 from firedamp.store.history.head import known
 from firedamp.web import Page, Paging, TheBackend, TimeOut
-from firedamp_reporting_api.bodies import example
-from firedamp_reporting_api.exports import Columns, CsvResponse, download_series
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.result_items import SummaryItem
-from firedamp_reporting_api.sites import TheSite, sensor_of
-from firedamp_reporting_api.spans import all_of, recent
-from firedamp_reporting_api.trends import Points, TrendItem, check_size, trend_response
+from firedamp_reporting_api.bodies.base import example
+from firedamp_reporting_api.bodies.exports import Columns, CsvResponse, download_series
+from firedamp_reporting_api.bodies.results import SummaryItem
+from firedamp_reporting_api.bodies.trends import Points, TrendItem, check_size, trend_response
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Readings"])
 
@@ -70,7 +68,7 @@ def get_reading_trend(
     """The lowest, highest and mean reading of each bucket. Without `start` and `end`, the last hour of readings."""
     check_size(points, len(sensors))
     with backend.engine.connect() as connection:
-        span = recent(connection, site.site, period)
+        span = period.recent_span(connection, site.site)
         return trend_response(store.reading_trend(connection, site.site, sensors, *span, points), *span)
 
 
@@ -80,7 +78,7 @@ def get_reading_summary(
 ) -> dict[str, SummaryItem]:
     """By sensor. Without `start` and `end`, over the whole history."""
     with backend.engine.connect() as connection:
-        summary = store.reading_summary(connection, site.site, sensors, *all_of(period))
+        summary = store.reading_summary(connection, site.site, sensors, *period.span())
     return {sensor: SummaryItem.model_validate(figures) for sensor, figures in summary.items()}
 
 
@@ -89,7 +87,7 @@ def list_frames(
     site: TheSite, backend: TheBackend, sensors: Sensors, period: AnyPeriod, paging: Paging
 ) -> Page[FrameItem]:
     """Every reading as it came, oldest first."""
-    start_ms, end_ms = all_of(period, paging)
+    start_ms, end_ms = period.span(paging)
     with backend.engine.connect() as connection:
         frames = store.read_frames(connection, site.site, sensors, start_ms, end_ms, paging.limit + 1)
     columns = zip(frames.times_ms.tolist(), frames.values.T.tolist(), frames.quality.T.tolist(), strict=True)
@@ -118,7 +116,7 @@ def list_readings_set_aside(
 @router.get("/readings.csv", response_class=CsvResponse)
 def export_readings(site: TheSite, backend: TheBackend, sensors: Sensors, period: AnyPeriod) -> CsvResponse:
     """A column of values for each sensor, then one of marks for each, which is empty for a good reading."""
-    start_ms, end_ms = all_of(period)
+    start_ms, end_ms = period.span()
 
     def read(from_ms: int, limit: int) -> tuple[Ints, Columns]:
         with backend.engine.connect() as connection:

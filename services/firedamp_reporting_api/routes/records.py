@@ -12,9 +12,8 @@ from firedamp.store import audit
 from firedamp.store.audit import audit_log
 from firedamp.store.handovers import Note, handover_notes
 from firedamp.web import MayAdministerAll, MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut
-from firedamp_reporting_api.bodies import Body, Reason, example
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 
 router = APIRouter(prefix="/v1", tags=["Records"])
 

@@ -7,12 +7,10 @@ from fastapi import APIRouter, Response
 from firedamp.schemas.base import Ints
 from firedamp.store import risk as store
 from firedamp.web import Page, Paging, TheBackend
-from firedamp_reporting_api.exports import Columns, CsvResponse, download_series
-from firedamp_reporting_api.periods import AnyPeriod
-from firedamp_reporting_api.result_items import RiskItem
-from firedamp_reporting_api.sites import TheSite
-from firedamp_reporting_api.spans import all_of, recent
-from firedamp_reporting_api.trends import Points, TrendItem, trend_response
+from firedamp_reporting_api.bodies.exports import Columns, CsvResponse, download_series
+from firedamp_reporting_api.bodies.results import RiskItem
+from firedamp_reporting_api.bodies.trends import Points, TrendItem, trend_response
+from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Risk"])
 
@@ -31,7 +29,7 @@ def get_risk_trend(site: TheSite, backend: TheBackend, period: AnyPeriod, points
     For trigger and warning, `high` says whether it was on at all in a bucket, and `mean` for what share of it.
     """
     with backend.engine.connect() as connection:
-        span = recent(connection, site.site, period)
+        span = period.recent_span(connection, site.site)
         return trend_response(store.risk_trend(connection, site.site, *span, points), *span)
 
 
@@ -39,13 +37,13 @@ def get_risk_trend(site: TheSite, backend: TheBackend, period: AnyPeriod, points
 def list_risk_frames(site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging) -> Page[RiskItem]:
     """Oldest first, each with the versions behind it."""
     with backend.engine.connect() as connection:
-        frames = store.read_risk(connection, site.site, *all_of(period, paging), paging.limit + 1)
+        frames = store.read_risk(connection, site.site, *period.span(paging), paging.limit + 1)
     return paging.page(list(map(RiskItem.model_validate, frames)), lambda item: [item.time])
 
 
 @router.get("/risk.csv", response_class=CsvResponse)
 def export_risk(site: TheSite, backend: TheBackend, period: AnyPeriod) -> CsvResponse:
-    start_ms, end_ms = all_of(period)
+    start_ms, end_ms = period.span()
 
     def read(from_ms: int, limit: int) -> tuple[Ints, Columns]:
         with backend.engine.connect() as connection:

@@ -11,8 +11,8 @@ from firedamp.store import audit, people, sessions
 from firedamp.store.people import User
 from firedamp.web import AnyCaller, TheBackend
 from firedamp.web.callers import SESSION_COOKIE, doorkeeper
-from firedamp_reporting_api.bodies import Body, Name, example
-from firedamp_reporting_api.sign_in import browser_pass, sign_in
+from firedamp_reporting_api.bodies.base import Body, Name, example
+from firedamp_reporting_api.sign_in.passwords import browser_pass, sign_in
 
 router = APIRouter(prefix="/v1/session", tags=["Session"])
 

@@ -12,9 +12,9 @@ from firedamp.site.loader import MAX_SITE_BYTES
 from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
 from firedamp.web import MayEngineer, MayRead, Page, Paging, TheBackend, TimeIn, TimeOut, require
-from firedamp_reporting_api import actions, site_edits
-from firedamp_reporting_api.bodies import Body, Reason, example
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.actions import pipeline, site_edits
+from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.parameters import TheSite
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Sites"])
 
@@ -132,7 +132,7 @@ async def change_limits(caller: MayEngineer, site: str, sensor: str, body: NewLi
         draft = site_edits.draft(connection, site, sensor, lambda file: file["sensors"][sensor].update(limits))
         return draft.publish(connection, caller, body.reason)
 
-    return SetupItem.of(await actions.change_setup(backend, publish))
+    return SetupItem.of(await pipeline.change_setup(backend, publish))
 
 
 @router.get("/file")
@@ -155,7 +155,7 @@ async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, b
             require(caller, "administer", site)
         return setup_changes.publish_site(connection, caller, body.text, body.reason, body.base_version)
 
-    return SetupItem.of(await actions.change_setup(backend, publish))
+    return SetupItem.of(await pipeline.change_setup(backend, publish))
 
 
 @router.get("/history")

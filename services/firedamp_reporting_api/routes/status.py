@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from firedamp.clock import now_ms
 from firedamp.web import AnyCaller, Page, Paging, TheBackend
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.status import SiteStatus, SiteSummary, overview, site_status
 
 router = APIRouter(prefix="/v1", tags=["Status"])

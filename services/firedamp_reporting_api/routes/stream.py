@@ -10,11 +10,12 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import OUTAGES, Backend
+from firedamp.outages import OUTAGES
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.codec import encode
 from firedamp.web import AnyCaller, TheBackend, format_time
 from firedamp.web.callers import doorkeeper
-from firedamp_reporting_api.sites import TheSite
+from firedamp_reporting_api.parameters import TheSite
 
 PING_S = 5.0
 MAX_STREAMS = 100  # for each caller, in each process

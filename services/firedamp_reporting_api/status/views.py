@@ -12,8 +12,8 @@ from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.site import Site
 from firedamp.store import setups
 from firedamp.web import TimeOut
-from firedamp_reporting_api.alarm_items import GradeItem
-from firedamp_reporting_api.bodies import example
+from firedamp_reporting_api.bodies.alarms import GradeItem
+from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.status.facts import Facts, gather_facts
 from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, sensor_condition
 

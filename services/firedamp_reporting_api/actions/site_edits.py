@@ -11,7 +11,7 @@ from firedamp.access import Caller
 from firedamp.site import parse_site
 from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
-from firedamp_reporting_api.sites import sensor_of
+from firedamp_reporting_api.parameters import sensor_of
 
 Document = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""The rules of a declared calibration, and when a meter's next one is due."""
+"""The rules of a declared calibration."""
 
 from firedamp.errors import Conflict, InputError
 from firedamp.schemas.control import CalibrationDeclared
@@ -7,7 +7,6 @@ from firedamp.site import Sensor
 MAX_MINUTES = 15
 MAX_NOTICE_MS = 3_600_000
 CLOCK_SLACK_MS = 5000  # a start of "now" is a little behind by the time that it arrives
-METHANE_EVERY_DAYS = 31
 # Readings up to the test gas sound nothing, so a gas that is declared too high would blind the meter.
 _MAX_GAS_IN_LIMITS = 3
 _USUAL_METHANE_GAS = 3.0
@@ -35,13 +34,3 @@ def check_calibration(declared: CalibrationDeclared, sensor: Sensor, *, exceedin
         raise Conflict(f"{declared.sensor} is at its limit now. A calibration is declared before the gas is applied.")
     if already:
         raise Conflict(f"A calibration of {declared.sensor} is already declared. Let it end first.")
-
-
-def due_ms(sensor: Sensor, calibrated_ms: int | None, replaced_ms: int | None) -> int | None:
-    """None if the meter needs no calibration, or none of it is on record. A new meter is due at once."""
-    every_days = sensor.calibrate_every_days or (METHANE_EVERY_DAYS if sensor.subsystem == "methane" else None)
-    if every_days is None:
-        return None
-    if replaced_ms is not None and replaced_ms > (calibrated_ms or 0):
-        return replaced_ms
-    return None if calibrated_ms is None else calibrated_ms + round(min(every_days, 36_500) * 86_400_000)

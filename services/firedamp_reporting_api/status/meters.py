@@ -3,10 +3,11 @@
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from firedamp.site import Site
+from firedamp.site import Sensor, Site
 from firedamp.store.meters import WHOLE_FACE, last_calibrated_ms, last_replaced_ms, out_of_service
 from firedamp.web import TimeOut
-from firedamp_reporting_api.calibration import due_ms
+
+METHANE_EVERY_DAYS = 31
 
 
 class Outage(BaseModel, from_attributes=True):
@@ -29,10 +30,8 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
     calibrated, replaced = last_calibrated_ms(connection, site.site, now_ms), last_replaced_ms(connection, site.site)
     meters = []
     for name, sensor in site.sensors.items():
-        due, outage = (
-            due_ms(sensor, calibrated.get(name), replaced.get(name)),
-            outages.get(name) or outages.get(WHOLE_FACE),
-        )
+        due = due_ms(sensor, calibrated.get(name), replaced.get(name))
+        outage = outages.get(name) or outages.get(WHOLE_FACE)
         meters.append(
             Meter(
                 sensor=name,
@@ -44,3 +43,13 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
             )
         )
     return meters
+
+
+def due_ms(sensor: Sensor, calibrated_ms: int | None, replaced_ms: int | None) -> int | None:
+    """None if the meter needs no calibration, or none of it is on record. A new meter is due at once."""
+    every_days = sensor.calibrate_every_days or (METHANE_EVERY_DAYS if sensor.subsystem == "methane" else None)
+    if every_days is None:
+        return None
+    if replaced_ms is not None and replaced_ms > (calibrated_ms or 0):
+        return replaced_ms
+    return None if calibrated_ms is None else calibrated_ms + round(min(every_days, 36_500) * 86_400_000)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from firedamp.errors import InputError
 from firedamp.store.history.statistics import Trend
 from firedamp.web import TimeOut, format_time
-from firedamp_reporting_api.bodies import example
+from firedamp_reporting_api.bodies.base import example
 
 MAX_POINTS = 2000
 MAX_TREND_VALUES = 500_000  # points times sensors

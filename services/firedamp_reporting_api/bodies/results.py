@@ -8,7 +8,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, c
 
 from firedamp.schemas.base import Direction, Floats, Ints, Severity
 from firedamp.web import TimeOut
-from firedamp_reporting_api.bodies import example
+from firedamp_reporting_api.bodies.base import example
 
 
 class Item(BaseModel):

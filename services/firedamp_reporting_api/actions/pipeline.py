@@ -11,7 +11,8 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
-from firedamp.runtime.service import Backend, Unavailable
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.setups import announcement
 from firedamp.schemas.base import Message
 from firedamp.store import audit

@@ -9,7 +9,7 @@ from firedamp.alarms.lifecycle import possible_actions
 from firedamp.schemas.alarms import Action, Alarm, AlarmKind, AlarmState, Change, Priority
 from firedamp.schemas.grades import ForecastGrade, Grade
 from firedamp.web import TimeOut
-from firedamp_reporting_api.bodies import example
+from firedamp_reporting_api.bodies.base import example
 
 
 class AlarmItem(BaseModel):

@@ -1,0 +1,1 @@
+"""The shapes of requests and answers that several routes share, as JSON and as CSV."""
