@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
 from firedamp.store.forecasts import latest_forecast

@@ -10,7 +10,7 @@ import click
 from sqlalchemy import URL, Connection
 
 from firedamp.errors import InputError
-from firedamp.runtime.service import OUTAGES, describe_outage
+from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.migrate import upgrade

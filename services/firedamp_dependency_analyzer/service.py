@@ -4,6 +4,4 @@ from firedamp.runtime.service import Service
 from firedamp.store.networks import record_networks
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 
-SERVICE = Service(
-    name=DependencyAnalyzer.name, stage=DependencyAnalyzer, follows="readings", record=record_networks, patience_s=5
-)
+SERVICE = Service(DependencyAnalyzer.name, DependencyAnalyzer, recorders=(record_networks,), patience_s=5)

@@ -7,10 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 from firedamp.errors import InputError
+from firedamp.outages import Unavailable
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import Unavailable
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.topics import TOPICS
 from firedamp.store.setups import publish_site

@@ -10,9 +10,9 @@ from threading import Event
 import httpx
 import numpy as np
 
+from firedamp.outages import OUTAGES
 from firedamp.runtime.host import read_checkpoint
 from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import OUTAGES
 from firedamp.schemas.blocks import take
 from firedamp.site import parse_site
 from firedamp.store.progress import checkpoints

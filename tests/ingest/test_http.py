@@ -9,7 +9,7 @@ import uvicorn
 from click.testing import CliRunner
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Unavailable
+from firedamp.outages import Unavailable
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import LimitState

@@ -7,7 +7,7 @@ import pytest
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
-from firedamp.runtime.service import Unavailable
+from firedamp.outages import Unavailable
 from firedamp_ingest.sources import spool
 from firedamp_ingest.sources.body import read_body
 from firedamp_ingest.sources.spool import Courier, Spool

@@ -44,7 +44,7 @@ class Tally(Stage[Count]):
 
 
 def tally_service(record):
-    return Service("tally", Tally, "readings", record)
+    return Service("tally", Tally, recorders=(record,))
 
 
 def counts(envelopes):

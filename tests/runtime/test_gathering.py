@@ -1,7 +1,7 @@
 import asyncio
 
+from firedamp.outages import Unavailable
 from firedamp.runtime.gathering import Gathering
-from firedamp.runtime.service import Unavailable
 
 
 def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome():

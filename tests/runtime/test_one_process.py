@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from firedamp.clock import now_ms
+from firedamp.outages import Unavailable
 from firedamp.runtime import duties, follower, throttle
-from firedamp.runtime.service import Service, Unavailable
+from firedamp.runtime.service import Service
 from firedamp.schemas.ingest import Received
+from firedamp.schemas.topics import RECEIVED
 from firedamp.store import progress
 from firedamp.store.setups import publish_site
 from tests.runtime.tally import Tally
@@ -37,7 +39,7 @@ def test_a_failing_stage_raises_a_system_alarm_and_stops_no_limit_alarm(tmp_path
             assert mended.is_set()
             return super().step(state, message)
 
-    with live(tmp_path, *LIMIT_PATH, Service("tally", Failing, "readings"), watched=["tally"]) as client:
+    with live(tmp_path, *LIMIT_PATH, Service("tally", Failing), watched=["tally"]) as client:
         results = client.watch("small")
         send(client, 0, [0.3, 1.6])
         eventually(lambda: active(client, "limit"))
@@ -58,7 +60,7 @@ def test_a_stage_that_hangs_fails_the_health_check_and_stops_no_limit_alarm(tmp_
             released.wait()
             return []
 
-    with live(tmp_path, *LIMIT_PATH, Service("tally", Hanging, "readings")) as client:
+    with live(tmp_path, *LIMIT_PATH, Service("tally", Hanging)) as client:
         try:
             send(client, 0, [1.6])
             eventually(lambda: active(client, "limit"))
@@ -108,7 +110,7 @@ def test_a_flooding_site_is_held_back_while_others_pass(tmp_path, monkeypatch):
                 released.wait()
             return []
 
-    slow_ingest = Service("ingest", SlowIngest, "received")
+    slow_ingest = Service("ingest", SlowIngest, RECEIVED)
 
     def received(first, count, backfill):
         cells = np.zeros((1, count))

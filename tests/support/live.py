@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from firedamp.runtime.broker import Broker
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.runner import Runner
 from firedamp.store.migrate import upgrade
@@ -94,7 +94,7 @@ class Live(TestClient):
 @contextmanager
 def live(where, *services, sites=(SMALL_SITE,), watched=(), ready=True):
     """Services, by name or as objects; all seven if none are given. `where` is a folder or a backend."""
-    backend = where if isinstance(where, Broker) else LocalBackend(where)
+    backend = where if isinstance(where, Backend) else LocalBackend(where)
     upgrade(backend.engine)
     with backend.engine.begin() as connection:
         for text in sites:

@@ -9,14 +9,14 @@ from uuid import uuid4
 import structlog
 from sqlalchemy import Connection
 
-from firedamp.channels import channel_named
-from firedamp.channels.base import Channel, Notice, Outcome
+from firedamp.channels import CHANNELS, channel_named
+from firedamp.channels.base import Notice, Outcome
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.store.progress import limit_idle_time
 from firedamp_alert_grader.notifications import outbox
-from firedamp_alert_grader.notifications.outbox import Lease
+from firedamp_alert_grader.notifications.outbox import Lease, Receiver
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -71,22 +71,21 @@ class Sender:
             await asyncio.sleep(_TIDY_EVERY_S)
 
     async def _serve(self, lease: Lease) -> None:
-        destination = await self._store(outbox.claim, lease, now_ms(), now_ms() + self.lease_ms)
-        if destination is None:
+        receiver = await self._store(outbox.claim, lease, now_ms(), now_ms() + self.lease_ms)
+        if receiver is None:
             return
-        channel = channel_named(destination.channel)(destination.address, destination.secret)
         failing_since_ms, pause_ms = None, 0
-        if not await self._send_round(lease, channel):
+        if not await self._send_round(lease, receiver):
             # Pausing for as long as it has been failing doubles the pause each time.
-            failing_since_ms = destination.failing_since_ms or now_ms()
+            failing_since_ms = receiver.failing_since_ms or now_ms()
             pause_ms = min(max(now_ms() - failing_since_ms, self.shortest_pause_ms), self.longest_pause_ms)
         await self._store(outbox.release, lease, failing_since_ms, now_ms() + pause_ms)
 
-    async def _send_round(self, lease: Lease, channel: Channel) -> bool:
+    async def _send_round(self, lease: Lease, receiver: Receiver) -> bool:
         """Whether all went well. A notice that is refused holds up only its own alarm."""
         refused: set[str] = set()
         while notice := await self._store(outbox.next_notice, lease, refused):
-            outcome = await self._send_under_lease(lease, channel, notice)
+            outcome = await self._send_under_lease(lease, receiver, notice)
             await self._store(outbox.note_attempt, lease, notice, outcome, now_ms())
             if not outcome.delivered:
                 log.warning("delivery failed", destination=lease.destination_id, id=notice.id, result=outcome.result)
@@ -95,17 +94,17 @@ class Sender:
                 break
         return not refused
 
-    async def _send_under_lease(self, lease: Lease, channel: Channel, notice: Notice) -> Outcome:
-        sending = asyncio.ensure_future(channel.send(notice))
+    async def _send_under_lease(self, lease: Lease, receiver: Receiver, notice: Notice) -> Outcome:
+        sending = asyncio.create_task(_send(receiver, notice))
+        renew_every_s = self.lease_ms / 1000 / 3
         try:
-            while not (await asyncio.wait([sending], timeout=self.lease_ms / 3000))[0]:
+            while True:
+                await asyncio.wait([sending], timeout=renew_every_s)
+                if sending.done():
+                    return sending.result()
                 await self._renew(lease)
         finally:
             sending.cancel()
-        if error := sending.exception():
-            # One channel's fault must not end the process that raises alarms, and its text may quote the address.
-            return Outcome(False, f"Could not send: {type(error).__name__}", answered=False)
-        return sending.result()
 
     async def _renew(self, lease: Lease) -> bool:
         return await self._store(outbox.renew, lease, now_ms() + self.lease_ms)
@@ -117,3 +116,13 @@ class Sender:
                 return query(connection, *args, **kwargs)
 
         return await asyncio.to_thread(in_transaction)
+
+
+async def _send(receiver: Receiver, notice: Notice) -> Outcome:
+    """A channel that is faulty, or gone after a roll-back, must not end the process that raises alarms."""
+    if receiver.channel not in CHANNELS:
+        return Outcome(False, f"This release has no channel '{receiver.channel}'", answered=False)
+    try:
+        return await channel_named(receiver.channel)(receiver.address, receiver.secret).send(notice)
+    except Exception as error:  # its text may quote the address
+        return Outcome(False, f"Could not send: {type(error).__name__}", answered=False)

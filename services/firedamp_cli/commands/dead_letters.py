@@ -6,7 +6,7 @@ from typing import BinaryIO, TypeVar
 import click
 
 from firedamp.errors import InputError, NotFound
-from firedamp.runtime.broker import Broker
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode
@@ -30,11 +30,11 @@ def command() -> None:
 def list_letters(data: Path | None) -> None:
     """Oldest first. An id is the topic, partition and offset that the message came from, and who refused it."""
 
-    async def rows(broker: Broker) -> list[tuple[str, ...]]:
-        letters = (decode(record.value, Envelope[DeadLetter]) async for record in broker.read(DEAD_LETTERS.name))
+    async def rows(backend: Backend) -> list[tuple[str, ...]]:
+        letters = (decode(record.value, Envelope[DeadLetter]) async for record in backend.read(DEAD_LETTERS.name))
         return list({e.id: (e.id, format_time(e.body.wall_ms), e.site, e.body.reason) async for e in letters}.values())
 
-    print_table(("id", "time", "site", "reason"), _with_broker(data, rows))
+    print_table(("id", "time", "site", "reason"), _with_backend(data, rows))
 
 
 @command.command()
@@ -42,7 +42,7 @@ def list_letters(data: Path | None) -> None:
 @data_option
 def show(letter_id: str, data: Path | None) -> None:
     """Write the message as it was to standard output."""
-    click.echo(_with_broker(data, lambda broker: _find(broker, [letter_id]))[0].body.value, nl=False)
+    click.echo(_with_backend(data, lambda backend: _find(backend, [letter_id]))[0].body.value, nl=False)
 
 
 @command.command()
@@ -55,28 +55,28 @@ def resend(letter_ids: tuple[str, ...], mended: BinaryIO | None, data: Path | No
     if value is not None and (len(letter_ids) > 1 or len(value) == INPUT.max_record_bytes):
         raise InputError(f"--mended replaces one message, with less than {INPUT.max_record_bytes:,} bytes.")
 
-    async def send(broker: Broker) -> None:
-        letters = await _find(broker, list(letter_ids))
-        await broker.post([Outgoing(e.body.topic, e.site, e.body.value if value is None else value) for e in letters])
+    async def send(backend: Backend) -> None:
+        letters = await _find(backend, list(letter_ids))
+        await backend.post([Outgoing(e.body.topic, e.site, e.body.value if value is None else value) for e in letters])
 
-    _with_broker(data, send)
+    _with_backend(data, send)
     click.echo(f"Sent {len(letter_ids)} again.")
 
 
-async def _find(broker: Broker, letter_ids: list[str]) -> list[Envelope[DeadLetter]]:
-    letters = (decode(record.value, Envelope[DeadLetter]) async for record in broker.read(DEAD_LETTERS.name))
+async def _find(backend: Backend, letter_ids: list[str]) -> list[Envelope[DeadLetter]]:
+    letters = (decode(record.value, Envelope[DeadLetter]) async for record in backend.read(DEAD_LETTERS.name))
     found = {letter.id: letter async for letter in letters if letter.id in letter_ids}
     if missing := [letter_id for letter_id in letter_ids if letter_id not in found]:
         raise NotFound(f"There is no dead letter {missing[0]}. 'firedamp dead-letters list' shows them.")
     return [found[letter_id] for letter_id in letter_ids]
 
 
-def _with_broker(data: Path | None, use: Callable[[Broker], Awaitable[T]]) -> T:
-    async def and_close(broker: Broker) -> T:
+def _with_backend(data: Path | None, use: Callable[[Backend], Awaitable[T]]) -> T:
+    async def and_close(backend: Backend) -> T:
         try:
-            return await use(broker)
+            return await use(backend)
         finally:
-            await broker.close()
+            await backend.close()
 
     database_url(data)  # refuses a folder without a database, rather than make one there
     with reporting_outages():

@@ -12,8 +12,9 @@ import click
 from firedamp.access import ALL_SITES, Caller
 from firedamp.errors import InputError
 from firedamp.pages.wording import clock, counted
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.process import listen
-from firedamp.runtime.service import Backend, Service
+from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm

@@ -11,7 +11,7 @@ from fastapi import FastAPI, HTTPException, Request
 from firedamp import web
 from firedamp.clock import now_ms
 from firedamp.errors import NotFound
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import Readings
 from firedamp_ingest.sources.allowance import Allowance
 from firedamp_ingest.sources.body import MAX_BODY_BYTES, SMALL_BODY_BYTES, Receipt, read_aside

@@ -12,7 +12,9 @@ from itertools import groupby
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
-from firedamp.runtime.service import Backend, Record, Unavailable
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import Backend
+from firedamp.runtime.records import Record
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site

@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import Engine
 
-from firedamp.runtime.service import OUTAGES, Unavailable
+from firedamp.outages import OUTAGES, Unavailable
 from firedamp.site import Site
 from firedamp.store.setups import current_setups, stored_site
 

@@ -13,7 +13,8 @@ from prometheus_client import Counter
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
-from firedamp.runtime.service import Backend, Unavailable
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.ingest import Received

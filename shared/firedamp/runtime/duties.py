@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from firedamp.clock import now_ms
-from firedamp.runtime.broker import Broker
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.follower import Follower
 from firedamp.runtime.records import Outgoing
 from firedamp.runtime.setups import announcement
@@ -20,20 +20,20 @@ ANNOUNCE_S = 0.25
 WATCH_S = 5
 
 
-async def send_ticks(broker: Broker, follower: Follower) -> None:
+async def send_ticks(backend: Backend, follower: Follower) -> None:
     """Each process ticks for the partitions that it holds, so a stage notices silence with all others down."""
     while True:
         await asyncio.sleep(TICK_S)
         tick = Tick(wall_ms=now_ms())
         if held := [number for number, partition in follower.partitions.items() if partition.hosts]:
-            await broker.post([_to_every_site(follower, number, tick) for number in held])
+            await backend.post([_to_every_site(follower, number, tick) for number in held])
 
 
 class Announcer:
     """Announces each site's setup once when it starts, and then each change. A stage ignores what it already has."""
 
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._announced: dict[str, int] = {}
 
     async def keep_announcing(self) -> None:
@@ -44,19 +44,19 @@ class Announcer:
     async def announce(self) -> None:
         for setup in await asyncio.to_thread(self._current):
             if self._announced.get(setup.site) != setup.revision:
-                await self._broker.submit(setup.site, announcement(setup))
+                await self._backend.submit(setup.site, announcement(setup))
                 self._announced[setup.site] = setup.revision
 
     def _current(self) -> list[SetupRecord]:
-        with self._broker.engine.connect() as connection:
+        with self._backend.engine.connect() as connection:
             return current_setups(connection)
 
 
-async def watch_stages(broker: Broker, follower: Follower, services: Sequence[str]) -> None:
+async def watch_stages(backend: Backend, follower: Follower, services: Sequence[str]) -> None:
     """Runs beside the alert grader. A site is in the same partition of every topic, so partitions match up."""
 
     def read_cursors() -> dict[tuple[str, int], Cursor]:
-        with broker.engine.connect() as connection:
+        with backend.engine.connect() as connection:
             return {(cursor.service, cursor.partition): cursor for cursor in all_cursors(connection)}
 
     started_ms = now_ms()
@@ -76,7 +76,7 @@ async def watch_stages(broker: Broker, follower: Follower, services: Sequence[st
             if trouble or (service, number) not in said_well
         ]
         if records:
-            await broker.post(records)
+            await backend.post(records)
         said_well = {place for place, trouble in troubles.items() if trouble is None}
 
 

@@ -16,15 +16,16 @@ from typing import TypeVar
 import structlog
 
 from firedamp.clock import now_ms
+from firedamp.outages import OUTAGES
 from firedamp.runtime import metrics
-from firedamp.runtime.broker import FETCH_BYTES, Broker, Result
-from firedamp.runtime.partition import Bounds, Outcome, Partition
-from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import OUTAGES, Record, Service
+from firedamp.runtime.backend import FETCH_BYTES, Backend, Result
+from firedamp.runtime.partition import Outcome, Partition
+from firedamp.runtime.records import Bounds, Outgoing, Record
+from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
 from firedamp.schemas.codec import encode
 from firedamp.schemas.control import Tick
-from firedamp.schemas.topics import TOPICS, routes
+from firedamp.schemas.topics import routes
 from firedamp.store.progress import Fenced, limit_idle_time
 
 PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
@@ -37,14 +38,14 @@ log = structlog.get_logger()
 
 
 class Follower:
-    def __init__(self, service: Service, broker: Broker) -> None:
-        assert service.follows is not None
-        self.service, self.topic = service, TOPICS[service.follows]
+    def __init__(self, service: Service, backend: Backend) -> None:
+        self.service, self.topic = service, service.follows
         self.partitions: dict[int, Partition] = {}
         self.ready = False
         self._moved_s = time.monotonic()
         self._beat_ms = 0
-        self._engine, self._feed, self._setups = broker.engine, broker.feed(service), SetupSource(broker.engine)
+        self._engine, self._setups = backend.engine, SetupSource(backend.engine)
+        self._feed = backend.feed(service.name, service.follows)
         self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
 
     @property
@@ -136,7 +137,7 @@ class Follower:
             limit_idle_time(connection)
             for number in sorted(self.partitions if beat_due else fetched):
                 self.partitions[number].commit(connection, wall_ms, lags_ms[number], stopping=stopping)
-            if outcome.said and self.service.record:
+            if outcome.said:
                 self.service.record(connection, outcome.said)
 
         if beat_due:

@@ -10,13 +10,12 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
-from firedamp.runtime.broker import FETCH_BYTES, FETCH_WAIT_S, Broker, Result
-from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing, Place
-from firedamp.runtime.service import OUTAGES, Record, Service, Unavailable, Unfinished
+from firedamp.outages import OUTAGES, Unavailable
+from firedamp.runtime.backend import FETCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
+from firedamp.runtime.records import Bounds, Outgoing, Place, Record
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS
+from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, Topic
 from firedamp.store import log
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
@@ -28,7 +27,7 @@ _KEPT = {topic.name: topic for topic in (RECEIVED, READINGS, SIGNALS, DEAD_LETTE
 _BOUNDS = Bounds("local", 0, 2**63 - 1)
 
 
-class LocalBackend(Broker):
+class LocalBackend(Backend):
     ends_on_error = False  # a failing scorer must not take the limit alarms down with it
 
     def __init__(self, folder: Path) -> None:
@@ -53,8 +52,8 @@ class LocalBackend(Broker):
         self.wake({record.topic for record in records})
         return [Place(0, offset + back) for back in range(1 - len(records), 1)]
 
-    def feed(self, service: Service) -> "_Feed":
-        self._feeds.append(_Feed(self, service))
+    def feed(self, service: str, topic: Topic) -> "_Feed":
+        self._feeds.append(_Feed(self, service, topic))
         return self._feeds[-1]
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
@@ -114,8 +113,8 @@ class LocalBackend(Broker):
 
 
 class _Feed:
-    def __init__(self, backend: LocalBackend, service: Service) -> None:
-        self._backend, self.service, self.topic = backend, service.name, str(service.follows)
+    def __init__(self, backend: LocalBackend, service: str, topic: Topic) -> None:
+        self._backend, self.service, self.topic = backend, service, topic.name
         self.news = asyncio.Event()
         self._written: set[str] = set()
 

@@ -8,15 +8,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import NamedTuple
 
 import structlog
 from sqlalchemy import Connection
 
 from firedamp.runtime import metrics
 from firedamp.runtime.host import Checkpoint, Host, read_checkpoint
-from firedamp.runtime.records import Malformed, Outgoing, dead_letter, open_record
-from firedamp.runtime.service import Record, Service
+from firedamp.runtime.records import Bounds, Malformed, Outgoing, Record, dead_letter, open_record
+from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.control import SetupChanged
@@ -27,14 +26,6 @@ SAVE_EVERY_MS = 30_000
 SAVE_EVERY_BYTES = 16 * 2**20  # bounds the time that a restart takes in the middle of a backfill
 
 log = structlog.get_logger()
-
-
-class Bounds(NamedTuple):
-    """What a partition holds now."""
-
-    log_id: str
-    first_offset: int
-    end_offset: int
 
 
 @dataclass

@@ -7,8 +7,8 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import Engine, select
 
+from firedamp.outages import OUTAGES
 from firedamp.runtime.follower import Follower
-from firedamp.runtime.service import OUTAGES
 
 
 def add_probes(app: FastAPI, engine: Engine, followers: Sequence[Follower]) -> None:

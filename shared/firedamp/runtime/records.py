@@ -7,13 +7,23 @@ import msgspec
 import numpy as np
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import Record
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import DeadLetter
 from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
 from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.topics import DEAD_LETTERS, TOPICS
+
+
+class Record(NamedTuple):
+    """What a topic holds at one offset."""
+
+    topic: str
+    partition: int
+    offset: int
+    site: str  # the key
+    value: bytes
+    sent_ms: int
 
 
 class Outgoing(NamedTuple):
@@ -26,6 +36,14 @@ class Outgoing(NamedTuple):
 class Place(NamedTuple):
     partition: int
     offset: int
+
+
+class Bounds(NamedTuple):
+    """What a partition holds now."""
+
+    log_id: str
+    first_offset: int
+    end_offset: int
 
 
 class Malformed(Exception):

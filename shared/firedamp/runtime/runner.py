@@ -11,12 +11,13 @@ import structlog
 from fastapi import FastAPI
 
 from firedamp import web
+from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime import metrics
-from firedamp.runtime.broker import Broker
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.duties import Announcer, send_ticks, watch_stages
 from firedamp.runtime.follower import Follower
 from firedamp.runtime.probes import add_probes
-from firedamp.runtime.service import OUTAGES, Service, describe_outage
+from firedamp.runtime.service import Service
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import RECEIVED, SIGNALS
 
@@ -28,36 +29,36 @@ log = structlog.get_logger()
 
 
 class Runner:
-    def __init__(self, services: Sequence[Service], broker: Broker, watched: Sequence[str] = ()) -> None:
+    def __init__(self, services: Sequence[Service], backend: Backend, watched: Sequence[str] = ()) -> None:
         """`watched` names the services whose stages must be running, in this process or another."""
-        self._services, self._broker, self._watched = services, broker, watched
-        self.followers = [Follower(service, broker) for service in services if service.stage]
+        self._services, self._backend, self._watched = services, backend, watched
+        self.followers = [Follower(service, backend) for service in services if service.stage]
         # The usual pages of API documentation load scripts from the internet.
         self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
-        web.install(self.app, broker)
-        add_probes(self.app, broker.engine, self.followers)
+        web.install(self.app, backend)
+        add_probes(self.app, backend.engine, self.followers)
         for service in services:
             if service.mount:
-                service.mount(self.app, broker)
+                service.mount(self.app, backend)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """An error that is not to be survived cancels the block and is raised from it."""
-        broker, announcer = self._broker, Announcer(self._broker)
-        duties: dict[str, Work] = {"backend": broker.maintain}
+        backend, announcer = self._backend, Announcer(self._backend)
+        duties: dict[str, Work] = {"backend": backend.maintain}
         for service in self._services:
-            duties |= {f"{service.name} task {n}": partial(task, broker) for n, task in enumerate(service.tasks, 1)}
+            duties |= {f"{service.name} task {n}": partial(task, backend) for n, task in enumerate(service.tasks, 1)}
         for follower in self.followers:
             if Tick in follower.topic.types:
-                duties[f"{follower.service.name} ticks"] = partial(send_ticks, broker, follower)
+                duties[f"{follower.service.name} ticks"] = partial(send_ticks, backend, follower)
             if follower.topic is SIGNALS:
-                duties["watchdog"] = partial(watch_stages, broker, follower, self._watched)
+                duties["watchdog"] = partial(watch_stages, backend, follower, self._watched)
             if follower.topic is RECEIVED:
                 duties["announcer"] = announcer.keep_announcing
                 with suppress(*OUTAGES):
                     await announcer.announce()  # before the first reading is let in
 
-        survived = OUTAGES if broker.ends_on_error else (Exception,)
+        survived = OUTAGES if backend.ends_on_error else (Exception,)
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(keep_trying(name, work)) for name, work in duties.items()]
@@ -69,7 +70,7 @@ class Runner:
                         task.cancel()
         finally:
             await asyncio.gather(*(follower.stop() for follower in self.followers))
-            await broker.close()
+            await backend.close()
 
 
 async def keep_trying(name: str, work: Work, survived: tuple[type[Exception], ...] = OUTAGES) -> None:

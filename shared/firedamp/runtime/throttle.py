@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import Engine
 
 from firedamp.clock import now_ms
+from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.records import Outgoing, Place
-from firedamp.runtime.service import OUTAGES, Unavailable
 from firedamp.store.progress import all_cursors
 
 IN_FLIGHT_BYTES = 2**20

@@ -6,7 +6,8 @@ import structlog
 from sqlalchemy import Engine, func, select
 
 from firedamp.clock import now_ms
-from firedamp.runtime.service import OUTAGES, Backend, describe_outage
+from firedamp.outages import OUTAGES, describe_outage
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.store.forecasts import forecasts
 from firedamp.store.history.tables import DAY_MS, FRAMES

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.web.callers import Doorkeeper
 from firedamp.web.guard import Guard
 from firedamp.web.problems import PROBLEM_JSON, Problem, answer_errors_as_problems

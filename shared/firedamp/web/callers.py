@@ -13,7 +13,7 @@ from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBea
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.store import sessions, tokens
 
 ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from firedamp.errors import Conflict, InputError, NotFound
-from firedamp.runtime.service import OUTAGES, Unavailable
+from firedamp.outages import OUTAGES, Unavailable
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_S = 2

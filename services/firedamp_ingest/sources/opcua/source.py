@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import structlog
 
-from firedamp.runtime.service import Backend
+from firedamp.runtime.backend import Backend
 from firedamp.site import Site
 from firedamp.site.source import OpcUaSettings
 from firedamp_ingest.sources.sites import REMEMBER_S, Sites

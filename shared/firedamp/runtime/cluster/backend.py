@@ -5,23 +5,22 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from firedamp.runtime.broker import Broker
+from firedamp.runtime.backend import Backend, Unfinished
 from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
-from firedamp.runtime.records import Outgoing, Place
-from firedamp.runtime.service import Record, Service, Unfinished
+from firedamp.runtime.records import Outgoing, Place, Record
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.topics import INPUT
+from firedamp.schemas.topics import INPUT, Topic
 from firedamp.store.engine import connect
 
 COMMIT_INPUT_S = 1
 
 
-class ClusterBackend(Broker):
+class ClusterBackend(Backend):
     """Making one connects to nothing."""
 
     ends_on_error = True
@@ -36,8 +35,8 @@ class ClusterBackend(Broker):
     async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         return await asyncio.get_running_loop().run_in_executor(self._senders, self._producer.send, records)
 
-    def feed(self, service: Service) -> KafkaFeed:
-        return KafkaFeed(self.kafka, self._fanout, service)
+    def feed(self, service: str, topic: Topic) -> KafkaFeed:
+        return KafkaFeed(self.kafka, self._fanout, service, topic)
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
         consumer = Consumer(self.kafka, INPUT.name, INPUT.name)

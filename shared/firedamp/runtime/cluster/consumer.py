@@ -16,9 +16,10 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.transport.drivers.aiokafka import Consumer as FaustConsumer
 
-from firedamp.runtime.broker import FETCH_BYTES, FETCH_WAIT_S
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import FETCH_BYTES, FETCH_WAIT_S
 from firedamp.runtime.cluster.kafka import Kafka, record_of
-from firedamp.runtime.service import Record, Unavailable
+from firedamp.runtime.records import Record
 
 SESSION_S = 6  # the least that a broker allows by default, and how long a killed process keeps its partitions
 CALL_S = 10

@@ -10,9 +10,9 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from firedamp.errors import InputError
-from firedamp.runtime.broker import Result
-from firedamp.runtime.records import Malformed, open_record
-from firedamp.runtime.service import Record, Unavailable
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import Result
+from firedamp.runtime.records import Malformed, Record, open_record
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope

@@ -7,20 +7,20 @@ from contextlib import asynccontextmanager
 
 from sqlalchemy import Connection
 
-from firedamp.runtime.broker import Result
+from firedamp.outages import Unavailable
+from firedamp.runtime.backend import Result
 from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.kafka import Kafka, Producer
-from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing
-from firedamp.runtime.service import Record, Service, Unavailable
+from firedamp.runtime.records import Bounds, Outgoing, Record
+from firedamp.schemas.topics import Topic
 
 SHOW_LAG_S = 5
 
 
 class KafkaFeed:
-    def __init__(self, kafka: Kafka, fanout: Fanout, service: Service) -> None:
-        self._kafka, self._fanout, self._group, self._topic = kafka, fanout, service.name, str(service.follows)
+    def __init__(self, kafka: Kafka, fanout: Fanout, service: str, topic: Topic) -> None:
+        self._kafka, self._fanout, self._group, self._topic = kafka, fanout, service, topic.name
         self._producer = Producer(kafka)
         self._consumer: Consumer | None = None
         self._rebalances: int | None = None  # when the partitions were last taken up

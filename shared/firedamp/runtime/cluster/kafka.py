@@ -13,9 +13,8 @@ from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from firedamp.errors import InputError
-from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing, Place
-from firedamp.runtime.service import Record, Unavailable
+from firedamp.outages import Unavailable
+from firedamp.runtime.records import Bounds, Outgoing, Place, Record
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
 

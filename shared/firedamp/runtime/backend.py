@@ -1,8 +1,8 @@
-"""What the two backends share, and what a follower needs of either."""
+"""What services run on: SQLite and memory in one process, or TimescaleDB, Kafka and Redis."""
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,20 +11,19 @@ from sqlalchemy import Connection, Engine
 
 from firedamp.runtime import metrics
 from firedamp.runtime.gathering import Gathering
-from firedamp.runtime.partition import Bounds
-from firedamp.runtime.records import Outgoing, Place, dead_letter
-from firedamp.runtime.service import Record, Service, Unfinished
+from firedamp.runtime.records import Bounds, Outgoing, Place, Record, dead_letter
 from firedamp.runtime.throttle import Throttle
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.ingest import Received
-from firedamp.schemas.topics import entry_topic
+from firedamp.schemas.topics import Topic, entry_topic
 
 FETCH_BYTES = 2**20  # for each partition; it bounds how long one site's bulk keeps another's reading waiting
 FETCH_WAIT_S = 0.5
 
 Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as JSON
+Unfinished = Callable[[], Iterable[Record]]
 
 
 class Feed(Protocol):
@@ -47,17 +46,17 @@ class Feed(Protocol):
     async def close(self) -> None: ...
 
 
-class Broker(ABC):
-    """A Backend as the runner sees it."""
-
+class Backend(ABC):
     # Whether a stage's error ends the process. Where it is the only stage, its supervisor will start it again.
     ends_on_error: bool
 
     def __init__(self, engine: Engine, spool_folder: Path) -> None:
-        self.engine, self.spool_folder = engine, spool_folder
+        self.engine = engine
+        self.spool_folder = spool_folder  # where readings may wait while they cannot be submitted
         self._throttle = Throttle(engine, Gathering(self.post).post)
 
     async def submit(self, site: str, message: Message) -> None:
+        """Put a message on the topic for its type, and return once it is durable. Raises Unavailable."""
         body: Any = msgspec.Raw(encode(message))  # once, for both the id and the record
         message_id = hashlib.blake2b(encode((site, body)), digest_size=12).hexdigest()
         record = Outgoing(entry_topic(message).name, site, encode(Envelope(id=message_id, site=site, body=body)))
@@ -67,6 +66,7 @@ class Broker(ABC):
             await self.post([record])
 
     async def dead_letters(self, refusals: Sequence[tuple[Record, str]]) -> None:
+        """Set aside records of the input topic that cannot be used, each with its reason. Raises Unavailable."""
         if refusals:
             await self.post([dead_letter(record, "ingest", reason) for record, reason in refusals])
             metrics.dead_letters.labels("ingest").inc(len(refusals))
@@ -76,13 +76,18 @@ class Broker(ABC):
         """Returns once all are durable. Raises Unavailable."""
 
     @abstractmethod
-    def feed(self, service: Service) -> Feed: ...
+    def feed(self, service: str, topic: Topic) -> Feed: ...
 
     @abstractmethod
-    def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]: ...
+    def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
+        """What the mine writes to the input topic; a batch may be empty. Raises Unavailable.
+
+        Asking for the next batch commits all that was given, up to the first record that is `unfinished`.
+        """
 
     @abstractmethod
-    def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]: ...
+    def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:
+        """Results of one site, or of all, as they are stored. Best effort: the store is the truth."""
 
     @abstractmethod
     def read(self, topic: str) -> AsyncIterator[Record]:
