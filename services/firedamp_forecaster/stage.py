@@ -61,6 +61,7 @@ class Track(msgspec.Struct, frozen=True):
 class Forecaster(Stage[ForecasterState]):
     name = "forecaster"
     state_type = ForecasterState
+    reads_weights = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -5,6 +5,7 @@ from tqdm import tqdm
 
 from firedamp.errors import InputError
 from firedamp.forecast_maps import MAPS_FILE, ForecastMaps, SensorMap, spearman
+from firedamp.models import WEIGHTS_SUFFIX
 from firedamp.pages.wording import percent
 from firedamp.schemas.codec import encode
 from firedamp.site import Site
@@ -34,7 +35,7 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
                 predictor, validation[record.target] = fit_best(record, seed, bar.update)
         recipes[record.target] = predictor.recipe
         if predictor.base:
-            name = f"forecast-{number}.safetensors"
+            name = f"forecast-{number}{WEIGHTS_SUFFIX}"
             files[name] = predictor.base_content
             recipes[record.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
     maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)

@@ -14,6 +14,7 @@ from firedamp.site import Site
 
 MODEL_FORMAT = 1
 MANIFEST = "model.json"
+WEIGHTS_SUFFIX = ".safetensors"  # of the files that are nearly all of a model's size
 MAX_MODEL_BYTES = 500_000_000
 
 
