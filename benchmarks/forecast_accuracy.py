@@ -7,7 +7,7 @@ from firedamp.schemas.forecasts import STEPS
 from firedamp.site import load_site
 from firedamp_forecaster.minutes import minutes_of
 from firedamp_ingest.files import open_export
-from firedamp_lab.forecast_evaluation import compare_forecasts
+from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 
 HEADER = "| Method | Ratio (90% interval) | MSE | MAE | MAPE | R² | Coverage | Width |\n" + "|---" * 8 + "|"
 

@@ -9,11 +9,11 @@ from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation import run
-from firedamp_lab.evaluation.recording import UNTRAINED, Recording
-from firedamp_lab.evaluation.replay import Replay
 from firedamp_lab.evaluation.run import evaluate_warnings
-from firedamp_lab.evaluation.stream import Cause
-from firedamp_lab.evaluation.tape import Tape
+from firedamp_lab.evaluation.warning.disk_series import Tape
+from firedamp_lab.evaluation.warning.recording import UNTRAINED, Recording
+from firedamp_lab.evaluation.warning.rule import Replay
+from firedamp_lab.evaluation.warning.scored_span import Cause
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
 from tests.support.mines import (
     REAL_DATA,

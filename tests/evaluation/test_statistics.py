@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from firedamp.series.grid import Grid
-from firedamp_lab.evaluation.baselines import BASELINES, Baselines, sustained
-from firedamp_lab.evaluation.bootstrap import Bootstrap
-from firedamp_lab.evaluation.paper_protocol import mcnemar
-from firedamp_lab.evaluation.skill import auc
+from firedamp_lab.evaluation.paper.triggers import mcnemar
+from firedamp_lab.evaluation.warning.baselines import BASELINES, Baselines, sustained
+from firedamp_lab.evaluation.warning.bootstrap import Bootstrap
+from firedamp_lab.evaluation.warning.probability import auc
 from tests.support.mines import frames_of, small_site
 
 HOUR_MS = 3_600_000

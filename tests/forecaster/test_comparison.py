@@ -7,8 +7,8 @@ from firedamp_forecaster.minutes import minutes_of
 from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Trial, score
 from firedamp_ingest.files import open_export
-from firedamp_lab.forecast_evaluation import compare_forecasts
-from firedamp_lab.forecast_evaluation.rivals import Task, lightgbm, ridge
+from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
+from firedamp_lab.evaluation.forecast.rivals import Task, lightgbm, ridge
 from tests.support.faces import face_frames, trained
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 
@@ -50,7 +50,7 @@ def test_a_rival_sees_nothing_later_than_its_forecast(rival):
 @pytest.mark.parametrize("name", ["iTransformer", "LSTM", "Transformer"])
 def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
     pytest.importorskip("neuralforecast")
-    from firedamp_lab.forecast_evaluation import deep_rivals
+    from firedamp_lab.evaluation.forecast import deep_rivals
 
     monkeypatch.setattr(deep_rivals, "TRAINING_STEPS", 3)
     assert_uses_the_present_and_not_the_future(deep_rivals.deep_rivals()[name])

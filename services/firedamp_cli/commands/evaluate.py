@@ -11,9 +11,9 @@ from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
 from firedamp_forecaster.minutes import minutes_of
 from firedamp_ingest.files import open_export
+from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
 from firedamp_lab.evaluation.run import evaluate_warnings, read_causes
-from firedamp_lab.forecast_evaluation import compare_forecasts
 
 
 @click.command("evaluate")

@@ -14,14 +14,14 @@ from firedamp.pages.templating import environment
 from firedamp.pages.verdict import Verdict
 from firedamp.pages.wording import moment
 from firedamp.runtime.stage import Setup
-from firedamp_lab.evaluation.baselines import BASELINES
-from firedamp_lab.evaluation.bootstrap import CONFIDENCE
-from firedamp_lab.evaluation.forecasts import forecast_sentences, forecast_tables
-from firedamp_lab.evaluation.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
-from firedamp_lab.evaluation.recording import PAPER, TRAINED
+from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
+from firedamp_lab.evaluation.forecast.findings import forecast_sentences, forecast_tables
 from firedamp_lab.evaluation.run import WarningEvaluation
 from firedamp_lab.evaluation.tables import Estimate, Table
-from firedamp_lab.forecast_evaluation import ForecastComparison
+from firedamp_lab.evaluation.warning.baselines import BASELINES
+from firedamp_lab.evaluation.warning.bootstrap import CONFIDENCE
+from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
+from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED
 
 PAGE = "evaluation.html"
 _OCCASIONAL_TABLES = (

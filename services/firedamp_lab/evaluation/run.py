@@ -16,16 +16,16 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
 from firedamp.site import Site
-from firedamp_lab.evaluation.methods import Method, methods_of, paper_methods
-from firedamp_lab.evaluation.mistakes import false_warnings, missed_events
-from firedamp_lab.evaluation.paper_protocol import paper_tables
-from firedamp_lab.evaluation.recording import TRAINED, Recording
-from firedamp_lab.evaluation.skill import auc_table, reliability_table
-from firedamp_lab.evaluation.stream import Cause, Stream
-from firedamp_lab.evaluation.stream_protocol import Standing, threshold_tables
+from firedamp_lab.evaluation.paper.triggers import paper_tables
 from firedamp_lab.evaluation.tables import Table
-from firedamp_lab.evaluation.tape import Tape
-from firedamp_lab.evaluation.verdict import judge
+from firedamp_lab.evaluation.warning.disk_series import Tape
+from firedamp_lab.evaluation.warning.methods import Method, methods_of, paper_methods
+from firedamp_lab.evaluation.warning.mistakes import false_warnings, missed_events
+from firedamp_lab.evaluation.warning.probability import auc_table, reliability_table
+from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
+from firedamp_lab.evaluation.warning.scored_span import Cause, Stream
+from firedamp_lab.evaluation.warning.standing import Standing, threshold_tables
+from firedamp_lab.evaluation.warning.verdict import judge
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 

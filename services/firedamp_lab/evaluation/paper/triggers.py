@@ -8,12 +8,12 @@ from scipy.stats import binomtest
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp.series.merit import LEAD_MS, runs_of
-from firedamp_lab.evaluation.baselines import sustained
-from firedamp_lab.evaluation.methods import Method
-from firedamp_lab.evaluation.paper_networks import AS_PRINTED, network_tables
-from firedamp_lab.evaluation.recording import PAPER, Recording
-from firedamp_lab.evaluation.stream import Stream
+from firedamp_lab.evaluation.paper.networks import AS_PRINTED, network_tables
 from firedamp_lab.evaluation.tables import METHOD, Column, Table
+from firedamp_lab.evaluation.warning.baselines import sustained
+from firedamp_lab.evaluation.warning.methods import Method
+from firedamp_lab.evaluation.warning.recording import PAPER, Recording
+from firedamp_lab.evaluation.warning.scored_span import Stream
 
 ANY = "Any target"
 _LEAD_S = LEAD_MS / 1000

@@ -4,11 +4,11 @@ import numpy as np
 
 from firedamp.pages.wording import local
 from firedamp.schemas.base import Flags, Floats
-from firedamp_lab.evaluation.methods import PRE_ALARM
-from firedamp_lab.evaluation.recording import TRAINED
-from firedamp_lab.evaluation.stream import Stream
-from firedamp_lab.evaluation.stream_protocol import Standing
 from firedamp_lab.evaluation.tables import Column, Table
+from firedamp_lab.evaluation.warning.methods import PRE_ALARM
+from firedamp_lab.evaluation.warning.recording import TRAINED
+from firedamp_lab.evaluation.warning.scored_span import Stream
+from firedamp_lab.evaluation.warning.standing import Standing
 
 _START = Column("start", "Start")
 

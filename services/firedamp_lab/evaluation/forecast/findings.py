@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator
 
 from firedamp.schemas.forecasts import STEPS
+from firedamp_lab.evaluation.forecast.comparison import DEFAULT, GIVEN, ForecastComparison, ForecastRow
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
-from firedamp_lab.forecast_evaluation import ForecastComparison, ForecastRow
-from firedamp_lab.forecast_evaluation.comparison import DEFAULT, GIVEN
 
 _SCORES = (
     Column("mse", "MSE", ".2e"),

@@ -8,9 +8,9 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.series.merit import LEAD_MS, Merit, merit, runs_of, within
-from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate
-from firedamp_lab.evaluation.recording import Recording
 from firedamp_lab.evaluation.tables import Estimate
+from firedamp_lab.evaluation.warning.bootstrap import Bootstrap, estimate
+from firedamp_lab.evaluation.warning.recording import Recording
 
 _DAY_MS = 86_400_000
 

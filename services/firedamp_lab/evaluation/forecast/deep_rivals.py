@@ -18,7 +18,7 @@ from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.paper.fitting import LEARNING_RATE
 from firedamp_forecaster.paper.network import HEADS, WIDTH
 from firedamp_forecaster.paper.preparation import LOOK_BACK
-from firedamp_lab.forecast_evaluation.rivals import Rival, Task
+from firedamp_lab.evaluation.forecast.rivals import Rival, Task
 
 CHRONOS = "amazon/chronos-bolt-small"
 CHRONOS_CONTEXT = 512

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from firedamp.schemas.base import Flags, Floats
-from firedamp_lab.evaluation.methods import PRE_ALARM, Method
-from firedamp_lab.evaluation.recording import TRAINED, UNTRAINED
-from firedamp_lab.evaluation.stream import Figures, Stream
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
+from firedamp_lab.evaluation.warning.methods import PRE_ALARM, Method
+from firedamp_lab.evaluation.warning.recording import TRAINED, UNTRAINED
+from firedamp_lab.evaluation.warning.scored_span import Figures, Stream
 
 WANTED_TIMELY = 0.9
 _CURVE_SHARES_ON = np.geomspace(0.001, 0.9, 30)

@@ -24,9 +24,9 @@ from firedamp.site.analysis import NetworkSettings, RiskSettings
 from firedamp_alert_grader.stage import AlertGrader
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_forecaster.stage import Forecaster
-from firedamp_lab.evaluation.baselines import BASELINES, Baselines
-from firedamp_lab.evaluation.paper_networks import network_variants
-from firedamp_lab.evaluation.tape import Series, Tape
+from firedamp_lab.evaluation.paper.networks import network_variants
+from firedamp_lab.evaluation.warning.baselines import BASELINES, Baselines
+from firedamp_lab.evaluation.warning.disk_series import Series, Tape
 from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Precursors

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
-from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
-from firedamp_lab.evaluation.methods import Method
-from firedamp_lab.evaluation.recording import TRAINED, UNTRAINED
-from firedamp_lab.evaluation.stream import Stream
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
+from firedamp_lab.evaluation.warning.bootstrap import Bootstrap, estimate, quotient
+from firedamp_lab.evaluation.warning.methods import Method
+from firedamp_lab.evaluation.warning.recording import TRAINED, UNTRAINED
+from firedamp_lab.evaluation.warning.scored_span import Stream
 from firedamp_risk_scorer.warning.hazard import HORIZON_MS
 
 _CONTEST_MS = 180_000, 360_000

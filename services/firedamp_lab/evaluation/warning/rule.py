@@ -6,8 +6,8 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp.series.limits import LimitTable
-from firedamp_lab.evaluation.recording import Recording
-from firedamp_lab.evaluation.tape import Series
+from firedamp_lab.evaluation.warning.disk_series import Series
+from firedamp_lab.evaluation.warning.recording import Recording
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.policy import Decision, Plan, Policy, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Sign

@@ -19,7 +19,7 @@ from firedamp_forecaster.minutes import Minutes
 from firedamp_forecaster.predictors import Predictor, load_predictors
 from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Scores, Trial, score
-from firedamp_lab.forecast_evaluation.rivals import Rival, Task, lightgbm, ridge
+from firedamp_lab.evaluation.forecast.rivals import Rival, Task, lightgbm, ridge
 
 FITTED_SHARE = 0.8
 DEFAULT, SIMPLE, PERSISTENCE = "Firedamp default", "Firedamp untrained", "Persistence"
@@ -144,7 +144,7 @@ def _fitted_methods(record: Record, split: int, deep: bool, seed: int) -> dict[s
         "LightGBM": partial(theirs, lightgbm),
     }
     if deep:
-        from firedamp_lab.forecast_evaluation.deep_rivals import deep_rivals
+        from firedamp_lab.evaluation.forecast.deep_rivals import deep_rivals
 
         methods |= {name: partial(paper, **variant) for name, variant in _PAPER_VARIANTS.items()}
         methods |= {name: partial(theirs, rival) for name, rival in deep_rivals().items()}

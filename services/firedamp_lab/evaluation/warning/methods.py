@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats
-from firedamp_lab.evaluation.baselines import sustained
-from firedamp_lab.evaluation.recording import PAPER, TRAINED, UNTRAINED, Recording
-from firedamp_lab.evaluation.replay import Replay
+from firedamp_lab.evaluation.warning.baselines import sustained
+from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED, UNTRAINED, Recording
+from firedamp_lab.evaluation.warning.rule import Replay
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
 
 PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Held pre-alarm", "Always on"

@@ -1,0 +1,1 @@
+"""Our forecasters beside their rivals, on the last fifth of an export."""

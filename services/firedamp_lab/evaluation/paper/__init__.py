@@ -1,0 +1,1 @@
+"""The tables of the risk-evolution paper, by its own protocol."""

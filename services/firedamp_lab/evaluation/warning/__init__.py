@@ -1,0 +1,1 @@
+"""The warning beside its baselines, over the continuous stream."""
