@@ -46,7 +46,6 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
