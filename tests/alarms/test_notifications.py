@@ -6,6 +6,7 @@ import pytest
 import standardwebhooks
 from structlog.testing import capture_logs
 
+from firedamp.channels import CHANNELS, Registration
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.schemas.envelope import Envelope
@@ -42,7 +43,7 @@ class Mine(ControlRoom):
 
     def log(self, destination):
         query = store.select_deliveries(destination.destination_id)
-        return self.store(lambda connection: [store.delivery_of(row) for row in connection.execute(query)])[::-1]
+        return self.store(lambda connection: connection.execute(query).all())[::-1]
 
     def emptied(self, destination):
         return lambda: all(delivery.status != "pending" for delivery in self.log(destination))
@@ -166,6 +167,21 @@ def test_a_dead_receiver_is_a_system_alarm_until_it_is_mended_or_removed(mine, r
         assert mine.store(store.list_destinations, "small") == []
     mine.send_until(lambda: not mine.alarm("system").active, dead_after_ms=100)
     assert len(mine.alarms) == 1
+
+
+@pytest.mark.parametrize(
+    ("channel", "result"),
+    [("pigeon", "This release has no channel 'pigeon'"), ("siren", "Could not send: ModuleNotFoundError")],
+)
+@on_one_database
+def test_a_channel_that_is_gone_or_broken_is_a_dead_destination(mine, receiver, monkeypatch, channel, result):
+    monkeypatch.setitem(CHANNELS, "siren", Registration("not_installed:Siren", ""))
+    destination, _ = mine.add(receiver.url)
+    mine.store(lambda connection: connection.execute(store.destinations.update().values(channel=channel)))
+    mine.hear(tick(0))
+    mine.send_until(lambda: mine.horns, dead_after_ms=100)
+    assert mine.alarm("system").what == "Notifications do not reach 'Platform'"
+    assert mine.log(destination)[0].last_result == result
 
 
 def test_only_the_latest_heartbeat_is_sent(mine, receiver):

@@ -1,6 +1,7 @@
 """The sender's side of the store. A lease gives each destination to one sender at a time, which keeps order."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Update, func, select
@@ -23,6 +24,16 @@ class Lease(NamedTuple):
         return destinations.update().filter_by(destination_id=self.destination_id, holder=self.holder)
 
 
+@dataclass(frozen=True)
+class Receiver:
+    """A destination with its credentials, which only the sender reads."""
+
+    channel: str
+    address: str = field(repr=False)
+    secret: str = field(repr=False)
+    failing_since_ms: int | None
+
+
 def destinations_with_work(connection: Connection, now_ms: int) -> list[str]:
     pending = select(deliveries.c.number).filter_by(destination_id=destinations.c.destination_id, status="pending")
     query = select(destinations.c.destination_id).where(_is_free(now_ms), ~destinations.c.removed, pending.exists())
@@ -34,10 +45,11 @@ def _is_free(now_ms: int) -> ColumnElement[bool]:
     return ~destinations.c.busy_until_ms.between(now_ms + 1, now_ms + 60_000)
 
 
-def claim(connection: Connection, lease: Lease, now_ms: int, until_ms: int) -> Row[*tuple[Any, ...]] | None:
-    """The destination with its credentials, unless another sender has it."""
+def claim(connection: Connection, lease: Lease, now_ms: int, until_ms: int) -> Receiver | None:
+    """None if another sender has it."""
     free = destinations.update().filter_by(destination_id=lease.destination_id, removed=False).where(_is_free(now_ms))
-    return connection.execute(free.values(holder=lease.holder, busy_until_ms=until_ms).returning(destinations)).first()
+    row = connection.execute(free.values(holder=lease.holder, busy_until_ms=until_ms).returning(destinations)).first()
+    return Receiver(row.channel, row.address, row.secret, row.failing_since_ms) if row else None
 
 
 def renew(connection: Connection, lease: Lease, until_ms: int) -> bool:
@@ -65,7 +77,8 @@ def next_notice(connection: Connection, lease: Lease, skipping: Collection[str])
 
 
 def note_attempt(connection: Connection, lease: Lease, notice: Notice, outcome: Outcome, now_ms: int) -> None:
-    status = "delivered" if outcome.delivered else "abandoned" if notice.type == "test" else "pending"
+    after_failure = "abandoned" if notice.type == "test" else "pending"  # a test is tried once
+    status = "delivered" if outcome.delivered else after_failure
     connection.execute(
         deliveries.update()
         .filter_by(destination_id=lease.destination_id, message_id=notice.id, status="pending")

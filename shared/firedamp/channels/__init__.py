@@ -1,19 +1,31 @@
-"""The ways of getting word out. A new channel is a module here and a line in CHANNELS."""
+"""The ways of getting word out. A new channel is a module here and an entry in CHANNELS."""
 
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from firedamp.channels.base import Channel
 from firedamp.errors import InputError
 
-# By name, so that a channel's library is imported only where it is used.
+
+class Registration(NamedTuple):
+    class_name: str  # not the class, so that a channel's library is imported only where it is used
+    summary: str  # for the console's form and the API's description
+
+
 CHANNELS = {
-    "webhook": "firedamp.channels.webhook:Webhook",
-    "apprise": "firedamp.channels.apprise:Apprise",
+    "webhook": Registration(
+        "firedamp.channels.webhook:Webhook",
+        "Signed JSON, to an http or https address. The signing secret is shown once.",
+    ),
+    "apprise": Registration(
+        "firedamp.channels.apprise:Apprise",
+        "Plain text by e-mail, chat or SMS, to an Apprise address such as mailtos://user:password@example.com.",
+    ),
 }
 
 
 def channel_named(name: str) -> type[Channel]:
     if name not in CHANNELS:
         raise InputError(f"There is no such channel. Choose from: {', '.join(CHANNELS)}.")
-    channel: type[Channel] = resolve_name(CHANNELS[name])
+    channel: type[Channel] = resolve_name(CHANNELS[name].class_name)
     return channel

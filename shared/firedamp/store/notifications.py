@@ -1,23 +1,10 @@
 """Where a site's alarms are sent, and the deliveries: those that are pending are the outbox, the rest its log."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Index,
-    Integer,
-    Row,
-    Select,
-    Table,
-    Text,
-    select,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Index, Integer, Select, Table, Text, select
 
 from firedamp.channels import channel_named
 from firedamp.channels.base import Notice, Wants
@@ -56,7 +43,7 @@ deliveries = Table(
     Column("type", Text, nullable=False),
     Column("alarm_id", Text),
     Column("created_ms", BigInteger, nullable=False),
-    Column("status", Text, nullable=False, default="pending"),
+    Column("status", Text, nullable=False, default="pending"),  # then delivered or abandoned
     Column("attempts", Integer, nullable=False, default=0),
     Column("last_attempt_ms", BigInteger),
     Column("last_result", Text),
@@ -81,18 +68,7 @@ class Destination:
     failing_since_ms: int | None = None
 
 
-@dataclass(frozen=True)
-class Delivery:
-    number: int
-    destination_id: str
-    message_id: str
-    type: str
-    alarm_id: str | None
-    created_ms: int
-    status: Literal["pending", "delivered", "abandoned"]
-    attempts: int
-    last_attempt_ms: int | None
-    last_result: str | None
+_IN_USE = select(*(destinations.c[field.name] for field in fields(Destination))).filter_by(removed=False)
 
 
 def add_destination(
@@ -124,18 +100,14 @@ def remove_destination(connection: Connection, destination_id: str) -> None:
     connection.execute(pending.values(status="abandoned"))
 
 
-def _destinations(connection: Connection, match: ColumnElement[bool]) -> list[Destination]:
-    columns = (destinations.c[name] for name in Destination.__dataclass_fields__)
-    query = select(*columns).filter_by(removed=False).where(match).order_by(destinations.c.name)
+def list_destinations(connection: Connection, *sites: str) -> list[Destination]:
+    query = _IN_USE.where(destinations.c.site.in_(sites)).order_by(destinations.c.name)
     return [Destination(*row) for row in connection.execute(query)]
 
 
-def list_destinations(connection: Connection, *sites: str) -> list[Destination]:
-    return _destinations(connection, destinations.c.site.in_(sites))
-
-
 def find_destination(connection: Connection, destination_id: str) -> Destination | None:
-    return next(iter(_destinations(connection, destinations.c.destination_id == destination_id)), None)
+    row = connection.execute(_IN_USE.filter_by(destination_id=destination_id)).first()
+    return Destination(*row) if row else None
 
 
 def enqueue(connection: Connection, destination: Destination, notice: Notice, now_ms: int) -> None:
@@ -158,10 +130,6 @@ def send_test(connection: Connection, destination: Destination, now_ms: int) -> 
 
 
 def select_deliveries(destination_id: str) -> Select[*tuple[Any, ...]]:
-    """The log, newest first, for paging by `number`. `delivery_of` reads its rows."""
-    columns = (deliveries.c[name] for name in Delivery.__dataclass_fields__)
+    """The log without the notices themselves, newest first, for paging by `number`."""
+    columns = (column for column in deliveries.c if column is not deliveries.c.notice)
     return select(*columns).filter_by(destination_id=destination_id).order_by(deliveries.c.number.desc())
-
-
-def delivery_of(row: Row[*tuple[Any, ...]]) -> Delivery:
-    return Delivery(*row)
