@@ -51,12 +51,14 @@ class Board:
                 self._change(other, "suppressed", condition.at_ms)
 
     def explain(self, sensor: str, at_ms: int) -> None:
+        """A limit alarm does not wait for its explanation, and gets it when it comes."""
         for direction in ("high", "low"):
             point = self.points.get(key_of("limit", sensor, direction))
             if point and not point.alarm.why and (why := self._explanation(point.alarm)):
                 self._change(point, "explained", at_ms, why=why)
 
     def review_sight(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
+        """Each standing alarm says whether its sensor can still be seen."""
         for point in self.points.values():
             if point.alarm.active and sensor in (WHOLE_SITE, point.alarm.sensor):
                 sight = self._sight(point.alarm)
@@ -96,6 +98,7 @@ class Board:
                     self._change(point, "escalated", wall_ms, escalated=True)
 
     def adopt(self, previous: Site) -> None:
+        """A new site file retires the alarms of what it no longer watches, and may reword the others."""
         for point in self.points.values():
             condition = point.condition
             if not condition.is_watched_at(self.site):
@@ -146,15 +149,15 @@ class Board:
         return new
 
     def _develop(self, point: Point, before: Priority, condition: Condition) -> None:
-        point.condition, alarm, severity = condition, point.alarm, condition.severity
+        point.condition = condition
+        alarm, severity = point.alarm, condition.severity
         if severity is None:
             ended = {"active": False, "ended_ms": condition.at_ms, "blind": "", "blind_since_ms": None}
             self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
         elif severity != before or (condition.kind == "sensor_fault" and condition.what != alarm.what):
-            change: Change = "worsened" if RANK[severity] > RANK[before] else "eased"
             self._change(
                 point,
-                "explained" if severity == before else change,
+                _development(before, severity),
                 condition.at_ms,
                 severity=severity,
                 worst=max(alarm.worst, severity, key=RANK.__getitem__),
@@ -164,19 +167,20 @@ class Board:
             )
 
     def _change(self, point: Point, change: Change, at_ms: int, **fields: Any) -> None:
+        """Does nothing where the life cycle does not allow the change."""
         if state := next_state(point.alarm, change):
             self._publish(point, replace(point.alarm, state=state, **_NOBODY | fields), change, at_ms)
 
     def _publish(self, point: Point, alarm: Alarm, change: Change, at_ms: int) -> None:
-        speaker = (
-            spokesman(self.site, self.points, alarm) if change in CALLS and alarm.state == UNACKNOWLEDGED else None
-        )
+        """Every change ends here, as the alarm's next revision."""
+        would_sound = change in CALLS and alarm.state == UNACKNOWLEDGED
+        speaker = spokesman(self.site, self.points, alarm) if would_sound else None
         state = SUPPRESSED if speaker else alarm.state
         waiting = state in (UNACKNOWLEDGED, RETURNED)
         if not waiting:
             point.waiting_since_ms = None
         count = point.changes[change] = point.changes.get(change, 0) + 1
-        by_our_clock = alarm.user or alarm.kind == "system"
+        by_our_clock = alarm.user or alarm.kind == "system"  # otherwise `at_ms` is a reading's, and may be years old
         point.alarm = replace(
             alarm,
             state=state,
@@ -221,6 +225,12 @@ class Board:
             if alarm.kind == "forecast":
                 blindness = blindness or self.state.unforecast.get(alarm.sensor)
         return {"blind": blindness.text if blindness else "", "blind_since_ms": blindness and blindness.since_ms}
+
+
+def _development(before: Priority, after: Priority) -> Change:
+    if after == before:
+        return "explained"
+    return "worsened" if RANK[after] > RANK[before] else "eased"
 
 
 def _done_by(request: AlarmAction | ServiceChanged) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from firedamp_alert_grader.grading import Grading
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 
 HEARTBEAT_MS = 60_000
-RECENT_MS = 3_600_000
+RECENT_MS = 3_600_000  # what a backfill leaves standing is raised at once if it is younger than this
+# The stage that reports each kind of condition.
 WRITERS: dict[AlarmKind, str] = {
     "limit": "event-detector",
     "sensor_fault": "event-detector",
@@ -52,7 +53,8 @@ class AlertGrader(Stage[GraderState]):
                 self._end_backfill(board, message.stage)
             case _:
                 for condition in self._read(board, message):
-                    if (held := state.deferred.pop(condition.key, None)) and condition.severity:
+                    held = state.deferred.pop(condition.key, None)
+                    if held and condition.severity:  # it has stood since the backfill
                         board.observe(held)
                     board.observe(condition)
         return board.said
@@ -60,7 +62,8 @@ class AlertGrader(Stage[GraderState]):
     def step_history(self, state: GraderState, message: Message) -> list[Message]:
         """A backfill ends alarms but raises none. What it leaves standing sounds when live readings follow."""
         board = Board(self.site, state)
-        state.forecasting_history |= isinstance(message, Forecasts)
+        if isinstance(message, Forecasts):
+            state.forecasting_history = True
         for condition in self._read(board, message):
             held = state.deferred.pop(condition.key, condition)
             state.due_ms.pop(condition.key, None)
@@ -100,7 +103,8 @@ class AlertGrader(Stage[GraderState]):
                 board.state.explanations[signal.sensor] = signal.at_ms, conditions.explanation(self.site, signal)
                 board.explain(signal.sensor, signal.at_ms)
             case Forecasts():
-                for finding in self.grading.follow(board.state.tracks, signal, not board.state.forecasting_history):
+                live = not board.state.forecasting_history
+                for finding in self.grading.follow(board.state.tracks, signal, live):
                     if isinstance(finding, Condition):
                         yield finding
                     else:
@@ -109,9 +113,12 @@ class AlertGrader(Stage[GraderState]):
     def _end_backfill(self, board: Board, writer: str) -> None:
         """What has stood since long ago may well be over, so live readings get the time to end it."""
         state = board.state
-        state.forecasting_history &= writer != WRITERS["forecast"]
+        if writer == WRITERS["forecast"]:
+            state.forecasting_history = False
         settling_ms = round(self.site.detection.off_delay_s * 1000) + self.site.source_silent_after_ms
-        for key, held in [(key, held) for key, held in state.deferred.items() if WRITERS[held.kind] == writer]:
+        for key, held in list(state.deferred.items()):
+            if WRITERS[held.kind] != writer:
+                continue
             if state.wall_ms and state.wall_ms - held.at_ms > RECENT_MS:
                 state.due_ms[key] = state.wall_ms + settling_ms
             else:

@@ -1,11 +1,20 @@
+from sqlalchemy import select
+
 from firedamp.alarms.load import response_to
+from firedamp.schemas.codec import decode
 from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.grades import ForecastGrade
 from firedamp.store import alarms as store
 from tests.support.control_room import ControlRoom, at, forecasts, limit, tick
 
 
 def record(connection, messages, **envelope):
     store.record_alarms(connection, [Envelope(id="", site="small", body=body, **envelope) for body in messages])
+
+
+def grades_in(connection, table):
+    bodies = connection.scalars(select(table.c.body).order_by(table.c.at_ms))
+    return [(grade.at_ms, grade.grade) for grade in (decode(body, ForecastGrade) for body in bodies)]
 
 
 def test_alarms_are_kept_with_all_that_happened_to_them(engine):
@@ -31,10 +40,10 @@ def test_a_forecaster_that_catches_up_fills_the_time_that_was_unknown(engine):
     room = ControlRoom()
     with engine.begin() as connection:
         record(connection, room.hear(forecasts(0, "gg"), tick(61), tick(300)))
-        assert store.current_grades(connection)["small"]["RETURN"].grade == "unknown"
+        assert grades_in(connection, store.latest_forecast_grades) == [(at(120), "unknown")]
         record(connection, room.hear(forecasts(2, "gbg")))
         record(connection, ControlRoom().hear(forecasts(-99, "r")), lane="older")
-        assert store.current_grades(connection, "small")["small"]["RETURN"].grade == "green"
-        grades = store.grades_between(connection, "small", ["RETURN"], at(90), at(240))
+        assert grades_in(connection, store.latest_forecast_grades) == [(at(240), "green")]
+        grades = grades_in(connection, store.forecast_grades)
         assert store.current_alarms(connection, "small") == []
-    assert [(grade.at_ms, grade.grade) for grade in grades] == [(at(0), "green"), (at(120), "green"), (at(180), "blue")]
+    assert grades == [(at(0), "green"), (at(120), "green"), (at(180), "blue"), (at(240), "green")]

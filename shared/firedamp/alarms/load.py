@@ -48,7 +48,8 @@ def response_to(changes: Iterable[Alarm]) -> Response | None:
     response, undoable = None, False
     for alarm in changes:
         if sounded(alarm):
-            sounded_ms, undoable = alarm.changed_ms if sounded_ms is None else sounded_ms, False
+            sounded_ms = alarm.changed_ms if sounded_ms is None else sounded_ms
+            undoable = False
         elif alarm.change in ("acknowledged", "shelved") and sounded_ms is not None and response is None:
             response = Response(alarm.user or "", alarm.changed_ms, max(0, alarm.changed_ms - sounded_ms))
             undoable = True
@@ -67,7 +68,8 @@ def alarm_load(changes: Iterable[Alarm], start_ms: int, end_ms: int) -> AlarmLoa
 
     stories: dict[str, list[Alarm]] = {alarm.alarm_id: [] for alarm in horns}
     for alarm in changes:
-        stories.get(alarm.alarm_id, []).append(alarm)
+        if alarm.alarm_id in stories:
+            stories[alarm.alarm_id].append(alarm)
     waits_ms = [response.after_ms for story in stories.values() if (response := response_to(story))]
     return AlarmLoad(
         sounded=len(horns),

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Row, Select, Table, Text, or_, select
 
-from firedamp.schemas.alarms import RANK, Alarm
+from firedamp.schemas.alarms import RANK, Alarm, AlarmState
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.envelope import Envelope
@@ -57,7 +57,7 @@ latest_forecast_grades = Table(
     Column("body", Text, nullable=False),
 )
 
-OPEN_STATES = ("unacknowledged", "acknowledged", "returned_unacknowledged", "shelved", "suppressed", "out_of_service")
+OPEN_STATES = tuple(state for state in get_args(AlarmState) if state != "normal")
 _CURRENT = (
     select(alarms).where(alarms.c.state.in_(OPEN_STATES)).order_by(alarms.c.urgency.desc(), alarms.c.since_ms.desc())
 )
@@ -148,24 +148,3 @@ def alarms_between(connection: Connection, site: str, start_ms: int, end_ms: int
     )
     stories = groupby(connection.execute(query), lambda row: row.alarm_id)
     return [AlarmStory(tuple(map(alarm_of, rows))) for _, rows in stories]
-
-
-def current_grades(connection: Connection, site: str | None = None) -> dict[str, dict[str, ForecastGrade]]:
-    """By site and sensor. A target that has never had a forecast is absent, and so unknown."""
-    query = select(latest_forecast_grades)
-    found: dict[str, dict[str, ForecastGrade]] = {}
-    for row in connection.execute(query if site is None else query.filter_by(site=site)):
-        found.setdefault(row.site, {})[row.sensor] = decode(row.body, ForecastGrade)
-    return found
-
-
-def grades_between(
-    connection: Connection, site: str, sensors: Sequence[str], start_ms: int, end_ms: int
-) -> list[ForecastGrade]:
-    """For each sensor, the grade in force at the start, then the changes in the span."""
-    at_ms, bodies = forecast_grades.c.at_ms, list[str]()
-    for sensor in sensors:
-        own = select(forecast_grades.c.body).filter_by(site=site, sensor=sensor)
-        bodies += connection.scalars(own.where(at_ms < start_ms).order_by(at_ms.desc()).limit(1))
-        bodies += connection.scalars(own.where(at_ms.between(start_ms, end_ms - 1)).order_by(at_ms))
-    return [decode(body, ForecastGrade) for body in bodies]
