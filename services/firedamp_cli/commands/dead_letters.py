@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -31,8 +31,10 @@ def list_letters(data: Path | None) -> None:
     """Oldest first. An id is the topic, partition and offset that the message came from, and who refused it."""
 
     async def rows(backend: Backend) -> list[tuple[str, ...]]:
-        letters = (decode(record.value, Envelope[DeadLetter]) async for record in backend.read(DEAD_LETTERS.name))
-        return list({e.id: (e.id, format_time(e.body.wall_ms), e.site, e.body.reason) async for e in letters}.values())
+        by_id = {}  # a letter may have been written twice
+        async for letter in _letters(backend):
+            by_id[letter.id] = letter.id, format_time(letter.body.wall_ms), letter.site, letter.body.reason
+        return list(by_id.values())
 
     print_table(("id", "time", "site", "reason"), _with_backend(data, rows))
 
@@ -42,7 +44,8 @@ def list_letters(data: Path | None) -> None:
 @data_option
 def show(letter_id: str, data: Path | None) -> None:
     """Write the message as it was to standard output."""
-    click.echo(_with_backend(data, lambda backend: _find(backend, [letter_id]))[0].body.value, nl=False)
+    (letter,) = _with_backend(data, lambda backend: _find(backend, [letter_id]))
+    click.echo(letter.body.value, nl=False)
 
 
 @command.command()
@@ -63,9 +66,12 @@ def resend(letter_ids: tuple[str, ...], mended: BinaryIO | None, data: Path | No
     click.echo(f"Sent {len(letter_ids)} again.")
 
 
+def _letters(backend: Backend) -> AsyncIterator[Envelope[DeadLetter]]:
+    return (decode(record.value, Envelope[DeadLetter]) async for record in backend.read(DEAD_LETTERS.name))
+
+
 async def _find(backend: Backend, letter_ids: list[str]) -> list[Envelope[DeadLetter]]:
-    letters = (decode(record.value, Envelope[DeadLetter]) async for record in backend.read(DEAD_LETTERS.name))
-    found = {letter.id: letter async for letter in letters if letter.id in letter_ids}
+    found = {letter.id: letter async for letter in _letters(backend) if letter.id in letter_ids}
     if missing := [letter_id for letter_id in letter_ids if letter_id not in found]:
         raise NotFound(f"There is no dead letter {missing[0]}. 'firedamp dead-letters list' shows them.")
     return [found[letter_id] for letter_id in letter_ids]

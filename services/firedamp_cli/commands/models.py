@@ -9,14 +9,6 @@ from firedamp.store.setups import ModelAction
 from firedamp_cli.deployment import data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
 
-_CHANGES: dict[ModelAction, str] = {
-    "shadow": "Score a model beside the one in force. It sounds nothing.",
-    "unshadow": "Stop scoring the shadow.",
-    "promote": "Put a model in force: the one named, or else the shadow.",
-    "roll_back": "Go back to the model that was in force before.",
-    "withdraw": "Go on without a model, as a site does before it is trained.",
-}
-
 
 @click.group()
 def command() -> None:
@@ -47,20 +39,55 @@ def publish(site: str, folder: Path, reason: str, data: Path | None) -> None:
     click.echo(version)
 
 
-def _add_change(action: ModelAction, summary: str) -> None:
-    @reason_option
-    @data_option
-    def change(site: str, reason: str, data: Path | None, version: str | None = None) -> None:
-        with transaction(data) as connection:
-            before = setups.published(connection, site)
-            after = setup_changes.change_model(connection, command_caller(), site, action, version, reason)
-        click.echo(f"{site}: {'Nothing needed to change' if after == before else after.change}.")
-
-    arguments: list[click.Parameter] = [click.Argument(["site"])]
-    if action in ("shadow", "promote"):
-        arguments.append(click.Argument(["version"], required=action == "shadow"))
-    command.command(action.replace("_", "-"), help=summary, params=arguments)(change)
+@command.command()
+@click.argument("site")
+@click.argument("version")
+@reason_option
+@data_option
+def shadow(site: str, version: str, reason: str, data: Path | None) -> None:
+    """Score a model beside the one in force. It sounds nothing."""
+    _change(data, site, "shadow", reason, version)
 
 
-for _action, _summary in _CHANGES.items():
-    _add_change(_action, _summary)
+@command.command()
+@click.argument("site")
+@reason_option
+@data_option
+def unshadow(site: str, reason: str, data: Path | None) -> None:
+    """Stop scoring the shadow."""
+    _change(data, site, "unshadow", reason)
+
+
+@command.command()
+@click.argument("site")
+@click.argument("version", required=False)
+@reason_option
+@data_option
+def promote(site: str, version: str | None, reason: str, data: Path | None) -> None:
+    """Put a model in force: the one named, or else the shadow."""
+    _change(data, site, "promote", reason, version)
+
+
+@command.command()
+@click.argument("site")
+@reason_option
+@data_option
+def roll_back(site: str, reason: str, data: Path | None) -> None:
+    """Go back to the model that was in force before."""
+    _change(data, site, "roll_back", reason)
+
+
+@command.command()
+@click.argument("site")
+@reason_option
+@data_option
+def withdraw(site: str, reason: str, data: Path | None) -> None:
+    """Go on without a model, as a site does before it is trained."""
+    _change(data, site, "withdraw", reason)
+
+
+def _change(data: Path | None, site: str, action: ModelAction, reason: str, version: str | None = None) -> None:
+    with transaction(data) as connection:
+        before = setups.published(connection, site)
+        after = setup_changes.change_model(connection, command_caller(), site, action, version, reason)
+    click.echo(f"{site}: {'Nothing needed to change' if after == before else after.change}.")

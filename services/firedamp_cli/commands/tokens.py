@@ -1,5 +1,3 @@
-"""firedamp tokens"""
-
 from pathlib import Path
 from typing import get_args
 
@@ -11,7 +9,7 @@ from firedamp_cli.deployment import data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
 
 
-@click.group("tokens")
+@click.group()
 def command() -> None:
     """Issue and revoke API tokens."""
 
@@ -29,7 +27,9 @@ def list_tokens(data: Path | None) -> None:
 @command.command()
 @click.argument("name")
 @click.option("--site", "sites", multiple=True, required=True, help="A site's id, or '*' for all. May be repeated.")
-@click.option("--scope", "scopes", multiple=True, default=["read"], type=click.Choice(get_args(Scope)))
+@click.option(
+    "--scope", "scopes", multiple=True, default=["read"], type=click.Choice(get_args(Scope)), help="May be repeated."
+)
 @reason_option
 @data_option
 def issue(name: str, sites: tuple[str, ...], scopes: tuple[Scope, ...], reason: str, data: Path | None) -> None:

@@ -1,5 +1,3 @@
-"""firedamp users"""
-
 import sys
 from pathlib import Path
 
@@ -36,7 +34,6 @@ def _show(*users: people.User) -> None:
     print_table(("name", "roles", "note"), map(row, users))
 
 
-name_argument = click.argument("name")
 roles_option = click.option(
     "--role",
     "roles",
@@ -48,7 +45,7 @@ roles_option = click.option(
 )
 
 
-@click.group("users")
+@click.group()
 def command() -> None:
     """Add users and set their roles."""
 
@@ -62,7 +59,7 @@ def list_users(data: Path | None) -> None:
 
 
 @command.command()
-@name_argument
+@click.argument("name")
 @roles_option
 @click.option("--wall-display", is_flag=True, help="A viewer whose sessions never expire.")
 @reason_option
@@ -74,7 +71,7 @@ def add(name: str, roles: dict[str, Role], wall_display: bool, reason: str, data
 
 
 @command.command("roles")
-@name_argument
+@click.argument("name")
 @roles_option
 @reason_option
 @data_option
@@ -84,7 +81,7 @@ def set_roles(name: str, roles: dict[str, Role], reason: str, data: Path | None)
 
 
 @command.command()
-@name_argument
+@click.argument("name")
 @reason_option
 @data_option
 def password(name: str, reason: str, data: Path | None) -> None:
@@ -93,7 +90,7 @@ def password(name: str, reason: str, data: Path | None) -> None:
 
 
 @command.command()
-@name_argument
+@click.argument("name")
 @reason_option
 @data_option
 def disable(name: str, reason: str, data: Path | None) -> None:
@@ -102,7 +99,7 @@ def disable(name: str, reason: str, data: Path | None) -> None:
 
 
 @command.command()
-@name_argument
+@click.argument("name")
 @reason_option
 @data_option
 def enable(name: str, reason: str, data: Path | None) -> None:
