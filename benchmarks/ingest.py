@@ -12,8 +12,8 @@ from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.ingest import Received
 from firedamp.series.quality import judge
 from firedamp.site import Site
+from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.replay import as_readings
-from firedamp_ingest.sources.body import read_body
 from firedamp_ingest.stage import Ingest
 
 NOW_MS = 1_700_000_000_000

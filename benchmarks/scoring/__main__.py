@@ -32,7 +32,7 @@ from firedamp.series.anomaly import Anomaly
 from firedamp.series.quality import judge
 from firedamp.site import parse_site
 from firedamp.store.progress import all_cursors
-from firedamp_ingest.sources.intake import MAX_PIECE_CELLS
+from firedamp_ingest.intake.pieces import MAX_PIECE_CELLS
 from firedamp_lab.simulator import simulate
 from tests.support.live import free_port
 from tests.support.servers import cluster_settings, new_deployment, shared_env

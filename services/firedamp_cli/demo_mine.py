@@ -13,7 +13,7 @@ from firedamp.schemas.frames import Frames
 from firedamp.store.forecasts import latest_forecast
 from firedamp.store.readings import latest_readings
 from firedamp.store.risk import latest_risk
-from firedamp_ingest.sources.intake import pieces
+from firedamp_ingest.intake.pieces import pieces
 from firedamp_lab.simulator import Disturbance, Simulation, draw_plan, simulate
 
 SEED = 6

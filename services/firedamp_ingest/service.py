@@ -1,18 +1,32 @@
 """Ingest, as the runners see it."""
 
+from fastapi import FastAPI
+
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.schemas.topics import RECEIVED
 from firedamp.store.conditions import record_conditions
 from firedamp.store.readings import record_readings
-from firedamp_ingest.sources import http, kafka
-from firedamp_ingest.sources.opcua import source as opcua
+from firedamp_ingest.intake.connections import keep_connections
+from firedamp_ingest.sources import SOURCES
 from firedamp_ingest.stage import Ingest
+
+
+def _mount(app: FastAPI, backend: Backend) -> None:
+    for source in SOURCES.values():
+        if source.mount:
+            source.mount(app, backend)
+
+
+async def _connect(backend: Backend) -> None:
+    await keep_connections({name: source.connect for name, source in SOURCES.items() if source.connect}, backend)
+
 
 SERVICE = Service(
     Ingest.name,
     Ingest,
     follows=RECEIVED,
     recorders=(record_readings, record_conditions),
-    mount=http.mount,
-    tasks=(kafka.follow_input, opcua.follow_servers),
+    mount=_mount,
+    tasks=(_connect, *(source.task for source in SOURCES.values() if source.task)),
 )

@@ -12,7 +12,7 @@ from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
-from firedamp_ingest.sources.body import read_body
+from firedamp_ingest.intake.body import read_body
 from tests.support.intake import Feed, cells, frame, full, ms
 from tests.support.mines import small_site
 
@@ -63,8 +63,8 @@ def test_values(sent, value, quality):
 
 
 def test_a_frame_of_only_unknown_sensors_is_no_heartbeat():
-    got, receipt = read(frame(0, TYPO=1.6))
-    assert (got, receipt.frames_rejected, receipt.unknown_sensors) == ([], 1, ["TYPO"])
+    got, receipt = read(frame(0, TYPO=1.6), full(10))
+    assert (got.times_ms.tolist(), receipt.frames_rejected, receipt.unknown_sensors) == ([ms(10)], 1, ["TYPO"])
 
 
 def test_a_time_without_a_zone_is_the_sites_and_the_source_time_is_kept():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import uvicorn
 from click.testing import CliRunner
+from structlog.testing import capture_logs
 
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
@@ -15,17 +16,17 @@ from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Quality
 from firedamp.series.quality import judge
-from firedamp.store.conditions import standing_limits
 from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.register import exceedances_between
 from firedamp_cli.main import main
 from firedamp_ingest import replay
+from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.sources import http
-from firedamp_ingest.sources.body import read_body
 from tests.support.contract import assert_same
 from tests.support.intake import cells, frame, full, ms
 from tests.support.live import TOKEN, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
+from tests.support.results import standing_limits
 
 SITE = small_site()
 PATH = "/v1/sites/small/readings"
@@ -97,6 +98,21 @@ def test_refusals(mine):
     assert mine.post(PATH, content=b" " * 16_000_001).status_code == 413
     assert "not JSON" in mine.post(PATH, content=b"time,FACE").json()["detail"]
     assert "nested" in mine.post(PATH, content=b"[" * 100).json()["detail"]
+
+
+def test_when_no_name_is_known_the_sender_the_log_and_the_control_room_are_told(tmp_path):
+    def alarms():
+        refusals.append(mine.post(PATH, json={"frames": [frame(len(refusals), face=1.6)]}))
+        return mine.get("/v1/sites/small/alarms").json()["items"]
+
+    refusals = []
+    with capture_logs() as logs, live(tmp_path, sites=[f"{SMALL_SITE}\nsilent_after_s: 1"]) as mine:
+        assert [(it["kind"], it["severity"]) for it in eventually(alarms)] == [("system", "alarm")]
+        assert mine.get("/v1/sites/small/status").json()["grade"] == "unknown"
+    assert {refusal.status_code for refusal in refusals} == {422}
+    cause = refusals[0].json()["detail"]
+    assert cause.endswith("The site file of small has no 'face'. Did you mean 'FACE'?")
+    assert [entry["cause"] for entry in logs if entry["event"] == "readings were refused"] == [cause]
 
 
 def refuse_submits(mine, monkeypatch, count):

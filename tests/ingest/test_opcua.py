@@ -13,21 +13,22 @@ from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import parse_site
-from firedamp.store.conditions import sensor_health, source_health, standing_limits
 from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.setups import publish_site
+from firedamp_ingest.intake import connections
 from firedamp_ingest.service import SERVICE
-from firedamp_ingest.sources.opcua import session, source
+from firedamp_ingest.sources.opcua import session
 from firedamp_ingest.sources.opcua.tags import Tags
 from tests.support.live import eventually, live
 from tests.support.opcua import PASSWORD, USERNAME, MineServer, site_file, write_identity
+from tests.support.results import sensor_health, source_health, standing_limits
 
 HOUR_MS = 3_600_000
 
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(source, "RECONNECT_S", 0.2)
+    monkeypatch.setattr(connections, "RECONNECT_S", 0.2)
     monkeypatch.setattr(session, "RETRY_TAGS_S", 0.2)
 
 
@@ -159,7 +160,7 @@ def test_only_the_named_server_is_trusted_and_no_password_is_logged(tmp_path, mo
             publish_site(connection, text, "test", "To test with")
 
     def causes():
-        return [entry["cause"] for entry in logs if entry["event"] == "no session with an OPC UA server"]
+        return [entry["cause"] for entry in logs if entry["event"] == "no connection to a source"]
 
     try:
         with capture_logs() as logs, ingest(tmp_path / "data", site_file(server.url)) as mine:

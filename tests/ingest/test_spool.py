@@ -8,9 +8,9 @@ import pytest
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.outages import Unavailable
-from firedamp_ingest.sources import spool
-from firedamp_ingest.sources.body import read_body
-from firedamp_ingest.sources.spool import Courier, Spool
+from firedamp_ingest.intake import spool
+from firedamp_ingest.intake.body import read_body
+from firedamp_ingest.intake.spool import Courier, Spool
 from tests.support.intake import cells, full
 from tests.support.mines import small_site
 

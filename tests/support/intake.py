@@ -9,7 +9,7 @@ from firedamp.runtime.checkpoint import dump_state, load_state
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.control import Tick
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
-from firedamp_ingest.sources.body import read_body
+from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.stage import Ingest
 from tests.support.mines import RESTING, START_MS
 

@@ -18,10 +18,10 @@ from firedamp.runtime.records import Record
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site
-from firedamp_ingest.sources.allowance import Allowance
-from firedamp_ingest.sources.body import SMALL_BODY_BYTES, read_aside
-from firedamp_ingest.sources.intake import pieces
-from firedamp_ingest.sources.sites import Sites
+from firedamp_ingest.intake.allowance import Allowance
+from firedamp_ingest.intake.body import SMALL_BODY_BYTES, read_aside
+from firedamp_ingest.intake.pieces import pieces
+from firedamp_ingest.intake.sites import Sites
 
 BYTES_PER_S = 1_000_000
 BURST_S = 32.0

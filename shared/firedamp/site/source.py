@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from firedamp.site.section import Section, invalid_key
 
@@ -39,3 +39,10 @@ class SourceSettings(Section):
     grace_s: Annotated[float, Field(ge=0, le=60)] = 3
     ahead_s: Annotated[float, Field(ge=1, le=3600)] = 300
     opcua: OpcUaSettings | None = None
+    # By the name of a source that was added to ingest, which checks its own settings.
+    added: dict[str, dict[str, JsonValue]] = {}
+
+    @property
+    def connections(self) -> dict[str, object]:
+        """The settings of each source that is to fetch this site's readings."""
+        return {**self.added, **({"opcua": self.opcua} if self.opcua else {})}

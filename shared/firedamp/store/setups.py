@@ -4,16 +4,17 @@ A change only adds a row to the history. The runner of ingest watches that histo
 so a change that is committed takes effect even if the process that made it dies.
 """
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Select, Table, Text, func, select
+from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Select, Table, Text, func, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
 from firedamp.clock import now_ms
 from firedamp.errors import Conflict, InputError, NotFound
-from firedamp.models import MANIFEST, Model
+from firedamp.models import MANIFEST, WEIGHTS_SUFFIX, Model
 from firedamp.site import Site, parse_site
 from firedamp.store.metadata import metadata
 from firedamp.store.upsert import upsert
@@ -77,6 +78,12 @@ def current_setups(connection: Connection) -> list[SetupRecord]:
     return _records(connection, query.order_by(setups.c.site))
 
 
+def setups_stamp(connection: Connection) -> tuple[int, int | None]:
+    """It differs after any change of any site's setup, and costs far less to ask for than `current_setups`."""
+    count, latest_ms = connection.execute(select(func.count(), func.max(setups.c.changed_ms))).one()
+    return count, latest_ms
+
+
 def current_setup(connection: Connection, site: str) -> SetupRecord | None:
     query = select(setups).where(setups.c.site == site).order_by(setups.c.revision.desc()).limit(1)
     return next(iter(_records(connection, query)), None)
@@ -106,8 +113,18 @@ def current_site(connection: Connection, site: str) -> Site | None:
     return None if text is None else _parse(text)
 
 
-def stored_model(connection: Connection, site: str, version: str) -> Model:
+def current_sites(connection: Connection, names: Collection[str]) -> list[Site]:
+    """One query for any number of sites, in order of name."""
+    column = site_files.c
+    latest = select(column.site, func.max(column.version)).where(column.site.in_(names)).group_by(column.site)
+    query = select(column.text).where(tuple_(column.site, column.version).in_(latest)).order_by(column.site)
+    return [_parse(text) for text in connection.scalars(query).all()]
+
+
+def stored_model(connection: Connection, site: str, version: str, *, weights: bool = True) -> Model:
     query = select(model_files).where(model_files.c.site == site, model_files.c.version == version)
+    if not weights:
+        query = query.where(~model_files.c.name.endswith(WEIGHTS_SUFFIX))
     files = {row.name: bytes(row.content) for row in connection.execute(query)}
     if not files:
         raise NotFound(f"The site {site} has no model {version}. 'firedamp models list {site}' shows them.")
@@ -180,7 +197,8 @@ def change_model(
             change = f"Rolled back to model {model}" if model else "Rolled back to no model"
     after = replace(before, model_version=model, shadow_version=None if shadow == model else shadow)
     for name in filter(None, (model, shadow)):
-        stored_model(connection, site, name).check_fits(stored_site(connection, site, before.site_version))
+        site_file = stored_site(connection, site, before.site_version)
+        stored_model(connection, site, name, weights=False).check_fits(site_file)
     return before if after == before else _append(connection, after, change, user, reason)
 
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import JSON, BigInteger, Column, ColumnElement, Connection, Table, Text, select
+from sqlalchemy import JSON, BigInteger, Column, ColumnElement, Connection, Table, Text, func, select
 
 from firedamp.access import Caller, Scope
 from firedamp.clock import now_ms
@@ -68,11 +68,26 @@ def list_tokens(connection: Connection) -> list[Token]:
 
 
 def holder(connection: Connection, secret: str) -> Caller | None:
-    return holders(connection, tokens.c.digest == digest(secret)).get(digest(secret))
+    return _holders(connection, tokens.c.digest == digest(secret)).get(digest(secret))
 
 
-def holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Caller]:
-    """Of the tokens in force, by digest."""
+class Holders:
+    """The holders of all tokens in force, by digest. They are read again only when one was issued or revoked."""
+
+    _STAMP = select(func.count(), func.count(tokens.c.revoked_ms), func.max(tokens.c.issued_ms))
+
+    def __init__(self) -> None:
+        self._last: tuple[object, dict[str, Caller]] = None, {}
+
+    def read(self, connection: Connection) -> dict[str, Caller]:
+        last_stamp, holders = self._last
+        if (stamp := connection.execute(self._STAMP).one()) != last_stamp:
+            holders = _holders(connection)
+            self._last = stamp, holders
+        return holders
+
+
+def _holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Caller]:
     column = tokens.c
     query = select(column.digest, column.name, column.sites, column.scopes).filter_by(revoked_ms=None)
     return {

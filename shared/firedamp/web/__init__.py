@@ -9,7 +9,6 @@ from firedamp.web.callers import (
     MayEngineer,
     MayOperate,
     MayRead,
-    MayWrite,
     TheBackend,
     require,
 )
@@ -24,7 +23,6 @@ __all__ = [
     "MayEngineer",
     "MayOperate",
     "MayRead",
-    "MayWrite",
     "MaybeCaller",
     "Page",
     "Pager",

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import APIKeyCookie, HTTPBearer
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
@@ -25,6 +25,8 @@ T = TypeVar("T")
 _Lookup = Callable[[Connection, str], Caller | None]
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
 _cookie = APIKeyCookie(name=SESSION_COOKIE, auto_error=False, scheme_name="session")
+# These refuse nobody. They only put the ways of signing in into the OpenAPI document.
+WAYS_IN = (Depends(_bearer), Depends(_cookie))
 
 
 class Doorkeeper:
@@ -33,6 +35,7 @@ class Doorkeeper:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._admin_digest = tokens.digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
+        self._tokens = tokens.Holders()
         self.forget()
 
     def forget(self) -> None:
@@ -53,7 +56,7 @@ class Doorkeeper:
     async def _holders(self) -> dict[str, Caller]:
         """All requests share one query. With one each, hundreds of sites would swamp the database and never recover."""
         if (listing := self._listing) is None:
-            listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, tokens.holders))
+            listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, self._tokens.read))
         return await asyncio.shield(listing)
 
     async def _recall(self, lookup: _Lookup, secret: str) -> Caller | None:
@@ -82,12 +85,7 @@ async def _maybe_caller(request: Request) -> Caller | None:
     return await doorkeeper(request).identify(request)
 
 
-async def _caller(
-    request: Request,
-    # These two only put the ways of signing in into the OpenAPI document.
-    _token: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-    _session: Annotated[str | None, Depends(_cookie)],
-) -> Caller:
+async def known_caller(request: Request) -> Caller:
     caller = await _maybe_caller(request)
     if caller is None:
         raise HTTPException(401, "Send a valid token, or sign in.", {"WWW-Authenticate": "Bearer"})
@@ -96,6 +94,12 @@ async def _caller(
         if not hmac.compare_digest(sent.encode(), caller.csrf_token.encode()):
             raise HTTPException(403, f"A change made with a session needs its {CSRF_HEADER} header.")
     return caller
+
+
+async def _caller(
+    request: Request, _token: Annotated[object, WAYS_IN[0]], _session: Annotated[object, WAYS_IN[1]]
+) -> Caller:
+    return await known_caller(request)
 
 
 TheBackend = Annotated[Backend, Depends(_backend)]
@@ -123,7 +127,6 @@ async def _administers_all(caller: AnyCaller) -> Caller:
 
 # Each is about the site in the route's path.
 MayRead = Annotated[Caller, Depends(_may("read"))]
-MayWrite = Annotated[Caller, Depends(_may("write"))]
 MayOperate = Annotated[Caller, Depends(_may("operate"))]
 MayEngineer = Annotated[Caller, Depends(_may("engineer"))]
 MayAdminister = Annotated[Caller, Depends(_may("administer"))]

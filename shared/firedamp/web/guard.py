@@ -2,7 +2,7 @@
 
 import numpy as np
 from fastapi import HTTPException, Request
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from firedamp.web.problems import problem
@@ -23,6 +23,7 @@ SECURITY_HEADERS = {
     "Cache-Control": "no-store",
 }
 
+_RAW_HEADERS = Headers(SECURITY_HEADERS).raw
 _BODY = "firedamp.body"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_CHANGE = np.zeros(256, np.int8)
@@ -31,8 +32,9 @@ _DEPTH_CHANGE[list(b"[{")], _DEPTH_CHANGE[list(b"]}")] = 1, -1
 
 def json_nesting(text: bytes) -> int:
     """Without parsing, so that no parser recurses into a hostile document."""
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    if b"\\" in text:  # an escaped quote does not end its string
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(text.translate(None, _NOT_STRUCTURE), np.uint8)
     in_string = np.logical_xor.accumulate(marks == ord('"'))
     return int(_DEPTH_CHANGE[marks[~in_string]].cumsum(dtype=np.int32).max(initial=0))
 
@@ -93,9 +95,8 @@ class Guard:
 
         async def send_secured(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in SECURITY_HEADERS.items():
-                    headers.setdefault(name, value)
+                own = dict(message["headers"])
+                message["headers"] = [*message["headers"], *(it for it in _RAW_HEADERS if it[0] not in own)]
             await send(message)
 
         answer = self.app

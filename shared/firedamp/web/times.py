@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
+YEARS = range(1900, 9000)
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _DATE_TIME = WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2020-01-06T00:00:00Z"]})
@@ -15,13 +17,18 @@ def format_time(time_ms: int) -> str:
     return (_EPOCH + time_ms * _MILLISECOND).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+def epoch_ms(time: datetime) -> int:
+    """Of a time that has a zone."""
+    return (time - _EPOCH) // _MILLISECOND
+
+
 def _parse_time(text: Any) -> int:
     try:
         time = datetime.fromisoformat(text)
-        time_ms = (time - _EPOCH) // _MILLISECOND
+        time_ms = epoch_ms(time)
     except (TypeError, ValueError):
         raise ValueError("give a time with its zone, such as 2020-01-06T00:00:00Z (in an address, + is %2B)") from None
-    if not 1900 <= time.year < 9000:
+    if time.year not in YEARS:
         raise ValueError("the year must be from 1900 to 8999")
     return time_ms
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from datetime import datetime
 from itertools import count
 from typing import Any, NoReturn
@@ -11,8 +10,9 @@ import structlog
 from asyncua import Client, ua
 
 from firedamp.clock import now_ms
-from firedamp.schemas.ingest import Received
 from firedamp.site import Site
+from firedamp.web.times import YEARS
+from firedamp_ingest.intake.connections import Deliver
 from firedamp_ingest.sources.opcua.tags import Tags
 
 PUBLISH_MS = 200
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 def _ms(moment: datetime | None) -> int | None:
     """A server without a time for a value gives none, or the start of its own calendar in 1601."""
-    return round(moment.timestamp() * 1000) if moment and 1900 <= moment.year < 9000 else None
+    return round(moment.timestamp() * 1000) if moment and moment.year in YEARS else None
 
 
 class Session:
@@ -49,7 +49,7 @@ class Session:
         self._missing = set(self._wanted)
         self._reported: set[str] = set()
 
-    async def run(self, deliver: Callable[[Received], None]) -> NoReturn:
+    async def run(self, deliver: Deliver) -> NoReturn:
         self._note_clock(await self._client.get_node(_CLOCK).read_value())
         subscription = await self._client.create_subscription(PUBLISH_MS, self)
         await subscription.create_monitored_items([self._request(_CLOCK_HANDLE, _CLOCK, None)])

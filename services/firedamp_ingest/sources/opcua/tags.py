@@ -9,7 +9,7 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site
-from firedamp_ingest.sources.intake import as_number, pieces
+from firedamp_ingest.intake.pieces import as_number, pieces
 
 # By the two severity bits of a status code. Its other thirty bits only give detail.
 _QUALITY_OF_SEVERITY = (Quality.GOOD, Quality.UNCERTAIN, Quality.BAD, Quality.BAD)

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
 
 from firedamp.schemas.base import Codes, Floats, Ints
-from firedamp.schemas.blocks import take
 from firedamp.schemas.ingest import Received
 from firedamp.series.limits import LimitTable
 from firedamp.series.quality import judge
@@ -36,7 +34,14 @@ def pieces(
         frames = merge([frames], LimitTable.of_all(site))
     size = MAX_PIECE_CELLS // len(site.names)
     return [
-        Received(**asdict(take(frames, slice(start, start + size))), received_ms=received_ms, backfill=backfill)
+        Received(
+            times_ms=frames.times_ms[start : start + size],
+            sensors=site.names,
+            values=frames.values[:, start : start + size],
+            quality=frames.quality[:, start : start + size],
+            received_ms=received_ms,
+            backfill=backfill,
+        )
         for start in range(0, len(frames), size)
     ]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ from firedamp.errors import InputError
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import MAX_FRAMES, Received
 from firedamp.site import Site
-from firedamp_ingest.sources.intake import as_number, pieces
+from firedamp.site.section import suggest
+from firedamp.web.times import YEARS, epoch_ms
+from firedamp_ingest.intake.pieces import as_number, pieces
 
 MAX_BODY_BYTES = 16_000_000
 SMALL_BODY_BYTES = 32_000
@@ -21,8 +23,6 @@ MAX_CONTAINERS = 1_000_000  # an empty object is 3 bytes of body and 70 of memor
 MAX_LISTED = 100
 
 _QUALITIES = {"good": Quality.GOOD, "uncertain": Quality.UNCERTAIN, "bad": Quality.BAD}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _SHORTEST_TIME = len("20200106T0000")  # a date alone is not a time
 _TWO_HOURS_MS = 7_200_000
 _large_bodies = ThreadPoolExecutor(1, "large-bodies")
@@ -61,19 +61,28 @@ async def read_aside(body: bytes, site: Site, received_ms: int) -> tuple[list[Re
 
 
 def read_body(body: bytes, site: Site, received_ms: int) -> tuple[list[Received], Receipt]:
-    """Raises InputError if it is not a `Readings` at all, or none of its frames is well formed."""
+    """Raises InputError if it is not a `Readings` at all, or none of its frames can be taken."""
     frames, backfill = _parse(body)
     table = _Table(site, len(frames), received_ms)
     for index, frame in enumerate(frames):
         table.add(index, frame)
     receipt, count = table.receipt, len(table.times_ms)
-    if frames and not count and not table.unknown:
-        raise InputError(f"No frame could be read. frames[0]: {receipt.problems[0].cause}")
-    times_ms = np.array(table.times_ms, np.int64)
-    receipt.frames_accepted = count
-    receipt.frames_in_future = int((times_ms > received_ms + site.source.ahead_s * 1000).sum())
     receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
+    if frames and not count:
+        raise InputError(_why_nothing_was_taken(site, receipt))
+    latest_ms = received_ms + site.source.ahead_s * 1000
+    receipt.frames_accepted = count
+    receipt.frames_in_future = sum(time_ms > latest_ms for time_ms in table.times_ms)
+    times_ms = np.array(table.times_ms, np.int64)
     return pieces(site, times_ms, table.values[:count].T, table.quality[:count].T, received_ms, backfill), receipt
+
+
+def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
+    why = f"No frame could be read. frames[0]: {receipt.problems[0].cause}"
+    if unknown := receipt.unknown_sensors:
+        others = ", nor some other names that were sent" if len(unknown) > 1 else ""
+        why += f" The site file of {site.site} has no '{unknown[0]}'{others}. {suggest(unknown[0], list(site.names))}"
+    return why
 
 
 def _parse(body: bytes) -> tuple[list[Any], bool]:
@@ -144,12 +153,12 @@ class _Table:
             time = datetime.fromisoformat(text)
         except (TypeError, ValueError):
             return None
-        if len(text) < _SHORTEST_TIME or not 1900 <= time.year < 9000:
+        if len(text) < _SHORTEST_TIME or time.year not in YEARS:
             return None
         if time.tzinfo:
-            return (time - _EPOCH) // _MILLISECOND
+            return epoch_ms(time)
         # In autumn a local time comes twice. Take the one nearer to the previous frame, or to the present.
-        first, second = ((time.replace(tzinfo=self.site.timezone, fold=f) - _EPOCH) // _MILLISECOND for f in (0, 1))
+        first, second = (epoch_ms(time.replace(tzinfo=self.site.timezone, fold=fold)) for fold in (0, 1))
         near_ms = self.times_ms[-1] if self.times_ms else self.received_ms
         is_second = first < second and abs(second - near_ms) < min(abs(first - near_ms), _TWO_HOURS_MS)
         return second if is_second else first

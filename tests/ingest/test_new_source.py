@@ -1,0 +1,51 @@
+"""A source is one module and one line in SOURCES. All of a toy one is here."""
+
+import asyncio
+
+import numpy as np
+from structlog.testing import capture_logs
+
+from firedamp.clock import now_ms
+from firedamp.site.section import Section
+from firedamp.store.conditions import standing_limits
+from firedamp.store.setups import publish_site
+from firedamp_ingest.intake.pieces import pieces
+from firedamp_ingest.sources import SOURCES, Source
+from tests.support.live import eventually, live
+from tests.support.mines import SMALL_SITE
+
+
+class DialSettings(Section):
+    level: float
+
+
+async def read_dial(site, given, deliver):
+    settings = DialSettings(**given)
+    while True:
+        values = np.full((len(site.names), 1), settings.level)
+        for piece in pieces(site, np.array([now_ms()]), values, np.zeros(values.shape, np.int8), now_ms()):
+            deliver(piece)
+        await asyncio.sleep(site.interval_s)
+
+
+def site_with(added):
+    return f"{SMALL_SITE}\nsource: {{added: {added}}}"
+
+
+def test_a_new_source_takes_its_settings_from_the_site_file_and_raises_alarms(tmp_path, monkeypatch):
+    monkeypatch.setitem(SOURCES, "dial", Source(connect=read_dial))
+
+    def logged(event):
+        return eventually(lambda: [entry for entry in logs if entry["event"] == event])[0]
+
+    def standing():
+        with mine.engine.connect() as connection:
+            return {limit.sensor: limit.value for limit in standing_limits(connection, "small")}
+
+    misspelt = site_with("{dial: {levl: 1.6}, dail: {}}")
+    with capture_logs() as logs, live(tmp_path, "ingest", "event-detector", sites=[misspelt]) as mine:
+        assert logged("no such source")["sources"] == ["dail"]
+        assert "Did you mean 'level'?" in logged("no connection to a source")["cause"]
+        with mine.engine.begin() as connection:
+            publish_site(connection, site_with("{dial: {level: 1.6}}"), "test", "To test with")
+        eventually(lambda: standing().get("FACE") == 1.6)
