@@ -1,7 +1,6 @@
-"""The overview of 200 sites beside a status for each, and checking a token beside looking it up every time."""
+"""What open consoles cost with hundreds of sites, and checking a token beside looking it up every time."""
 
 import asyncio
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -18,50 +17,53 @@ from firedamp.series.quality import judge
 from firedamp.store import setups, tokens
 from firedamp.store.readings import record_readings
 from firedamp.web.callers import Doorkeeper
-from firedamp_reporting_api.status import overview, site_status
+from firedamp_reporting_api.console.pulse import SharedGrades, take_pulse
 
-SITES, SENSORS, CHECKS = 200, 28, 2000
+SENSORS, SECONDS, CHECKS = 28, 5, 2000
 
 
 def add_site(connection, name):
     meters = {f"M{n}": {"subsystem": "methane", "warning": 1, "alarm": 1.5, "target": n < 3} for n in range(SENSORS)}
     file = {"site": name, "timezone": "UTC", "interval_s": 600, "baseline_s": 600, "sensors": meters}
     setups.publish_site(connection, yaml.safe_dump(file), "benchmark", "")
-    site = setups.current_site(connection, name)
-    frame = judge(site, np.array([now_ms()]), np.full((SENSORS, 1), 0.3))
+    frame = judge(setups.current_site(connection, name), np.array([now_ms()]), np.full((SENSORS, 1), 0.3))
     record_readings(connection, [Envelope(id="", site=name, body=frame)])
-    return site
 
 
-def cpu_ms(work):
-    def once():
-        started = time.process_time()
-        work()
-        return (time.process_time() - started) * 1000
+def consoles_cpu_ms(engine, consoles):
+    """For one second in which each asks once about every site."""
+    grades, start_ms, started_s = SharedGrades(), now_ms(), time.process_time()
+    for asked_ms in range(start_ms, start_ms + SECONDS * 1000, 1000 // consoles):
+        with engine.connect() as connection:
+            take_pulse(connection, grades, command_caller(), asked_ms)
+    return (time.process_time() - started_s) * 1000 / SECONDS
 
-    return statistics.median(once() for _ in range(5))
 
-
-async def check_token(keeper, secret, remembering):
+async def token_cpu_us(engine, secret, remembering):
+    keeper, started_s = Doorkeeper(engine), time.process_time()
     request = Request({"type": "http", "headers": [(b"authorization", f"Bearer {secret}".encode())]})
     for _ in range(CHECKS):
         if not remembering:
             keeper.forget()
         assert await keeper.identify(request)
+    return (time.process_time() - started_s) * 1e6 / CHECKS
 
 
-with tempfile.TemporaryDirectory() as folder:
-    engine, caller = LocalBackend(Path(folder)).engine, command_caller()
+def main(engine):
+    print(f"ms of CPU a second, for consoles that see every site of {SENSORS} sensors")
+    print("  sites  1 console  20 consoles")
+    for added in (range(20), range(20, 200), range(200, 500)):
+        with engine.begin() as connection:
+            for number in added:
+                add_site(connection, f"site-{number}")
+        print(f"  {added.stop:5}{consoles_cpu_ms(engine, 1):11.0f}{consoles_cpu_ms(engine, 20):13.0f}")
+
     with engine.begin() as connection:
-        sites = [add_site(connection, f"site-{number}") for number in range(SITES)]
-        _, secret = tokens.issue_token(connection, caller, "gateway", ["*"], ["write"])
-    with engine.connect() as connection:
-        together = cpu_ms(lambda: overview(connection, caller, now_ms()))
-        apart = cpu_ms(lambda: [site_status(connection, site, now_ms()) for site in sites])
-    print(f"{SITES} sites of {SENSORS} sensors: overview {together:.0f} ms of CPU; a status for each {apart:.0f} ms")
-
-    remembered, looked_up = (
-        cpu_ms(lambda mode=mode: asyncio.run(check_token(Doorkeeper(engine), secret, mode))) / CHECKS * 1000
-        for mode in (True, False)
-    )
+        _, secret = tokens.issue_token(connection, command_caller(), "gateway", ["*"], ["write"])
+    remembered, looked_up = (asyncio.run(token_cpu_us(engine, secret, mode)) for mode in (True, False))
     print(f"Checking a token: {remembered:.0f} µs of CPU; looking it up every time {looked_up:.0f} µs")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(LocalBackend(Path(folder)).engine)

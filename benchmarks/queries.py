@@ -2,7 +2,8 @@
 
     python -m benchmarks.queries [--way run]
 
-The history is four simulated days over and over, written straight to the store. Pages are also loaded in Chromium.
+The history is four simulated days over and over, with alarms at their usual rate, written straight to the store.
+Pages are also loaded in Chromium.
 """
 
 import time
@@ -12,9 +13,11 @@ import numpy as np
 
 from benchmarks.deployed import Client, deployed, seed_option, site_texts, way_option
 from benchmarks.live_sites import live_sites
-from benchmarks.store import DAY_MS, fill, sample, size_bytes
+from benchmarks.past_alarms import past_alarms
+from benchmarks.store import DAY_MS, fill, record, sample, size_bytes
 from firedamp.clock import now_ms
 from firedamp.schemas.blocks import take
+from firedamp.store.alarms import record_alarms
 from firedamp.web import format_time
 from tests.support.chromium import chromium_page
 
@@ -30,12 +33,13 @@ def questions(site, days):
         *(("readings?points=1000", span) for span in (days, 3, 0.1)),
         (f"readings?points=1000&sensor={site.targets[0]}", days),
         *((path, days) for path in (*whole, "forecasts", "readings/frames")),
-        *((path, None) for path in ("status", "alarms", "forecasts/latest")),
+        *((path, None) for path in ("status", "alarms", "alarms?open=true", "forecasts/latest")),
     ]
     pages = [
         *((path, None) for path in ("", "/alarms", "/events", "/events/100", "/meters", "/handover")),
         *(("/trends", span) for span in (days, 1)),
-        *(("/report", span) for span in (days, 1)),
+        *(("/report?page=1", span) for span in (days, 7, 1)),
+        ("/report", days),  # whole, as for printing
     ]
     return (
         [(f"/v1/sites/{site.site}/{path}", span) for path, span in api],
@@ -65,6 +69,8 @@ def main(way, seed, days):
     api, pages = questions(site, days)
     with deployed(way, site_texts(text, sites)) as firedamp:
         fill(firedamp.engine, site, blocks, said, days)
+        changes = list(past_alarms(site, now_ms() - days * DAY_MS, now_ms()))
+        record(firedamp.engine, record_alarms, [(site.site, alarm) for alarm in changes])
         firedamp.api.client.post("/v1/users", json=USER | {"roles": {"*": "dispatcher"}}).raise_for_status()
         with live_sites(firedamp, sites, take(blocks[0], slice(600))), chromium_page(firedamp.api.url) as browser:
             assert browser.request.post(f"{firedamp.api.url}/v1/session", data=USER).ok
@@ -73,6 +79,7 @@ def main(way, seed, days):
                 assert browser.goto(firedamp.api.url + path).ok and "sign-in" not in browser.url
 
             print(f"firedamp {way}: {days} days of history, {len(sites)} live sites")
+            print(f"  {len({alarm.alarm_id for alarm in changes}):,} past alarms, with {len(changes):,} changes")
             print(f"  {size_bytes(firedamp.engine) / days / 1e6:.1f} MB a day in the database")
             print(f"  {'ms':48}{'days':>5}{'median':>8}{'p95':>6}{'first':>7}{'slowest load in Chromium':>26}")
             client = Client(firedamp.api)

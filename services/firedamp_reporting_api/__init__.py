@@ -9,7 +9,7 @@ What users meet:
 
 What those are built from:
 
-    parameters.py    the site, sensor and period that a request names
+    parameters.py    the site, sensor, alarm and period that a request names
     bodies/          the shapes of requests and answers
     status/          how a site stands now, and its grade
     stretch.py       a stretch of a site's past, in charts

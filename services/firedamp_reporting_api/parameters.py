@@ -1,15 +1,18 @@
-"""The site, the sensor and the period that a request names."""
+"""The site, the sensor, the alarm and the period that a request names."""
 
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends
 from sqlalchemy import ColumnElement, Connection
 
+from firedamp.access import Caller
 from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
+from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.site import Sensor, Site
 from firedamp.store import setups
+from firedamp.store.alarms import find_alarm
 from firedamp.store.history.reading import read_head
 from firedamp.store.history.tables import HOUR_MS
 from firedamp.store.readings import READINGS
@@ -36,6 +39,23 @@ def _readable_site(caller: AnyCaller, site: str, backend: TheBackend) -> Site:
 
 # The site file in force. Whoever may not read the site is refused, and does not learn whether it exists.
 TheSite = Annotated[Site, Depends(_readable_site)]
+
+
+class FoundAlarm(NamedTuple):
+    caller: Caller
+    site: str
+    alarm: Alarm
+
+
+def _readable_alarm(caller: AnyCaller, alarm_id: str, backend: TheBackend) -> FoundAlarm:
+    with backend.engine.connect() as connection:
+        found = find_alarm(connection, alarm_id)
+    if found is None:
+        raise NotFound("There is no alarm with this id.")
+    return FoundAlarm(require(caller, "read", found[0]), *found)
+
+
+ReadableAlarm = Annotated[FoundAlarm, Depends(_readable_alarm)]
 
 
 class OpenPeriod(NamedTuple):

@@ -1,7 +1,56 @@
 """The reporting API, as the runners see it."""
 
+from fastapi import APIRouter, FastAPI
+
+from firedamp import web
+from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.store.retention import apply_retention
-from firedamp_reporting_api.app import mount
+from firedamp_reporting_api.console import mount_console
+from firedamp_reporting_api.routes import (
+    alarms,
+    calibrations,
+    destinations,
+    events,
+    forecasts,
+    meters,
+    models,
+    people,
+    readings,
+    records,
+    risk,
+    session,
+    setup,
+    status,
+    stream,
+)
+from firedamp_reporting_api.sign_in.first_start import welcome
+
+ROUTERS: tuple[APIRouter, ...] = (
+    status.router,
+    alarms.router,
+    readings.router,
+    risk.router,
+    events.router,
+    forecasts.router,
+    calibrations.router,
+    meters.router,
+    setup.router,
+    models.router,
+    destinations.router,
+    records.router,
+    stream.router,
+    session.router,
+    people.router,
+)
+
+
+def mount(app: FastAPI, backend: Backend) -> None:
+    web.install(app, backend)
+    welcome(backend.engine)
+    for router in ROUTERS:
+        app.include_router(router)
+    mount_console(app)
+
 
 SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention,))

@@ -1,7 +1,8 @@
-"""A stretch of a site's past, with the site files that were in force in it, and its readings in charts."""
+"""A stretch of a site's past, with the site files in force in it, its register and gaps, and its charts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from firedamp.pages.charts import Line, Rule, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, sensor_title, severity_spans
-from firedamp.schemas.detections import Unobserved
+from firedamp.pages.explanations import risk_rules, sensor_spans, sensor_title
+from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.store import setups
 from firedamp.store.history.statistics import Trend
@@ -34,29 +35,23 @@ class Stretch:
     start_ms: int
     end_ms: int
     versions: list[Version]
+    register: list[Exceedance]
+    unobserved: list[Unobserved]  # a meter is not missed from before it was installed, or after it was retired
 
     @classmethod
     def read(cls, connection: Connection, name: str, start_ms: int, end_ms: int) -> Self:
-        """The first site file also covers the history that was loaded from before it."""
-        since_ms = {
-            record.site_version: record.changed_ms for record in reversed(setups.setup_history(connection, name))
-        }
-        numbers = sorted(since_ms)
-        edges_ms = np.clip([start_ms, *(since_ms[number] for number in numbers[1:]), end_ms], start_ms, end_ms).tolist()
-        versions = [
-            Version(setups.stored_site(connection, name, number), from_ms, to_ms)
-            for number, from_ms, to_ms in zip(numbers, edges_ms, edges_ms[1:], strict=False)
-            if from_ms < to_ms
-        ]
-        keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields}
-        keys["sensors"] = {name: sensor for version in versions for name, sensor in version.site.sensors.items()}
-        return cls(Site.model_construct(**keys), start_ms, end_ms, versions)
+        versions = _versions(connection, name, start_ms, end_ms)
+        sensors = {sensor: meter for version in versions for sensor, meter in version.site.sensors.items()}
+        # Not `model_copy`, which would keep what the last version has cached about its own sensors.
+        keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields} | {"sensors": sensors}
+        register = exceedances_between(connection, name, start_ms, end_ms)
+        unobserved = [gap for version in versions for gap in unobserved_between(connection, *version)]
+        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved)
 
-    def unobserved(self, connection: Connection) -> list[Unobserved]:
-        """A meter is not missed from before it was installed, or after it was retired."""
-        return [gap for version in self.versions for gap in unobserved_between(connection, *version)]
+    def site_at(self, time_ms: int) -> Site:
+        return next(version.site for version in self.versions if time_ms < version.end_ms)
 
-    def limits(self, name: str) -> list[Rule]:
+    def _limits(self, name: str) -> list[Rule]:
         return [
             rule
             for site, start_ms, end_ms in self.versions
@@ -67,16 +62,14 @@ class Stretch:
     def reading_charts(self, connection: Connection, sensors: Sequence[str], height: int = 130) -> list[Markup]:
         site, span = self.site, (self.start_ms, self.end_ms)
         trend = reading_trend(connection, site.site, sensors, *span, _POINTS)
-        gaps, register = self.unobserved(connection), exceedances_between(connection, site.site, *span)
         return [
             time_chart(
                 sensor_title(site, name),
                 *span,
                 site.timezone,
                 trend_lines(trend, name, site.silent_after_ms(name)),
-                rules=self.limits(name),
-                spans=[Span("not observed", gap.start_ms, gap.end_ms, "unknown") for gap in gaps if gap.sensor == name]
-                + severity_spans(row for row in register if row.sensor == name),
+                rules=self._limits(name),
+                spans=sensor_spans(name, self.unobserved, self.register),
                 height=height,
             )
             for name in sensors
@@ -97,6 +90,19 @@ class Stretch:
             height=90,
             from_zero=True,
         )
+
+
+def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> list[Version]:
+    """The first site file also covers the history that was loaded from before it."""
+    since_ms: dict[int, int] = {}
+    for record in setups.setup_history(connection, name):  # a change of model repeats the site file's version
+        since_ms.setdefault(record.site_version, record.changed_ms)
+    changes_ms = [min(max(time_ms, start_ms), end_ms) for time_ms in since_ms.values()][1:]
+    return [
+        Version(setups.stored_site(connection, name, number), from_ms, to_ms)
+        for number, (from_ms, to_ms) in zip(since_ms, pairwise([start_ms, *changes_ms, end_ms]), strict=True)
+        if from_ms < to_ms
+    ]
 
 
 def trend_lines(trend: Trend, name: str, silent_after_ms: int) -> list[Line]:

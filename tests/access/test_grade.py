@@ -11,7 +11,8 @@ from firedamp.store.history.head import Latest
 from firedamp.store.meters import WHOLE_FACE
 from firedamp.store.progress import Cursor
 from firedamp_cli.services import STAGED
-from firedamp_reporting_api.status import Facts, judge_site
+from firedamp_reporting_api.status.facts import Facts
+from firedamp_reporting_api.status.grade import judge_site
 from tests.support.mines import RESTING, START_MS, small_site
 
 NOW = START_MS

@@ -13,7 +13,7 @@ from firedamp.store import sessions
 from firedamp.store.audit import audit_log
 from firedamp.web import callers
 from firedamp_cli.main import main
-from firedamp_reporting_api.app import mount
+from firedamp_reporting_api.service import mount
 from tests.support.live import eventually
 from tests.support.people import PASSWORD, add_user, audited, browser, ok, sign_in, signed_in, with_token
 

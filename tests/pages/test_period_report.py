@@ -1,5 +1,7 @@
 import csv
+import html
 import io
+import re
 from datetime import datetime
 
 import fastexcel
@@ -127,3 +129,26 @@ def test_a_shift_with_an_alarm_a_calibration_and_a_retired_meter(mine):
     page = dispatcher.get("/sites/small/report", params=asked).text
     assert "dispatcher: &lt;b&gt;stopped&lt;/b&gt;" in page
     assert "Not finished" in page
+
+
+def test_pages_of_a_long_register_add_up_to_the_whole_report_and_say_that_they_are_parts(mine, monkeypatch):
+    monkeypatch.setattr("firedamp_reporting_api.period_report.page.ROWS_A_PAGE", 2)
+    load(mine, "2024-01-10T00:00Z", [value for peak in (1.1, 1.2, 1.3, 1.4, 1.7) for value in (peak, 0.4, 0.4, 0.4)])
+    send(mine)
+    asked = {"period": "day", "at": "2024-01-10"}
+    eventually(lambda: len(sheets(mine, page=1, **asked)["Exceedances"]) == 5)
+
+    def follow(page, words):
+        link = re.search(f'href="([^"]*)">{words}', page)
+        return link and mine.get("/sites/small/report" + html.unescape(link[1])).text
+
+    def peaks(page):
+        return re.findall(r'<td class="num">([\d.]+) %CH4', page)
+
+    pages = [mine.get("/sites/small/report", params=asked | {"page": 1}).text]
+    while later := follow(pages[-1], "Later"):
+        pages.append(later)
+    assert list(map(peaks, pages)) == [["1.1", "1.2"], ["1.3", "1.4"], ["1.7"]]
+    assert all("not the whole record" in page and "1 of them at the alarm limit" in page for page in pages)
+    for whole in (follow(pages[1], "the whole report"), mine.get("/sites/small/report", params=asked).text):
+        assert len(peaks(whole)) == 5 and "not the whole record" not in whole

@@ -3,8 +3,10 @@ import io
 import zipfile
 
 import fastexcel
+import pytest
 
-from firedamp.pages.sheets import Sheet, to_csv, to_xlsx
+from firedamp.errors import InputError
+from firedamp.pages.sheets import XLSX_ROWS, Sheet, to_csv, to_xlsx
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "{=1+1}", "https://example.com"]
 
@@ -21,3 +23,8 @@ def test_text_is_stored_as_text_in_xlsx():
     assert "hyperlink" not in cells
     read = fastexcel.read_excel(book).load_sheet("Notes").to_polars()
     assert read.rows() == [(text, -0.2) for text in FORMULAS]
+
+
+def test_rows_that_a_worksheet_cannot_hold_are_refused_and_not_dropped():
+    with pytest.raises(InputError, match="Unobserved is too long for a worksheet"):
+        to_xlsx([Sheet("Unobserved", ["sensor"], [["FACE"]] * XLSX_ROWS)])

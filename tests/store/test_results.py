@@ -15,19 +15,18 @@ from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
 from firedamp.series.recurrence import find_recurrence
 from firedamp.store import retention
-from firedamp.store.conditions import sensor_health, standing_limits
-from firedamp.store.events import events_between, get_event
+from firedamp.store.events import event_of, event_row, events_between
 from firedamp.store.forecasts import forecasts_between, latest_forecast
 from firedamp.store.networks import get_network, recurrence_between
 from firedamp.store.readings import read_frames, reading_summary
 from firedamp.store.register import exceedances_between, record_exceedances
-from firedamp.store.risk import latest_risk, read_risk, record_risk, risk_summary
+from firedamp.store.risk import latest_risk, read_risk, record_risk, risk_trend
 from firedamp.store.setups import publish_site
 from firedamp.store.unobserved import unobserved_between
 from firedamp_reporting_api.service import SERVICE as REPORTING_API
 from tests.support.contract import assert_same, only
 from tests.support.mines import SMALL_SITE, START_MS, frames_of, rough_frames, small_site
-from tests.support.results import gas, record, record_everything
+from tests.support.results import gas, record, record_everything, sensor_health, standing_limits
 
 SITE = small_site()
 ALWAYS = 0, 2 * START_MS
@@ -53,7 +52,7 @@ def test_the_store_holds_what_the_stages_said_even_if_it_is_recorded_twice(engin
     events = [event for event in only(Event, said) if not event.ongoing]
     assert len(events) > 3
     assert events_between(db, "small", *ALWAYS) == events
-    assert get_event(db, "small", events[1].event_id) == events[1]
+    assert event_of(event_row(db, "small", events[1].event_id)) == events[1]
     register = {row.exceedance_id: row for row in only(Exceedance, said)}
     assert {row.exceedance_id: row for row in exceedances_between(db, "small", *ALWAYS)} == register
 
@@ -67,7 +66,7 @@ def test_the_store_holds_what_the_stages_said_even_if_it_is_recorded_twice(engin
     assert [frame.warning for frame in frames] == risk.warning.tolist()
     assert (frames[0].stage, frames[-1].site_version, frames[-1].model_version) == (None, 1, "0a" * 6)
     assert latest_risk(db, "small") == frames[-1]
-    assert risk_summary(db, "small", *ALWAYS)["risk"].high == np.nanmax(risk.risk)
+    assert np.nanmax(risk_trend(db, "small", *ALWAYS, 2).high[0]) == np.nanmax(risk.risk)
 
     made, stored = join(only(Forecasts, said)), forecasts_between(db, "small", *ALWAYS)
     assert [forecast.time_ms for forecast in stored] == made.times_ms.tolist()
@@ -170,7 +169,7 @@ def test_retention_spares_fresh_backfills_events_the_register_and_statistics(eng
             exceedances_between(db, "small", *ALWAYS),
             recurrence_between(db, SITE, *ALWAYS),
             reading_summary(db, "small", SITE.names, *ALWAYS),
-            risk_summary(db, "small", *ALWAYS),
+            risk_trend(db, "small", *ALWAYS, 2).high[0].tolist(),
         )
 
     before = lasting()

@@ -3,7 +3,10 @@
 import numpy as np
 
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.control import SourceHealth
+from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.envelope import Envelope
+from firedamp.store.conditions import current_conditions
 from firedamp.store.readings import record_readings
 from firedamp_dependency_analyzer.service import SERVICE as ANALYZER
 from firedamp_event_detector.service import SERVICE as DETECTOR
@@ -31,3 +34,15 @@ def record_everything(engine, site, blocks, *, end=True, **envelope):
 def gas(*runs):
     """Values from (level, count) pairs."""
     return np.concatenate([np.full(count, level, float) for level, count in runs])
+
+
+def standing_limits(connection, site):
+    return [state for state in current_conditions(connection, [site], LimitState)[site] if state.severity]
+
+
+def sensor_health(connection, site):
+    return {health.sensor: health for health in current_conditions(connection, [site], SensorHealth)[site]}
+
+
+def source_health(connection, site):
+    return next(iter(current_conditions(connection, [site], SourceHealth)[site]), None)

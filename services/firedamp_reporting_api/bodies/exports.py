@@ -22,9 +22,12 @@ class CsvResponse(StreamingResponse):
     media_type = "text/csv"
 
 
+def attachment(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name)}"}
+
+
 def download(name: str, header: Sequence[str], pieces: Iterable[str]) -> CsvResponse:
-    disposition = f"attachment; filename*=UTF-8''{quote(name)}.csv"
-    return CsvResponse(chain([to_csv([header])], pieces), headers={"Content-Disposition": disposition})
+    return CsvResponse(chain([to_csv([header])], pieces), headers=attachment(f"{name}.csv"))
 
 
 def every_page(fetch: Callable[[Pager], Page[ItemT]]) -> Iterator[list[dict[str, Any]]]:

@@ -7,8 +7,7 @@ from fastapi.responses import HTMLResponse
 from firedamp.access import Role, Scope
 from firedamp.channels import CHANNELS
 from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between, out_of_service
-from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Paging
-from firedamp.web.paging import Pager
+from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Pager, Paging
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
@@ -38,6 +37,7 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         meter = meter_states(connection, site, screen.now_ms)[site.rows[name]]
         calibrations = [it for it in calibrations_between(connection, site.site, *ever) if it.sensor == name]
         changes = [it for it in meter_changes_between(connection, site.site, *ever) if it.sensor == name]
+        closed = WHOLE_FACE in out_of_service(connection, [site.site])[site.site]
     return screen.show(
         "meter.html",
         site,
@@ -45,6 +45,7 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         meter=meter,
         calibrations=calibrations,
         changes=changes,
+        closed=closed,
         most_minutes=MAX_MINUTES,
     )
 
@@ -67,7 +68,7 @@ def model_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
 @router.get("/sites/{site}/destinations")
 def destination_list(screen: TheScreen, caller: MayAdminister, site: TheSite) -> HTMLResponse:
     found = destinations.list_destinations(caller, site, screen.backend, Pager()).items
-    return screen.show("destinations.html", site, destinations=found, channels=list(CHANNELS))
+    return screen.show("destinations.html", site, destinations=found, channels=CHANNELS)
 
 
 @router.get("/sites/{site}/destinations/{destination_id}")

@@ -8,11 +8,11 @@ from fastapi import Depends, Query
 from firedamp.errors import InputError
 from firedamp.site import Site
 from firedamp.site.reports import Period
+from firedamp.store.history.tables import DAY_MS, HOUR_MS
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
 
 MOST_DAYS = 1100
-_HOUR_MS = 3_600_000
 
 
 def _epoch_ms(time: datetime, site: Site) -> int:
@@ -35,8 +35,8 @@ def _asked_period(
         find = site.reports.shift_at if period == "shift" else site.reports.day_at
         return find(_epoch_ms(at, site) if at else screen.now_ms, site.timezone)
     end_ms = _epoch_ms(end, site) if end and not hours else screen.now_ms
-    start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * _HOUR_MS)
-    if not 0 < end_ms - start_ms <= MOST_DAYS * 24 * _HOUR_MS:
+    start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * HOUR_MS)
+    if not 0 < end_ms - start_ms <= MOST_DAYS * DAY_MS:
         raise InputError(f"The period must end after it starts, and last at most {MOST_DAYS:,} days.")
     return Period("Period", start_ms, end_ms)
 

@@ -17,11 +17,11 @@ from firedamp.store.forecasts import Forecast, latest_forecast
 from firedamp.store.history.statistics import Trend
 from firedamp.store.readings import reading_trend
 from firedamp.store.risk import RiskFrame, latest_risk
-from firedamp_reporting_api.status import Facts, Finding, gather_facts, judge_site
-from firedamp_reporting_api.status.grade import Condition, exceedances, sensor_condition
+from firedamp_reporting_api.status.facts import Facts, gather_facts
+from firedamp_reporting_api.status.grade import Condition, Finding, badness, exceedances, judge_site, sensor_condition
 from firedamp_reporting_api.stretch import trend_lines
 
-_LOOK_BACK_MS = 30 * 60_000
+_LOOK_BACK_MINUTES = 30
 _FEWEST_FRAMES = 30
 _POINTS = 200
 _FORECAST_LIFE_MS = 3 * STEP_MS
@@ -64,9 +64,10 @@ class Face(NamedTuple):
 
 def look_at_face(connection: Connection, site: Site, now_ms: int) -> Face:
     (facts,) = gather_facts(connection, [site])
-    start_ms = now_ms - max(_LOOK_BACK_MS, _FEWEST_FRAMES * site.interval_ms)
+    start_ms = now_ms - max(_LOOK_BACK_MINUTES * 60_000, _FEWEST_FRAMES * site.interval_ms)
     trend = reading_trend(connection, site.site, site.names, start_ms, now_ms + 1, _POINTS)
-    past_limits = {finding.sensor: finding.grade for finding in exceedances(facts, now_ms)}
+    mildest_first = sorted(exceedances(facts, now_ms), key=lambda finding: badness(finding.grade))
+    past_limits = {finding.sensor: finding.grade for finding in mildest_first}  # a high and a low one can both stand
     gauges = {name: _gauge(facts, name, past_limits.get(name), trend, start_ms, now_ms) for name in site.names}
     fresh = {
         name: forecast
@@ -113,18 +114,20 @@ def _gauge(facts: Facts, name: str, past_limit: Grade | None, trend: Trend, star
 
 
 def _heading(trend: Trend, name: str, sensor: Sensor, start_ms: int, now_ms: int) -> str:
-    """The last half minute against five minutes before, in a look back of thirty. Flicker is no trend."""
+    """The last half minute against five minutes before. Both stretch with a slow site's longer look back."""
     means = trend.mean[trend.sensors.index(name)]
     seen = np.isfinite(means)
-    means, ages = means[seen], (now_ms - trend.times_ms[seen]) / (now_ms - start_ms) * 30
-    earlier = means[(ages > 3) & (ages < 7)]
+    minute_ms = (now_ms - start_ms) / _LOOK_BACK_MINUTES
+    means, minutes_ago = means[seen], (now_ms - trend.times_ms[seen]) / minute_ms
+    earlier = means[(minutes_ago > 3) & (minutes_ago < 7)]
     if not len(earlier):
         return ""
-    change = means[ages <= max(0.5, ages[-1])].mean() - earlier.mean()
-    noticeable = max(
-        1.2 * (sensor.resolution or 0), 4 * float(np.median(np.abs(np.diff(means, prepend=means[0])))), 1e-9
-    )
-    return "▲ rising" if change > noticeable else "▼ falling" if change < -noticeable else "steady"
+    change = means[minutes_ago <= max(0.5, minutes_ago[-1])].mean() - earlier.mean()
+    usual_step = float(np.median(np.abs(np.diff(means, prepend=means[0]))))
+    flicker = max(1.2 * (sensor.resolution or 0), 4 * usual_step, 1e-9)
+    if abs(change) <= flicker:
+        return "steady"
+    return "▲ rising" if change > 0 else "▼ falling"
 
 
 def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None, start_ms: int, now_ms: int) -> Markup:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Annotated, Literal
-from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
@@ -10,26 +9,27 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from firedamp.errors import NotFound
 from firedamp.pages.wording import local
 from firedamp.schemas.detections import Event
 from firedamp.site.reports import Period
-from firedamp.store.events import event_of, events, get_event, select_events
+from firedamp.store.events import event_of, event_row, events, select_events
 from firedamp.store.handovers import notes_between
+from firedamp.store.history.tables import DAY_MS
 from firedamp.store.networks import get_network, recurrence_between
-from firedamp.store.register import exceedances_between
 from firedamp.web import Paging
+from firedamp_reporting_api.bodies.exports import attachment
 from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.parameters import TheSite
-from firedamp_reporting_api.period_report import as_csv, as_html, as_xlsx, gather_report
+from firedamp_reporting_api.period_report.gather import gather_report
+from firedamp_reporting_api.period_report.page import as_html, draw_charts
+from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()
 
 MOST_TRENDS = 40
-_DAY_MS = 86_400_000
 _RECURRENCE_DAYS = 30
 _DOWNLOADS = {
     "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
@@ -42,25 +42,21 @@ def event_list(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse
     keys = [events.c.start_ms, events.c.event_id]
     with screen.connect() as connection:
         page = paging.fetch(connection, select_events(site.site), keys, event_of, descending=True)
-        recurrence = recurrence_between(connection, site, screen.now_ms - _RECURRENCE_DAYS * _DAY_MS, screen.now_ms)
+        recurrence = recurrence_between(connection, site, screen.now_ms - _RECURRENCE_DAYS * DAY_MS, screen.now_ms)
     return screen.show("events.html", site, page=page, recurrence=recurrence, days=_RECURRENCE_DAYS)
 
 
 @router.get("/sites/{site}/events/{event_id}")
 def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
     with screen.connect() as connection:
-        if (event := get_event(connection, site.site, event_id)) is None:
-            raise NotFound("There is no event with this id.")
+        event = event_of(event_row(connection, site.site, event_id))
         start_ms = event.start_ms - round(site.network.before_s * 1000)
         end_ms = max(event.end_ms + 1, min(event.end_ms + round(site.network.after_s * 1000), screen.now_ms))
         window = Stretch.read(connection, site.site, start_ms, end_ms)
-        then = Stretch.read(connection, site.site, event.start_ms, event.start_ms + 1).site
         network = get_network(connection, site.site, event_id)
-        register = exceedances_between(connection, site.site, event.start_ms, event.end_ms + 1)
         so_far = [] if network else _charts_so_far(connection, window, event)
-    return screen.show(
-        "event.html", then, event=event, network=network, register=register, window=window, so_far=so_far
-    )
+    then = window.site_at(event.start_ms)
+    return screen.show("event.html", then, event=event, network=network, window=window, so_far=so_far)
 
 
 def _charts_so_far(connection: Connection, window: Stretch, event: Event) -> list[Markup]:
@@ -90,7 +86,7 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
     shifts = _latest(site.reports.shift_at, site.timezone, now_ms, 2)
     with screen.connect() as connection:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
-        notes = notes_between(connection, site.site, now_ms - 3 * _DAY_MS, now_ms + 1)
+        notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
         meters = meter_states(connection, site, now_ms)
     return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters)
 
@@ -104,17 +100,20 @@ def report_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
 
 @router.get("/sites/{site}/report")
 def one_report(
-    screen: TheScreen, site: TheSite, period: AskedPeriod, format: Literal["html", "xlsx", "csv"] = "html"
+    screen: TheScreen,
+    site: TheSite,
+    period: AskedPeriod,
+    format: Literal["html", "xlsx", "csv"] = "html",
+    page: Annotated[int | None, Query(ge=1)] = None,
 ) -> Response:
     with screen.connect() as connection:
         report = gather_report(connection, site.site, period, screen.now_ms)
+        drawn = draw_charts(connection, report) if format == "html" else []
     if format == "html":
-        return HTMLResponse(as_html(report))
+        return HTMLResponse(as_html(report, drawn, page))
     write, media_type = _DOWNLOADS[format]
-    name = quote(f"{site.site}-{local(period.start_ms, site.timezone):%Y-%m-%d-%H%M}.{format}")
-    return Response(
-        write(report), media_type=media_type, headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-    )
+    name = f"{site.site}-{local(period.start_ms, site.timezone):%Y-%m-%d-%H%M}.{format}"
+    return Response(write(report), media_type=media_type, headers=attachment(name))
 
 
 def _latest(period_at: Callable[[int, ZoneInfo], Period], zone: ZoneInfo, now_ms: int, count: int) -> list[Period]:

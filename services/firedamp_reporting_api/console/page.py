@@ -41,7 +41,7 @@ class Screen:
 
     def show(self, template: str, site: Site | None = None, status: int = 200, **values: Any) -> HTMLResponse:
         with self.connect() as connection:
-            pulse = take_pulse(connection, self.caller, self.now_ms)
+            pulse = take_pulse(connection, self.request.app.state.grades, self.caller, self.now_ms)
         # Jinja keeps `caller` for itself.
         shared = {
             "user": self.caller,

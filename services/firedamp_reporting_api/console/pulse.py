@@ -1,5 +1,6 @@
 """What every screen shows of all its user's sites, whatever page it is on. The horn follows it."""
 
+from threading import Lock
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -7,7 +8,11 @@ from sqlalchemy import Connection
 from firedamp.access import Caller
 from firedamp.schemas.alarms import RANK, Alarm
 from firedamp.store.alarms import current_alarms_by_site
-from firedamp_reporting_api.status import SiteSummary, overview
+from firedamp_reporting_api.status.grade import badness
+from firedamp_reporting_api.status.views import SiteSummary, readable_sites, summarise
+
+REUSE_MS_PER_SITE = 2
+REUSE_AT_MOST_MS = 1000
 
 
 class Pulse(NamedTuple):
@@ -15,9 +20,36 @@ class Pulse(NamedTuple):
     alarms: dict[str, list[Alarm]]  # by site, all that are not back to normal
     sounding: list[tuple[str, Alarm]]  # with their sites, worst first
 
+    @property
+    def missed(self) -> int:
+        return sum(alarm.state == "returned_unacknowledged" for found in self.alarms.values() for alarm in found)
 
-def take_pulse(connection: Connection, caller: Caller, now_ms: int) -> Pulse:
-    sites, current = overview(connection, caller, now_ms), current_alarms_by_site(connection)
+
+class SharedGrades:
+    """Every console asks each second. Judging hundreds of sites for each would leave no time for anything else.
+
+    So a grade is reused for longer the more sites are asked about, and in effect not at all for a few.
+    """
+
+    def __init__(self) -> None:
+        self._lines: dict[str, SiteSummary] = {}
+        self._judging = Lock()
+
+    def of(self, connection: Connection, names: list[str], now_ms: int) -> list[SiteSummary]:
+        reuse_ms = min(REUSE_MS_PER_SITE * len(names), REUSE_AT_MOST_MS)
+        with self._judging:
+            lines = self._lines
+            # The distance, since the clock can be set back.
+            if due := [name for name in names if name not in lines or abs(now_ms - lines[name].time) >= reuse_ms]:
+                lines |= {line.site: line for line in summarise(connection, due, now_ms)}
+            return [lines[name] for name in names]
+
+
+def take_pulse(connection: Connection, grades: SharedGrades, caller: Caller, now_ms: int) -> Pulse:
+    """Alarms are always read afresh, so the horn never waits."""
+    sites = grades.of(connection, readable_sites(connection, caller), now_ms)
+    sites.sort(key=lambda line: (badness(line.grade), line.unacknowledged_alarms), reverse=True)
+    current = current_alarms_by_site(connection)
     alarms = {line.site: current.get(line.site, []) for line in sites}
     sounding = [(site, alarm) for site, found in alarms.items() for alarm in found if alarm.state == "unacknowledged"]
     sounding.sort(key=lambda pair: (-RANK[pair[1].severity], pair[1].kind != "limit", -pair[1].since_ms))

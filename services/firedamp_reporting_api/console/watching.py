@@ -6,17 +6,17 @@ from fastapi.responses import HTMLResponse
 from firedamp.pages.templating import stylesheet
 from firedamp.store import alarms as store
 from firedamp.store.events import events_between
+from firedamp.store.history.tables import DAY_MS
+from firedamp.store.setups import current_sites
 from firedamp.web import Paging
 from firedamp_reporting_api.console.face import look_at_face
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
-from firedamp_reporting_api.parameters import TheSite, current_site
-from firedamp_reporting_api.routes.alarms import ReadableAlarm
+from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()
 
-_DAY_MS = 86_400_000
 _AROUND_ALARM_MS = 20 * 60_000
 
 
@@ -44,7 +44,7 @@ def all_sites(screen: TheScreen) -> HTMLResponse:
 def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         face = look_at_face(connection, site, screen.now_ms)
-        events = events_between(connection, site.site, screen.now_ms - _DAY_MS, screen.now_ms)
+        events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
         stale = current_scores(connection, site.site).stale
     return screen.show("site.html", site, face=face, stale=stale, events=events[::-1])
 
@@ -53,7 +53,7 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
 def all_alarms(screen: TheScreen) -> HTMLResponse:
     with screen.connect() as connection:
         names = [name for name in store.current_alarms_by_site(connection) if screen.caller.may("read", name)]
-        sites = {name: current_site(connection, name) for name in names}
+        sites = {site.site: site for site in current_sites(connection, names)}
     return screen.show("all_alarms.html", sites=sites)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
-from markupsafe import Markup
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
@@ -14,7 +14,6 @@ from firedamp.errors import InputError
 from firedamp.pages.verdict import Verdict, find_verdict
 from firedamp.pages.wording import duration, listed
 from firedamp.schemas.alarms import Alarm
-from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.site.reports import Period
 from firedamp.store import setups
@@ -25,10 +24,8 @@ from firedamp.store.history.reading import Summary
 from firedamp.store.meters import Calibration, MeterChange, calibrations_between, meter_changes_between
 from firedamp.store.progress import site_cursors
 from firedamp.store.readings import reading_summary
-from firedamp.store.register import exceedances_between
+from firedamp_reporting_api.status.grade import setup_trouble, stage_trouble
 from firedamp_reporting_api.stretch import Stretch
-
-_MOST_CHARTS = 8
 
 
 class AnsweredAlarm(NamedTuple):
@@ -47,16 +44,12 @@ class LoadFigure(NamedTuple):
 
 @dataclass(frozen=True)
 class PeriodReport:
-    site: Site
+    stretch: Stretch  # it ends before the period does while that is still running
     period: Period
-    until_ms: int  # before the period's end while it is still running
     verdict: Verdict
     sensors: dict[str, Summary]
-    unobserved: list[Unobserved]
     unobserved_ms: dict[str, int]
-    charts: list[Markup]
-    exceedances: list[Exceedance]
-    alarms: list[AnsweredAlarm]
+    alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     load: list[LoadFigure]
     calibrations: list[Calibration]
     meter_changes: list[MeterChange]
@@ -71,26 +64,20 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     stretch = Stretch.read(connection, name, *span)
     site = stretch.site
     sensors = reading_summary(connection, name, site.names, *span)
-    unobserved = stretch.unobserved(connection)
     unobserved_ms = dict.fromkeys(site.names, 0)
-    for gap in unobserved:
+    for gap in stretch.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
-    events, register = events_between(connection, name, *span), exceedances_between(connection, name, *span)
-    stories = alarms_between(connection, name, *span)
+    events = events_between(connection, name, *span)
+    alarms = [story.changes for story in alarms_between(connection, name, *span)]
     incomplete = list(_incomplete(connection, site, sensors, unobserved_ms, now_ms))
-    charted = dict.fromkeys([*site.targets, *(row.sensor for row in register if row.sensor in site.sensors)])
     return PeriodReport(
-        site=site,
+        stretch=stretch,
         period=period,
-        until_ms=until_ms,
-        verdict=find_verdict(site, *span, events, register, unobserved_ms, incomplete),
+        verdict=find_verdict(site, *span, events, stretch.register, unobserved_ms, incomplete),
         sensors=sensors,
-        unobserved=unobserved,
         unobserved_ms=unobserved_ms,
-        charts=stretch.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90),
-        exceedances=register,
-        alarms=[_answered(story.changes) for story in stories],
-        load=_load_figures(load.alarm_load((change for story in stories for change in story.changes), *span)),
+        alarms=alarms,
+        load=_load_figures(load.alarm_load(chain.from_iterable(alarms), *span)),
         calibrations=calibrations_between(connection, name, *span),
         meter_changes=meter_changes_between(connection, name, *span),
         setup_changes=[it for it in setups.setup_history(connection, name) if start_ms <= it.changed_ms < until_ms],
@@ -104,14 +91,13 @@ def _incomplete(
     watched = [name for name, sensor in site.sensors.items() if sensor.limits]
     if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
         yield f"There is no usable reading of {listed(unseen)} in this period."
-    if not any(site.sensors[name].subsystem == "methane" for name in watched):
-        yield "No methane sensor has limits."
-    detector = site_cursors(connection, site.site).get("event-detector")
-    if trouble := detector.trouble(now_ms) if detector else "The event-detector service has not started on this site":
+    if trouble := setup_trouble(site):
+        yield trouble
+    if trouble := stage_trouble(site_cursors(connection, site.site), "event-detector", now_ms):
         yield f"{trouble}, so the register may lack the latest exceedances."
 
 
-def _answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
+def answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
     """Shown in the words of its worst moment, not those that it ended with."""
     last = changes[-1]
     worst = next((alarm for alarm in changes if alarm.severity == last.worst), last)

@@ -1,15 +1,28 @@
 """A period's report as sheets. Numbers stay numbers, and times are on the site's clock."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from firedamp.pages.explanations import remarks
-from firedamp.pages.sheets import Cell, Sheet
+from firedamp.pages.sheets import Cell, Sheet, to_csv, to_xlsx
 from firedamp.pages.wording import local
-from firedamp_reporting_api.period_report.gather import PeriodReport
+from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 
-def sheets_of(report: PeriodReport) -> list[Sheet]:
-    site = report.site
+def as_xlsx(report: PeriodReport) -> bytes:
+    return to_xlsx(_sheets(report))
+
+
+def as_csv(report: PeriodReport) -> bytes:
+    """The sheets one under another. The byte order mark tells Excel that it is UTF-8."""
+    rows: list[Sequence[Cell]] = []
+    for sheet in _sheets(report):
+        rows += [[sheet.name], sheet.columns, *sheet.rows, []]
+    return to_csv(rows).encode("utf-8-sig")
+
+
+def _sheets(report: PeriodReport) -> list[Sheet]:
+    stretch, site = report.stretch, report.stretch.site
 
     def at(time_ms: int | None) -> datetime | None:
         return None if time_ms is None else local(time_ms, site.timezone)
@@ -20,9 +33,9 @@ def sheets_of(report: PeriodReport) -> list[Sheet]:
         ("site", site.site),
         ("period", report.period.name),
         ("start", at(report.period.start_ms)),
-        ("end", at(report.until_ms)),
-        ("hours", (report.until_ms - report.period.start_ms) / 3_600_000),
-        ("finished", report.until_ms == report.period.end_ms),
+        ("end", at(stretch.end_ms)),
+        ("hours", (stretch.end_ms - report.period.start_ms) / 3_600_000),
+        ("finished", stretch.end_ms == report.period.end_ms),
         ("time zone", str(site.timezone)),
     ]
     sensors = [
@@ -47,13 +60,13 @@ def sheets_of(report: PeriodReport) -> list[Sheet]:
             ["sensor", "start", "end", "severity", "peak", "limit", "ongoing", "remarks"],
             [
                 (it.sensor, at(it.start_ms), at(it.end_ms), it.severity, it.peak, it.limit, it.ongoing, remarks(it))
-                for it in report.exceedances
+                for it in stretch.register
             ],
         ),
         Sheet(
             "Unobserved",
             ["sensor", "start", "end"],
-            [(gap.sensor, at(gap.start_ms), at(gap.end_ms)) for gap in report.unobserved],
+            [(gap.sensor, at(gap.start_ms), at(gap.end_ms)) for gap in stretch.unobserved],
         ),
         Sheet(
             "Alarms",
@@ -72,7 +85,7 @@ def sheets_of(report: PeriodReport) -> list[Sheet]:
             [
                 (at(it.since_ms), at(it.ended_ms), it.kind, it.worst, it.what, it.state, sounded, comments)
                 + ((answer.user, answer.after_ms / 1000) if answer else (None, None))
-                for it, sounded, answer, comments in report.alarms
+                for it, sounded, answer, comments in map(answered, report.alarms)
             ],
         ),
         Sheet("Alarm load", ["figure", "value", "isa_18_2", "exceeded"], report.load),

@@ -1,26 +1,23 @@
 """Alarms, and what operators do with them."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 from sqlalchemy import Connection
 
-from firedamp.access import Caller
 from firedamp.alarms.lifecycle import ACTIONS, check_shelving, refusal
 from firedamp.clock import now_ms
-from firedamp.errors import Conflict, NotFound
+from firedamp.errors import Conflict
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
-from firedamp.schemas.codec import decode
-from firedamp.schemas.grades import ForecastGrade
 from firedamp.store import alarms as store
-from firedamp.web import AnyCaller, Page, Paging, TheBackend, TimeIn, format_time, require
+from firedamp.web import Page, Paging, TheBackend, TimeIn, format_time, require
 from firedamp_reporting_api.actions import pipeline
-from firedamp_reporting_api.bodies.alarms import AlarmItem, GradeItem
+from firedamp_reporting_api.bodies.alarms import AlarmItem
 from firedamp_reporting_api.bodies.base import Body, Comment, Reason, example
-from firedamp_reporting_api.parameters import AnyPeriod, TheSite, current_site
+from firedamp_reporting_api.parameters import AnyPeriod, FoundAlarm, ReadableAlarm, TheSite, current_site
 
 router = APIRouter(prefix="/v1", tags=["Alarms"])
 
@@ -45,27 +42,12 @@ class Shelving(Reply):
 NO_COMMENT = Reply()
 
 
-class Found(NamedTuple):
-    caller: Caller
-    site: str
-    alarm: Alarm
-
-
-def _readable_alarm(caller: AnyCaller, alarm_id: str, backend: TheBackend) -> Found:
-    with backend.engine.connect() as connection:
-        found = store.find_alarm(connection, alarm_id)
-    if found is None:
-        raise NotFound("There is no alarm with this id.")
-    return Found(require(caller, "read", found[0]), *found)
-
-
-async def _operable_alarm(found: Annotated[Found, Depends(_readable_alarm)]) -> Found:
+async def _operable_alarm(found: ReadableAlarm) -> FoundAlarm:
     require(found.caller, "operate", found.site)
     return found
 
 
-ReadableAlarm = Annotated[Found, Depends(_readable_alarm)]
-OperableAlarm = Annotated[Found, Depends(_operable_alarm)]
+OperableAlarm = Annotated[FoundAlarm, Depends(_operable_alarm)]
 
 
 @router.get("/sites/{site}/alarms")
@@ -149,7 +131,7 @@ async def unshelve(
 
 
 async def _act(
-    backend: Backend, found: Found, action: Action, body: Reply, response: Response, until_ms: int | None = None
+    backend: Backend, found: FoundAlarm, action: Action, body: Reply, response: Response, until_ms: int | None = None
 ) -> AlarmItem:
     caller, site, alarm = found
     request = AlarmAction(
@@ -187,18 +169,3 @@ def _outcome(connection: Connection, request: AlarmAction) -> Alarm | None:
             return found[1]  # somebody else did the same at the same moment
         raise Conflict(why_not)
     return None
-
-
-@router.get("/sites/{site}/grades")
-def list_forecast_grades(site: TheSite, backend: TheBackend, paging: Paging, period: AnyPeriod) -> Page[GradeItem]:
-    """Each change of a target's forecast grade, newest first. The site's status has those in force."""
-    column = store.forecast_grades.c
-    query = store.forecast_grades.select().where(column.site == site.site, *period.of(column.at_ms))
-    with backend.engine.connect() as connection:
-        return paging.fetch(
-            connection,
-            query,
-            [column.at_ms, column.sensor],
-            lambda row: GradeItem.of(decode(row.body, ForecastGrade)),
-            descending=True,
-        )

@@ -12,7 +12,7 @@ from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, check_calibration, start_of
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
-from firedamp_reporting_api.status import gather_facts
+from firedamp_reporting_api.status.facts import gather_facts
 from firedamp_reporting_api.status.grade import exceedances
 
 router = APIRouter(prefix="/v1/sites/{site}/calibrations", tags=["Meters"])

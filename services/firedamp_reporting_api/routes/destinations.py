@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
+from firedamp.channels import CHANNELS
 from firedamp.channels.base import Wants
 from firedamp.clock import now_ms
 from firedamp.errors import NotFound
@@ -22,7 +23,7 @@ class NewDestination(Body):
     model_config = example(name="Automation platform", channel="webhook", address="https://scada.example/firedamp")
 
     name: Name
-    channel: Name = "webhook"
+    channel: Name = Field("webhook", description=" ".join(f"`{name}`: {it.summary}" for name, it in CHANNELS.items()))
     address: str = Field(max_length=notifications.MAX_ADDRESS_CHARS, repr=False)
     wants: Wants | None = Field(None, description="Without it, what suits the channel.")
     lowest_severity: Priority = "advisory"

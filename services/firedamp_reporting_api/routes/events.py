@@ -12,11 +12,11 @@ from firedamp.schemas.base import Severity
 from firedamp.schemas.detections import Unobserved
 from firedamp.schemas.networks import Network
 from firedamp.series.recurrence import Recurrence
-from firedamp.store.events import events, select_events
+from firedamp.store.events import event_row, events
 from firedamp.store.networks import get_network, recurrence_between
 from firedamp.store.readings import first_reading_ms
-from firedamp.store.register import exceedances, select_exceedances
-from firedamp.store.spans import overlapping
+from firedamp.store.register import exceedances
+from firedamp.store.spans import select_spans
 from firedamp.store.unobserved import unobserved_between
 from firedamp.web import Page, Pager, Paging, TheBackend
 from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, download_list
@@ -44,7 +44,7 @@ def _pages_of(
 async def _events(
     site: TheSite, backend: TheBackend, period: AnyPeriod, severity: Severity | None = None, order: Order = "oldest"
 ) -> Callable[[Pager], Page[EventItem]]:
-    query = select_events(site.site).where(overlapping(events, *period.span()))
+    query = select_spans(events, site.site, *period.span())
     return _pages_of(backend, events, query, EventItem, order, severity=severity)
 
 
@@ -56,7 +56,7 @@ async def _exceedances(
     severity: Severity | None = None,
     order: Order = "oldest",
 ) -> Callable[[Pager], Page[ExceedanceItem]]:
-    query = select_exceedances(site.site, *period.span())
+    query = select_spans(exceedances, site.site, *period.span())
     return _pages_of(backend, exceedances, query, ExceedanceItem, order, sensor=sensor, severity=severity)
 
 
@@ -78,17 +78,14 @@ def export_events(site: TheSite, fetch: Events) -> CsvResponse:
 @router.get("/events/{event_id}")
 def get_event(site: TheSite, backend: TheBackend, event_id: str) -> EventItem:
     with backend.engine.connect() as connection:
-        row = connection.execute(select_events(site.site).where(events.c.event_id == event_id)).first()
-    if row is None:
-        raise NotFound(f"The site {site.site} has no event with this id.")
-    return EventItem.model_validate(row)
+        return EventItem.model_validate(event_row(connection, site.site, event_id))
 
 
 @router.get("/events/{event_id}/network", response_model=mirror(Network))
 def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Network:
     """Its edges, paths, contributors and build-up. These are associations in time, not proof of cause."""
-    get_event(site, backend, event_id)
     with backend.engine.connect() as connection:
+        event_row(connection, site.site, event_id)  # an unknown id is told apart from a network that is not made yet
         network = get_network(connection, site.site, event_id)
     if network is None:
         raise NotFound("This event has no network yet. It is made once the event and the window after it have ended.")

@@ -14,16 +14,12 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp.store.alarms import OPEN_STATES, alarm_of, alarms, latest_forecast_grades
-from firedamp.store.conditions import conditions
+from firedamp.store.conditions import current_conditions
 from firedamp.store.history.grid import Grid
 from firedamp.store.history.head import Latest, latest_of
 from firedamp.store.meters import WHOLE_FACE, MeterChange, out_of_service
 from firedamp.store.progress import Cursor, all_cursors, checkpoints
 from firedamp.store.readings import READINGS
-
-_CONDITIONS: dict[str, type[Message]] = {
-    str(kind.__struct_config__.tag): kind for kind in (LimitState, SensorHealth, SourceHealth, EarlyWarning)
-}
 
 
 @dataclass
@@ -63,9 +59,10 @@ def gather_facts(connection: Connection, sites: Sequence[Site]) -> list[Facts]:
     for row in connection.execute(select(READINGS.heads).where(READINGS.heads.c.site.in_(names))):
         head = Grid.unpack(row.grid)
         facts[row.site].last_frame_ms, facts[row.site].latest = int(head.times_ms[-1]), latest_of(head)
-    wanted = select(conditions).where(conditions.c.site.in_(names), conditions.c.kind.in_(_CONDITIONS))
-    for row in connection.execute(wanted.order_by(conditions.c.subject)):
-        facts[row.site].note(decode(row.message, _CONDITIONS[row.kind]))
+    kinds = LimitState, SensorHealth, SourceHealth, EarlyWarning
+    for name, conditions in current_conditions(connection, names, *kinds).items():
+        for condition in conditions:
+            facts[name].note(condition)
     for row in connection.execute(select(latest_forecast_grades).where(latest_forecast_grades.c.site.in_(names))):
         facts[row.site].forecasts[row.sensor] = decode(row.body, ForecastGrade)
     for row in connection.execute(select(alarms).where(alarms.c.site.in_(names), alarms.c.state.in_(OPEN_STATES))):

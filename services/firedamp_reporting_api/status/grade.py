@@ -1,6 +1,6 @@
 """A site's grade: the worst that applies. Green needs evidence, so whatever is missing or stale gives unknown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from firedamp.schemas.base import LONG_AGO_MS, Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.series.limits import LimitTable
-from firedamp.site import Limit
+from firedamp.site import Limit, Site
+from firedamp.store.progress import Cursor
 from firedamp_reporting_api.status.facts import Facts
 
 Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
@@ -32,6 +33,10 @@ class Finding(NamedTuple):
     sensor: str | None = None
 
 
+def badness(grade: Grade) -> int:
+    return GRADES_BEST_FIRST.index(grade)
+
+
 def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
     """All that applies, worst first. The first is the site's grade."""
     findings = [
@@ -40,7 +45,7 @@ def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
         *(Finding("blue", f"Early warning for {on.sensor}.", on.sensor) for on in facts.early_warnings),
         *_forecasts(facts),
     ]
-    findings.sort(key=lambda finding: -GRADES_BEST_FIRST.index(finding.grade))
+    findings.sort(key=lambda finding: badness(finding.grade), reverse=True)
     return findings or [Finding("green", "Every sensor with limits is reporting, and is within them.")]
 
 
@@ -123,11 +128,20 @@ def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
             if sensor.limits and (condition := sensor_condition(facts, name, now_ms)) != "ok":
                 yield Finding("unknown", f"{name} {_BLIND[condition]}.", name)
     for service in _ALARM_PATH + (_LOOKING_AHEAD if site.targets else ()):
-        cursor = facts.stages.get(service)
-        if trouble := cursor.trouble(now_ms) if cursor else f"The {service} service has not started on this site":
+        if trouble := stage_trouble(facts.stages, service, now_ms):
             yield Finding("unknown", f"{trouble}.")
-    if not any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values()):
-        yield Finding("unknown", "No methane sensor has limits.")
+    if trouble := setup_trouble(site):
+        yield Finding("unknown", trouble)
+
+
+def stage_trouble(stages: Mapping[str, Cursor], service: str, now_ms: int) -> str | None:
+    cursor = stages.get(service)
+    return cursor.trouble(now_ms) if cursor else f"The {service} service has not started on this site"
+
+
+def setup_trouble(site: Site) -> str | None:
+    watched = any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values())
+    return None if watched else "No methane sensor has limits."
 
 
 def _source_trouble(facts: Facts, now_ms: int) -> str | None:

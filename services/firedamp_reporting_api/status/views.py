@@ -1,6 +1,6 @@
 """A site's status, and its line in the overview of all sites."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
-from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp.schemas.grades import Grade
 from firedamp.site import Site
 from firedamp.store import setups
 from firedamp.web import TimeOut
@@ -93,17 +93,14 @@ def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
     )
 
 
-def overview(connection: Connection, caller: Caller, now_ms: int) -> list[SiteSummary]:
-    """Every site that the caller may read, worst first."""
-    sites = [
-        setups.stored_site(connection, setup.site, setup.site_version)
-        for setup in setups.current_setups(connection)
-        if caller.may("read", setup.site)
-    ]
-    lines = (
-        SiteSummary(**_summary(facts, judge_site(facts, now_ms), now_ms)) for facts in gather_facts(connection, sites)
-    )
-    return sorted(lines, key=lambda line: (-GRADES_BEST_FIRST.index(line.grade), -line.unacknowledged_alarms))
+def readable_sites(connection: Connection, caller: Caller) -> list[str]:
+    return [setup.site for setup in setups.current_setups(connection) if caller.may("read", setup.site)]
+
+
+def summarise(connection: Connection, names: Collection[str], now_ms: int) -> list[SiteSummary]:
+    """In order of name."""
+    gathered = gather_facts(connection, setups.current_sites(connection, names))
+    return [SiteSummary(**_summary(facts, judge_site(facts, now_ms), now_ms)) for facts in gathered]
 
 
 def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str, Any]:

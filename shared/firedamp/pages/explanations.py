@@ -8,14 +8,15 @@ from markupsafe import Markup
 
 from firedamp.pages.charts import Line, Rule, Span, bars, limit_rules, time_chart
 from firedamp.pages.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, number, percent, reading
-from firedamp.schemas.detections import Event, Exceedance
+from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
 from firedamp.series.recurrence import Recurrence
-from firedamp.site import Site
+from firedamp.site import Sensor, Site
 
 _WELL_OBSERVED = 0.8
 _CHARTED = 4
+_TRIVIAL_CHANGE = 0.05  # of the usual value
 
 
 def explain_event(site: Site, event: Event, network: Network | None, register: Sequence[Exceedance] = ()) -> str:
@@ -61,17 +62,23 @@ def describe_contributors(site: Site, contributors: Sequence[Contribution], leav
     leaders: dict[str, Contribution] = {}
     for part in contributors:
         sensor = site.sensors.get(part.sensor)
-        if sensor and part.sensor not in leave_out and (sensor.subsystem != "environment" or sensor.hpa_per_unit):
+        if sensor and part.sensor not in leave_out and _could_explain_gas(part, sensor):
             leaders.setdefault(sensor.subsystem, part)
-    return [_describe_contribution(site, part) for part in leaders.values()]
+    return [_describe_contribution(part, site.sensors[part.sensor]) for part in leaders.values()]
 
 
-def _describe_contribution(site: Site, part: Contribution) -> str:
-    sensor = site.sensors.get(part.sensor)
+def _could_explain_gas(part: Contribution, sensor: Sensor) -> bool:
+    """A steady meter scores high on a change too small to matter. A barometer's few tenths of a percent do matter."""
+    if sensor.subsystem == "environment":
+        return sensor.hpa_per_unit is not None
+    return abs(part.value - part.baseline) > _TRIVIAL_CHANGE * abs(part.baseline)
+
+
+def _describe_contribution(part: Contribution, sensor: Sensor) -> str:
     value, usual = reading(part.value, sensor), number(part.baseline, sensor)
     if number(part.value, sensor) == usual:
         return f"{part.sensor} was changing ({value})"
-    if sensor and sensor.hpa_per_unit and part.value < part.baseline:
+    if sensor.hpa_per_unit and part.value < part.baseline:
         return f"{part.sensor} had fallen ({value}, from {usual})"
     return f"{part.sensor} was {'high' if part.value > part.baseline else 'low'} ({value}, usually {usual})"
 
@@ -103,6 +110,12 @@ def severity_spans(found: Iterable[Event | Exceedance]) -> list[Span]:
         Span(f"{each.severity} level", each.start_ms, each.end_ms, GRADE_OF_SEVERITY[each.severity])
         for each in sorted(found, key=lambda each: each.severity == "alarm")
     ]
+
+
+def sensor_spans(name: str, gaps: Iterable[Unobserved], register: Iterable[Exceedance]) -> list[Span]:
+    """What to shade in one sensor's chart: when it was not observed, and when it was past a limit."""
+    unseen = [Span("not observed", gap.start_ms, gap.end_ms, "unknown") for gap in gaps if gap.sensor == name]
+    return unseen + severity_spans(row for row in register if row.sensor == name)
 
 
 def sensor_title(site: Site, name: str) -> str:

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from firedamp.errors import InputError
+
 Cell = str | float | bool | datetime | None
 
+XLSX_ROWS = 1_048_576
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -46,6 +49,8 @@ def to_xlsx(sheets: Iterable[Sheet]) -> bytes:
     with xlsxwriter.Workbook(out, options) as book:
         bold = book.add_format({"bold": True})
         for sheet in sheets:
+            if len(sheet.rows) >= XLSX_ROWS:  # xlsxwriter would drop the rest without a word
+                raise InputError(f"{sheet.name} is too long for a worksheet. Ask for CSV, or a shorter period.")
             page = book.add_worksheet(sheet.name)
             page.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
             page.write_row(0, 0, sheet.columns, bold)

@@ -1,7 +1,7 @@
 """The Jinja environment of every page.
 
 Templates get the wording as filters, the modules `charts`, `wording` and `explanations`, and `document.html` to extend.
-The filters `moment`, `clock` and `day` write times in the zone of the template's `site`.
+The filters `moment`, `clock`, `day` and `iso` write times in the zone of the template's `site`.
 """
 
 from collections.abc import Callable
@@ -34,7 +34,8 @@ def environment(package: str) -> Environment:
     )
     plain = (wording.number, wording.reading, wording.percent, wording.duration, wording.counted, wording.listed)
     pages.filters |= {write.__name__: write for write in plain}
-    pages.filters |= {write.__name__: _in_site_zone(write) for write in (wording.moment, wording.clock, wording.day)}
+    zoned = (wording.moment, wording.clock, wording.day, wording.iso)
+    pages.filters |= {write.__name__: _in_site_zone(write) for write in zoned}
     pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "stylesheet": stylesheet}
     return pages
 

@@ -104,6 +104,11 @@ def moment(ms: float | None, zone: ZoneInfo, seconds: bool = True) -> str:
     return UNKNOWN if ms is None else f"{day(ms, zone)}, {clock(ms, zone, seconds)}"
 
 
+def iso(ms: float, zone: ZoneInfo) -> str:
+    """For an address. With its offset, so that it names one pass of autumn's repeated hour."""
+    return local(ms, zone).isoformat()
+
+
 def recently(ms: float, now_ms: float, zone: ZoneInfo) -> str:
     """Without the date if it is today's."""
     return clock(ms, zone) if day(ms, zone) == day(now_ms, zone) else moment(ms, zone)

@@ -1,6 +1,6 @@
 """What holds now: limits that stand, and the health of sensors and sources. A site's grade rests on these."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 from sqlalchemy import Column, Connection, Table, Text, select
@@ -52,33 +52,21 @@ def record_conditions(connection: Connection, envelopes: Sequence[Envelope[Messa
     upsert(connection, conditions, rows)
 
 
-def standing_limits(connection: Connection, site: str) -> list[LimitState]:
-    return [state for state in _current(connection, site, LimitState) if state.severity]
-
-
-def sensor_health(connection: Connection, site: str) -> dict[str, SensorHealth]:
-    """A sensor whose health has never changed is left out."""
-    return {health.sensor: health for health in _current(connection, site, SensorHealth)}
-
-
-def source_health(connection: Connection, site: str) -> SourceHealth | None:
-    return next(iter(_current(connection, site, SourceHealth)), None)
-
-
-def early_warnings(connection: Connection, site: str) -> list[EarlyWarning]:
-    return [warning for warning in _current(connection, site, EarlyWarning) if warning.active]
+def current_conditions(
+    connection: Connection, sites: Collection[str], *kinds: type[MessageT]
+) -> dict[str, list[MessageT]]:
+    """By site. A subject of which nothing was ever said, such as a sensor that has always been healthy, is left out."""
+    by_tag = {kind.__struct_config__.tag: kind for kind in kinds}
+    query = select(conditions).where(conditions.c.site.in_(sites), conditions.c.kind.in_(by_tag))
+    found: dict[str, list[MessageT]] = {site: [] for site in sites}
+    for site, tag, _, message in connection.execute(query.order_by(conditions.c.subject)).all():
+        found[site].append(decode(message, by_tag[tag]))
+    return found
 
 
 def forecast_scores(connection: Connection, site: str) -> list[ForecastScore]:
-    return _current(connection, site, ForecastScore)
+    return current_conditions(connection, [site], ForecastScore)[site]
 
 
 def warning_scores(connection: Connection, site: str) -> list[WarningScore]:
-    return _current(connection, site, WarningScore)
-
-
-def _current(connection: Connection, site: str, kind: type[MessageT]) -> list[MessageT]:
-    query = select(conditions.c.message).where(
-        conditions.c.site == site, conditions.c.kind == kind.__struct_config__.tag
-    )
-    return [decode(message, kind) for message in connection.scalars(query.order_by(conditions.c.subject))]
+    return current_conditions(connection, [site], WarningScore)[site]

@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 from sqlalchemy import JSON, BigInteger, Column, Connection, Index, Row, Select, Table, Text, select
 
+from firedamp.errors import NotFound
 from firedamp.schemas.base import Message
 from firedamp.schemas.detections import Event
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.metadata import metadata
-from firedamp.store.spans import overlapping, record_spans, span_columns
+from firedamp.store.spans import read_spans, record_spans, select_spans, span_columns
 
 events = Table(
     "events",
@@ -38,10 +39,11 @@ def event_of(row: Row[*tuple[Any, ...]]) -> Event:
 
 def events_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Event]:
     """All that overlap the span, earliest first."""
-    query = select_events(site).where(overlapping(events, start_ms, end_ms))
-    return list(map(event_of, connection.execute(query.order_by(events.c.start_ms, events.c.event_id)).all()))
+    return read_spans(connection, select_spans(events, site, start_ms, end_ms), Event)
 
 
-def get_event(connection: Connection, site: str, event_id: str) -> Event | None:
+def event_row(connection: Connection, site: str, event_id: str) -> Row[*tuple[Any, ...]]:
     row = connection.execute(select_events(site).where(events.c.event_id == event_id)).first()
-    return event_of(row) if row else None
+    if row is None:
+        raise NotFound(f"The site {site} has no event with this id.")
+    return row

@@ -13,7 +13,7 @@ from firedamp.schemas.risk import UNKNOWN_STAGE, Risk
 from firedamp.site import SUBSYSTEMS
 from firedamp.store.history.grid import Grid
 from firedamp.store.history.head import known
-from firedamp.store.history.reading import Reader, Summary, read_head
+from firedamp.store.history.reading import Reader, read_head
 from firedamp.store.history.statistics import Trend
 from firedamp.store.history.tables import History
 from firedamp.store.history.writing import write
@@ -105,7 +105,3 @@ def read_risk(
 def risk_trend(connection: Connection, site: str, start_ms: int, end_ms: int, points: int) -> Trend:
     """With a row for each of RISK_ROWS. The mean of `warning` is the share of frames that had it on."""
     return Reader(connection, RISK, site, RISK_ROWS).trend(start_ms, end_ms, points)
-
-
-def risk_summary(connection: Connection, site: str, start_ms: int, end_ms: int) -> dict[str, Summary]:
-    return Reader(connection, RISK, site, RISK_ROWS).summary(start_ms, end_ms)

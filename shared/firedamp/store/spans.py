@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Connection, Double, Integer, Table, Text, select
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, Select, Table, Text, select
 
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.upsert import upsert
+
+MessageT = TypeVar("MessageT", bound=Message)
 
 _NEIGHBOURS = 10  # how many earlier rows are searched for one that covers a new one
 
@@ -26,8 +28,17 @@ def span_columns() -> list[Column[Any]]:
     ]
 
 
-def overlapping(table: Table, start_ms: int, end_ms: int) -> ColumnElement[bool]:
-    return (table.c.start_ms < end_ms) & ((table.c.end_ms >= start_ms) | table.c.ongoing)
+def select_spans(table: Table, site: str, start_ms: int, end_ms: int) -> Select[*tuple[Any, ...]]:
+    """All that overlap the span, earliest first. One that is ongoing overlaps every later span."""
+    _, own_id = table.primary_key
+    overlapping = (table.c.start_ms < end_ms) & ((table.c.end_ms >= start_ms) | table.c.ongoing)
+    return select(table).where(table.c.site == site, overlapping).order_by(table.c.start_ms, own_id)
+
+
+def read_spans(connection: Connection, query: Select[*tuple[Any, ...]], kind: type[MessageT]) -> list[MessageT]:
+    names = kind.__struct_fields__
+    rows = connection.execute(query.with_only_columns(*query.selected_columns[names])).all()
+    return [msgspec.convert(dict(zip(names, row, strict=True)), kind) for row in rows]
 
 
 def record_spans(

@@ -1,0 +1,49 @@
+"""A period's report as a page: whole, or for the screen with its long lists a part at a time."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+from sqlalchemy import Connection
+
+from firedamp.pages.templating import environment
+from firedamp_reporting_api.period_report.gather import PeriodReport, answered
+
+ROWS_A_PAGE = 100
+_MOST_CHARTS = 8
+
+
+class Part(NamedTuple):
+    """The rows of a list that a page shows."""
+
+    rows: Sequence[Any]
+    total: int
+    page: int = 1
+    pages: int = 1
+    skipped: int = 0
+
+
+def draw_charts(connection: Connection, report: PeriodReport) -> list[Markup]:
+    """Of the targets, then of the other sensors that reached a limit."""
+    stretch, site = report.stretch, report.stretch.site
+    charted = dict.fromkeys([*site.targets, *(row.sensor for row in stretch.register if row.sensor in site.sensors)])
+    return stretch.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90)
+
+
+def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> str:
+    """Without `page` it is whole. Either way, the verdict and every figure are of the whole period."""
+    template = environment(__package__).get_template("period.html")
+    register, alarms = _part(report.stretch.register, page), _part(report.alarms, page)
+    return template.render(
+        report=report, site=report.stretch.site, drawn=drawn, register=register, alarms=alarms, answered=answered
+    )
+
+
+def _part(rows: Sequence[Any], page: int | None) -> Part:
+    if page is None or len(rows) <= ROWS_A_PAGE:
+        return Part(rows, len(rows))
+    pages = math.ceil(len(rows) / ROWS_A_PAGE)
+    page = min(page, pages)  # the other list can be longer
+    skipped = (page - 1) * ROWS_A_PAGE
+    return Part(rows[skipped : skipped + ROWS_A_PAGE], len(rows), page, pages, skipped)
