@@ -14,8 +14,8 @@ from firedamp.series.limits import LimitTable
 def passing(frames: Frames, limits: LimitTable) -> Flags:
     """The cells that belong in the register."""
     cells = np.zeros(frames.values.shape, bool)
-    passed, columns = np.nonzero(limits.exceeding(frames))
-    cells[limits.rows[passed], columns] = True
+    limit_rows, columns = limits.exceeding(frames).nonzero()
+    cells[limits.rows[limit_rows], columns] = True
     return cells
 
 
@@ -26,7 +26,7 @@ def merge(parts: Sequence[Frames], limits: LimitTable) -> Frames:
     """
     frames = join(parts)
     times_ms = frames.times_ms
-    if (times_ms[1:] > times_ms[:-1]).all():
+    if len(times_ms) < 2 or (times_ms[1:] > times_ms[:-1]).all():
         return frames
     in_order = np.sort(times_ms)
     last_of_time = np.append(in_order[1:] > in_order[:-1], True)

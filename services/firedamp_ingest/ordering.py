@@ -1,9 +1,9 @@
 """Putting live readings in order, with a short wait for stragglers."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.blocks import take
@@ -53,13 +53,14 @@ class Order(msgspec.Struct):
         """How many of the waiting frames can go on."""
         if self.waiting is None:
             return 0
-        times_ms = self.waiting.times_ms
+        times_ms: list[int] = self.waiting.times_ms.tolist()
         overdue_ms = [deadline.through_ms for deadline in self.deadlines if deadline.wall_ms <= wall_ms]
-        count = int(np.searchsorted(times_ms, max([self.earliest_ms(pace) - 1, *overdue_ms]), "right"))
-        previous_ms = int(times_ms[count - 1]) if count else self.watermark_ms
-        complete = (self.waiting.quality[:, count:] != Quality.MISSING.value).all(axis=0)
-        for time_ms, is_complete in zip(times_ms[count:].tolist(), complete.tolist(), strict=True):
-            if not is_complete or (previous_ms != LONG_AGO_MS and time_ms - previous_ms > pace.step_ms):
+        count = bisect_right(times_ms, max([self.earliest_ms(pace) - 1, *overdue_ms]))
+        # Of the rest, a frame goes on if it is complete and none is missing before it.
+        previous_ms = times_ms[count - 1] if count else self.watermark_ms
+        worst_qualities = self.waiting.quality[:, count:].max(axis=0).tolist()
+        for time_ms, worst in zip(times_ms[count:], worst_qualities, strict=True):
+            if worst == Quality.MISSING or (previous_ms != LONG_AGO_MS and time_ms - previous_ms > pace.step_ms):
                 break
             count, previous_ms = count + 1, time_ms
         return count

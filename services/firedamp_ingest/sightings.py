@@ -9,6 +9,7 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.frames import Frames
+from firedamp.site.model import MAX_SENSORS
 
 MAX_RUNS = 4096  # for a site; they are part of every checkpoint
 MIN_RUNS_PER_SENSOR = 32
@@ -17,7 +18,7 @@ RECENT_FRAMES = 2048
 # The rows of an array of runs. Times in milliseconds are exact as doubles.
 _FIRST_MS, _LAST_MS, _LOWEST, _HIGHEST, _SEEN_MS = range(5)
 _NO_RUNS = np.empty((5, 0))
-_LARGE_ODD = 0x5851F42D4C957F2D
+_WEIGHTS = np.full(MAX_SENSORS, 0x5851F42D4C957F2D).cumprod()  # powers of a large odd number; they wrap around
 
 
 class Sightings(msgspec.Struct):
@@ -28,9 +29,11 @@ class Sightings(msgspec.Struct):
 
     def note(self, frames: Frames, passed: Flags, wall_ms: int, step_ms: int) -> Flags:
         """Remember the cells that passed a limit, and say which of them were known already."""
-        digests = _digests(frames)
-        known = passed & (passed.any() and np.isin(digests, self.recent))
-        self.recent = np.concatenate([self.recent, digests])[-RECENT_FRAMES:]
+        earlier, digests = self.recent, _digests(frames)
+        self.recent = np.concatenate([earlier, digests])[-RECENT_FRAMES:]
+        if not passed.any():
+            return passed
+        known = passed & np.isin(digests, earlier)
         passed = passed & ~known
         for row in np.flatnonzero(passed.any(axis=1)):
             sensor = frames.sensors[row]
@@ -44,9 +47,9 @@ class Sightings(msgspec.Struct):
 
 
 def _digests(frames: Frames) -> Ints:
+    """A hash of each frame. They are kept in checkpoints, so the formula must not change."""
     bits = frames.values.view(np.int64) + frames.quality
-    weights = np.full(len(bits), _LARGE_ODD).cumprod()  # they wrap around
-    digests: Ints = weights @ (bits ^ (bits >> 32)) + frames.times_ms
+    digests: Ints = _WEIGHTS[: len(bits)].dot(bits ^ (bits >> 32)) + frames.times_ms
     return digests
 
 

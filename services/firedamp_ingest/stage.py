@@ -16,7 +16,7 @@ from firedamp.series.limits import LimitTable
 from firedamp.series.quality import judge
 from firedamp_ingest.calibrations import Calibrations
 from firedamp_ingest.cells import merge, passing, select
-from firedamp_ingest.changes import Changes
+from firedamp_ingest.changes import Cell, Changes
 from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
 from firedamp_ingest.sightings import Sightings
@@ -80,16 +80,12 @@ class Ingest(Stage[IngestState]):
         known = state.sightings.note(frames, passed, wall_ms, self.pace.step_ms)
         future = frames.times_ms > wall_ms + self.ahead_ms
         changes = state.changes.note(self.site, frames, future)
+        # `placed` are the frames that find a place in an ordered stream. The others are strays.
         if received.backfill:
             said, placed = self._backfill(state, frames, ~future, wall_ms)
         else:
-            earliest_ms = state.order.earliest_ms(self.pace)
-            placed = ~future & (frames.times_ms >= earliest_ms)
-            for row, column in changes:
-                if not placed[column] and (state.order.has_begun or placed.any()):
-                    open_ms = earliest_ms if state.order.has_begun else int(frames.times_ms[0])
-                    restated = state.changes.restate(frames, (row, column), open_ms)
-                    state.order.add(restated, wall_ms, self.pace, self.limits)
+            placed = ~future & (frames.times_ms >= state.order.earliest_ms(self.pace))
+            self._restate_stray_changes(state, frames, changes, placed, wall_ms)
             said = self._live(state, frames, placed, wall_ms)
             if state.order.waiting is not None:
                 waits = placed & (frames.times_ms > state.order.watermark_ms)
@@ -106,6 +102,15 @@ class Ingest(Stage[IngestState]):
             quality = realign(quality, received.sensors, names, Quality.MISSING)
         return merge([judge(self.site, received.times_ms, values, quality)], self.limits)
 
+    def _restate_stray_changes(
+        self, state: IngestState, frames: Frames, changes: list[Cell], placed: Flags, wall_ms: int
+    ) -> None:
+        strays = [cell for cell in changes if not placed[cell.column]]
+        if strays and (state.order.has_begun or placed.any()):
+            open_ms = state.order.earliest_ms(self.pace) if state.order.has_begun else int(frames.times_ms[0])
+            for cell in strays:
+                state.order.add(state.changes.restate(frames, cell, open_ms), wall_ms, self.pace, self.limits)
+
     def _live(self, state: IngestState, frames: Frames, placed: Flags, wall_ms: int) -> list[Message]:
         said: list[Message] = []
         # Strays are no sign of life: a source whose clock is wrong leaves every stage blind.
@@ -115,6 +120,7 @@ class Ingest(Stage[IngestState]):
         return [*said, *self._release(state, state.order.ready(wall_ms, self.pace))]
 
     def _backfill(self, state: IngestState, frames: Frames, past: Flags, wall_ms: int) -> tuple[list[Message], Flags]:
+        """What is newer than all else joins the main stream, after the live frames that wait. The rest fills gaps."""
         waited = self._release(state) if (past & (frames.times_ms > state.order.watermark_ms)).any() else []
         said, placed = state.lanes.fill(frames, wall_ms, self.pace)
         if (forward := past & (frames.times_ms > state.order.watermark_ms)).any():
@@ -131,6 +137,7 @@ class Ingest(Stage[IngestState]):
 
 
 def _held(frames: Frames, cells: Flags, wall_ms: int) -> list[Message]:
+    """Readings past a limit do not wait with their frame."""
     urgent = select(frames, cells & (frames.quality != Quality.CALIBRATION.value))
     return [StrayFrames(reason="held", frames=urgent, received_ms=wall_ms)] if urgent else []
 

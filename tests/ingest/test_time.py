@@ -191,6 +191,13 @@ def test_a_change_dated_in_the_future_follows_the_change_that_still_waits(togeth
     assert cells(join(only(Frames, said + feed.tick(5))), "FACE") == {0: 0.3, 0.001: 1.9}
 
 
+def test_changes_dated_in_the_future_in_a_sites_first_batch_are_all_entered_at_its_first_time():
+    feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True}, RETURN={"changes_only": True})))
+    said = feed.post(frame(0, AIR=2), frame(YEAR_S, FACE=1.9, RETURN=1.7), at=0) + feed.tick(5)
+    frames = join(only(Frames, said))
+    assert (cells(frames, "FACE"), cells(frames, "RETURN")) == ({0: 1.9}, {0: 1.7})
+
+
 @pytest.mark.parametrize("change", [SetupChanged(site_version=2), MeterChanged(sensor="FACE")])
 def test_changes_are_passed_on_after_the_readings_that_came_before_them(feed, change):
     feed.post(frame(0, FACE=0.3), at=0)

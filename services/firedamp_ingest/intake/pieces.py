@@ -30,7 +30,7 @@ def pieces(
     They are put in order before they are cut, or one piece could make the next one late.
     """
     frames = judge(site, times_ms, _as_written(values), quality)
-    if len(frames) > 1:
+    if len(frames) > 1:  # a table of limits costs more than all else here
         frames = merge([frames], LimitTable.of_all(site))
     size = MAX_PIECE_CELLS // len(site.names)
     return [

@@ -40,7 +40,7 @@ class SourceSettings(Section):
     ahead_s: Annotated[float, Field(ge=1, le=3600)] = 300
     opcua: OpcUaSettings | None = None
     # By the name of a source that was added to ingest, which checks its own settings.
-    added: dict[str, dict[str, JsonValue]] = {}
+    added: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
 
     @property
     def connections(self) -> dict[str, object]:

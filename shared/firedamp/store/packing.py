@@ -5,9 +5,12 @@ from firedamp.zstandard import zstd
 
 PACKING_FORMAT = 1
 
+# Setting one up costs as much as packing a live frame. Threads take turns with it by themselves.
+_COMPRESSOR = zstd.ZstdCompressor(level=1)
+
 
 def compress(content: bytes) -> bytes:
-    return bytes([PACKING_FORMAT]) + zstd.compress(content, 1)
+    return bytes([PACKING_FORMAT]) + _COMPRESSOR.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def decompress(packed: bytes) -> bytes:

@@ -88,10 +88,6 @@ def latest_readings(connection: Connection, site: str) -> dict[str, Latest]:
     return latest_of(read_head(connection, READINGS, site))
 
 
-def latest_readings_by_site(connection: Connection) -> dict[str, dict[str, Latest]]:
-    return {row.site: latest_of(Grid.unpack(row.grid)) for row in connection.execute(select(READINGS.heads))}
-
-
 def first_reading_ms(connection: Connection, site: str) -> int | None:
     """When the first usable reading came, in order or in a backfill."""
     firsts_ms = [latest.first_usable_ms for latest in latest_readings(connection, site).values()]

@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, frames: Frames) -> Self:
         quality = np.where(frames.quality == Quality.MISSING.value, np.nan, frames.quality)
-        return cls(frames.sensors, frames.times_ms, np.stack([frames.values, quality]))
+        return cls(frames.sensors, frames.times_ms, np.array([frames.values, quality]))
 
     def frames(self) -> Frames:
         """As they were sent."""
@@ -86,12 +86,15 @@ def concatenate(grids: Sequence[Grid]) -> Grid:
 
 
 def all_sensors(grids: Sequence[Grid]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(chain.from_iterable(dict.fromkeys(grid.sensors for grid in grids))))
+    first, *others = dict.fromkeys(grid.sensors for grid in grids)
+    return tuple(dict.fromkeys(chain(first, *others))) if others else first
 
 
 def run_starts(keys: Ints) -> Ints:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+    is_start = np.ones(len(keys), bool)
+    is_start[1:] = keys[1:] != keys[:-1]
+    return is_start.nonzero()[0]
 
 
 def spread(per_run: Floats, starts: Ints, length: int) -> Floats:

@@ -1,5 +1,6 @@
 """What is known of each sensor at the end of a series."""
 
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +28,16 @@ NO_HEAD = Grid((), np.array([LONG_AGO_MS]), np.empty((len(Latest._fields), 0, 1)
 def advance(head: Grid, frames: Grid) -> Grid:
     """The head after frames that follow it."""
     sensors = all_sensors([head, frames])
-    cells = head.only(sensors).cells[..., 0].copy()
     frames = frames.only(sensors)
     values, quality = frames.cells
+    cells = head.only(sensors).cells.copy()
+    time_ms, value, last_quality, first_usable_ms, last_usable_ms = cells[..., 0]  # views, written in place
     rows, last = last_true(frames.sent)
-    cells[:3, rows] = frames.times_ms[last], values[rows, last], quality[rows, last]
+    time_ms[rows], value[rows], last_quality[rows] = frames.times_ms[last], values[rows, last], quality[rows, last]
     usable_ms = np.where(quality < Quality.CALIBRATION.value, frames.times_ms, np.nan)
-    cells[3] = np.fmin(cells[3], np.fmin.reduce(usable_ms, axis=1))
-    cells[4] = np.fmax(cells[4], np.fmax.reduce(usable_ms, axis=1))
-    return Grid(sensors, frames.times_ms[-1:], cells[..., None])
+    np.fmin(first_usable_ms, np.fmin.reduce(usable_ms, axis=1), out=first_usable_ms)
+    np.fmax(last_usable_ms, np.fmax.reduce(usable_ms, axis=1), out=last_usable_ms)
+    return Grid(sensors, frames.times_ms[-1:], cells)
 
 
 def latest_of(head: Grid) -> dict[str, Latest]:
@@ -43,13 +45,13 @@ def latest_of(head: Grid) -> dict[str, Latest]:
     return {
         sensor: Latest(int(time_ms), known(value), Quality(int(quality)), known_ms(first_ms), known_ms(last_ms))
         for sensor, (time_ms, value, quality, first_ms, last_ms) in columns
-        if time_ms == time_ms
+        if not isnan(time_ms)
     }
 
 
 def known(value: float) -> float | None:
-    return float(value) if value == value else None
+    return None if isnan(value) else float(value)
 
 
 def known_ms(time_ms: float) -> int | None:
-    return int(time_ms) if time_ms == time_ms else None
+    return None if isnan(time_ms) else int(time_ms)

@@ -17,16 +17,17 @@ from firedamp.store.history.statistics import coarsen, statistics_of
 from firedamp.store.history.tables import FRAMES, ROLL_UPS, History, Level
 from firedamp.store.upsert import upsert
 
-_SHORTEST_FULL_TAIL = 60  # rows
-_MOST_FRAMES_A_ROW = 30  # a row with more counts as several
+# A longer tail settles less often, which costs as much as 50 rows, and every query has more rows to unpack.
+_SHORTEST_FULL_TAIL = 120  # rows
+_MOST_FRAMES_A_ROW = 15  # a row with more counts as several
 
 
 @dataclass
 class _Site:
     head: Grid = NO_HEAD
     tail_frames: int = 0
-    following: list[Grid] = field(default_factory=list)
-    behind: list[Grid] = field(default_factory=list)
+    following: list[Grid] = field(default_factory=list)  # the head, in order
+    behind: list[Grid] = field(default_factory=list)  # late frames, repeats and backfill lanes
 
     def add(self, frames: Grid, in_order: bool) -> None:
         last_ms = (self.following[-1] if self.following else self.head).times_ms[-1]
@@ -95,9 +96,8 @@ def _settle(connection: Connection, history: History, site: str, arrived: list[G
 def _pages_holding(connection: Connection, history: History, site: str, level: Level, times_ms: Ints) -> list[Grid]:
     pages = history.pages.c
     starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
-    among = bindparam(
-        "starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True
-    )  # SQLite limits parameters
+    # As literals, since SQLite limits the number of parameters.
+    among = bindparam("starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True)
     query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
     return [Grid.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
 
