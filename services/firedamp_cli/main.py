@@ -27,6 +27,7 @@ COMMANDS = {
     "tokens": "Issue and revoke API tokens.",
     "dead-letters": "List malformed messages, and send them again.",
 }
+CLUSTER_MODULES = {"aiokafka", "faust", "kafka", "psycopg2", "redis"}
 
 
 class _Commands(click.Group):
@@ -50,6 +51,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in CLUSTER_MODULES:
+                raise
+            advice = "In Firedamp's folder, run: pip install '.[cluster]'"
+            raise click.ClickException(f"This needs {error.name}. {advice}") from error
         except OSError as error:
             if error.filename is None:
                 raise

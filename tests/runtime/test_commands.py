@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from click.testing import CliRunner
 
@@ -51,6 +53,12 @@ def test_site_files_are_kept_by_version_with_who_and_why(firedamp, publish):
     assert firedamp("sites", "history", "small").count("Surveyed") == 2
     assert "no site called other" in firedamp("sites", "show", "other", status=1)
     assert "revision" in firedamp("migrate")
+
+
+def test_a_command_that_needs_the_cluster_extra_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg2", None)
+    result = CliRunner().invoke(main, ["users", "list"], env={"FIREDAMP_DATABASE_URL": "postgresql://127.0.0.1/none"})
+    assert (result.exit_code, "pip install '.[cluster]'" in result.output) == (1, True)
 
 
 def test_an_edit_of_an_old_version_is_refused(publish, tmp_path):

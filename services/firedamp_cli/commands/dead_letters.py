@@ -28,7 +28,10 @@ def command() -> None:
 @command.command("list")
 @data_option
 def list_letters(data: Path | None) -> None:
-    """Oldest first. An id is the topic, partition and offset that the message came from, and who refused it."""
+    """List them with their reasons, oldest first.
+
+    An id is the topic, partition and offset that the message came from, and who refused it.
+    """
 
     async def rows(backend: Backend) -> list[tuple[str, ...]]:
         by_id = {}  # a letter may have been written twice
@@ -53,7 +56,7 @@ def show(letter_id: str, data: Path | None) -> None:
 @click.option("--mended", type=click.File("rb"), help="A file to send in place of the message.")
 @data_option
 def resend(letter_ids: tuple[str, ...], mended: BinaryIO | None, data: Path | None) -> None:
-    """Put messages back on the topics that they came from, once the cause is mended. They stay in the list."""
+    """Put messages back on their topics. Mend the cause first. They stay in the list."""
     value = mended.read(INPUT.max_record_bytes) if mended else None
     if value is not None and (len(letter_ids) > 1 or len(value) == INPUT.max_record_bytes):
         raise InputError(f"--mended replaces one message, with less than {INPUT.max_record_bytes:,} bytes.")

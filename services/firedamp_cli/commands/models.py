@@ -33,7 +33,7 @@ def list_models(site: str, data: Path | None) -> None:
 @reason_option
 @data_option
 def publish(site: str, folder: Path, reason: str, data: Path | None) -> None:
-    """Store a folder that 'firedamp train' wrote, and print its version. It does nothing until shadowed or promoted."""
+    """Store a folder from 'firedamp train', and print its version. It does nothing until shadowed or promoted."""
     with transaction(data) as connection:
         version = setup_changes.add_model(connection, command_caller(), site, Model.load(folder), reason)
     click.echo(version)
