@@ -32,8 +32,8 @@ def test_alarms_are_kept_with_all_that_happened_to_them(engine):
         assert store.alarm_history(connection, first.alarm_id) == room.said[:3]
         assert store.result_of_action(connection, "acknowledge-20").comment == "Face told\0"
         stories = store.alarms_between(connection, "small", at(0), at(300))
-    assert [story.alarm for story in stories] == [first, face]
-    assert response_to(stories[0].changes) == ("jan", at(20), 20_000)
+    assert [story[-1] for story in stories] == [first, face]
+    assert response_to(stories[0]) == ("jan", at(20), 20_000)
 
 
 def test_a_forecaster_that_catches_up_fills_the_time_that_was_unknown(engine):

@@ -68,7 +68,7 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     for gap in stretch.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
     events = events_between(connection, name, *span)
-    alarms = [story.changes for story in alarms_between(connection, name, *span)]
+    alarms = alarms_between(connection, name, *span)
     incomplete = list(_incomplete(connection, site, sensors, unobserved_ms, now_ms))
     return PeriodReport(
         stretch=stretch,

@@ -1,7 +1,6 @@
 """Alarms as they stand, their whole history, and forecast grades over time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, get_args
 
@@ -61,17 +60,6 @@ OPEN_STATES = tuple(state for state in get_args(AlarmState) if state != "normal"
 _CURRENT = (
     select(alarms).where(alarms.c.state.in_(OPEN_STATES)).order_by(alarms.c.urgency.desc(), alarms.c.since_ms.desc())
 )
-
-
-@dataclass(frozen=True)
-class AlarmStory:
-    """An alarm with every change to it, oldest first."""
-
-    changes: tuple[Alarm, ...]
-
-    @property
-    def alarm(self) -> Alarm:
-        return self.changes[-1]
 
 
 def record_alarms(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
@@ -137,14 +125,14 @@ def result_of_action(connection: Connection, action_id: str) -> Alarm | None:
     return alarm_of(row) if row else None
 
 
-def alarms_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[AlarmStory]:
-    """Those that began in the span by either clock, the source's or ours, oldest first."""
+def alarms_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[tuple[Alarm, ...]]:
+    """Every change of each alarm that began in the span by either clock, the source's or ours, oldest first."""
     began = or_(*(time.between(start_ms, end_ms - 1) for time in (alarms.c.since_ms, alarms.c.raised_ms)))
     query = (
-        select(alarm_changes)
+        select(alarm_changes.c.body)
         .join(alarms, alarms.c.alarm_id == alarm_changes.c.alarm_id)
         .where(alarms.c.site == site, began)
         .order_by(alarms.c.since_ms, alarms.c.alarm_id, alarm_changes.c.revision)
     )
-    stories = groupby(connection.execute(query), lambda row: row.alarm_id)
-    return [AlarmStory(tuple(map(alarm_of, rows))) for _, rows in stories]
+    changes = [decode(body, Alarm) for body in connection.scalars(query).all()]
+    return [tuple(story) for _, story in groupby(changes, lambda alarm: alarm.alarm_id)]
