@@ -42,6 +42,8 @@ cat <<END
 For other commands:
 $("$servers" env | sed 's/^/  export /')
   export FIREDAMP_ADMIN_TOKEN=$FIREDAMP_ADMIN_TOKEN FIREDAMP_URL=http://127.0.0.1:$((first_port + 1))
+To sign in to the console, which is the reporting API's address:
+  $firedamp users add me --role administrator --reason "First user"
 Ctrl-C stops the services, and 'infra/servers.sh stop' the servers.
 END
 wait -n
