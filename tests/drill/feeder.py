@@ -11,7 +11,7 @@ import httpx
 import numpy as np
 
 from firedamp.outages import OUTAGES
-from firedamp.runtime.host import read_checkpoint
+from firedamp.runtime.checkpoint import read_checkpoint
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.blocks import take
 from firedamp.site import parse_site

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
 
+from firedamp.models import Model
 from firedamp.runtime import follower as follower_module
 from firedamp.runtime.follower import Follower
 from firedamp.runtime.local import LocalBackend
@@ -13,9 +15,9 @@ from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.topics import DEAD_LETTERS
 from firedamp.store.progress import Fenced, checkpoints, cursors
-from firedamp.store.setups import publish_site
-from tests.runtime.tally import counts, frames, on_readings, tally_service
-from tests.support.mines import SMALL_SITE
+from firedamp.store.setups import add_model, change_model, publish_site
+from tests.runtime.tally import Tally, counts, frames, on_readings, tally_service
+from tests.support.mines import SMALL_SITE, small_site
 
 
 class Bench:
@@ -146,3 +148,21 @@ def test_the_log_is_trimmed_only_of_what_the_checkpoints_hold(bench):
     assert [record.offset for record in bench.backend.records_from("readings", 0)] == [2]
     bench.turn(bench.follower(), frames(3, 3))
     assert counts(bench.stored) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_only_a_stage_that_reads_a_models_weights_is_given_them(bench, wanted):
+    given = set()
+
+    class Looking(Tally):
+        reads_weights = wanted
+
+        def __init__(self, setup):
+            super().__init__(setup)
+            given.update(setup.model.files if setup.model else ())
+
+    model = Model.assemble(small_site(), {"small.json": b"{}", "large.safetensors": b"0"}, "2020", "2021", 0)
+    with bench.backend.engine.begin() as connection:
+        change_model(connection, "small", "promote", add_model(connection, "small", model), "test", "")
+    bench.turn(Follower(replace(tally_service(lambda *_: None), stage=Looking), bench.backend), frames(1, 1))
+    assert ("small.json" in given, "large.safetensors" in given) == (True, wanted)

@@ -1,10 +1,12 @@
 import asyncio
 
 from firedamp.outages import Unavailable
+from firedamp.runtime import gathering as gathering_module
 from firedamp.runtime.gathering import Gathering
 
 
-def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome():
+def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome(monkeypatch):
+    monkeypatch.setattr(gathering_module, "MAX_GATHER_S", 0)
     writes = []
 
     async def timeline():
@@ -32,3 +34,22 @@ def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own
     outcomes = [it if isinstance(it, str) else type(it) for it in asyncio.run(timeline())]
     assert writes == ["a", "bcd", "xy", "e"]
     assert outcomes == ["A", asyncio.CancelledError, "C", "D", Unavailable, Unavailable, "E"]
+
+
+def test_after_a_crowd_even_requests_that_come_between_writes_share_one(monkeypatch):
+    monkeypatch.setattr(gathering_module, "MAX_GATHER_S", 0.5)
+    sizes = []
+
+    async def write(records):
+        sizes.append(len(records))
+        return records
+
+    async def timeline():
+        gathering = Gathering(write)
+        await asyncio.gather(*map(gathering.post, range(200)))
+        early = asyncio.create_task(gathering.post("early"))
+        await asyncio.sleep(0.01)
+        await asyncio.gather(early, gathering.post("late"))
+
+    asyncio.run(timeline())
+    assert sizes == [200, 2]

@@ -2,7 +2,8 @@ import msgspec
 import pytest
 
 from firedamp.errors import InputError
-from firedamp.runtime.host import MAX_LANES, Checkpoint, Host, read_checkpoint
+from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
+from firedamp.runtime.host import MAX_LANES, Host
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.control import EndOfStream, SetupChanged

@@ -161,3 +161,11 @@ def test_a_task_is_started_again_after_an_outage(tmp_path):
 
     with live(tmp_path, Service("tasks", tasks=(task,))):
         eventually(lambda: len(starts) == 2)
+
+
+def test_the_database_is_private_in_a_folder_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    for _ in ("new", "left open by an earlier release"):
+        with live(tmp_path, "ingest"):
+            assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("firedamp.db*")} == {0o600}
+        (tmp_path / "firedamp.db").chmod(0o644)

@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 from sqlalchemy import Connection, Engine
@@ -17,9 +17,11 @@ from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.ingest import Received
-from firedamp.schemas.topics import Topic, entry_topic
+from firedamp.schemas.topics import entry_topic
 
-FETCH_BYTES = 2**20  # for each partition; it bounds how long one site's bulk keeps another's reading waiting
+if TYPE_CHECKING:
+    from firedamp.runtime.service import Service
+
 FETCH_WAIT_S = 0.5
 
 Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as JSON
@@ -76,7 +78,7 @@ class Backend(ABC):
         """Returns once all are durable. Raises Unavailable."""
 
     @abstractmethod
-    def feed(self, service: str, topic: Topic) -> Feed: ...
+    def feed(self, service: "Service") -> Feed: ...
 
     @abstractmethod
     def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:

@@ -1,4 +1,4 @@
-"""A stage's state as bytes: a version, then compressed MessagePack with arrays as raw buffers. No pickle."""
+"""What is stored of a stage for one site. It is MessagePack by field name, with arrays as raw buffers. No pickle."""
 
 import struct
 import zlib
@@ -9,8 +9,40 @@ import numpy as np
 
 from firedamp.errors import InputError
 from firedamp.runtime.stage import Stage, StateT
+from firedamp.schemas.control import SetupChanged
 
-_HEADER = struct.Struct(">H")
+CHECKPOINT_FORMAT = 1
+_HEADER = struct.Struct(">H")  # a state's version, before its compressed fields
+
+
+class Checkpoint(msgspec.Struct, kw_only=True):
+    format: int = CHECKPOINT_FORMAT
+    next_offset: int = 0  # all of the site's messages before this are in the states
+    setup: SetupChanged  # less any model that could not be loaded
+    model_fault: bool = False
+    states: dict[str, bytes] = {}  # by lane
+    backfilling: bool = False
+    # Numbering starts from the time of the first record, in microseconds. When it has to start again, as on new topics
+    # after a restore, it is therefore past every number that a follower has seen.
+    first_number: int | None = None
+    said: dict[str, int] = {}  # the last sequence number, by type
+    seen: dict[str, int] = {}  # the highest sequence number, by writer and type
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+def read_checkpoint(content: bytes) -> Checkpoint:
+    _refuse_newer("A checkpoint has format", msgspec.msgpack.decode(content, type=_Format).format, CHECKPOINT_FORMAT)
+    return msgspec.msgpack.decode(content, type=Checkpoint)
+
+
+def _refuse_newer(what: str, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(
+            f"{what} {found}; this release reads up to {known}. Run the release that wrote it, or a later one."
+        )
 
 
 def _pack(value: np.ndarray[Any, Any] | np.generic) -> Any:
@@ -30,9 +62,5 @@ def dump_state(stage: Stage[StateT], state: StateT) -> bytes:
 
 def load_state(stage: Stage[StateT], data: bytes) -> StateT:
     (version,) = _HEADER.unpack_from(data)
-    if version > stage.state_version:
-        raise InputError(
-            f"The checkpoint of {stage.name} has version {version}; this release reads up to {stage.state_version}. "
-            "Run the release that wrote it, or a later one."
-        )
+    _refuse_newer(f"The checkpoint of {stage.name} has version", version, stage.state_version)
     return msgspec.msgpack.decode(zlib.decompress(data[_HEADER.size :]), type=stage.state_type, dec_hook=_unpack)

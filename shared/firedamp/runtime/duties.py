@@ -13,7 +13,7 @@ from firedamp.schemas.codec import encode
 from firedamp.schemas.control import Tick
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.store.progress import Cursor, all_cursors
-from firedamp.store.setups import SetupRecord, current_setups
+from firedamp.store.setups import SetupRecord, current_setups, setups_stamp
 
 TICK_S = 1
 ANNOUNCE_S = 0.25
@@ -35,6 +35,7 @@ class Announcer:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._announced: dict[str, int] = {}
+        self._stamp: object = None  # of the setups when all had been announced
 
     async def keep_announcing(self) -> None:
         while True:
@@ -42,14 +43,17 @@ class Announcer:
             await asyncio.sleep(ANNOUNCE_S)
 
     async def announce(self) -> None:
-        for setup in await asyncio.to_thread(self._current):
+        stamp, setups = await asyncio.to_thread(self._if_changed)
+        for setup in setups:
             if self._announced.get(setup.site) != setup.revision:
                 await self._backend.submit(setup.site, announcement(setup))
                 self._announced[setup.site] = setup.revision
+        self._stamp = stamp
 
-    def _current(self) -> list[SetupRecord]:
+    def _if_changed(self) -> tuple[object, list[SetupRecord]]:
         with self._backend.engine.connect() as connection:
-            return current_setups(connection)
+            stamp = setups_stamp(connection)
+            return stamp, [] if stamp == self._stamp else current_setups(connection)
 
 
 async def watch_stages(backend: Backend, follower: Follower, services: Sequence[str]) -> None:

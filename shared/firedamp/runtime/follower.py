@@ -18,7 +18,7 @@ import structlog
 from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES
 from firedamp.runtime import metrics
-from firedamp.runtime.backend import FETCH_BYTES, Backend, Result
+from firedamp.runtime.backend import Backend, Result
 from firedamp.runtime.partition import Outcome, Partition
 from firedamp.runtime.records import Bounds, Outgoing, Record
 from firedamp.runtime.service import Service
@@ -30,6 +30,8 @@ from firedamp.store.progress import Fenced, limit_idle_time
 
 PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
 REST_PER_WORK = 10  # of a stage that has patience
+BACKLOG_BYTES = 2**19  # in one partition
+BACKFILL_RECORD_BYTES = 2**16
 BEAT_MS = 1000
 STUCK_AFTER_S = 60
 
@@ -44,8 +46,8 @@ class Follower:
         self.ready = False
         self._moved_s = time.monotonic()
         self._beat_ms = 0
-        self._engine, self._setups = backend.engine, SetupSource(backend.engine)
-        self._feed = backend.feed(service.name, service.follows)
+        self._engine, self._feed = backend.engine, backend.feed(service)
+        self._setups = SetupSource(backend.engine, weights=bool(service.stage and service.stage.reads_weights))
         self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
 
     @property
@@ -94,9 +96,9 @@ class Follower:
 
     def _rest_s(self, fetched: Mapping[int, list[Record]], busy_s: float) -> float:
         sizes = [[len(record.value) for record in records] for records in fetched.values()]
-        if max(map(sum, sizes)) >= FETCH_BYTES // 2:  # a backlog
+        if max(map(sum, sizes)) >= BACKLOG_BYTES:
             return 0
-        pace_s = 0 if max(map(max, sizes)) >= FETCH_BYTES // 16 else PACE_S  # a backfill's sender waits for this
+        pace_s = 0 if max(map(max, sizes)) >= BACKFILL_RECORD_BYTES else PACE_S  # a backfill's sender waits for this
         return max(pace_s - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s))
 
     async def _work(self, job: Callable[[], T]) -> T:

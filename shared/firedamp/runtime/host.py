@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from firedamp.errors import InputError
-from firedamp.runtime.checkpoint import dump_state, load_state
+from firedamp.runtime.checkpoint import Checkpoint, dump_state, load_state
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.base import Block, Message
@@ -19,39 +18,10 @@ from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled
 from firedamp.series.arrays import realign
 
-CHECKPOINT_FORMAT = 1
 MAIN_LANE = ""
 MAX_LANES = 4
 
 FetchSetup = Callable[[str, SetupChanged], Setup]
-
-
-class Checkpoint(msgspec.Struct, kw_only=True):
-    format: int = CHECKPOINT_FORMAT
-    next_offset: int = 0  # all of the site's messages before this are in the states
-    setup: SetupChanged  # less any model that could not be loaded
-    model_fault: bool = False
-    states: dict[str, bytes] = {}  # by lane
-    backfilling: bool = False
-    # Numbering starts from the time of the first record, in microseconds. When it has to start again, as on new topics
-    # after a restore, it is therefore past every number that a follower has seen.
-    first_number: int | None = None
-    said: dict[str, int] = {}  # the last sequence number, by type
-    seen: dict[str, int] = {}  # the highest sequence number, by writer and type
-
-
-class _Format(msgspec.Struct):
-    format: int
-
-
-def read_checkpoint(content: bytes) -> Checkpoint:
-    found = msgspec.msgpack.decode(content, type=_Format).format
-    if found > CHECKPOINT_FORMAT:
-        raise InputError(
-            f"A checkpoint has format {found}; this release reads up to {CHECKPOINT_FORMAT}. "
-            "Run the release that wrote it, or a later one."
-        )
-    return msgspec.msgpack.decode(content, type=Checkpoint)
 
 
 class Host:

@@ -11,13 +11,14 @@ from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES, Unavailable
-from firedamp.runtime.backend import FETCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
+from firedamp.runtime.backend import FETCH_WAIT_S, Backend, Result, Unfinished
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record
+from firedamp.runtime.service import Service
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, Topic
+from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS
 from firedamp.store import log
-from firedamp.store.engine import connect, sqlite_url
+from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.migrate import upgrade
 from firedamp.store.progress import all_cursors
 
@@ -31,7 +32,7 @@ class LocalBackend(Backend):
     ends_on_error = False  # a failing scorer must not take the limit alarms down with it
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _keep_private(folder)
         super().__init__(connect(sqlite_url(folder)), folder / "spool")
         upgrade(self.engine)
         self._feeds: list[_Feed] = []
@@ -52,8 +53,8 @@ class LocalBackend(Backend):
         self.wake({record.topic for record in records})
         return [Place(0, offset + back) for back in range(1 - len(records), 1)]
 
-    def feed(self, service: str, topic: Topic) -> "_Feed":
-        self._feeds.append(_Feed(self, service, topic))
+    def feed(self, service: Service) -> "_Feed":
+        self._feeds.append(_Feed(self, service))
         return self._feeds[-1]
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
@@ -86,9 +87,9 @@ class LocalBackend(Backend):
         self._writer.shutdown()
         self.engine.dispose()
 
-    def records_from(self, topic: str, offset: int) -> list[Record]:
+    def records_from(self, topic: str, offset: int, enough_bytes: int = 2**20) -> list[Record]:
         with self.engine.connect() as connection:
-            rows = log.read(connection, topic, offset, FETCH_BYTES)
+            rows = log.read(connection, topic, offset, enough_bytes)
         return [Record(topic, 0, row.offset, row.site, row.value, row.sent_ms) for row in rows]
 
     def wake(self, topics: Collection[str]) -> None:
@@ -108,13 +109,13 @@ class LocalBackend(Backend):
         with self.engine.begin() as connection:
             needed = {cursor.service: cursor.replay_offset for cursor in all_cursors(connection)}
             for name, topic in _KEPT.items():
-                offsets = [needed.get(feed.service, 0) for feed in self._feeds if feed.topic == name]
+                offsets = [needed.get(feed.service.name, 0) for feed in self._feeds if feed.topic == name]
                 log.trim(connection, name, min(offsets, default=0), now_ms() - topic.retention_ms)
 
 
 class _Feed:
-    def __init__(self, backend: LocalBackend, service: str, topic: Topic) -> None:
-        self._backend, self.service, self.topic = backend, service, topic.name
+    def __init__(self, backend: LocalBackend, service: Service) -> None:
+        self._backend, self.service, self.topic = backend, service, service.follows.name
         self.news = asyncio.Event()
         self._written: set[str] = set()
 
@@ -130,8 +131,8 @@ class _Feed:
             async with asyncio.timeout(FETCH_WAIT_S):
                 await self.news.wait()
         self.news.clear()
-        records = await asyncio.to_thread(self._backend.records_from, self.topic, offsets[0])
-        if sum(len(record.value) for record in records) >= FETCH_BYTES:
+        records = await asyncio.to_thread(self._backend.records_from, self.topic, offsets[0], self.service.batch_bytes)
+        if sum(len(record.value) for record in records) >= self.service.batch_bytes:
             self.news.set()
         return {0: records} if records else {}
 
@@ -147,6 +148,16 @@ class _Feed:
 
     async def close(self) -> None:
         pass
+
+
+def _keep_private(folder: Path) -> None:
+    """The database holds secrets, and a folder that was there already may be open to all."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (folder / SQLITE_FILE).exists():  # opening and closing one that is in use would drop SQLite's locks
+        (folder / SQLITE_FILE).touch(0o600)
+    for file in folder.glob(f"{SQLITE_FILE}*"):
+        with suppress(FileNotFoundError):  # SQLite's side files come and go
+            file.chmod(0o600)
 
 
 def _append(connection: Connection, records: Sequence[Outgoing]) -> None:

@@ -13,7 +13,8 @@ import structlog
 from sqlalchemy import Connection
 
 from firedamp.runtime import metrics
-from firedamp.runtime.host import Checkpoint, Host, read_checkpoint
+from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
+from firedamp.runtime.host import Host
 from firedamp.runtime.records import Bounds, Malformed, Outgoing, Record, dead_letter, open_record
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource

@@ -1,6 +1,7 @@
 """A runner as a process: logs, the HTTP server, and a clean stop on SIGTERM."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import signal
@@ -8,7 +9,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 import uvicorn
@@ -18,6 +19,7 @@ from firedamp.runtime.runner import Runner
 from firedamp.runtime.settings import ProcessSettings
 
 DRAIN_S = 3  # for requests under way; a live stream never ends by itself
+_M_ARENA_MAX = -8  # from malloc.h
 
 log = structlog.get_logger()
 
@@ -70,6 +72,14 @@ class _Server(uvicorn.Server):
         yield
 
 
+def _tune_memory() -> None:
+    gc.freeze()  # or each full collection would hold up readings while it goes through every module
+    gc.set_threshold(50_000)  # a batch makes thousands of lists, none of them in a cycle
+    with suppress(AttributeError):  # only glibc has this
+        # Else every thread has a heap of its own, which stays as large as the largest job that it ever ran.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 async def serve(runner: Runner, settings: ProcessSettings, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C. Requests are finished first, then each stage's batch, and then all is checkpointed."""
     config = uvicorn.Config(
@@ -89,7 +99,7 @@ async def serve(runner: Runner, settings: ProcessSettings, listener: socket.sock
         raise InputError(
             "FIREDAMP_TLS_CERTIFICATE and FIREDAMP_TLS_KEY must be a PEM certificate and its key."
         ) from error
-    gc.freeze()  # or each full collection would hold up readings while it goes through every module
+    _tune_memory()
     try:
         async with runner.running():
             log.info("started", url=settings.url, stages=[follower.service.name for follower in runner.followers])

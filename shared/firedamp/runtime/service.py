@@ -30,6 +30,11 @@ class Service:
     # How long a busy stage may let frames gather, as a block costs little more than one. Not on a limit alarm's path.
     patience_s: float = 0
 
+    @property
+    def batch_bytes(self) -> int:
+        """The most to fetch from a partition at once. It bounds how long one site's bulk keeps another waiting."""
+        return 4 * 2**20 if self.patience_s else 2**20
+
     def record(self, connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
         for recorder in self.recorders:
             recorder(connection, envelopes)

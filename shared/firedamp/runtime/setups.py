@@ -20,8 +20,8 @@ def announcement(record: SetupRecord) -> SetupChanged:
 
 
 class SetupSource:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, *, weights: bool) -> None:
+        self._engine, self._weights = engine, weights
 
     def current(self, site: str) -> SetupChanged | None:
         if "\0" in site:  # PostgreSQL cannot even be asked for such a name
@@ -37,11 +37,13 @@ class SetupSource:
     def fetch(self, site: str, change: SetupChanged) -> Setup:
         with self._engine.connect() as connection:
             site_file = stored_site(connection, site, change.site_version)
-        versions = change.model_version, change.shadow_version
-        return Setup(site_file, *(_model(self._engine, site, version) if version else None for version in versions))
+        return Setup(site_file, self._model(site, change.model_version), self._model(site, change.shadow_version))
+
+    def _model(self, site: str, version: str | None) -> Model | None:
+        return _cached_model(self._engine, site, version, self._weights) if version else None
 
 
 @lru_cache(maxsize=32)
-def _model(engine: Engine, site: str, version: str) -> Model:
+def _cached_model(engine: Engine, site: str, version: str, weights: bool) -> Model:
     with engine.connect() as connection:
-        return stored_model(connection, site, version)
+        return stored_model(connection, site, version, weights=weights)

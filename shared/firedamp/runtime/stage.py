@@ -34,6 +34,7 @@ class Stage(ABC, Generic[StateT]):
     state_type: type[StateT]
     # Raise this when an older release could misread the state. A new field with a default needs no new version.
     state_version: ClassVar[int] = 1
+    reads_weights: ClassVar[bool] = False  # else a live runner leaves them out of the setup's models, to save memory
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

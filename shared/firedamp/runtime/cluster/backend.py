@@ -11,10 +11,11 @@ from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Outgoing, Place, Record
+from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.topics import INPUT, Topic
+from firedamp.schemas.topics import INPUT
 from firedamp.store.engine import connect
 
 COMMIT_INPUT_S = 1
@@ -35,8 +36,8 @@ class ClusterBackend(Backend):
     async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         return await asyncio.get_running_loop().run_in_executor(self._senders, self._producer.send, records)
 
-    def feed(self, service: str, topic: Topic) -> KafkaFeed:
-        return KafkaFeed(self.kafka, self._fanout, service, topic)
+    def feed(self, service: Service) -> KafkaFeed:
+        return KafkaFeed(self.kafka, self._fanout, service)
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
         consumer = Consumer(self.kafka, INPUT.name, INPUT.name)

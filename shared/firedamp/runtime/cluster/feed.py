@@ -13,14 +13,14 @@ from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Bounds, Outgoing, Record
-from firedamp.schemas.topics import Topic
+from firedamp.runtime.service import Service
 
 SHOW_LAG_S = 5
 
 
 class KafkaFeed:
-    def __init__(self, kafka: Kafka, fanout: Fanout, service: str, topic: Topic) -> None:
-        self._kafka, self._fanout, self._group, self._topic = kafka, fanout, service, topic.name
+    def __init__(self, kafka: Kafka, fanout: Fanout, service: Service) -> None:
+        self._kafka, self._fanout, self._service, self._topic = kafka, fanout, service, service.follows.name
         self._producer = Producer(kafka)
         self._consumer: Consumer | None = None
         self._rebalances: int | None = None  # when the partitions were last taken up
@@ -75,7 +75,8 @@ class KafkaFeed:
     async def _connected(self) -> AsyncIterator[Consumer]:
         try:
             if self._consumer is None:
-                self._consumer, self._rebalances = Consumer(self._kafka, self._group, self._topic), None
+                self._consumer = Consumer(self._kafka, self._service.name, self._topic, self._service.batch_bytes)
+                self._rebalances = None
                 await self._consumer.start()
             yield self._consumer
         except Unavailable:
