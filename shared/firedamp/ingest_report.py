@@ -29,6 +29,7 @@ class IngestReport(msgspec.Struct, kw_only=True):
     rows_read: int = 0  # rejected ones included; titles, headers and empty rows not
     rows_rejected: int = 0
     bad_cells: int = 0
+    lost_past_limit: int = 0  # cells of those two kinds that hold a number at or past a limit of their sensor
     repeats: int = 0  # readings of a sensor at a time for which it already had one
     conflicting_repeats: int = 0  # those of them that differ from the value that was kept
     frames: int = 0
@@ -38,6 +39,7 @@ class IngestReport(msgspec.Struct, kw_only=True):
     missing_sensors: list[str] = []  # without a single value
     qualities: dict[str, list[int]] = {}  # by sensor, a count of frames for each Quality, indexed by it
     problems: list[Problem] = []
+    past_limit: list[Problem] = []  # what `lost_past_limit` counts
     notes: list[str] = []  # how the file was understood, as sentences
 
     @property

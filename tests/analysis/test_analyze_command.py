@@ -63,9 +63,10 @@ def test_a_small_file_gives_every_output(small, tmp_path):
     "changes",
     [
         {"readings": READINGS.replace("RETURN", "OTHER")},
+        {"readings": READINGS.replace("1.6", "0.4").replace("not a time,2,0.3", "not a time,2,1.7")},
         {"site": SMALL_SITE.replace(", warning: 1.0, alarm: 1.5", "").replace(", target: true", "")},
     ],
-    ids=["a sensor with limits is missing", "no methane limits"],
+    ids=["a sensor with limits is missing", "gas in a rejected row", "no methane limits"],
 )
 def test_an_incomplete_result_never_reads_as_no_events(small, tmp_path, changes):
     result = small(**changes)

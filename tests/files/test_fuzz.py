@@ -19,6 +19,7 @@ TEXTS = [
     b"t,sensor,value\n1578268800,FACE,0.3\n1578268800,FACE,1.3\n1578268810000,RETURN,0.3\n",
     "t\tFACE\nJan 6, 2020 1:00 PM\t0.3\n13/01/2020 10:00+01\t0.4\n".encode("utf-16"),
 ]
+PARQUETS = [content for kind, content in FORMATS.items() if "parquet" in kind]
 SPLINTERS = [*(bytes([byte]) for byte in b'",;\t\n\r\0\x1f\xff-.:09 e{}'), b'""', b"9" * 25, b"1e999", b"nan", b"FACE"]
 
 
@@ -38,18 +39,28 @@ def damaged_inside(workbook, rng):
     return zipped(parts | {name: damaged(parts[name], rng)})
 
 
+def flipped(content, rng):
+    content = bytearray(content)
+    content[rng.randrange(4, len(content) - 8)] = rng.randrange(256)
+    return bytes(content)
+
+
 INPUTS = {
     "noise": lambda rng: rng.randbytes(rng.randrange(300)),
     "text": lambda rng: damaged(rng.choice(TEXTS), rng),
     "packed": lambda rng: damaged(rng.choice(list(FORMATS.values())), rng),
+    "parquet": lambda rng: flipped(rng.choice(PARQUETS), rng),
     "sheet": lambda rng: damaged_inside(FORMATS["xlsx"], rng),
 }
 
 
-@pytest.mark.parametrize(("kind", "count"), [("noise", 30), ("text", 300), ("packed", 100), ("sheet", 50)])
-def test_damaged_input_gives_frames_or_a_message(tmp_path, kind, count):
+@pytest.mark.parametrize(
+    ("kind", "count"), [("noise", 30), ("text", 300), ("packed", 60), ("parquet", 100), ("sheet", 50)]
+)
+def test_damaged_input_gives_frames_or_a_message(tmp_path, capfd, kind, count):
     for seed in range(count):
         with suppress(InputError):
             report = read(tmp_path, INPUTS[kind](random.Random(seed)), timezone="Europe/Warsaw").report
             assert 0 < report.frames <= report.rows_read - report.rows_rejected
             assert len(report.problems) == report.problem_count
+    assert not capfd.readouterr().err  # such as the text of a panic in Rust

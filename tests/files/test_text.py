@@ -114,6 +114,44 @@ time,FACE,RETURN
     assert (counts[Quality.GOOD], counts[Quality.OUT_OF_RANGE], counts[Quality.UNREADABLE]) == (4, 1, 1)
 
 
+@pytest.mark.parametrize(
+    ("row", "flagged"),
+    [
+        ("never,2,1.6", ["FACE"]),
+        ("never,0.4,>5", ["AIR", "FACE"]),
+        ("2020-01-06 00:05,2,1.6,0", ["FACE"]),
+        ("2020-01-06 00:05,2,1.6 !", ["FACE"]),
+        ('2020-01-06 00:05,2,"1,250"', ["FACE"]),
+        ("never,2,0.9", []),
+        ("never,-255,3.4e38", []),
+        ("2020-01-06 00:05,2,E5", []),
+    ],
+)
+def test_a_lost_reading_that_is_past_a_limit_is_flagged(tmp_path, row, flagged):
+    report = read(tmp_path, "time,AIR,FACE\n" + "2020-01-06 00:00,2,0.3\n" * 3 + row).report
+    assert [(problem.line, problem.column) for problem in report.past_limit] == [(5, name) for name in flagged]
+    assert report.lost_past_limit == len(flagged)
+
+
+def test_an_unclear_mark_is_flagged_if_either_reading_is_past_a_limit(tmp_path):
+    sensors = {"GAS": {"subsystem": "methane", "unit": "ppm", "warning": 10_000}}
+    content = "time;GAS\n" + "2020-01-06 00:00;300.5\n" * 40 + "2020-01-06 00:01;2,000\n2020-01-06 00:02;12,000\n"
+    assert [problem.line for problem in read(tmp_path, content, airflow=[], sensors=sensors).report.past_limit] == [43]
+
+
+def test_lost_gas_is_flagged_in_a_long_file_and_after_the_list_of_problems_is_full(tmp_path, monkeypatch):
+    shrink_buffers(monkeypatch, chunk_bytes=8000)
+    rows = "2020-01-06 00:00,FACE,0.3\n" * 1000 + "never,BARO,1010\n" * 2 * MAX_LISTED + "never,FACE,1.6\n"
+    assert [str(problem) for problem in read(tmp_path, "time,tag,value\n" + rows).report.past_limit] == [
+        "export.csv, line 3002, column value: '1.6' is at or past a limit of FACE, and could not be used"
+    ]
+
+
+def test_long_exports_may_be_joined_end_to_end(tmp_path):
+    result = read(tmp_path, "".join(f"time,tag,value\n2020-01-06 00:0{n},FACE,0.{n}\n" for n in (1, 2)))
+    assert (result.of("FACE"), result.problems) == ([0.1, 0.2], [])
+
+
 def test_a_broken_first_row_is_not_taken_for_part_of_the_header(tmp_path):
     result = read(tmp_path, "\n".join([HEADER, "soon,2,0.3,0.4,1010,0", *ROWS]))
     assert result.problems == [(2, None, "'soon' is not a date and time")]

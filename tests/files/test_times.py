@@ -88,6 +88,49 @@ def test_a_later_file_settles_day_and_month_for_the_whole_folder(tmp_path):
     assert read_path(tmp_path).seconds == [0, 7 * 86_400]
 
 
+def days(*dates, hours=24):
+    return [f"{date} {hour:02}:00" for date in dates for hour in range(hours)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (days("06.01.2020"), "2020-01-06"),
+        (days("06.01.2020", "07.01.2020", "03.02.2020"), "2020-01-06"),
+        (days("06.01.20", "07.01.20"), "2020-01-06"),
+        (days("01.12.2020", "01.13.2020"), "2020-01-12"),
+        (days("Monday, 06/01/2020", "Monday, 13/01/2020"), "2020-01-06"),
+        (days("12/01/2020") * 5 + ["13/01/2020 00:00"], "2020-01-12"),
+    ],
+)
+def test_the_order_of_a_date_is_taken_from_all_of_them(tmp_path, cells, first):
+    assert times(tmp_path, *cells).utc[0].startswith(first)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        days("01.06.2020", "01.07.2020", "01.08.2020"),
+        days("20.01.06", "20.01.07"),
+        days("06.01.2020") * 5 + ["01.13.2020 00:00"],
+        days("13.01.2020", "01.14.2020", "01.02.2020"),
+    ],
+    ids=["days in a row, month first", "days in a row, year first", "one mistyped date", "both orders"],
+)
+def test_dates_that_speak_against_the_evident_order_are_not_guessed(tmp_path, cells):
+    with pytest.raises(InputError, match="more than one way"):
+        times(tmp_path, *cells)
+
+
+@pytest.mark.parametrize("files", [{}, {"date_order": "day-first"}])
+def test_a_file_in_another_order_than_the_rest_is_refused(tmp_path, files):
+    dates = {"a.csv": days("13.01.2020") * 50, "b.csv": days("02.12.2020", "02.13.2020")}
+    for name, cells in dates.items():
+        (tmp_path / name).write_text("time,FACE\n" + "".join(f"{cell},0.3\n" for cell in cells))
+    with pytest.raises(InputError, match=r"b\.csv: '02\.13\.2020' is no date when read day first"):
+        read_path(tmp_path, files=files)
+
+
 def autumn(step_minutes):
     """The night on which Warsaw's clocks went back: times in UTC, and as the clocks showed them."""
     utc = np.arange("2020-10-24T23:00", "2020-10-25T03:00", step_minutes, dtype="datetime64[m]")

@@ -8,7 +8,7 @@ import numpy as np
 
 from firedamp.findings import Findings, ForecastFindings
 from firedamp.ingest_report import IngestReport
-from firedamp.pages.wording import listed
+from firedamp.pages.wording import counted, listed
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Message
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
@@ -128,3 +128,6 @@ def _why_incomplete(site: Site, ingest: IngestReport) -> Iterator[str]:
     ]
     if never_read:
         yield f"There is no usable reading of {listed(never_read)}, so these limits were not checked."
+    if ingest.lost_past_limit:
+        lost = counted(ingest.lost_past_limit, "reading")
+        yield f"The events and the register lack {lost} past a limit. The first: {ingest.past_limit[0]}."

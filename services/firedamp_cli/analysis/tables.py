@@ -47,7 +47,7 @@ def write_tables(findings: Findings, folder: Path) -> None:
     write(
         "problems.csv",
         "file line column cause",
-        ((it.file, it.line, it.column, it.cause) for it in findings.ingest.problems),
+        ((it.file, it.line, it.column, it.cause) for it in findings.ingest.past_limit + findings.ingest.problems),
     )
     (folder / "summary.json").write_bytes(msgspec.json.format(msgspec.json.encode(_summary(findings))) + b"\n")
 
@@ -70,6 +70,7 @@ def _summary(findings: Findings) -> dict[str, object]:
         "rows_read": ingest.rows_read,
         "rows_rejected": ingest.rows_rejected,
         "bad_cells": ingest.bad_cells,
+        "lost_past_limit": ingest.lost_past_limit,
         "repeats": ingest.repeats,
         "unknown_columns": ingest.unknown_columns,
         "missing_sensors": ingest.missing_sensors,

@@ -1,7 +1,6 @@
 """An export, as ordered frames."""
 
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,13 +11,14 @@ from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
+from firedamp_ingest.files.ahead import ahead
 from firedamp_ingest.files.date_order import find_date_order
 from firedamp_ingest.files.framing import frames_from
 from firedamp_ingest.files.names import Names
 from firedamp_ingest.files.ordering import in_order
 from firedamp_ingest.files.reader import Reader
 from firedamp_ingest.files.sources import Scratch
-from firedamp_ingest.files.tables import find_tables
+from firedamp_ingest.files.tables import FoundTable, find_tables
 
 
 class Export:
@@ -30,25 +30,20 @@ class Export:
 
     def blocks(self) -> Iterator[Frames]:
         self.report = IngestReport()
-        with (
-            TemporaryDirectory(prefix="firedamp-") as folder,
-            closing(self._read(Scratch(Path(folder)))) as blocks,
-            ThreadPoolExecutor(1) as pool,
-        ):
-            # The next block is read while the caller works on this one.
-            frames = next(blocks, None)
-            while frames is not None:
-                ahead = pool.submit(next, blocks, None)
-                yield frames
-                frames = ahead.result()
+        with TemporaryDirectory(prefix="firedamp-") as folder, closing(self._read(Scratch(Path(folder)))) as blocks:
+            yield next(blocks)  # in this thread, so that Ctrl-C stops the first pass at once
+            yield from ahead(blocks)
 
     def _read(self, scratch: Scratch) -> Generator[Frames, None, None]:
         readers = self._readers(scratch)
-        surveys = [(reader, list(self._bar("Checking order", " chunks", reader.survey(scratch)))) for reader in readers]
+        surveys = [
+            (reader, list(self._bar("Checking order", " chunks", reader.times.survey(scratch, self.report))))
+            for reader in readers
+        ]
         # Files by their first time, not their name, so that few have to wait for another.
         surveys.sort(key=lambda survey: min(survey[1], default=0))
         chunks = (chunk for reader, _ in surveys for chunk in reader.readings())
-        with self._bar("Reading", " rows", total=sum(reader.row_count for reader in readers)) as bar:
+        with self._bar("Reading", " rows", total=sum(reader.times.row_count for reader in readers)) as bar:
             for pieces in in_order(chunks, [ms for _, earliest_ms in surveys for ms in earliest_ms], scratch):
                 for frames in frames_from(pieces, self.site, self.report):
                     self.report.count_frames(frames)
@@ -57,27 +52,25 @@ class Export:
         self._finish_report()
 
     def _readers(self, scratch: Scratch) -> list[Reader]:
-        site, report, readers = self.site, self.report, []
-        for table, sample, layout in find_tables(self.path, Names(site), site.files, scratch, report):
-            readers.append(reader := Reader(table, sample, layout, site, report))
-            time = ", ".join(table.header[key] for key in layout.time.keys)
-            if layout.sensor and layout.value:
-                sensor, value = table.header[layout.sensor], table.header[layout.value]
-                report.note(
-                    f"Each row is one reading: its time is in '{time}', sensor in '{sensor}', value in '{value}'."
-                )
-            else:
-                report.note(f"Each sensor has a column, and the time is in '{time}'.")
-                used = set(layout.keys)
-                report.add_unknown(title for key, title in table.header.items() if key not in used)
-            if "," in reader.marks.decimal:
-                report.note("Numbers were read with a decimal comma.")
-        if len(readers) > 1:
-            report.note(f"{len(readers):,} files or sheets were read as one.")
-        date_order = site.files.date_order or find_date_order(readers, report)
-        for reader in readers:
-            reader.date_order = date_order
-        return readers
+        site, report = self.site, self.report
+        tables = list(find_tables(self.path, Names(site), site.files, scratch, report))
+        for found in tables:
+            self._note_layout(found)
+        if len(tables) > 1:
+            report.note(f"{len(tables):,} files or sheets were read as one.")
+        date_order = find_date_order(tables, site.files.date_order, report)
+        return [Reader(found, date_order, site, report) for found in tables]
+
+    def _note_layout(self, found: FoundTable) -> None:
+        titles, layout, report = found.table.header, found.layout, self.report
+        time = ", ".join(titles[key] for key in layout.time.keys)
+        if layout.sensor and layout.value:
+            sensor, value = titles[layout.sensor], titles[layout.value]
+            report.note(f"Each row is one reading: its time is in '{time}', sensor in '{sensor}', value in '{value}'.")
+        else:
+            report.note(f"Each sensor has a column, and the time is in '{time}'.")
+            used = set(layout.keys)
+            report.add_unknown(title for key, title in titles.items() if key not in used)
 
     def _finish_report(self) -> None:
         report = self.report

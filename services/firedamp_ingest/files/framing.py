@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from firedamp.ingest_report import IngestReport
-from firedamp.schemas.base import Codes, Floats, Ints
+from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.quality import judge
-from firedamp.site import Sensor, Site
+from firedamp.site import Site
+from firedamp_ingest.files.repeats import without_repeats
 
 BLOCK_CELLS = 3_000_000
 
@@ -21,7 +22,7 @@ def frames_from(pieces: list[pl.DataFrame], site: Site, report: IngestReport) ->
     # Wide rows that share their time are taken apart into single readings, as a long file has them.
     if len(long) or not np.diff(times_ms).all():
         shared = wide["time"].is_duplicated() | wide["time"].is_in(long["time"].implode())
-        long = _without_repeats(_joined([long, _as_long(wide.filter(shared))]), site, report)
+        long = _joined([without_repeats(_joined([long, _as_long(wide.filter(shared))]), site, report)])
         all_times = pl.concat([wide["time"], *(piece["time"] for piece in pieces if "row" in piece)])
         wide, times_ms = wide.filter(~shared), all_times.unique().sort().to_numpy()
 
@@ -63,38 +64,3 @@ def _block(times_ms: Ints, wide: pl.DataFrame, long: pl.DataFrame, site: Site) -
             reported = np.zeros(values.shape, np.int8)
             reported[cells] = long["quality"].to_numpy()
     return judge(site, times_ms, values, reported)
-
-
-def _without_repeats(readings: pl.DataFrame, site: Site, report: IngestReport) -> pl.DataFrame:
-    readings = readings.filter(pl.col("value").is_not_nan())
-    cell = (pl.col("time") * len(site.names) + pl.col("row")).alias("cell")
-    repeated = readings.select(cell.is_duplicated()).to_series()
-    if not repeated.any():
-        return readings
-    rivals = []
-    for (row,), own in readings.filter(repeated).with_columns(cell).group_by("row"):
-        gravity, danger = _gravity(site.sensors[site.names[row]], own["value"].to_numpy(), own["quality"].to_numpy())
-        rivals.append(own.with_columns(gravity=gravity, danger=danger))
-    ranked = pl.concat(rivals).sort("cell", "gravity", "danger", "value", "quality")
-    kept = pl.col("cell").is_last_distinct()
-    report.repeats += ranked.select((~kept).sum()).item()
-    report.conflicting_repeats += ranked.select((pl.col("value") != pl.col("value").last().over("cell")).sum()).item()
-    return _joined([readings.filter(~repeated), ranked.filter(kept).select(readings.columns)])
-
-
-def _gravity(sensor: Sensor, values: Floats, reported: Codes) -> tuple[Ints, Floats]:
-    """How much each of several readings for one time matters, and then how near it is to a limit. The gravest stays.
-
-    From the least: unreadable, faulty, ordinary, faulty past a limit, past a warning limit, past an alarm limit.
-    """
-    low, high = sensor.valid_range
-    sound = (values >= low) & (values <= high) & (reported < Quality.BAD)
-    gravity = np.where(sound, 2, 1)
-    for limit in sensor.limits:
-        counts = sound | (sensor.subsystem == "methane" and limit.direction == "high")
-        for level, rank in ((limit.warning, 4), (limit.alarm, 5)):
-            if level is not None:
-                past = limit.sign * values >= limit.sign * level
-                gravity = np.maximum(gravity, past * np.where(counts, rank, 3))
-    nearness = [limit.sign * (values - limit.warning) for limit in sensor.limits]
-    return np.where(np.isinf(values), 0, gravity), np.max(nearness or [values], axis=0)

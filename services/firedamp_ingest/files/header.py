@@ -11,7 +11,7 @@ from typing import NamedTuple
 from firedamp.errors import InputError
 from firedamp_ingest.files.names import Names
 from firedamp_ingest.files.table import NoReadings
-from firedamp_ingest.files.times import looks_like_time
+from firedamp_ingest.files.time_patterns import looks_like_time
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 HEADER_WITHIN_LINES = 200

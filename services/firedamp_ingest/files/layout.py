@@ -10,7 +10,8 @@ from firedamp.site.files import FileSettings
 from firedamp.site.section import suggest
 from firedamp_ingest.files.names import Names, fold, split_unit
 from firedamp_ingest.files.table import NoReadings, Table
-from firedamp_ingest.files.times import CLOCK_ONLY, COMPACT, COUNTED, MIDNIGHT, SPELLED, TimeColumns
+from firedamp_ingest.files.time_patterns import CLOCK_ONLY, COMPACT, COUNTED, MIDNIGHT, SPELLED
+from firedamp_ingest.files.times import TimeColumns
 
 # Titles only settle what the content leaves open.
 _PART_TITLES = (

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from firedamp_ingest.files.times import by_runs
+from firedamp_ingest.files.epoch import by_runs
 
 # A smaller step against the direction of the file is a row out of place, not the clocks going back.
 _CLOCKS_BACK_MS = 60_000

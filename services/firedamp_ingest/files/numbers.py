@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from firedamp.errors import InputError
 from firedamp.site import Sensor
 from firedamp.site.files import DecimalMark
+from firedamp_ingest.files.table import Table
 
 UNREADABLE = float("inf")  # which `judge` marks as such
 
@@ -37,7 +39,20 @@ class Marks(NamedTuple):
         return text.str.contains(_either(self.open)) if self.open else pl.lit(False)
 
 
-def find_marks(sample: pl.Series, stated: DecimalMark | None, from_workbook: bool) -> Marks:
+def find_marks(table: Table, sample: pl.DataFrame, stated: DecimalMark | None) -> Marks:
+    """From a sample of the columns that hold values. A few unclear cells are lost; many stop the reading."""
+    text = pl.concat(sample.get_columns()).alias("text")
+    marks = _likely_marks(text, stated, table.from_workbook)
+    unclear = text.to_frame().filter(marks.could_be_either(pl.col("text")))["text"]
+    if len(unclear) > 1 + len(sample) / 20:
+        raise InputError(
+            f"{table.name}: in '{unclear[0]}' the mark could be decimal or stand between thousands. "
+            "Name the file's decimal mark with --decimal point or --decimal comma."
+        )
+    return marks
+
+
+def _likely_marks(sample: pl.Series, stated: DecimalMark | None, from_workbook: bool) -> Marks:
     def proofs(mark: str) -> int:
         """How many cells can only be read with this as their decimal mark."""
         ends_in_decimals = sample.str.contains(rf"^[-+]?[0-9][^{mark}]*[{mark}][0-9]+[^.,]*$")

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from firedamp.errors import InputError
+from firedamp_ingest.files.epoch import NEVER_MS
 from firedamp_ingest.files.sources import Scratch
-from firedamp_ingest.files.times import NEVER_MS
 
 HELD_CELLS = 8_000_000
 BATCH_CELLS = 3_000_000

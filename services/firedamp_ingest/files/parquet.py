@@ -1,10 +1,15 @@
-"""A Parquet file as a table. Its rows are numbered from 1, as lines."""
+"""A Parquet file as a table. Its rows are numbered from 1, as lines.
+
+pyarrow reads it, because damage makes polars panic, and print that it did.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import polars as pl
-import polars.selectors as cs
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from firedamp.errors import InputError
 from firedamp_ingest.files.sources import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, PlainFile
@@ -12,61 +17,80 @@ from firedamp_ingest.files.table import SAMPLE_ROWS, Numbers, header_of
 
 CHUNK_CELLS = 2_500_000
 
+_PLAIN_TYPES = ("bool", "int", "uint", "half", "float", "double", "decimal", "date", "time", "null")
+_TEXT_TYPES = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
+
 
 class ParquetTable:
     from_workbook = False
 
     def __init__(self, file: PlainFile) -> None:
-        self.name = file.name
-        with self._explaining_damage():
-            rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-            columns = [(index, *column) for index, column in enumerate(rows.collect_schema().items())]
-            columns = [(index, title, dtype) for index, title, dtype in columns if _is_plain(dtype)]
-            self._row_count = rows.select(pl.len()).collect().item()
-        self.header = header_of(file.name, [title for _, title, _ in columns])
-        self._types = {str(key): dtype for key, (_, _, dtype) in enumerate(columns)}
-        self._rows = rows.select(pl.nth(index).alias(str(key)) for key, (index, _, _) in enumerate(columns))
+        self.name, self._path = file.name, file.path
         self._allowed = ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size
-        if self._row_count * len(columns) > self._allowed:
+        with self._explaining_damage(), pq.ParquetFile(file.path) as parquet:
+            fields, metadata = parquet.schema_arrow, parquet.metadata
+            titles = [field.name for field in fields if str(field.type).startswith(_PLAIN_TYPES + _TEXT_TYPES)]
+            groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+            pieces = [group.column(index) for group in groups for index in range(group.num_columns)]
+            # One long text can be stored once and stand in every row. It stays so until it has been measured.
+            unshared = {piece.path_in_schema for piece in pieces if any("DELTA" in way for way in piece.encodings)}
+            self._shared = [title for title in titles if title not in unshared]
+            cell_count = sum(group.num_rows for group in groups) * len(titles)
+        if cell_count > self._allowed:
             raise InputError(f"{file.name} holds more than {MAX_EXPANSION} cells for each of its bytes.")
+        self.header = header_of(file.name, titles)
+        self._titles = dict(zip(self.header, titles, strict=True))
 
     def sample(self) -> pl.DataFrame:
-        with self._explaining_damage():
-            return self._collect(self._rows.head(SAMPLE_ROWS)).cast(pl.String)
+        none = pl.DataFrame(schema=list(self.header))
+        return next(self._batches(list(self.header), SAMPLE_ROWS), none).cast(pl.String)
 
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
-        columns = [self._column(key, key in numbers.keys) for key in keys]
-        count = CHUNK_CELLS // max(len(self.header), 8)
-        # Slice by slice: polars' own batches run ahead of a slow reader, and fill the memory.
-        for start in range(0, self._row_count, count):
-            with self._explaining_damage():
-                cells = self._collect(self._rows.slice(start, count).select(keys)).select(columns)
-            yield cells.with_row_index("line", start + 1)
+        line = 1
+        for cells in self._batches(keys, CHUNK_CELLS // max(len(self.header), 8)):
+            columns = (_as_numbers(column) if column.name in numbers.keys else _as_text(column) for column in cells)
+            yield pl.DataFrame(columns).with_row_index("line", line)
+            line += len(cells)
 
-    def _collect(self, rows: pl.LazyFrame) -> pl.DataFrame:
-        """One long text can be stored once and stand in every row. It is not copied until it is worked on."""
-        cells = rows.collect()
-        lengths = cells.select(cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes())
-        if sum(column.cast(pl.Int64).sum() for column in lengths) > self._allowed:
-            raise InputError(f"{self.name} unpacks to more than {MAX_EXPANSION} times its size.")
-        return cells
-
-    def _column(self, key: str, is_number: bool) -> pl.Expr:
-        column, dtype = pl.col(key), self._types[key]
-        if is_number and (dtype.is_float() or dtype.is_decimal()) and dtype != pl.Float64:
-            # By way of its digits: widened directly, a float32 of 1.3 would fall just short of a limit of 1.3.
-            return column.cast(pl.String).cast(pl.Float64)
-        if is_number and (dtype.is_numeric() or dtype == pl.Boolean):
-            return column.cast(pl.Float64)
-        return column if dtype == pl.Datetime and not is_number else column.cast(pl.String)
+    def _batches(self, keys: Sequence[str], row_count: int) -> Iterator[pl.DataFrame]:
+        options = {"pre_buffer": False, "buffer_size": 2**16, "page_checksum_verification": True}
+        with self._explaining_damage(), pq.ParquetFile(self._path, read_dictionary=self._shared, **options) as parquet:
+            for batch in parquet.iter_batches(row_count, columns=[self._titles[key] for key in keys]):
+                batch.validate(full=True)
+                if sum(map(_shared_bytes, batch.columns)) > self._allowed:
+                    raise InputError(f"{self.name} unpacks to more than {MAX_EXPANSION} times its size.")
+                yield pl.DataFrame([_series(key, batch[self._titles[key]]) for key in keys])
 
     @contextmanager
     def _explaining_damage(self) -> Iterator[None]:
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        except (pa.ArrowException, pl.exceptions.PolarsError, OSError, KeyError, ValueError) as error:
             raise InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}") from error
 
 
-def _is_plain(dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object))
+def _shared_bytes(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return 0
+    return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py())
+
+
+def _series(key: str, column: pa.Array) -> pl.Series:
+    """Of numbers, of timestamps that a calendar has, or else of text."""
+    if pa.types.is_timestamp(column.type):
+        times = pl.Series(key, column)
+        return times.set(~times.dt.epoch("s").is_between(0, 10**10).fill_null(True), None)
+    if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64(), pa.bool_()):
+        return pl.Series(key, column)
+    return pl.Series(key, column.cast(pa.large_string()))
+
+
+def _as_numbers(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Float32:
+        # By way of its digits: widened directly, a float32 of 1.3 would fall just short of a limit of 1.3.
+        return column.cast(pl.String).cast(pl.Float64)
+    return column.cast(pl.Float64 if column.dtype.is_numeric() or column.dtype == pl.Boolean else pl.String)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    return column if column.dtype == pl.Datetime else column.cast(pl.String)

@@ -45,7 +45,7 @@ DAMAGE = (
 )
 _NOT_DATA = re.compile(
     r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
-    r"|(^|/)((exceedances|events|edges)\.csv|(risk|forecasts)\.parquet)$"  # Firedamp's own results
+    r"|(^|/)((exceedances|events|edges|paths|problems)\.csv|(risk|forecasts)\.parquet)$"  # Firedamp's own results
 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,16 +12,20 @@ from firedamp.ingest_report import IngestReport
 from firedamp.site.files import FileSettings
 from firedamp_ingest.files.layout import Layout, find_layout
 from firedamp_ingest.files.names import Names
-from firedamp_ingest.files.parquet import ParquetTable
 from firedamp_ingest.files.sources import PlainFile, Scratch, Unpacker
 from firedamp_ingest.files.table import NoReadings, Table
 from firedamp_ingest.files.text import TextTable, as_utf8
 
 
+class FoundTable(NamedTuple):
+    table: Table
+    sample: pl.DataFrame
+    layout: Layout
+
+
 def find_tables(
     path: Path, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
-) -> Iterator[tuple[Table, pl.DataFrame, Layout]]:
-    """Each table with a sample of its rows, and its layout."""
+) -> Iterator[FoundTable]:
     found, left_out = False, []
     for file in Unpacker(scratch, report).plain_files(path):
         for open_table in _tables_in(file, names, settings, scratch, report):
@@ -33,7 +38,7 @@ def find_tables(
                 report.note(f"Left out: {error}")
             else:
                 found = True
-                yield table, sample, layout
+                yield FoundTable(table, sample, layout)
     if not found:
         raise InputError("\n".join(map(str, left_out[:5])) or f"{path} holds no CSV, xlsx or Parquet file.")
 
@@ -42,6 +47,8 @@ def _tables_in(
     file: PlainFile, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
 ) -> Iterator[Callable[[], Table]]:
     if file.kind == "parquet":
+        from firedamp_ingest.files.parquet import ParquetTable  # here and below: slow imports that text does not need
+
         yield partial(ParquetTable, file)
     elif file.kind == "workbook":
         from firedamp_ingest.files.workbook import sheets_as_text
