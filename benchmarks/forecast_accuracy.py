@@ -5,7 +5,7 @@ from pathlib import Path
 
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import load_site
-from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 
@@ -15,8 +15,7 @@ HEADER = "| Method | Ratio (90% interval) | MSE | MAE | MAPE | R² | Coverage | 
 def line(ten, one):
     """Each cell has steps 1 to 10, then step 1."""
     formats = {"mse": ".2e", "mae": ".4f", "mape": ".2f", "r2": ".3f", "coverage": ".3f", "width": ".3f"}
-    low, high = ten.ratio_interval
-    ratio = f"{ten.scores.ratio:.3f} ({low:.2f}–{high:.2f}) / {one.scores.ratio:.3f}"
+    ratio = f"{ten.ratio.value:.3f} ({ten.ratio.low:.2f}–{ten.ratio.high:.2f}) / {one.ratio.value:.3f}"
     cells = (" / ".join(format(getattr(row.scores, name), how) for row in (ten, one)) for name, how in formats.items())
     return f"| {' | '.join([ten.method, ratio, *cells])} |"
 

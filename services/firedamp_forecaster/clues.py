@@ -4,7 +4,7 @@ import numpy as np
 
 from firedamp.schemas.base import Block, Flags, Floats, Ints
 from firedamp.site import Site
-from firedamp_forecaster.recent import Recent, reach
+from firedamp_forecaster.recent import Recent, reach, windows
 
 MOST_NEIGHBOURS = 3
 
@@ -36,20 +36,21 @@ def pace_of(recent: Recent) -> Floats:
     """For the first sensor. It starts high, since a meter that has hardly been seen is not known to be calm."""
     sensor = recent.site.sensors[recent.sensors[0]]
     floor = 0.3 * (sensor.resolution or reach(sensor) / 100)
-    pace: Floats = floor + recent.unrest[[2, 4], 0].mean(axis=0) + 0.03 * reach(sensor) * recent.unseen[4, 0] ** 4
+    (unseen,) = recent.unseen[windows(16), 0]
+    pace: Floats = floor + recent.unrest[windows(4, 16), 0].mean(axis=0) + 0.03 * reach(sensor) * unseen**4
     return pace
 
 
 def feature_counts(neighbour_count: int) -> tuple[int, int]:
-    """Of moves and of unrest."""
+    """How many moves and how many measures of unrest `gather_clues` gives. Stored models depend on their order."""
     return 8 + 4 * neighbour_count, 6 + 2 * neighbour_count
 
 
 def gather_clues(recent: Recent, neighbour_count: int, times_ms: Ints, observed: Floats, base: Floats) -> Clues:
     """`recent` holds the target, then its neighbours."""
     count, pace, near = len(recent), pace_of(recent), slice(1, 1 + neighbour_count)
-    others = recent.moves[0, near] + recent.moves[1::2, near]
-    own_unrest = [pace, *recent.unrest[[1, 3, 6], 0], np.abs(recent.moves[4, 0]), np.ones(count)]
+    others = recent.latest_against(2, 8, 32, 128)[:, near]
+    own_unrest = [pace, *recent.unrest[windows(2, 8, 64), 0], *np.abs(recent.moves[windows(16), 0]), np.ones(count)]
     return Clues(
         times_ms=times_ms,
         observed=observed,
@@ -58,6 +59,6 @@ def gather_clues(recent: Recent, neighbour_count: int, times_ms: Ints, observed:
         leapt=recent.leapt.max(axis=0),
         pace=pace,
         moves=np.concatenate([recent.moves[:, 0], others.reshape(-1, count)]),
-        unrest=np.concatenate([own_unrest, recent.unrest[[2, 5], near].reshape(-1, count)]),
+        unrest=np.concatenate([own_unrest, recent.unrest[windows(4, 32), near].reshape(-1, count)]),
         base=base,
     )

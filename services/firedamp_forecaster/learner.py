@@ -70,9 +70,10 @@ class Learner(msgspec.Struct):
     knowledge: Knowledge
     tally: Tally = msgspec.field(default_factory=Tally)
     awaiting: tuple[Clues, Band] | None = None  # the last STEPS forecasts
+    # Since the last lesson, below and above the interval, beyond MISS_EACH_SIDE.
     excess_misses: Floats = msgspec.field(default_factory=lambda: np.zeros((2, STEPS, 1)))
-    unlearned: int = 0
-    lesson: int = LONG_AGO_MS
+    unlearned: int = 0  # minutes scored since the last lesson
+    lesson: int = LONG_AGO_MS  # the number of the present hour
 
     def follow(self, clues: Clues, reach: float) -> tuple[Band, list[tuple[int, Tally]]]:
         """A forecast for each minute, and the tally as it stood before each lesson."""
@@ -95,7 +96,7 @@ class Learner(msgspec.Struct):
             mean += bounded(known.correction.weights @ clues.moves, clues.pace)
         spread = (usual + known.spread.weights @ clues.unrest).clip(usual / 3, usual * _MOST_PACES)
         below, above = known.margins * spread
-        lowest = np.minimum(clues.level, 0) - usual
+        lowest = np.minimum(clues.level, 0) - usual  # gas is never negative, but a meter that has drifted can be
         mean = np.maximum(mean, lowest + usual)
         # A leap may be a meter test, which ends as fast as it began.
         lower = np.maximum(mean - below - clues.leap, lowest)

@@ -1,13 +1,13 @@
 """Readings aligned to whole minutes, the same way for training and live."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Block, Flags, Floats, Ints
-from firedamp.schemas.blocks import join, take
+from firedamp.schemas.blocks import take
 from firedamp.schemas.forecasts import STEP_MS
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.arrays import latest_index, realign
@@ -101,6 +101,7 @@ class Aligner:
         return np.rint(values, out=values), usable
 
     def _fill(self, state: OpenMinute, frames: Frames) -> None:
+        """For frames that complete no minute, which is nearly every live one."""
         values, usable = self._readings(state, frames)
         state.total += values.sum(axis=1)
         state.count += usable.sum(axis=1)
@@ -111,22 +112,25 @@ class Aligner:
     def _complete(self, state: OpenMinute, frames: Frames, passed: Ints) -> Minutes:
         """`passed` is the number of minutes that each frame completes."""
         values, usable = self._readings(state, frames)
-        starts = np.flatnonzero(np.append(True, passed[1:]))
-        columns = passed[starts].cumsum()  # the last is the minute that stays open
+        # A column for each minute, from the one that was open to the one that stays open. Those in a gap get no frame.
+        starts = np.flatnonzero(np.append(True, passed[1:]))  # the first frame of each minute that has any
+        columns = passed[starts].cumsum()
         shape = len(values), columns[-1] + 1
-        total, count, last = np.zeros(shape), np.zeros(shape), np.full(shape, -1)
+        total, count = np.zeros(shape), np.zeros(shape)
         total[:, columns] = np.add.reduceat(values, starts, axis=1)
         count[:, columns] = np.add.reduceat(usable, starts, axis=1, dtype=np.int32)
         total[:, 0] += state.total
         count[:, 0] += state.count
 
-        last[:, columns] = (
-            np.maximum.reduceat(usable * np.arange(1, len(frames) + 1, dtype=np.int32), starts, axis=1) - 1
-        )
+        # Each sensor's last usable frame by the end of each minute, or -1 if that was before these frames.
+        numbered = usable * np.arange(1, len(frames) + 1, dtype=np.int32)
+        last = np.full(shape, -1)
+        last[:, columns] = np.maximum.reduceat(numbered, starts, axis=1) - 1
         last = np.maximum.accumulate(last, axis=1)
         latest = np.where(last < 0, state.latest[:, None], np.take_along_axis(values, last, axis=1))
         latest_ms = np.where(last < 0, state.latest_ms[:, None], frames.times_ms[last])
 
+        # A gap may have been cut short, so each minute is timed from the last frame before it.
         before_ms = np.repeat(np.append(state.frame_ms or 0, frames.times_ms)[starts], passed[starts])
         into_gap = np.arange(columns[-1]) - np.repeat(columns - passed[starts], passed[starts])
         times_ms = (before_ms // STEP_MS + into_gap + 1) * STEP_MS
@@ -144,29 +148,3 @@ class Aligner:
             latest=latest,
             heard=times_ms - before_ms <= self.stale_after_ms.max(initial=STEP_MS) + STEP_MS,
         )
-
-
-class MinuteRecorder:
-    """Gathers the minutes of a whole export, for all of a site's sensors, as its blocks are read."""
-
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self._aligner, self._open = Aligner(site, site.names), OpenMinute.empty(site.names)
-        nothing = np.empty((len(site.names), 0))
-        none = Minutes(
-            times_ms=np.empty(0, int), observed=nothing, level=nothing, latest=nothing, heard=np.empty(0, bool)
-        )
-        self._pieces = [none]
-
-    def add(self, frames: Frames) -> None:
-        self._pieces += self._aligner.add(self._open, frames)
-
-    def finish(self) -> Minutes:
-        return join([*self._pieces, *self._aligner.close(self._open, self.site)])
-
-
-def minutes_of(site: Site, blocks: Iterable[Frames]) -> Minutes:
-    recorder = MinuteRecorder(site)
-    for frames in blocks:
-        recorder.add(frames)
-    return recorder.finish()

@@ -12,9 +12,8 @@ import numpy as np
 from safetensors import SafetensorError
 
 from firedamp.errors import InputError
-from firedamp.models import Model
+from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import Floats, Ints
-from firedamp.schemas.codec import decode
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
 from firedamp_forecaster.clues import Clues, gather_clues, neighbours
@@ -49,10 +48,6 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     format: int = PLAN_FORMAT
     validation: dict[str, dict[str, Scores]]  # by target, then by candidate
     recipes: dict[str, Recipe]
-
-
-class _Format(msgspec.Struct):
-    format: int
 
 
 @dataclass(frozen=True)
@@ -101,11 +96,7 @@ def require_torch() -> None:
 
 
 def read_plan(files: Mapping[str, bytes]) -> Plan:
-    if (found := decode(files[PLAN_FILE], _Format).format) > PLAN_FORMAT:
-        raise InputError(
-            f"This model's forecaster has format {found}; this release reads up to {PLAN_FORMAT}. Upgrade."
-        )
-    return decode(files[PLAN_FILE], Plan)
+    return decode_model_file(PLAN_FILE, files[PLAN_FILE], Plan, PLAN_FORMAT)
 
 
 def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
@@ -113,10 +104,10 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
     if model is None or PLAN_FILE not in model.files:
         return {target: Predictor.simple(site, target) for target in site.targets}
     model.check_fits(site)
+    recipes = read_plan(model.files).recipes
     try:
-        recipes = read_plan(model.files).recipes
         return {
             name: Predictor.of(recipes[name], model.files.get(recipes[name].base_file, b"")) for name in site.targets
         }
-    except (msgspec.DecodeError, SafetensorError, KeyError, TypeError) as error:
+    except (SafetensorError, KeyError, TypeError) as error:
         raise InputError(f"The model's forecaster is damaged: {error}. Train again.") from error

@@ -14,13 +14,18 @@ WINDOWS = (1, 2, 4, 8, 16, 32, 64, 128)
 PAST = HISTORY + 8  # the cap on a leap looks back a little further
 
 
+def windows(*minutes: int) -> list[int]:
+    """Where the windows of these lengths are, on the first axis of the arrays below."""
+    return [WINDOWS.index(length) for length in minutes]
+
+
 def _doubling(series: Floats, combine: np.ufunc, count: int) -> Floats:
     """(WINDOWS, sensors, count). Unlike a running sum, this is exactly the same wherever the series begins."""
-    windows = [series[:, -count:]]
+    combined = [series[:, -count:]]
     for half in WINDOWS[:-1]:
         series = combine(series[:, half:], series[:, :-half])
-        windows.append(series[:, -count:])
-    return np.stack(windows)
+        combined.append(series[:, -count:])
+    return np.stack(combined)
 
 
 def _window_means(series: Floats, count: int) -> Floats:
@@ -83,7 +88,7 @@ class Recent:
 
     @cached_property
     def unseen(self) -> Floats:
-        """The share of each window without a level."""
+        """(WINDOWS, sensors, minutes): the share of each window without a level."""
         return _window_means(np.isnan(self.tamed).astype(float), len(self))
 
     @cached_property
@@ -95,11 +100,12 @@ class Recent:
 
     @cached_property
     def means(self) -> Floats:
+        """(WINDOWS, sensors, minutes). The first window is the minute itself."""
         return _window_means(self.tamed, len(self))
 
     @cached_property
     def unrest(self) -> Floats:
-        """The mean size of a minute's change, in each window."""
+        """(WINDOWS, sensors, minutes): the mean size of a minute's change."""
         return np.nan_to_num(_window_means(np.abs(np.diff(self.tamed)), len(self)))
 
     @cached_property
@@ -108,3 +114,8 @@ class Recent:
         latest = np.minimum(self.latest, self._ceiling[:, -len(self) :])
         moves: Floats = np.concatenate([[latest - self.means[0]], self.means[0] - self.means[1:]])
         return np.nan_to_num(moves)
+
+    def latest_against(self, *minutes: int) -> Floats:
+        """(windows, sensors, minutes): the latest reading, less the mean of each of these windows of 2 or more."""
+        moves: Floats = self.moves[0] + self.moves[windows(*minutes)]
+        return moves

@@ -10,34 +10,34 @@ from firedamp.pages.wording import percent
 from firedamp.schemas.codec import encode
 from firedamp.site import Site
 from firedamp_forecaster.candidates import ORIGINS, fit_best
+from firedamp_forecaster.history import History
 from firedamp_forecaster.minutes import Minutes
 from firedamp_forecaster.predictors import PLAN_FILE, Plan, require_torch
-from firedamp_forecaster.record import Record
 
 
 def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = False) -> dict[str, bytes]:
     if not site.targets:
         raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
-    records = [Record.of(site, minutes, target) for target in site.targets]
+    histories = [History.of(site, minutes, target) for target in site.targets]
     paper = site.forecast.model == "kan_itransformer"
     if paper:
         require_torch()
         from firedamp_forecaster.paper.fitting import fit_paper  # imports torch
 
     files, recipes, validation, attention = {}, {}, {}, None
-    for number, record in enumerate(records, 1):
+    for number, history in enumerate(histories, 1):
         rounds = site.forecast.most_epochs if paper else len(ORIGINS) + 1
-        with tqdm(total=rounds, desc=f"Forecaster for {record.target}", disable=None if progress else True) as bar:
+        with tqdm(total=rounds, desc=f"Forecaster for {history.target}", disable=None if progress else True) as bar:
             if paper:
-                predictor, validation[record.target], attended = fit_paper(record, seed, bar.update)
+                predictor, validation[history.target], attended = fit_paper(history, seed, bar.update)
                 attention = attention or attended
             else:
-                predictor, validation[record.target] = fit_best(record, seed, bar.update)
-        recipes[record.target] = predictor.recipe
+                predictor, validation[history.target] = fit_best(history, seed, bar.update)
+        recipes[history.target] = predictor.recipe
         if predictor.base:
             name = f"forecast-{number}{WEIGHTS_SUFFIX}"
             files[name] = predictor.base_content
-            recipes[record.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
+            recipes[history.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
     maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)
     plan = encode(Plan(validation=validation, recipes=recipes))
     return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(maps)}

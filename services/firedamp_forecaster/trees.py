@@ -9,11 +9,12 @@ from firedamp.schemas.base import Floats, Ints
 from firedamp.site.sensor import SUBSYSTEMS
 from firedamp_forecaster.clues import pace_of
 from firedamp_forecaster.learner import GROWTH
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import Recent, windows
 
 _DEPTH = 14
 _LEAST_LEAF = 20
 _MOST_LEAVES = 500
+_MINUTES_AT_ONCE = 256  # their nodes stay in the cache
 # In full, the trees did no better than the linear learner on days unlike those that they were fitted to.
 _TRUST = 0.5
 
@@ -22,16 +23,16 @@ def features_of(recent: Recent, subsystems: Ints) -> Floats:
     """(minutes, features), with NaN for an unknown level. The target is the first sensor."""
     count, target = len(recent), recent.tamed[0]
     lags = [target[-count:] - target[-count - lag : -lag] for lag in (2, 3, 4, 6)]
-    rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *recent.unrest[1::2, 0], recent.means[0, 0]]
+    moves, unrest = recent.latest_against(2, 4, 8, 16, 32, 64, 128), recent.unrest[windows(2, 8, 32, 128)]
+    rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *unrest[:, 0], recent.means[0, 0]]
     for row in range(1, len(subsystems)):
-        moves = recent.moves[0, row] + recent.moves[1:, row]
         match SUBSYSTEMS[subsystems[row]]:
             case "methane":
-                rows += [recent.moves[0, row], *moves, *recent.unrest[1::2, row], recent.means[0, row]]
+                rows += [recent.moves[0, row], *moves[:, row], *unrest[:, row], recent.means[0, row]]
             case "operation":
-                rows += [*recent.means[:-1, row]]
+                rows += [*recent.means[windows(1, 2, 4, 8, 16, 32, 64), row]]
             case _:
-                rows += [*moves[2::2]]
+                rows += [*recent.latest_against(8, 32, 128)[:, row]]
     return np.stack(rows, axis=1)
 
 
@@ -57,13 +58,13 @@ class Forest:
         features = features_of(recent, self.subsystems)
         flat = np.where(np.isnan(features), self.usual, features).astype(np.float32).ravel()
         total = np.empty((len(features), self.value.shape[1]))
-        for start in range(0, len(features), 256):  # a batch that stays in the cache
-            offsets = np.arange(start, min(start + 256, len(features))) * features.shape[1]
-            nodes = np.repeat(self.roots[:, None], len(offsets), axis=1)
+        for start in range(0, len(features), _MINUTES_AT_ONCE):
+            offsets = np.arange(start, min(start + _MINUTES_AT_ONCE, len(features))) * features.shape[1]
+            nodes = np.repeat(self.roots[:, None], len(offsets), axis=1)  # (trees, minutes), all descending at once
             for _ in range(_DEPTH):
                 right = flat.take(offsets + self.feature.take(nodes)) > self.threshold.take(nodes)
                 nodes = self.children.take(2 * nodes + right)
-            total[start : start + 256] = self.value.take(nodes, axis=0).sum(axis=0, dtype=float)
+            total[start : start + _MINUTES_AT_ONCE] = self.value.take(nodes, axis=0).sum(axis=0, dtype=float)
         return total.T / len(self.roots) * units_of(recent)
 
 

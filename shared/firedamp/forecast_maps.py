@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from firedamp.models import Model
+from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import Floats
 
 MAPS_FILE = "forecast-maps.json"
@@ -19,9 +19,8 @@ class SensorMap(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, sensors: Sequence[str], matrix: Floats) -> "SensorMap":
-        return cls(
-            tuple(sensors), [[None if np.isnan(cell) else cell for cell in row] for row in matrix.round(3).tolist()]
-        )
+        values = [[None if np.isnan(cell) else cell for cell in row] for row in matrix.round(3).tolist()]
+        return cls(tuple(sensors), values)
 
 
 class ForecastMaps(msgspec.Struct, frozen=True):
@@ -31,11 +30,14 @@ class ForecastMaps(msgspec.Struct, frozen=True):
 
 
 def read_maps(model: Model) -> ForecastMaps | None:
-    return msgspec.json.decode(model.files[MAPS_FILE], type=ForecastMaps) if MAPS_FILE in model.files else None
+    return decode_model_file(MAPS_FILE, model.files[MAPS_FILE], ForecastMaps) if MAPS_FILE in model.files else None
 
 
 def spearman(series: Floats) -> Floats:
-    """Rank correlation of each pair of rows, over the columns where neither is NaN."""
+    """Rank correlation of each pair of rows, over the columns where neither is NaN.
+
+    Not scipy's: `analyze` would have to import it, and with NaN it ranks each pair afresh.
+    """
     present = np.isfinite(series)
     ranks = np.zeros(series.shape)
     for row, (values, seen) in enumerate(zip(series, present, strict=True)):

@@ -3,19 +3,23 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 
 from firedamp.errors import InputError
+from firedamp.schemas.codec import decode
 from firedamp.site import Site
 
 MODEL_FORMAT = 1
 MANIFEST = "model.json"
 WEIGHTS_SUFFIX = ".safetensors"  # of the files that are nearly all of a model's size
 MAX_MODEL_BYTES = 500_000_000
+
+T = TypeVar("T")
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,6 +35,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 class _Format(msgspec.Struct):
     format: int
+
+
+def decode_model_file(name: str, content: bytes, kind: type[T], newest_format: int | None = None) -> T:
+    """With `newest_format`, the file must state its format, and one from a later release is refused."""
+    try:
+        if newest_format and (found := decode(content, _Format).format) > newest_format:
+            raise InputError(f"This model has format {found}; this release reads up to {newest_format}. Upgrade.")
+        return decode(content, kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"The model's {name} is damaged: {error}.") from error
 
 
 @dataclass(frozen=True)
@@ -71,13 +85,13 @@ class Model:
 
     @cached_property
     def manifest(self) -> Manifest:
-        content = self.files.get(MANIFEST, b"")
+        return decode_model_file(MANIFEST, self.files.get(MANIFEST, b""), Manifest, MODEL_FORMAT)
+
+    @property
+    def data_end_ms(self) -> int:
         try:
-            found = msgspec.json.decode(content, type=_Format).format
-            if found > MODEL_FORMAT:
-                raise InputError(f"This model has format {found}; this release reads up to {MODEL_FORMAT}. Upgrade.")
-            return msgspec.json.decode(content, type=Manifest)
-        except (msgspec.DecodeError, RecursionError) as error:
+            return round(datetime.fromisoformat(self.manifest.data_end).timestamp() * 1000)
+        except ValueError as error:
             raise InputError(f"The model's {MANIFEST} is damaged: {error}.") from error
 
     @cached_property

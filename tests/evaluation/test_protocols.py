@@ -10,10 +10,10 @@ from firedamp.site import load_site
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation import run
 from firedamp_lab.evaluation.run import evaluate_warnings
-from firedamp_lab.evaluation.warning.disk_series import Tape
+from firedamp_lab.evaluation.warning.causes import Cause
+from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.recording import UNTRAINED, Recording
-from firedamp_lab.evaluation.warning.rule import Replay
-from firedamp_lab.evaluation.warning.scored_span import Cause
+from firedamp_lab.evaluation.warning.rule import Rule
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
 from tests.support.mines import (
     REAL_DATA,
@@ -143,8 +143,8 @@ def test_a_model_is_not_scored_on_its_own_past(tmp_path):
 @pytest.mark.parametrize(("seed", "interval_s"), [(0, 1), (1, 10), (3, 30)])
 def test_our_curve_is_drawn_with_the_rule_that_runs_live(tmp_path, seed, interval_s):
     site = small_site(interval_s=interval_s, sensors=sensors_with(FACE={"target": True}))
-    recording = Recording(site, Tape(tmp_path), 0)
-    recording.listen([rough_frames(site, seed, 1500)], Setup(site))
-    live = recording.tape[f"{UNTRAINED}.warning"]
+    recording = Recording(site, DiskSeries(tmp_path), 0)
+    recording.record_untrained([rough_frames(site, seed, 1500)], Setup(site))
+    live = recording.series[f"{UNTRAINED}.warning"]
     assert 0 < live.mean() < 1
-    assert (Replay.of_probability(recording, DEFAULT_PLAN).under(DEFAULT_PLAN.policy) == live).all()
+    assert (Rule.of_probability(recording, DEFAULT_PLAN).under(DEFAULT_PLAN.policy) == live).all()

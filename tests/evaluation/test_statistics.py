@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from firedamp.series.grid import Grid
+from firedamp_lab.evaluation.bootstrap import Bootstrap
 from firedamp_lab.evaluation.paper.triggers import mcnemar
+from firedamp_lab.evaluation.warning.auc_and_reliability import auc
 from firedamp_lab.evaluation.warning.baselines import BASELINES, Baselines, sustained
-from firedamp_lab.evaluation.warning.bootstrap import Bootstrap
-from firedamp_lab.evaluation.warning.probability import auc
 from tests.support.mines import frames_of, small_site
 
 HOUR_MS = 3_600_000
@@ -55,7 +55,7 @@ def test_five_of_five_is_not_certain():
 @pytest.fixture(scope="module")
 def disturbed():
     """600 usual frames to fit to, 300 more, and then gas that climbs with nothing to explain it."""
-    site, rng = small_site(baseline_s=6000), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     cutting = rng.normal(size=1000)
     series = {
         "CUTTER": 100 + 20 * cutting,
@@ -64,11 +64,12 @@ def disturbed():
         "AIR": rng.normal(2, 0.2, 1000),
     }
 
-    def scored(*cuts):
+    def scored(*cuts, interval_s=10):
+        site = small_site(interval_s=interval_s, baseline_s=600 * interval_s)
         baselines, grid = Baselines(site, seed=0), Grid(site)
         state, parts = grid.start(), []
         for part in np.split(np.arange(1000), cuts):
-            frames = frames_of(site, part * 10, **{name: values[part] for name, values in series.items()})
+            frames = frames_of(site, part * interval_s, **{name: values[part] for name, values in series.items()})
             parts.append(baselines.follow(grid.follow(state, frames)))
         return dict(zip(BASELINES, np.hstack(parts), strict=True)), baselines.thresholds
 
@@ -84,8 +85,10 @@ def test_each_baseline_is_quiet_on_usual_readings_and_sees_a_climb(disturbed):
         assert above[950:].mean() > (0.25 if name == "Isolation Forest" else 0.9), name  # a forest's score saturates
 
 
-def test_baselines_do_not_depend_on_blocks_or_on_what_follows(disturbed):
-    (whole, thresholds), (cut, cut_thresholds) = disturbed[1](), disturbed[1](7, 600, 601, 850)
+@pytest.mark.parametrize("interval_s", [1, 10])
+def test_baselines_do_not_depend_on_blocks_or_on_what_follows(disturbed, interval_s):
+    whole, thresholds = disturbed[1](interval_s=interval_s)
+    cut, cut_thresholds = disturbed[1](7, 600, 601, 602, 850, interval_s=interval_s)
     assert cut_thresholds == thresholds
     for name in BASELINES:
         np.testing.assert_allclose(cut[name], whole[name], atol=2e-6, err_msg=name)

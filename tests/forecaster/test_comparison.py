@@ -3,8 +3,7 @@ import pytest
 from sklearn import metrics
 
 from firedamp.site import load_site
-from firedamp_forecaster.minutes import minutes_of
-from firedamp_forecaster.record import Record
+from firedamp_forecaster.history import History, minutes_of
 from firedamp_forecaster.scores import Trial, score
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
@@ -16,7 +15,7 @@ SITE = small_site(interval_s=60)
 
 
 def task_of(frames, split):
-    return Task(Record.of(SITE, minutes_of(SITE, [frames]), "RETURN"), ("RETURN", "FACE"), split, seed=0)
+    return Task(History.of(SITE, minutes_of(SITE, [frames]), "RETURN"), ("RETURN", "FACE"), split, seed=0)
 
 
 def assert_uses_the_present_and_not_the_future(rival):
@@ -58,12 +57,13 @@ def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
 
 def test_the_table_has_every_quick_method_for_one_step_and_ten():
     comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))
-    header, *rows = comparison.table()
-    rows = {(row[1], row[2]): dict(zip(header, row, strict=True)) for row in rows}
+    rows = {(row.method, row.steps): row for row in comparison.rows}
     assert len(rows) == 10
-    assert rows["Persistence", 10]["ratio"] == rows["Persistence", 1]["ratio_high"] == pytest.approx(1)
+    assert rows["Persistence", 10].ratio == rows["Persistence", 1].ratio == pytest.approx((1, 1, 1))
     for method in ("Firedamp default", "Firedamp untrained", "Ridge", "LightGBM"):
-        assert rows[method, 10]["ratio_low"] < rows[method, 10]["ratio"] < rows[method, 10]["ratio_high"] < 1
+        ratio = rows[method, 10].ratio
+        assert ratio.low < ratio.value == pytest.approx(rows[method, 10].scores.ratio)
+        assert ratio.value < ratio.high < 1
     assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on 201 later minutes."]
 
 

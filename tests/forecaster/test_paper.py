@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 from firedamp.forecast_maps import SensorMap, read_maps, spearman
 from firedamp.runtime.stage import Setup
-from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.history import minutes_of
 from firedamp_forecaster.paper.kan import Kan
 from firedamp_forecaster.paper.network import HEADS, WIDTH, GraphAttention
 from firedamp_forecaster.paper.preparation import Preparation, fill_gaps, kalman, select_inputs, sensor_graph

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor
 
 from firedamp.errors import InputError
-from firedamp.forecast_maps import read_maps
+from firedamp.forecast_maps import MAPS_FILE, read_maps
 from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
@@ -21,7 +21,7 @@ from firedamp.schemas.forecasts import Forecasts, ForecastScore
 from firedamp.schemas.frames import Quality
 from firedamp_cli.main import main
 from firedamp_forecaster import trees
-from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.history import minutes_of
 from firedamp_forecaster.predictors import PLAN_FILE, read_plan
 from firedamp_forecaster.recent import Recent
 from firedamp_forecaster.stage import Forecaster
@@ -142,6 +142,13 @@ def test_a_model_for_other_targets_or_from_a_newer_release_is_refused(model):
     for content, cause in [(msgspec.json.encode({"format": 2}), "format 2"), (b'{"format": 1}', "damaged")]:
         with pytest.raises(InputError, match=cause):
             Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: content})))
+
+
+def test_a_damaged_map_or_date_in_a_model_gets_a_clear_error(model):
+    with pytest.raises(InputError, match=f"{MAPS_FILE} is damaged"):
+        read_maps(Model({**model.files, MAPS_FILE: b"[]"}))
+    with pytest.raises(InputError, match=r"model\.json is damaged.*yesterday"):
+        _ = Model.assemble(SITE, {}, "", "yesterday", 0).data_end_ms
 
 
 def test_train_writes_the_same_model_from_the_same_seed_and_needs_no_torch(train_arguments, tmp_path):

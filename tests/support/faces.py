@@ -6,7 +6,7 @@ from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join
 from firedamp.schemas.forecasts import Forecasts
-from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.history import minutes_of
 from firedamp_forecaster.stage import Forecaster
 from firedamp_forecaster.training import train_forecaster
 from tests.support.contract import only, run

@@ -9,11 +9,12 @@ from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
-from firedamp_forecaster.minutes import minutes_of
+from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
-from firedamp_lab.evaluation.run import evaluate_warnings, read_causes
+from firedamp_lab.evaluation.run import evaluate_warnings
+from firedamp_lab.evaluation.warning.causes import causes_beside
 
 
 @click.command("evaluate")
@@ -46,13 +47,13 @@ def command(
     if model:
         model.check_fits(site)
     setup, export, forecasts = Setup(site, model), open_export(file, site, progress=True), None
-    causes_path = file.parent / f"{file.stem}.causes.csv"
-    causes = read_causes(causes_path) if causes_path.is_file() else None
+    causes = causes_beside(file)
 
     out.mkdir(parents=True, exist_ok=True)
     if not no_forecast:
-        minutes = minutes_of(site, export.blocks())
-        forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
+        forecasts = compare_forecasts(
+            site, minutes_of(site, export.blocks()), model=model, deep=deep, seed=seed, progress=True
+        )
     with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
         warnings = evaluate_warnings(export.blocks, setup, Path(scratch), causes, seed)
     lost = export.report.problem_count

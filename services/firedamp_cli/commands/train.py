@@ -10,7 +10,7 @@ from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import out_folder_option, preset_option, readings_argument, site_option
-from firedamp_forecaster.minutes import MinuteRecorder
+from firedamp_forecaster.history import MinuteRecorder
 from firedamp_forecaster.predictors import read_plan
 from firedamp_forecaster.training import describe, train_forecaster
 from firedamp_ingest.files import open_export

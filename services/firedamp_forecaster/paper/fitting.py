@@ -10,13 +10,13 @@ from torch import Tensor
 from firedamp.errors import InputError
 from firedamp.forecast_maps import SensorMap
 from firedamp_forecaster.candidates import at_most
+from firedamp_forecaster.history import History
 from firedamp_forecaster.learner import Knowledge, teaching_minutes, without_holes
 from firedamp_forecaster.paper.base import WINDOWS_AT_ONCE, PaperModel
 from firedamp_forecaster.paper.kan import Kan
 from firedamp_forecaster.paper.network import KanITransformer
 from firedamp_forecaster.paper.preparation import Preparation, select_inputs, sensor_graph
 from firedamp_forecaster.predictors import Predictor, Recipe
-from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Scores, score, without_leaps
 
 NAME = "KAN-iTransformer"
@@ -29,15 +29,15 @@ _MOST_SAMPLES, _MOST_VALIDATION_SAMPLES = 24_000, 4000
 _Samples = tuple[Tensor, Tensor]
 
 
-def _samples(record: Record, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int) -> _Samples:
-    clues = record.clues(Predictor.persistence(record.target))
-    minutes = at_most(most, teaching_minutes(clues, record.outcomes), seed)
+def _samples(history: History, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int) -> _Samples:
+    clues = history.clues(Predictor.persistence(history.target))
+    minutes = at_most(most, teaching_minutes(clues, history.outcomes), seed)
     if not len(minutes):
-        raise InputError(f"{record.target} has too few steady readings to train the {NAME} on.")
-    recent = record.recent.only(inputs)
+        raise InputError(f"{history.target} has too few steady readings to train the {NAME} on.")
+    recent = history.recent.only(inputs)
     batches = np.array_split(minutes, -(-len(minutes) // WINDOWS_AT_ONCE))
     windows = np.concatenate([preparation.windows(recent, batch).astype(np.float32) for batch in batches])
-    outcomes = np.minimum(without_holes(record.outcomes), record.level + record.reach)[:, minutes].T
+    outcomes = np.minimum(without_holes(history.outcomes), history.level + history.reach)[:, minutes].T
     return torch.from_numpy(windows), torch.from_numpy(
         (outcomes - preparation.centre[0]) / preparation.scale[0]
     ).float()
@@ -76,13 +76,13 @@ def _descend(
 
 
 def fit_paper(
-    record: Record, seed: int, advance: Callable[[], object] = lambda: None, *, graph: bool = True, kan: bool = True
+    history: History, seed: int, advance: Callable[[], object] = lambda: None, *, graph: bool = True, kan: bool = True
 ) -> tuple[Predictor, dict[str, Scores], SensorMap]:
     """The model, its validation scores and its attention. Without `graph` all may attend to all; without `kan` the
     head is a perceptron of the same depth and width. Calls `advance` after each epoch."""
-    split = record.after_share(TRAINING_SHARE)
-    earlier, later = record.between(0, split), record.between(split, len(record))
-    inputs = select_inputs(earlier.recent.only([record.target, *earlier.companions]))
+    split = history.after_share(TRAINING_SHARE)
+    earlier, later = history.between(0, split), history.between(split, len(history))
+    inputs = select_inputs(earlier.recent.only([history.target, *earlier.companions]))
     selected = earlier.recent.only(inputs)
     preparation = Preparation.fit(selected.level)
     training = _samples(earlier, inputs, preparation, _MOST_SAMPLES, seed)
@@ -91,8 +91,8 @@ def fit_paper(
     torch.manual_seed(seed)
     # Weight decay drives unused splines towards 0, where a CPU is many times slower.
     torch.set_flush_denormal(True)
-    network = KanITransformer(torch.from_numpy(sensor_graph(record.site, selected) | (not graph)), kan)
-    _descend(network, training, validation, record.site.forecast.most_epochs, advance)
+    network = KanITransformer(torch.from_numpy(sensor_graph(history.site, selected) | (not graph)), kan)
+    _descend(network, training, validation, history.site.forecast.most_epochs, advance)
     torch.set_flush_denormal(False)
     with torch.no_grad():
         attention = SensorMap.of(inputs, network.encode(validation[0])[1].double().numpy())
@@ -101,4 +101,4 @@ def fit_paper(
     recipe = Recipe(name=NAME, inputs=inputs, neighbour_count=0, base_kind="kan", knowledge=knowledge)
     predictor = Predictor.of(recipe, PaperModel(preparation, network).dump())
     trial, knowledge = later.rehearse(predictor)
-    return predictor.knowing(knowledge), {NAME: score(without_leaps(trial, record.reach))}, attention
+    return predictor.knowing(knowledge), {NAME: score(without_leaps(trial, history.reach))}, attention

@@ -1,1 +1,1 @@
-"""`firedamp evaluate`: our warning beside its baselines, by two protocols, and the page for it and the forecasts."""
+"""`firedamp evaluate`: `run` drives `warning` and `paper`, `forecast` stands alone, and `page` writes all three."""

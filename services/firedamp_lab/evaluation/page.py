@@ -14,20 +14,25 @@ from firedamp.pages.templating import environment
 from firedamp.pages.verdict import Verdict
 from firedamp.pages.wording import moment
 from firedamp.runtime.stage import Setup
+from firedamp_lab.evaluation.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
-from firedamp_lab.evaluation.forecast.findings import forecast_sentences, forecast_tables
+from firedamp_lab.evaluation.forecast.tables import forecast_sentences, forecast_tables
+from firedamp_lab.evaluation.paper import PAPER_TABLES
 from firedamp_lab.evaluation.run import WarningEvaluation
 from firedamp_lab.evaluation.tables import Estimate, Table
 from firedamp_lab.evaluation.warning.baselines import BASELINES
-from firedamp_lab.evaluation.warning.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED
 
 PAGE = "evaluation.html"
 _OCCASIONAL_TABLES = (
-    *("forecasts", "forecasts-one-minute", "warnings-after-baseline", "warning-differences-after-baseline"),
-    *("paper-path-depth", *(f"paper-table-{number}" for number in range(3, 12))),
+    "forecasts",
+    "forecasts-one-minute",
+    "warnings-after-baseline",
+    "warning-differences-after-baseline",
+    *PAPER_TABLES,
 )
+_NUISANCES = {"in_alert": "Share of quiet time in alert", "false_per_day": "False warnings a day"}
 _TONES: dict[str, Tone] = {PAPER: "third", HELD_PRE_ALARM: "fourth", PRE_ALARM: "second", TRAINED: "ink"}
 
 
@@ -69,6 +74,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
         evaluation=evaluation,
         tables=evaluation.tables,
         curves=list(_curve_charts(evaluation.tables)) if evaluation.warnings.held_out.events else [],
+        paper_tables=PAPER_TABLES,
         confidence=CONFIDENCE,
         write_time=partial(moment, zone=site.timezone),
     )
@@ -92,10 +98,7 @@ def _curve_charts(tables: dict[str, Table]) -> Iterator[Markup]:
         *((name, tone, True, curves[name]) for name, tone in _TONES.items()),
         *(("", tone, False, [as_set[name]]) for name, tone in _TONES.items() if name in as_set),
     ]
-    for nuisance, label in {
-        "in_alert": "Share of quiet time in alert",
-        "false_per_day": "False warnings a day",
-    }.items():
+    for nuisance, label in _NUISANCES.items():
         drawn = [
             Dots(key, [getattr(it, nuisance) for it in shown], [it.timely for it in shown], tone, joined)
             for key, tone, joined, points in series

@@ -1,11 +1,9 @@
-"""From an export to the tables of both halves."""
+"""From an export to the tables of the warning and of the paper, and the verdict."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from pathlib import Path
-
-import polars as pl
 
 from firedamp.errors import InputError
 from firedamp.models import Model
@@ -16,27 +14,32 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
 from firedamp.site import Site
-from firedamp_lab.evaluation.paper.triggers import paper_tables
+from firedamp_lab.evaluation.paper.networks import network_tables
+from firedamp_lab.evaluation.paper.triggers import trigger_tables
 from firedamp_lab.evaluation.tables import Table
-from firedamp_lab.evaluation.warning.disk_series import Tape
-from firedamp_lab.evaluation.warning.methods import Method, methods_of, paper_methods
+from firedamp_lab.evaluation.warning.auc_and_reliability import auc_table, reliability_table
+from firedamp_lab.evaluation.warning.causes import Cause
+from firedamp_lab.evaluation.warning.disk_series import DiskSeries
+from firedamp_lab.evaluation.warning.methods import methods_of
 from firedamp_lab.evaluation.warning.mistakes import false_warnings, missed_events
-from firedamp_lab.evaluation.warning.probability import auc_table, reliability_table
 from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
-from firedamp_lab.evaluation.warning.scored_span import Cause, Stream
-from firedamp_lab.evaluation.warning.standing import Standing, threshold_tables
+from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
+from firedamp_lab.evaluation.warning.standing import Standing
+from firedamp_lab.evaluation.warning.thresholds import threshold_tables
 from firedamp_lab.evaluation.warning.verdict import judge
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 
-Reader = Callable[[], Iterable[Frames]]
+Reader = Callable[[], Iterable[Frames]]  # starts the export afresh
+
+_FRAMES_AT_ONCE = 16_384  # up to nine stages work side by side, and each keeps arrays of its last block
 
 
 @dataclass(frozen=True)
 class WarningEvaluation:
     verdict: Verdict
-    held_out: Stream  # after the warning's training data
-    after_baseline: Stream | None  # none if the file ends before the baseline span does
+    held_out: ScoredSpan  # after the warning's training data
+    after_baseline: ScoredSpan | None  # none if the file ends before the baseline span does
     tables: dict[str, Table]  # by name
     training: tuple[str, ...]  # what the training said of itself
     notes: list[str]  # what a reader must know, such as what was left out
@@ -50,89 +53,86 @@ class WarningEvaluation:
 def evaluate_warnings(
     read: Reader, setup: Setup, scratch: Path, causes: Mapping[str, Cause] | None = None, seed: int = 0
 ) -> WarningEvaluation:
-    """Without a model, the warning is trained on the first half of the frames. `read` starts the export afresh."""
-    site, recording, notes = setup.site, Recording(setup.site, Tape(scratch), seed), []
-    if not site.targets:
-        raise InputError(f"{site.site} has nothing to warn of. Give a methane sensor 'target: true' in the site file.")
-    recording.listen(read(), setup)
-    middle_ms, last_ms = _middle_and_last_ms(recording)
-    model = setup.model or _train(site, read(), middle_ms, seed)
-    trained_until_ms = round(datetime.fromisoformat(model.manifest.data_end).timestamp() * 1000)
-    if last_ms < trained_until_ms:
-        raise InputError(
-            f"The model was trained on readings up to {moment(trained_until_ms, site.timezone)}, and this export has "
-            "none after that. Give it later readings, or leave out --model."
-        )
-    recording.listen_trained(read(), Setup(site, model))
+    """Without a model, the warning is trained on the first half of the frames."""
+    read = partial(_in_small_blocks, read)
+    recording, model = _record(read, setup, scratch, seed)
+    notes = []
     if causes is not None:
         notes.append("These readings are simulated. They show that the code works, not that it works in a mine.")
         if any(event.event_id not in causes for event in recording.events):
             causes = None
             notes.append("The file of causes lacks some of these events, so it was not used.")
 
-    plan = read_warning_plan(model)
+    plan, trained_until_ms = read_warning_plan(model), model.data_end_ms
     methods = methods_of(recording, plan, trained_until_ms, trained_until_ms if setup.model else LONG_AGO_MS)
-    standing = Standing.of(Stream(recording, trained_until_ms, causes, seed), methods)
+    standing = Standing.of(ScoredSpan(recording, trained_until_ms, causes, seed), methods)
     tables = list(_held_out_tables(recording, standing))
 
-    papers, after_baseline = paper_methods(recording), None
-    baseline_span = f"the baseline span, which is the first {duration(site.baseline_s * 1000)}"
-    if papers[0].fitted_until_ms > last_ms:
+    after_baseline = None
+    baseline_span = f"the baseline span, which is the first {duration(setup.site.baseline_s * 1000)}"
+    if recording.baseline_end_ms > recording.series["times_ms"][-1]:
         notes.append(f"The paper preset, its baselines and its tables were left out: the file ends in {baseline_span}.")
     else:
-        after_baseline = Stream(recording, papers[0].fitted_until_ms, causes, seed)
-        tables += _after_baseline_tables(recording, after_baseline, methods)
+        after_baseline = ScoredSpan(recording, recording.baseline_end_ms, causes, seed)
+        tables += _after_baseline_tables(read, recording, Standing.of(after_baseline, methods))
         if not recording.baselines.thresholds:
             notes.append(f"The nine baselines were left out: too little varies in {baseline_span}.")
         if not after_baseline.events:
             notes.append(f"The paper’s tables were left out: there is no event after {baseline_span}.")
     by_name = {table.name: table for table in tables}
-    return WarningEvaluation(judge(standing), standing.stream, after_baseline, by_name, plan.account, notes)
+    return WarningEvaluation(judge(standing), standing.span, after_baseline, by_name, plan.account, notes)
 
 
-def read_causes(path: Path) -> dict[str, Cause]:
-    """As `firedamp simulate` writes them."""
-    kinds = {"event_id": pl.String(), "cause": pl.String(), "has_precursor": pl.Boolean()}
-    try:
-        table = pl.read_csv(path.read_bytes(), schema_overrides=kinds).select(*kinds).drop_nulls()
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path} is not a simulator's file of causes, with {', '.join(kinds)}.") from error
-    return {event_id: Cause(*cause) for event_id, *cause in table.iter_rows()}
+def _in_small_blocks(read: Reader) -> Iterator[Frames]:
+    for frames in read():
+        for start in range(0, len(frames), _FRAMES_AT_ONCE):
+            yield take(frames, slice(start, start + _FRAMES_AT_ONCE))
 
 
-def _middle_and_last_ms(recording: Recording) -> tuple[int, int]:
-    times_ms = recording.tape["times_ms"]
-    return int(times_ms[len(times_ms) // 2]), int(times_ms[-1])
+def _record(read: Reader, setup: Setup, scratch: Path, seed: int) -> tuple[Recording, Model]:
+    """Also gives the model of the trained warning."""
+    site = setup.site
+    if not site.targets:
+        raise InputError(f"{site.site} has nothing to warn of. Give a methane sensor 'target: true' in the site file.")
+    recording = Recording(site, DiskSeries(scratch), seed)
+    recording.record_untrained(read(), setup)
+    times_ms = recording.series["times_ms"]
+    first_ms, middle_ms, last_ms = times_ms[[0, len(times_ms) // 2, -1]].tolist()
+    model = setup.model or _train(site, read(), first_ms, middle_ms, seed)
+    if last_ms < model.data_end_ms:
+        raise InputError(
+            f"The model was trained on readings up to {moment(model.data_end_ms, site.timezone)}, and this export has "
+            "none after that. Give it later readings, or leave out --model."
+        )
+    recording.record_trained(read(), Setup(site, model))
+    return recording, model
 
 
-def _train(site: Site, blocks: Iterable[Frames], until_ms: int, seed: int) -> Model:
-    recorder, first_ms = WarningRecorder(site), until_ms
+def _train(site: Site, blocks: Iterable[Frames], from_ms: int, until_ms: int, seed: int) -> Model:
+    recorder = WarningRecorder(site)
     for frames in blocks:
-        first_ms = min(first_ms, int(frames.times_ms[0]))
         if frames.times_ms[0] >= until_ms:
             break
         recorder.add(take(frames, slice(frames.times_ms.searchsorted(until_ms))))
-    start, end = (local(ms, UTC).isoformat() for ms in (first_ms, until_ms))
+    start, end = (local(ms, UTC).isoformat() for ms in (from_ms, until_ms))
     return Model.assemble(site, train_warning(site, recorder.finish()), start, end, seed)
 
 
 def _held_out_tables(recording: Recording, standing: Standing) -> Iterator[Table]:
-    stream, tape = standing.stream, recording.tape
-    yield standing.table("warnings", "Each method as it is set")
+    span = standing.span
+    yield standing.table("warnings")
     yield standing.differences("warning-differences")
     yield from threshold_tables(standing)
-    on = tape[f"{TRAINED}.warning"][stream.frames]
+    on = recording.series[f"{TRAINED}.warning"][span.frames]
     yield missed_events(standing, on)
-    yield false_warnings(stream, on, tape[f"{TRAINED}.probability"][stream.frames])
-    over_limit = tape["severity"][stream.frames] > 0
-    yield auc_table(stream, over_limit, standing.methods)
-    yield reliability_table(stream, over_limit, standing.methods)
+    yield false_warnings(span, on, recording.series[f"{TRAINED}.probability"][span.frames])
+    yield auc_table(span, standing.methods)
+    yield reliability_table(span, standing.methods)
 
 
-def _after_baseline_tables(recording: Recording, stream: Stream, methods: list[Method]) -> Iterator[Table]:
-    standing = Standing.of(stream, methods)
-    yield standing.table("warnings-after-baseline", "Each method as it is set")
+def _after_baseline_tables(read: Reader, recording: Recording, standing: Standing) -> Iterator[Table]:
+    yield standing.table("warnings-after-baseline")
     yield standing.differences("warning-differences-after-baseline")
-    if stream.events:
-        papers = {method.name: method for method in [*paper_methods(recording), *standing.methods]}
-        yield from paper_tables(recording, stream, list(papers.values()))
+    if events := standing.span.events:
+        yield from trigger_tables(recording, standing.span, standing.methods)
+        yield from network_tables(read(), recording.paper, events)

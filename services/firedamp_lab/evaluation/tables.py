@@ -30,6 +30,10 @@ class Column(NamedTuple):
     spec: str = ""  # the format of a number; none for text and times
     interval: bool = False  # its cells are Estimates
 
+    @property
+    def csv_keys(self) -> list[str]:
+        return [self.key, f"{self.key}_low", f"{self.key}_high"] if self.interval else [self.key]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -40,7 +44,7 @@ class Table:
     note: str = ""
 
     def as_csv(self) -> str:
-        header = [it.key + suffix for it in self.columns for suffix in ("", "_low", "_high")[: 3 if it.interval else 1]]
+        header = [key for column in self.columns for key in column.csv_keys]
         return to_csv([header, *(list(_spread(row)) for row in self.rows)])
 
     def written(self, write_time: Callable[[float], str], most: int | None) -> Iterator[list[tuple[str, str]]]:

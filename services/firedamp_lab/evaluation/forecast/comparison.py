@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from importlib.util import find_spec
 
@@ -15,11 +14,13 @@ from firedamp.models import Model
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
 from firedamp_forecaster.candidates import fit_best
+from firedamp_forecaster.history import History
 from firedamp_forecaster.minutes import Minutes
 from firedamp_forecaster.predictors import Predictor, load_predictors
-from firedamp_forecaster.record import Record
 from firedamp_forecaster.scores import Scores, Trial, score
+from firedamp_lab.evaluation.bootstrap import estimate, quotient
 from firedamp_lab.evaluation.forecast.rivals import Rival, Task, lightgbm, ridge
+from firedamp_lab.evaluation.tables import Estimate
 
 FITTED_SHARE = 0.8
 DEFAULT, SIMPLE, PERSISTENCE = "Firedamp default", "Firedamp untrained", "Persistence"
@@ -38,23 +39,13 @@ class ForecastRow:
     method: str
     steps: int  # scored over steps 1 to this
     scores: Scores
-    ratio_interval: tuple[float, float] | None  # 90%, by a bootstrap of hours
+    ratio: Estimate  # that of the scores, with its interval
 
 
 @dataclass(frozen=True)
 class ForecastComparison:
     rows: list[ForecastRow]
     notes: list[str]  # what was scored, and what was left out
-
-    def table(self) -> list[list[object]]:
-        """A header, then plain cells."""
-        table: list[list[object]] = [
-            ["sensor", "method", "steps", *Scores.__struct_fields__, "ratio_low", "ratio_high"]
-        ]
-        for row in self.rows:
-            interval = row.ratio_interval or (None, None)
-            table.append([row.sensor, row.method, row.steps, *msgspec.structs.astuple(row.scores), *interval])
-        return table
 
 
 def compare_forecasts(
@@ -73,36 +64,35 @@ def compare_forecasts(
     comparison = ForecastComparison([], [])
     for target, given in load_predictors(site, model).items():
         try:
-            record = Record.of(site, minutes, target)
-            split = _after_training(record, model) if model else record.after_share(FITTED_SHARE)
+            history = History.of(site, minutes, target)
+            split = _after_training(history, model) if model else history.after_share(FITTED_SHARE)
         except InputError as error:
             comparison.notes.append(str(error))
             continue
-        later = record.between(split, len(record))
+        later = history.between(split, len(history))
         comparison.notes.extend(_notes(later, None if model else split))
-        methods = _ready_methods(later, given) if model else _fitted_methods(record, split, deep, seed)
+        methods = _ready_methods(later, given) if model else _fitted_methods(history, split, deep, seed)
         for name, method in tqdm(methods.items(), f"Forecasts of {target}", disable=None if progress else True):
             try:
                 trial = method()
             except InputError as error:
                 comparison.notes.append(f"{name} was left out for {target}. {error}")
                 continue
-            comparison.rows.extend(
-                ForecastRow(target, name, steps, score(trial, steps), _ratio_interval(trial, steps, seed))
-                for steps in (STEPS, 1)
-            )
+            for steps in (STEPS, 1):
+                comparison.rows.append(
+                    ForecastRow(target, name, steps, score(trial, steps), _ratio(trial, steps, seed))
+                )
     return comparison
 
 
-def _after_training(record: Record, model: Model) -> int:
-    end_ms = datetime.fromisoformat(model.manifest.data_end).timestamp() * 1000
-    split = int(np.searchsorted(record.times_ms, end_ms))
-    if record.scorable[-1] < split:
-        raise InputError(f"{record.target} has no readings later than those that the model was trained on.")
+def _after_training(history: History, model: Model) -> int:
+    split = int(np.searchsorted(history.times_ms, model.data_end_ms))
+    if history.scorable[-1] < split:
+        raise InputError(f"{history.target} has no readings later than those that the model was trained on.")
     return split
 
 
-def _notes(later: Record, fitted_minutes: int | None) -> Iterator[str]:
+def _notes(later: History, fitted_minutes: int | None) -> Iterator[str]:
     fitted = f"fitted to {fitted_minutes:,} minutes" if fitted_minutes else "not fitted again"
     yield f"{later.target}: {fitted}, and scored on {len(later):,} later minutes."
     if (np.abs(later.outcomes - later.level) > later.reach).any():
@@ -112,7 +102,7 @@ def _notes(later: Record, fitted_minutes: int | None) -> Iterator[str]:
         )
 
 
-def _ready_methods(later: Record, given: Predictor) -> dict[str, Callable[[], Trial]]:
+def _ready_methods(later: History, given: Predictor) -> dict[str, Callable[[], Trial]]:
     predictors = {
         GIVEN: given,
         SIMPLE: Predictor.simple(later.site, later.target),
@@ -121,15 +111,15 @@ def _ready_methods(later: Record, given: Predictor) -> dict[str, Callable[[], Tr
     return {name: partial(later.trial, predictor) for name, predictor in predictors.items()}
 
 
-def _fitted_methods(record: Record, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Trial]]:
-    earlier, later = record.between(0, split), record.between(split, len(record))
-    default, persistence = fit_best(earlier, seed)[0], earlier.teach(Predictor.persistence(record.target))
-    task = Task(record, default.recipe.inputs, split, seed)
+def _fitted_methods(history: History, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Trial]]:
+    earlier, later = history.between(0, split), history.between(split, len(history))
+    default, persistence = fit_best(earlier, seed)[0], earlier.teach(Predictor.persistence(history.target))
+    task = Task(history, default.recipe.inputs, split, seed)
 
     def theirs(rival: Rival) -> Trial:
         """A rival gives a mean. Its intervals are made as ours are, starting from those of persistence."""
         clues = msgspec.structs.replace(later.clues(persistence), base=rival(task) - later.level)
-        return Trial.of(persistence.start().follow(clues, record.reach)[0], later.level, later.outcomes)
+        return Trial.of(persistence.start().follow(clues, history.reach)[0], later.level, later.outcomes)
 
     def paper(graph: bool = True, kan: bool = True) -> Trial:
         from firedamp_forecaster.paper.fitting import fit_paper
@@ -138,7 +128,7 @@ def _fitted_methods(record: Record, split: int, deep: bool, seed: int) -> dict[s
 
     methods: dict[str, Callable[[], Trial]] = {
         DEFAULT: partial(later.trial, default),
-        SIMPLE: partial(later.trial, earlier.teach(Predictor.simple(record.site, record.target))),
+        SIMPLE: partial(later.trial, earlier.teach(Predictor.simple(history.site, history.target))),
         PERSISTENCE: partial(later.trial, persistence),
         "Ridge": partial(theirs, ridge),
         "LightGBM": partial(theirs, lightgbm),
@@ -151,13 +141,11 @@ def _fitted_methods(record: Record, split: int, deep: bool, seed: int) -> dict[s
     return methods
 
 
-def _ratio_interval(trial: Trial, steps: int, seed: int) -> tuple[float, float] | None:
+def _ratio(trial: Trial, steps: int, seed: int) -> Estimate:
+    """The interval is from drawing whole hours, as the errors of neighbouring minutes go together."""
     errors = np.nansum(np.square([trial.outcomes - trial.mean, trial.outcomes - trial.level])[:, :steps], axis=1)
-    hours = np.add.reduceat(errors, np.arange(0, len(trial), _BOOTSTRAP_MINUTES), axis=1)
-    drawn = np.random.default_rng(seed).integers(hours.shape[1], size=(_BOOTSTRAP_DRAWS, hours.shape[1]))
-    own, persistence = hours[:, drawn].sum(axis=2)
-    moved = persistence > 1e-12
-    if not moved.any():
-        return None
-    low, high = np.quantile(own[moved] / persistence[moved], [0.05, 0.95])
-    return float(low), float(high)
+    by_hour = np.add.reduceat(errors, np.arange(0, len(trial), _BOOTSTRAP_MINUTES), axis=1)
+    hours = by_hour.shape[1]
+    drawn = np.random.default_rng(seed).integers(hours, size=(_BOOTSTRAP_DRAWS, hours))
+    own, persistence = by_hour[:, np.vstack([np.arange(hours), drawn])].sum(axis=2)
+    return estimate(quotient(own, persistence))

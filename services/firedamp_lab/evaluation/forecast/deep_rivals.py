@@ -33,7 +33,7 @@ def chronos_bolt(task: Task) -> Floats:
         pipeline = BaseChronosPipeline.from_pretrained(CHRONOS)
     except OSError as error:
         raise InputError(f"Cannot fetch {CHRONOS} from Hugging Face: {error}") from error
-    past = np.pad(task.record.level, (CHRONOS_CONTEXT - 1, 0), constant_values=np.nan)
+    past = np.pad(task.history.level, (CHRONOS_CONTEXT - 1, 0), constant_values=np.nan)
     contexts = torch.from_numpy(past).float().unfold(0, CHRONOS_CONTEXT, 1)[task.split :]
     medians = [pipeline.predict_quantiles(batch, STEPS, [0.5])[0][..., 0] for batch in torch.split(contexts, 64)]
     return torch.cat(medians).double().numpy().T
@@ -68,7 +68,7 @@ def _neural(kind: Any, task: Task) -> Floats:
         enable_model_summary=False,
         **settings,
     )
-    origins = len(task.record) - task.split
+    origins = len(task.history) - task.split
     with warnings.catch_warnings(action="ignore"):
         said = NeuralForecast([model], freq=1).cross_validation(table, n_windows=origins)
     ours = said[said.unique_id == 0].sort_values(["cutoff", "ds"])

@@ -8,12 +8,10 @@ import numpy as np
 
 from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
-from firedamp.series.arrays import latest_index
-from firedamp_forecaster.candidates import at_most
+from firedamp_forecaster.candidates import MOST_SAMPLES, at_most
+from firedamp_forecaster.history import History
 from firedamp_forecaster.learner import without_holes
-from firedamp_forecaster.record import Record
 
-_MOST_SAMPLES = 40_000
 _LAGS = (1, 2, 3, 5, 10, 20, 30, 60)
 
 
@@ -21,7 +19,7 @@ _LAGS = (1, 2, 3, 5, 10, 20, 30, 60)
 class Task:
     """Fit to the minutes before `split`, and forecast at each minute from there on."""
 
-    record: Record
+    history: History
     inputs: tuple[str, ...]  # those that our default chose, target first
     split: int
     seed: int
@@ -29,23 +27,21 @@ class Task:
     @cached_property
     def series(self) -> Floats:
         """(inputs, minutes), each held through its gaps."""
-        levels = self.record.recent.only(self.inputs).level
-        seen = np.isfinite(levels)
-        return np.take_along_axis(levels, np.maximum(latest_index(seen), seen.argmax(axis=1)[:, None]), axis=1)
+        return without_holes(self.history.recent.only(self.inputs).level.T).T
 
     @cached_property
     def features(self) -> Floats:
         """(minutes, features): levels and recent moves."""
-        minutes = np.arange(len(self.record))
+        minutes = np.arange(len(self.history))
         moves = [self.series - self.series[:, (minutes - lag).clip(0)] for lag in _LAGS]
         return np.concatenate([self.series, *moves]).T
 
     def samples(self) -> tuple[Floats, Floats]:
         """Features and changes, (samples, STEPS). Leaps such as meter tests are left out, as they are for ours."""
-        earlier = self.record.between(0, self.split)
+        earlier = self.history.between(0, self.split)
         changes = without_holes(earlier.outcomes) - earlier.level
         steady = np.flatnonzero(np.abs(changes).max(axis=0)[:-STEPS] <= earlier.reach)
-        minutes = at_most(_MOST_SAMPLES, steady, self.seed)
+        minutes = at_most(MOST_SAMPLES, steady, self.seed)
         return self.features[minutes], changes[:, minutes].T
 
 

@@ -1,15 +1,20 @@
 """The paper's dependency networks, and how much they depend on their settings: its Tables 8, 9 and 11."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import msgspec
 
+from firedamp.runtime.offline import run_offline
+from firedamp.runtime.stage import Setup
+from firedamp.schemas.detections import Event
+from firedamp.schemas.frames import Frames
 from firedamp.schemas.networks import Network
 from firedamp.series.recurrence import Recurrence, find_recurrence
 from firedamp.site import Site
 from firedamp.site.model import MAX_SENSORS
+from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_lab.evaluation.tables import Column, Table
 
 AS_PRINTED = "As printed"
@@ -23,20 +28,25 @@ _NETWORK_CHANGES: dict[str, dict[str, Any]] = {
     "β = 0.30": {"lag_penalty_per_step": 0.30},
 }
 _DEPTH_CHANGES = {f"Paths of up to {depth} sensors": {"max_path_sensors": depth} for depth in (3, 5)}
-_SETTING = Column("setting", "Setting")
+SETTING = Column("setting", "Setting")
 
 
-def network_variants(paper: Site) -> dict[str, Site]:
-    return {
-        name: paper.model_copy(update={"network": paper.network.model_copy(update=changes)})
-        for name, changes in (_NETWORK_CHANGES | _DEPTH_CHANGES).items()
-    }
-
-
-def network_tables(networks: dict[str, list[Network]]) -> tuple[Table, Table, Table, Table]:
+def network_tables(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> list[Table]:
+    networks = _networks_by_setting(blocks, paper, events)
     found = {name: _recurrence(variant) for name, variant in networks.items()}
     printed = found[AS_PRINTED]
-    return _statistics(printed), _critical(printed), _network_sensitivity(found), _depth_sensitivity(networks, found)
+    return [_statistics(printed), _critical(printed), _network_sensitivity(found), _depth_sensitivity(networks, found)]
+
+
+def _networks_by_setting(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> dict[str, list[Network]]:
+    settings = _NETWORK_CHANGES | _DEPTH_CHANGES
+    sites = [paper.model_copy(update={"network": paper.network.model_copy(update=it)}) for it in settings.values()]
+    # No setting moves a window, so each event gets a network from every analyzer, in their order.
+    by_event = defaultdict(list)
+    for said in run_offline(blocks, [DependencyAnalyzer(Setup(site)) for site in sites]):
+        if isinstance(said, Network):
+            by_event[said.event_id].append(said)
+    return {name: [by_event[event.event_id][number] for event in events] for number, name in enumerate(settings)}
 
 
 def _recurrence(networks: list[Network]) -> Recurrence:
@@ -75,7 +85,7 @@ def _network_sensitivity(found: dict[str, Recurrence]) -> Table:
         if (it := found[name].statistics)
     ]
     columns = [
-        _SETTING,
+        SETTING,
         Column("mean_edges", "Mean edges", ".1f"),
         Column("median_edges", "Median edges", "g"),
         Column("top_5_overlap", "Top 5 overlap", ".2f"),
@@ -97,7 +107,7 @@ def _depth_sensitivity(networks: dict[str, list[Network]], found: dict[str, Recu
         for name in _DEPTH_CHANGES
     ]
     columns = [
-        _SETTING,
+        SETTING,
         Column("dominant_overlap", "Top 5 overlap, best path", ".2f"),
         Column("reported_overlap", "Top 5 overlap, best of each length", ".2f"),
     ]

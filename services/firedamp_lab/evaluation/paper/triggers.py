@@ -8,12 +8,12 @@ from scipy.stats import binomtest
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp.series.merit import LEAD_MS, runs_of
-from firedamp_lab.evaluation.paper.networks import AS_PRINTED, network_tables
+from firedamp_lab.evaluation.paper.networks import AS_PRINTED, SETTING
 from firedamp_lab.evaluation.tables import METHOD, Column, Table
 from firedamp_lab.evaluation.warning.baselines import sustained
-from firedamp_lab.evaluation.warning.methods import Method
+from firedamp_lab.evaluation.warning.methods import Method, paper_methods
 from firedamp_lab.evaluation.warning.recording import PAPER, Recording
-from firedamp_lab.evaluation.warning.scored_span import Stream
+from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 
 ANY = "Any target"
 _LEAD_S = LEAD_MS / 1000
@@ -38,39 +38,36 @@ _RATES = (
 class Windows:
     """Of the events after the baseline span."""
 
-    def __init__(self, recording: Recording, stream: Stream) -> None:
-        self.stream = stream
-        self._opens_ms = np.array([it.start_ms for it in stream.events]) - recording.paper.network.before_s * 1000
-        crossings = [recording.crossings_ms[it.event_id] | {ANY: it.start_ms} for it in stream.events]
-        targets = (ANY, *stream.site.targets) if len(stream.site.targets) > 1 else (ANY,)
+    def __init__(self, recording: Recording, span: ScoredSpan) -> None:
+        self.span = span
+        self._opens_ms = np.array([it.start_ms for it in span.events]) - recording.paper.network.before_s * 1000
+        crossings = [recording.crossings_ms[it.event_id] | {ANY: it.start_ms} for it in span.events]
+        targets = (ANY, *span.site.targets) if len(span.site.targets) > 1 else (ANY,)
         self.crossings_ms = {target: np.array([it.get(target, np.nan) for it in crossings]) for target in targets}
 
     def leads_s(self, on: Flags) -> dict[str, Floats]:
         """From each window's first trigger to each target's first crossing. NaN if the target did not cross."""
-        on_ms = np.append(self.stream.times_ms[on], np.inf)
+        on_ms = np.append(self.span.times_ms[on], np.inf)
         first_ms = on_ms[on_ms.searchsorted(self._opens_ms)]
         return {target: (crossing_ms - first_ms) / 1000 for target, crossing_ms in self.crossings_ms.items()}
 
     def rates(self, name: str, on: Flags) -> Iterator[tuple[str | float | None, ...]]:
-        in_alert = self.stream.merit(on).alert_share
+        in_alert = self.span.merit(on).alert_share
         for target, leads_s in self.leads_s(on).items():
             effective_s = leads_s[leads_s >= _LEAD_S].tolist()
             typical_s = (fmean(effective_s), median(effective_s)) if effective_s else (None, None)
             yield target, name, in_alert, float(np.mean(leads_s >= 0)), len(effective_s) / len(leads_s), *typical_s
 
 
-def paper_tables(recording: Recording, stream: Stream, methods: Sequence[Method]) -> list[Table]:
-    """`stream` starts where the baseline span ends, and has events. The paper's method is the first."""
-    windows = Windows(recording, stream)
-    flags = {method.name: method.load().on[stream.frames] for method in methods}
-    risk = recording.tape[f"{PAPER}.risk"]
+def trigger_tables(recording: Recording, span: ScoredSpan, methods: Sequence[Method]) -> list[Table]:
+    """`span` starts where the baseline span ends, and has events."""
+    windows = Windows(recording, span)
+    papers_first = {method.name: method for method in [*paper_methods(recording), *methods]}
+    flags = {name: method.load().on[span.frames] for name, method in papers_first.items()}
+    risk = recording.series[f"{PAPER}.risk"]
     varied = {
-        name: sustained(risk, frames, share)[stream.frames] >= level
-        for name, (frames, share, level) in _TRIGGERS.items()
+        name: sustained(risk, frames, share)[span.frames] >= level for name, (frames, share, level) in _TRIGGERS.items()
     }
-    scored = {event.event_id for event in stream.events}
-    networks = {name: [it for it in found if it.event_id in scored] for name, found in recording.networks.items()}
-    statistics, critical, network_sensitivity, depth = network_tables(networks)
     note = (
         "Rates are shares of all events, as in the paper, so a target that seldom reaches its limit has low ones. "
         "A method that is always on scores 1: read them beside the time in alert."
@@ -79,18 +76,11 @@ def paper_tables(recording: Recording, stream: Stream, methods: Sequence[Method]
         _events(recording),
         Table("paper-table-4", "Table 4. Warning rates", [_TARGET, METHOD, *_RATES], _rates(windows, flags), note),
         _by_target(windows, flags[PAPER]),
-        _occupancy(recording, stream, flags[PAPER]),
+        _occupancy(recording, span, flags[PAPER]),
         _mcnemar(windows, flags),
-        statistics,
-        critical,
         Table(
-            "paper-table-10",
-            "Table 10. Other trigger settings",
-            [_TARGET, Column("setting", "Setting"), *_RATES],
-            _rates(windows, varied),
+            "paper-table-10", "Table 10. Other trigger settings", [_TARGET, SETTING, *_RATES], _rates(windows, varied)
         ),
-        network_sensitivity,
-        depth,
     ]
 
 
@@ -133,8 +123,8 @@ def _by_target(windows: Windows, on: Flags) -> Table:
     return Table("paper-table-5", "Table 5. The paper preset by target", columns, rows)
 
 
-def _occupancy(recording: Recording, stream: Stream, trigger: Flags) -> Table:
-    severity = recording.tape["severity"][stream.frames]
+def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> Table:
+    severity = recording.series["severity"][span.frames]
     states = {
         "Gas at a warning limit only": severity == 1,
         "Gas at an alarm limit": severity == 2,
@@ -143,10 +133,8 @@ def _occupancy(recording: Recording, stream: Stream, trigger: Flags) -> Table:
     }
     rows = []
     for state, on in states.items():
-        runs = runs_of(stream.times_ms, on & stream.observed, stream.site)
-        rows.append(
-            (state, float(on[stream.observed].mean()), float(np.diff(runs).mean()) / 1000 if len(runs) else None)
-        )
+        runs = runs_of(span.times_ms, on & span.observed, span.site)
+        rows.append((state, float(on[span.observed].mean()), float(np.diff(runs).mean()) / 1000 if len(runs) else None))
     columns = [
         Column("state", "State"),
         Column("share", "Share of the time", ".4f"),

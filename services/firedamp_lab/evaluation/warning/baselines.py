@@ -1,6 +1,5 @@
 """The paper's nine baselines. All are fitted to the site's baseline span, and share one threshold rule."""
 
-from collections.abc import Callable
 from math import ceil
 
 import numpy as np
@@ -86,6 +85,7 @@ class _Detectors:
         self._per_unit = Anomaly(site).direction / np.maximum(known.std(axis=1).filled(0), finest)
 
         self._stride = max(1, _COSTLY_EVERY_MS // site.interval_ms)
+        self._frames_seen, self._latest_costly = 0, np.zeros(3)
         self._lag = ceil(_CHANGE_OVER_MS / site.interval_ms)
         self._past = np.zeros((ceil(_CUSUM_MEMORY_MS / site.interval_ms), len(site.names)))
 
@@ -112,9 +112,7 @@ class _Detectors:
             cusum[:, memory:].max(axis=0),
             np.square(components) @ (1 / self._pca.explained_variance_),
             np.square(frames - self._pca.inverse_transform(components)).sum(axis=1),
-            self._now_and_then(self._svm.score_samples, frames),
-            self._now_and_then(self._forest.score_samples, frames),
-            self._now_and_then(self._neighbours.score_samples, frames),
+            *self._costly_scores(frames),
             self._clusters.transform(frames).min(axis=1),
             np.abs(frames - recent[memory - self._lag : -self._lag]).max(axis=1),
         ]
@@ -126,8 +124,15 @@ class _Detectors:
         frames: Floats = np.nan_to_num((values.T - self._centre) * self._per_unit)
         return frames
 
-    def _now_and_then(self, normality: Callable[[Floats], Floats], frames: Floats) -> Floats:
-        return -normality(frames[:: self._stride]).repeat(self._stride)[: len(frames)]
+    def _costly_scores(self, frames: Floats) -> Floats:
+        """Worked out for every `_stride`th frame of the stream, and held in between."""
+        due = (self._frames_seen + np.arange(len(frames))) % self._stride == 0
+        scores = self._latest_costly[:, None]
+        if due.any():
+            fresh = [-detector.score_samples(frames[due]) for detector in (self._svm, self._forest, self._neighbours)]
+            scores = np.hstack([scores, fresh])
+        self._frames_seen, self._latest_costly = self._frames_seen + len(frames), scores[:, -1]
+        return scores[:, due.cumsum()]
 
 
 def _thinned(frames: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Long series, kept on disk so that only those in use take memory."""
+"""Long series by name, kept on disk so that only those in use take memory."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 Series = np.ndarray[Any, Any]
 
 
-class Tape:
+class DiskSeries:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._files: dict[str, tuple[Path, np.dtype[Any]]] = {}

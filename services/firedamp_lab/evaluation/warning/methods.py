@@ -10,7 +10,7 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats
 from firedamp_lab.evaluation.warning.baselines import sustained
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED, UNTRAINED, Recording
-from firedamp_lab.evaluation.warning.rule import Replay
+from firedamp_lab.evaluation.warning.rule import Rule
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
 
 PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Held pre-alarm", "Always on"
@@ -26,45 +26,44 @@ class Signal(NamedTuple):
 @dataclass(frozen=True)
 class Method:
     name: str
-    load: Callable[[], Signal]
+    load: Callable[[], Signal]  # on demand, since each takes memory for every frame
     fitted_until_ms: int = LONG_AGO_MS
-    replay: Callable[[], Replay] | None = None  # where its rule is more than a threshold on its score
+    rule: Callable[[], Rule] | None = None  # where its rule is more than a threshold on its score
 
 
 def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecaster_until_ms: int) -> list[Method]:
-    tape = recording.tape
+    series = recording.series
 
     def ours(name: str) -> Signal:
-        return Signal(tape[f"{name}.warning"], tape[f"{name}.probability"])
+        return Signal(series[f"{name}.warning"], series[f"{name}.probability"])
 
     def held() -> Signal:
         """With our hold and our hand-over to the limit alarm, so that only the probability sets ours apart."""
-        replay = Replay.of_reading(recording)
-        return Signal(replay.at(1), replay.score)
+        rule = Rule.of_reading(recording)
+        return Signal(rule.at(1), rule.score)
 
     return [
-        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, partial(Replay.of_probability, recording, plan)),
-        Method(UNTRAINED, partial(ours, UNTRAINED), replay=partial(Replay.of_probability, recording, DEFAULT_PLAN)),
-        Method(PRE_ALARM, lambda: _at_least(0, tape["over_pre_alarm"])),
-        Method(HELD_PRE_ALARM, held, replay=partial(Replay.of_reading, recording)),
+        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, partial(Rule.of_probability, recording, plan)),
+        Method(UNTRAINED, partial(ours, UNTRAINED), rule=partial(Rule.of_probability, recording, DEFAULT_PLAN)),
+        Method(PRE_ALARM, lambda: _at_least(0, series["over_pre_alarm"])),
+        Method(HELD_PRE_ALARM, held, rule=partial(Rule.of_reading, recording)),
         Method(FORECAST, lambda: _at_least(_GRADE_LEVELS["orange"], _worst_grade(recording)), forecaster_until_ms),
         Method(FORECAST_BLUE, lambda: Signal(_worst_grade(recording) >= _GRADE_LEVELS["blue"]), forecaster_until_ms),
         *paper_methods(recording),
-        Method(ALWAYS_ON, lambda: Signal(tape["observed"])),
+        Method(ALWAYS_ON, lambda: Signal(series["observed"])),
     ]
 
 
 def paper_methods(recording: Recording) -> list[Method]:
     """The paper's own, then its baselines under the same trigger."""
-    tape, settings, until_ms = recording.tape, recording.paper.risk, recording.baselines.fitted_until_ms
-    assert until_ms is not None
+    series, settings, until_ms = recording.series, recording.paper.risk, recording.baseline_end_ms
     triggering = partial(sustained, frames=settings.persistence_frames, share=settings.persistence_share)
 
     def baseline(name: str) -> Signal:
-        return _at_least(recording.baselines.thresholds[name], triggering(tape[name]))
+        return _at_least(recording.baselines.thresholds[name], triggering(series[name]))
 
     return [
-        Method(PAPER, lambda: Signal(tape[f"{PAPER}.trigger"], triggering(tape[f"{PAPER}.risk"])), until_ms),
+        Method(PAPER, lambda: Signal(series[f"{PAPER}.trigger"], triggering(series[f"{PAPER}.risk"])), until_ms),
         *(Method(name, partial(baseline, name), until_ms) for name in recording.baselines.thresholds),
     ]
 
@@ -74,7 +73,7 @@ def _at_least(threshold: float, score: Floats) -> Signal:
 
 
 def _worst_grade(recording: Recording) -> Floats:
-    times_ms = recording.tape["times_ms"]
+    times_ms = recording.series["times_ms"]
     worst = np.full(len(times_ms), np.nan)
     for target in recording.site.targets:
         changes = [it for it in recording.grades if it.sensor == target]

@@ -7,28 +7,28 @@ from firedamp.schemas.base import Flags, Floats
 from firedamp_lab.evaluation.tables import Column, Table
 from firedamp_lab.evaluation.warning.methods import PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
-from firedamp_lab.evaluation.warning.scored_span import Stream
+from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_lab.evaluation.warning.standing import Standing
 
 _START = Column("start", "Start")
 
 
 def missed_events(standing: Standing, on: Flags) -> Table:
-    stream, rows = standing.stream, []
-    runs, seen = stream.runs(on), stream.timely(stream.observed)
+    span, rows = standing.span, []
+    runs, seen = span.runs(on), span.timely(span.observed)
     for index in np.flatnonzero(~standing.timely[TRAINED]):
-        event = stream.events[index]
+        event = span.events[index]
         leading = runs[(runs[:, 0] < event.start_ms) & (runs[:, 1] >= event.start_ms), 0]
         rows.append(
             (
-                local(event.start_ms, stream.site.timezone),
+                local(event.start_ms, span.site.timezone),
                 ", ".join(event.sensors),
                 event.severity,
                 event.peak,
                 float(np.sum(event.start_ms - leading)) / 1000,
                 bool(standing.timely[PRE_ALARM][index]),
                 bool(seen[index]),
-                *(stream.causes[index] if stream.causes else ()),
+                *(span.causes[index] if span.causes else ()),
             )
         )
     columns = [
@@ -39,20 +39,20 @@ def missed_events(standing: Standing, on: Flags) -> Table:
         Column("lead_s", "Warned ahead (s)", ".0f"),
         Column("pre_alarm_timely", "Pre-alarm timely"),
         Column("observed", "Minute before observed"),
-        *([Column("cause", "Simulated cause"), Column("has_precursor", "Has a precursor")] if stream.causes else []),
+        *([Column("cause", "Simulated cause"), Column("has_precursor", "Has a precursor")] if span.causes else []),
     ]
     note = "The warning was not on throughout the minute before. The limit alarm does not depend on it."
     return Table("missed-events", "Missed events", columns, rows, note)
 
 
-def false_warnings(stream: Stream, on: Flags, probability: Floats) -> Table:
-    runs = stream.runs(on)[stream.merit(on).false]
-    starts_ms = np.append(stream.event_spans[:, 0], np.nan)
+def false_warnings(span: ScoredSpan, on: Flags, probability: Floats) -> Table:
+    runs = span.runs(on)[span.merit(on).false]
+    starts_ms = np.append(span.event_spans[:, 0], np.nan)
     rows = [
         (
-            local(start_ms, stream.site.timezone),
+            local(start_ms, span.site.timezone),
             (end_ms - start_ms) / 60_000,
-            float(np.fmax.reduce(probability[slice(*stream.times_ms.searchsorted([start_ms, end_ms]))])),
+            float(np.fmax.reduce(probability[slice(*span.times_ms.searchsorted([start_ms, end_ms]))])),
             float(starts_ms[starts_ms.searchsorted(end_ms)] - end_ms) / 60_000,
         )
         for start_ms, end_ms in runs[np.argsort(runs[:, 0] - runs[:, 1], kind="stable")].tolist()

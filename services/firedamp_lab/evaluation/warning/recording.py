@@ -1,19 +1,17 @@
 """What the real stages and the baselines say of an export, frame by frame."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-from firedamp.runtime.stage import Setup, Stage
+from firedamp.runtime.offline import run_offline
+from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Message
 from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.grades import ForecastGrade
-from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
 from firedamp.series.events import EventFinder
 from firedamp.series.grid import Grid, GridFrames
@@ -22,11 +20,9 @@ from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp.site.analysis import NetworkSettings, RiskSettings
 from firedamp_alert_grader.stage import AlertGrader
-from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_forecaster.stage import Forecaster
-from firedamp_lab.evaluation.paper.networks import network_variants
 from firedamp_lab.evaluation.warning.baselines import BASELINES, Baselines
-from firedamp_lab.evaluation.warning.disk_series import Series, Tape
+from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Precursors
@@ -34,67 +30,62 @@ from firedamp_risk_scorer.warning.precursors import Precursors
 TRAINED, UNTRAINED, PAPER = "Firedamp", "Firedamp untrained", "Paper preset"
 
 
-class Pipeline:
-    """Stages in a row, and a listener to the last."""
-
-    def __init__(self, stages: Iterable[Stage[Any]], listener: Callable[[Message], None]) -> None:
-        self._running, self._listener = [(stage, stage.start()) for stage in stages], listener
-
-    def step(self, message: Message) -> None:
-        messages = [message]
-        for stage, state in self._running:
-            messages = [said for heard in messages for said in stage.step(state, heard)]
-        for said in messages:
-            self._listener(said)
-
-
 class Recording:
-    """Series go to the tape under the names given here. All have a value per frame, but for the warning's signs."""
+    """Its `series` have a value for each frame, but for the last two.
 
-    def __init__(self, site: Site, tape: Tape, seed: int) -> None:
-        self.site, self.tape = site, tape
+    times_ms, observed    Each frame's time, and whether any target was read
+    severity              1 with a target at its warning limit, 2 at its alarm limit
+    over_pre_alarm        How far the worst target is above its pre-alarm level
+    each of BASELINES     Its score
+    NAME.FIELD            A field of the risk scorer's results, for TRAINED, UNTRAINED and PAPER
+    steps_ms, signs       The warning's steps, and what it saw at each
+    """
+
+    def __init__(self, site: Site, series: DiskSeries, seed: int) -> None:
+        self.site, self.series = site, series
         printed = {"risk": RiskSettings(**RiskSettings.PAPER), "network": NetworkSettings(**NetworkSettings.PAPER)}
         self.paper = site.model_copy(update=printed)
         self.baselines = Baselines(site, seed)
-        tape.append("steps_ms", np.empty(0, np.int64))  # a file can end before the first step
-        tape.append("signs", np.empty(0))
+        series.append("steps_ms", np.empty(0, np.int64))  # a file can end before the first step
+        series.append("signs", np.empty(0))
         self._precursors = Precursors(site)
         self._precursor_state = self._precursors.start()
         self.events: list[Event] = []
         self.crossings_ms: dict[str, dict[str, int]] = defaultdict(dict)  # each target's first, by event id
         self.grades: list[ForecastGrade] = []
-        self.networks: dict[str, list[Network]] = {name: [] for name in network_variants(self.paper)}
 
-    def listen(self, blocks: Iterable[Frames], setup: Setup) -> None:
-        """To all that needs no training. The setup's model, if any, gives the forecasts."""
-        pipelines = [
-            self._scorer(UNTRAINED, Setup(self.site), "warning", "probability"),
-            self._scorer(PAPER, Setup(self.paper), "trigger", "risk"),
-            Pipeline([Forecaster(setup), AlertGrader(setup)], partial(_keep, ForecastGrade, self.grades)),
-            *(
-                Pipeline([DependencyAnalyzer(Setup(site))], partial(_keep, Network, self.networks[name]))
-                for name, site in network_variants(self.paper).items()
-            ),
+    @property
+    def baseline_end_ms(self) -> int:
+        assert self.baselines.fitted_until_ms is not None
+        return self.baselines.fitted_until_ms
+
+    def record_untrained(self, blocks: Iterable[Frames], setup: Setup) -> None:
+        """All that needs no trained warning. The setup's model, if any, gives the forecasts."""
+        scorers = [
+            _Scorer(self.series, UNTRAINED, Setup(self.site), ("warning", "probability")),
+            _Scorer(self.series, PAPER, Setup(self.paper), ("trigger", "risk")),
         ]
         grid, finder = Grid(self.site), EventFinder(self.site)
         unchanged, grid_state, spans = Unchanged(), grid.start(), Spans()
-        for block in _through(pipelines, blocks):
-            frames = unchanged.repeat(self.site, block)
-            self._add_frames(grid.follow(grid_state, frames))
-            self._add_events(finder.follow(spans, frames))
-        self._add_frames(grid.finish(grid_state))
-        self._add_events(finder.finish(spans))
+        for message in run_offline(blocks, [Forecaster(setup)], AlertGrader(setup)):
+            for scorer in scorers:
+                scorer.step(message)
+            match message:
+                case Frames():
+                    frames = unchanged.repeat(self.site, message)
+                    self._add_frames(grid.follow(grid_state, frames))
+                    self._add_events(finder.follow(spans, frames))
+                case EndOfStream():
+                    self._add_frames(grid.finish(grid_state))
+                    self._add_events(finder.finish(spans))
+                case ForecastGrade():
+                    self.grades.append(message)
 
-    def listen_trained(self, blocks: Iterable[Frames], setup: Setup) -> None:
-        for _ in _through([self._scorer(TRAINED, setup, "warning", "probability")], blocks):
-            pass
-
-    def _scorer(self, name: str, setup: Setup, *series: str) -> Pipeline:
-        def record(message: Message) -> None:
-            for field in series if isinstance(message, Risk) else ():
-                self.tape.append(f"{name}.{field}", getattr(message, field))
-
-        return Pipeline([RiskScorer(setup)], record)
+    def record_trained(self, blocks: Iterable[Frames], setup: Setup) -> None:
+        scorer = _Scorer(self.series, TRAINED, setup, ("warning", "probability"))
+        for frames in blocks:
+            scorer.step(frames)
+        scorer.step(EndOfStream())
 
     def _add_frames(self, grid: GridFrames) -> None:
         if not len(grid):
@@ -107,17 +98,15 @@ class Recording:
             reached = (peaks >= limit.warning).astype(np.int8) + (peaks >= (limit.alarm or np.inf))
             severity = np.maximum(severity, reached)
             over_pre_alarm = np.fmax(over_pre_alarm, (peaks - pre_alarm_level(sensor)).round(9))
-        series: dict[str, Series] = {
-            "times_ms": grid.times_ms,
-            "observed": ~np.isnan(over_pre_alarm),
-            "severity": severity,  # 1 at a warning limit, 2 at an alarm limit
-            "over_pre_alarm": over_pre_alarm,
-            **dict(zip(BASELINES, self.baselines.follow(grid), strict=True)),
-        }
+        self.series.append("times_ms", grid.times_ms)
+        self.series.append("observed", ~np.isnan(over_pre_alarm))
+        self.series.append("severity", severity)
+        self.series.append("over_pre_alarm", over_pre_alarm)
+        for name, scores in zip(BASELINES, self.baselines.follow(grid), strict=True):
+            self.series.append(name, scores)
         if signs := self._precursors.follow(self._precursor_state, grid):
-            series |= {"steps_ms": signs.times_ms, "signs": signs.values.T}
-        for name, values in series.items():
-            self.tape.append(name, values)
+            self.series.append("steps_ms", signs.times_ms)
+            self.series.append("signs", signs.values.T)
 
     def _add_events(self, changes: Iterable[tuple[int, Event]]) -> None:
         for at_ms, event in changes:
@@ -127,15 +116,16 @@ class Recording:
                 self.events.append(event)
 
 
-def _through(pipelines: list[Pipeline], blocks: Iterable[Frames]) -> Iterable[Frames]:
-    for frames in blocks:
-        for pipeline in pipelines:
-            pipeline.step(frames)
-        yield frames
-    for pipeline in pipelines:
-        pipeline.step(EndOfStream())
+class _Scorer:
+    """A risk scorer that keeps some fields of its results, under a name."""
 
+    def __init__(self, series: DiskSeries, name: str, setup: Setup, fields: tuple[str, ...]) -> None:
+        self._series, self._name, self._fields = series, name, fields
+        self._stage = RiskScorer(setup)
+        self._state = self._stage.start()
 
-def _keep(kind: type[Message], kept: list[Any], message: Message) -> None:
-    if isinstance(message, kind):
-        kept.append(message)
+    def step(self, message: Message) -> None:
+        for said in self._stage.step(self._state, message):
+            if isinstance(said, Risk):
+                for field in self._fields:
+                    self._series.append(f"{self._name}.{field}", getattr(said, field))

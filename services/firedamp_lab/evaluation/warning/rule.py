@@ -15,13 +15,13 @@ from firedamp_risk_scorer.warning.precursors import Sign
 _HOLD_S = 60
 
 
-class Replay:
+class Rule:
     def __init__(self, recording: Recording, peaks: Floats, scores: Floats, near_share: float) -> None:
         """Both arrays are (targets, steps). From the pre-alarm level up, `near_share` of a threshold is enough."""
         self._site, self._peaks, self._scores, self._near_share = recording.site, peaks.copy(), scores, near_share
-        self._steps_ms = recording.tape["steps_ms"]
-        self._over_limit: Flags = recording.tape["severity"] > 0
-        firsts = recording.tape["times_ms"].searchsorted(self._steps_ms)
+        self._steps_ms = recording.series["steps_ms"]
+        self._over_limit: Flags = recording.series["severity"] > 0
+        firsts = recording.series["times_ms"].searchsorted(self._steps_ms)
         self._frames_per_step = np.diff(firsts, prepend=0, append=len(self._over_limit))
 
     @classmethod
@@ -55,4 +55,4 @@ class Replay:
 
 
 def _signs(recording: Recording) -> Floats:
-    return recording.tape["signs"].reshape(-1, len(recording.site.targets), len(Sign)).T
+    return recording.series["signs"].reshape(-1, len(recording.site.targets), len(Sign)).T

@@ -8,18 +8,12 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.series.merit import LEAD_MS, Merit, merit, runs_of, within
+from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate
 from firedamp_lab.evaluation.tables import Estimate
-from firedamp_lab.evaluation.warning.bootstrap import Bootstrap, estimate
+from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.recording import Recording
 
 _DAY_MS = 86_400_000
-
-
-class Cause(NamedTuple):
-    """Of a simulated event."""
-
-    name: str
-    has_precursor: bool
 
 
 class Figures(NamedTuple):
@@ -33,25 +27,32 @@ class Figures(NamedTuple):
         return [estimate(ours - theirs) for ours, theirs in zip(self, other, strict=True)]
 
 
-class Stream:
+class ScoredSpan:
     def __init__(self, recording: Recording, from_ms: int, causes: Mapping[str, Cause] | None, seed: int) -> None:
         """There must be a frame at or after `from_ms`."""
-        self.site, times_ms = recording.site, recording.tape["times_ms"]
+        self.site, times_ms = recording.site, recording.series["times_ms"]
         self.frames = slice(int(times_ms.searchsorted(from_ms)), None)
         self.times_ms: Ints = times_ms[self.frames].copy()
-        self.observed: Flags = recording.tape["observed"][self.frames]
+        self.observed: Flags = recording.series["observed"][self.frames]
         self.start_ms, self.end_ms = int(self.times_ms[0]), int(self.times_ms[-1]) + self.site.interval_ms
         self.bootstrap = Bootstrap(self.times_ms[self.observed], self.site.interval_ms, seed)
         self._observed_runs = self.runs(self.observed)
+        self.over_limit: Flags = recording.series["severity"][self.frames] > 0
 
-        spans = np.array([(it.start_ms, it.end_ms + self.site.interval_ms) for it in recording.events], np.int64)
-        self.event_spans = within(spans.reshape(-1, 2), self.start_ms, self.end_ms)
+        events_ms = np.array([(it.start_ms, it.end_ms + self.site.interval_ms) for it in recording.events], np.int64)
+        self.event_spans = within(events_ms.reshape(-1, 2), self.start_ms, self.end_ms)
         # An event at the very start is not quiet time, but nothing could have warned of it.
         self._judged = self.event_spans[:, 0] >= self.start_ms + LEAD_MS
         self._starts_ms = self.event_spans[self._judged, 0]
         self.events = [it for it in recording.events if it.start_ms >= self.start_ms + LEAD_MS]
         self.causes = [causes[it.event_id] for it in self.events] if causes else []
         self.foreseeable = np.array([it.has_precursor for it in self.causes] or [True] * len(self.events), bool)
+
+        edges_ms = [self.start_ms, *self.bootstrap.cuts_ms.tolist(), self.end_ms]
+        self._blocks = [
+            (block_ms, within(self.event_spans, *block_ms), within(self._observed_runs, *block_ms))
+            for block_ms in pairwise(edges_ms)
+        ]
 
     @property
     def observed_ms(self) -> int:
@@ -71,10 +72,7 @@ class Stream:
         """Which events were timely, and the three figures."""
         runs, bootstrap = self.runs(on), self.bootstrap
         whole = merit(runs, self.event_spans, self._observed_runs)
-        blocks = [
-            merit(*(within(spans, *block) for spans in (runs, self.event_spans, self._observed_runs)))
-            for block in pairwise([self.start_ms, *bootstrap.cuts_ms.tolist(), self.end_ms])
-        ]
+        blocks = [merit(within(runs, *block_ms), events, observed) for block_ms, events, observed in self._blocks]
         alert_ms, quiet_ms, observed_ms = np.array([(it.alert_ms, it.quiet_ms, it.observed_ms) for it in blocks]).T
         timely = whole.timely[self._judged]
         return timely, Figures(

@@ -24,15 +24,15 @@ _HEADLINES: dict[tuple[bool, bool], tuple[Grade, str]] = {
 
 
 def judge(standing: Standing) -> Verdict:
-    stream = standing.stream
-    if not stream.observed_ms:
+    span = standing.span
+    if not span.observed_ms:
         return Verdict("unknown", "No target has a usable reading in the scored time", ["Nothing could be judged."])
     sentences = [_account(standing, name, subject) for name, subject in _SUBJECTS.items()]
-    if not stream.bootstrap.has_draws:
+    if not span.bootstrap.has_draws:
         advice = "Give it several days of readings, with production and with events."
-        return Verdict("unknown", f"Too short to judge: {duration(stream.observed_ms)} scored", [*sentences, advice])
-    if not stream.events:
-        headline = f"No event in the {duration(stream.observed_ms)} scored, so timeliness is unknown"
+        return Verdict("unknown", f"Too short to judge: {duration(span.observed_ms)} scored", [*sentences, advice])
+    if not span.events:
+        headline = f"No event in the {duration(span.observed_ms)} scored, so timeliness is unknown"
         return Verdict("unknown", headline, sentences)
 
     gains = _gains(standing, TRAINED, PRE_ALARM)
@@ -43,8 +43,8 @@ def judge(standing: Standing) -> Verdict:
     tone, headline = _HEADLINES[bool(better), bool(worse)]
     if unclear := [name for name in _NAMES if gains[name] and name not in clear]:
         sentences.append(f"The difference in {listed(unclear)} could be chance.")
-    if len(stream.events) < _FEW_EVENTS:
-        sentences.append(f"That is only {counted(len(stream.events), 'event')}: read the intervals, not the figures.")
+    if len(span.events) < _FEW_EVENTS:
+        sentences.append(f"That is only {counted(len(span.events), 'event')}: read the intervals, not the figures.")
     if winners := [name for name in standing.figures if _dominates(standing, name)]:
         sentences.append(f"As measured, better than Firedamp on some figure and worse on none: {listed(winners)}.")
     return Verdict(tone, headline.format(better=listed(better), worse=listed(worse)), sentences)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
-from firedamp_lab.evaluation.warning.bootstrap import Bootstrap, estimate, quotient
 from firedamp_lab.evaluation.warning.methods import Method
 from firedamp_lab.evaluation.warning.recording import TRAINED, UNTRAINED
-from firedamp_lab.evaluation.warning.scored_span import Stream
+from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_risk_scorer.warning.hazard import HORIZON_MS
 
 _CONTEST_MS = 180_000, 360_000
@@ -17,14 +17,15 @@ _MOST_FRAMES = 200_000
 _PROBABILITY_EDGES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1])
 
 
-def auc_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> Table:
-    frames, reached = outcomes(stream, over_limit, *_CONTEST_MS)
-    below, times_ms, rows = ~over_limit[frames], stream.times_ms[frames], []
+def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
+    frames, reached = outcomes(span, *_CONTEST_MS)
+    below, times_ms, rows = ~span.over_limit[frames], span.times_ms[frames], []
     for method in methods:
         if (score := method.load().score) is not None:
-            scores = np.nan_to_num(score[stream.frames][frames], nan=-np.inf, neginf=-np.inf)
-            parts = (slice(None), below)
-            rows.append((method.name, *(auc(stream.bootstrap, times_ms[it], scores[it], reached[it]) for it in parts)))
+            scores = np.nan_to_num(score[span.frames][frames], nan=-np.inf, neginf=-np.inf)
+            from_any = auc(span.bootstrap, times_ms, scores, reached)
+            from_below = auc(span.bootstrap, times_ms[below], scores[below], reached[below])
+            rows.append((method.name, from_any, from_below))
     columns = [
         METHOD,
         Column("auc", "From any moment", ".3f", interval=True),
@@ -37,19 +38,19 @@ def auc_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> T
     return Table("warning-auc", "Area under the ROC curve", columns, rows if reached.any() else [], note)
 
 
-def reliability_table(stream: Stream, over_limit: Flags, methods: Sequence[Method]) -> Table:
-    frames, reached = outcomes(stream, over_limit, 1, HORIZON_MS)
+def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
+    frames, reached = outcomes(span, 1, HORIZON_MS)
     rows = []
     for method in methods:
         if method.name not in (TRAINED, UNTRAINED) or (score := method.load().score) is None:
             continue
-        chances = np.where(over_limit[frames], np.nan, score[stream.frames][frames])
+        chances = np.where(span.over_limit[frames], np.nan, score[span.frames][frames])
         bins = np.where(np.isnan(chances), -1, _PROBABILITY_EDGES[1:-1].searchsorted(chances, "right"))
         for index in np.unique(bins[bins >= 0]):
             inside = bins == index
-            span = "{:g} to {:g}".format(*_PROBABILITY_EDGES[index : index + 2])
-            happened = stream.bootstrap.share(stream.times_ms[frames[inside]], reached[inside])
-            rows.append((method.name, span, int(inside.sum()), float(chances[inside].mean()), happened))
+            label = "{:g} to {:g}".format(*_PROBABILITY_EDGES[index : index + 2])
+            happened = span.bootstrap.share(span.times_ms[frames[inside]], reached[inside])
+            rows.append((method.name, label, int(inside.sum()), float(chances[inside].mean()), happened))
     columns = [
         METHOD,
         Column("probability", "Probability"),
@@ -61,13 +62,13 @@ def reliability_table(stream: Stream, over_limit: Flags, methods: Sequence[Metho
     return Table("warning-reliability", "Reliability of the probability", columns, rows, note)
 
 
-def outcomes(stream: Stream, over_limit: Flags, from_ms: int, to_ms: int) -> tuple[Ints, Flags]:
+def outcomes(span: ScoredSpan, from_ms: int, to_ms: int) -> tuple[Ints, Flags]:
     """An even sample of frames, and whether a limit was reached in that span after each, ends included.
 
     A frame whose span was not all observed is left out, since its outcome may be unknown.
     """
-    times_ms, interval_ms = stream.times_ms, stream.site.interval_ms
-    frames = np.flatnonzero(stream.observed)[:: len(times_ms) // _MOST_FRAMES + 1]
+    times_ms, interval_ms = span.times_ms, span.site.interval_ms
+    frames = np.flatnonzero(span.observed)[:: len(times_ms) // _MOST_FRAMES + 1]
     nearest = -(-from_ms // interval_ms)
     furthest = max(to_ms // interval_ms, nearest)
 
@@ -76,8 +77,8 @@ def outcomes(stream: Stream, over_limit: Flags, from_ms: int, to_ms: int) -> tup
         first, last = (times_ms[frames] + steps * interval_ms for steps in (nearest, furthest))
         return flagged_ms.searchsorted(last, "right") - flagged_ms.searchsorted(first)
 
-    whole = count(stream.observed) > furthest - nearest
-    return frames[whole], count(over_limit)[whole] > 0
+    whole = count(span.observed) > furthest - nearest
+    return frames[whole], count(span.over_limit)[whole] > 0
 
 
 def auc(bootstrap: Bootstrap, times_ms: Ints, scores: Floats, reached: Flags) -> Estimate:

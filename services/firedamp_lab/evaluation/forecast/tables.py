@@ -1,11 +1,10 @@
-"""The forecast half, as tables and a sentence."""
+"""The comparison of forecasters, as tables and a sentence."""
 
-import math
 from collections.abc import Iterator
 
 from firedamp.schemas.forecasts import STEPS
 from firedamp_lab.evaluation.forecast.comparison import DEFAULT, GIVEN, ForecastComparison, ForecastRow
-from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
+from firedamp_lab.evaluation.tables import METHOD, Column, Table
 
 _SCORES = (
     Column("mse", "MSE", ".2e"),
@@ -22,7 +21,7 @@ def forecast_tables(comparison: ForecastComparison) -> Iterator[Table]:
     spans = {STEPS: ("forecasts", "One to ten minutes ahead"), 1: ("forecasts-one-minute", "One minute ahead")}
     for steps, (name, title) in spans.items():
         rows = [
-            (row.sensor, row.method, _ratio(row), *(getattr(row.scores, column.key) for column in _SCORES))
+            (row.sensor, row.method, row.ratio, *(getattr(row.scores, column.key) for column in _SCORES))
             for row in _best_first(comparison, steps)
         ]
         yield Table(name, title, columns, rows)
@@ -41,7 +40,3 @@ def forecast_sentences(comparison: ForecastComparison) -> Iterator[str]:
 
 def _best_first(comparison: ForecastComparison, steps: int) -> list[ForecastRow]:
     return sorted((it for it in comparison.rows if it.steps == steps), key=lambda it: (it.sensor, it.scores.mse))
-
-
-def _ratio(row: ForecastRow) -> Estimate:
-    return Estimate(math.nan if row.scores.ratio is None else row.scores.ratio, *(row.ratio_interval or ()))

@@ -53,7 +53,7 @@ def quotient(tops: Floats, bottoms: Floats) -> Floats:
 
 
 def estimate(figures: Floats) -> Estimate:
-    """From a figure for each row of `Bootstrap.weights`."""
+    """From a figure for the data as it is, followed by one for each draw."""
     drawn = figures[1:][np.isfinite(figures[1:])]
     bounds = np.quantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]).tolist() if len(drawn) else []
     return Estimate(float(figures[0]), *bounds)

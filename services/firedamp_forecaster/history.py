@@ -1,5 +1,6 @@
-"""One target's recorded minutes, for training and evaluation. They pass through the same code as live ones."""
+"""An export's minutes, for training and evaluation. They pass through the same code as live ones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +9,11 @@ import numpy as np
 from firedamp.errors import InputError
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.blocks import join
+from firedamp.schemas.frames import Frames
 from firedamp.site import Site
 from firedamp_forecaster.clues import Clues
 from firedamp_forecaster.learner import Knowledge, outcomes_after
-from firedamp_forecaster.minutes import MINUTES_AT_ONCE, Minutes
+from firedamp_forecaster.minutes import MINUTES_AT_ONCE, Aligner, Minutes, OpenMinute
 from firedamp_forecaster.predictors import Predictor
 from firedamp_forecaster.recent import Recent, reach
 from firedamp_forecaster.scores import Trial
@@ -20,22 +22,50 @@ LEAST_MINUTES = 360
 _LEAST_PRESENCE = 0.8
 
 
+class MinuteRecorder:
+    """Gathers the minutes of a whole export, for all of a site's sensors, as its blocks are read."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._aligner, self._open = Aligner(site, site.names), OpenMinute.empty(site.names)
+        nothing = np.empty((len(site.names), 0))
+        none = Minutes(
+            times_ms=np.empty(0, int), observed=nothing, level=nothing, latest=nothing, heard=np.empty(0, bool)
+        )
+        self._pieces = [none]
+
+    def add(self, frames: Frames) -> None:
+        self._pieces += self._aligner.add(self._open, frames)
+
+    def finish(self) -> Minutes:
+        return join([*self._pieces, *self._aligner.close(self._open, self.site)])
+
+
+def minutes_of(site: Site, blocks: Iterable[Frames]) -> Minutes:
+    recorder = MinuteRecorder(site)
+    for frames in blocks:
+        recorder.add(frames)
+    return recorder.finish()
+
+
 @dataclass(frozen=True)
-class Record:
+class History:
+    """One target's minutes, with those of the sensors around it."""
+
     target: str
     recent: Recent  # of every sensor
     times_ms: Ints
     observed: Floats
 
     @classmethod
-    def of(cls, site: Site, minutes: Minutes, target: str) -> "Record":
-        record = cls(target, Recent.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
-        if (usable := len(record.scorable)) < LEAST_MINUTES:
+    def of(cls, site: Site, minutes: Minutes, target: str) -> "History":
+        history = cls(target, Recent.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
+        if (usable := len(history.scorable)) < LEAST_MINUTES:
             raise InputError(
                 f"Too little data for a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
                 "Several days with production are better. Without a model, Firedamp uses its simple forecaster."
             )
-        return record
+        return history
 
     def __len__(self) -> int:
         return len(self.times_ms)
@@ -55,7 +85,7 @@ class Record:
 
     @cached_property
     def outcomes(self) -> Floats:
-        """NaN past the end, so that nothing fitted to a part of the record has seen what follows that part."""
+        """NaN past the end, so that nothing fitted to a part of the history has seen what follows that part."""
         return outcomes_after(self.observed)
 
     @cached_property
@@ -73,8 +103,8 @@ class Record:
         """The minute before which this share of the scorable ones lie."""
         return int(self.scorable[int(share * len(self.scorable))]) if share < 1 else len(self)
 
-    def between(self, start: int, end: int) -> "Record":
-        return Record(self.target, self.recent.between(start, end), self.times_ms[start:end], self.observed[start:end])
+    def between(self, start: int, end: int) -> "History":
+        return History(self.target, self.recent.between(start, end), self.times_ms[start:end], self.observed[start:end])
 
     def clues(self, predictor: Predictor) -> Clues:
         parts = (self.between(start, start + MINUTES_AT_ONCE) for start in range(0, len(self), MINUTES_AT_ONCE))

@@ -1,0 +1,70 @@
+"""Each method at other thresholds than its own: its curve, and what it costs to make it timely enough."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from firedamp.schemas.base import Flags, Floats
+from firedamp_lab.evaluation.tables import METHOD, Column, Table
+from firedamp_lab.evaluation.warning.methods import Method
+from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
+from firedamp_lab.evaluation.warning.standing import IN_ALERT, Standing, figure_columns
+
+WANTED_TIMELY = 0.9
+_CURVE_SHARES_ON = np.geomspace(0.001, 0.9, 30)
+_MOST_SAMPLED_SCORES = 200_000
+_THRESHOLD = Column("threshold", "Threshold", ".3g")
+
+Row = tuple[Any, ...]  # the method, its threshold and its figures
+
+
+class Sweep:
+    def __init__(self, span: ScoredSpan, method: Method, score: Floats) -> None:
+        self._span, self._name = span, method.name
+        sample = score[span.frames][:: len(span.times_ms) // _MOST_SAMPLED_SCORES + 1]
+        self._sample = sample[np.isfinite(sample)]
+        self._on_at: Callable[[float], Flags] = method.rule().at if method.rule else partial(np.greater_equal, score)
+
+    def curve(self) -> list[Row]:
+        if not len(self._sample):
+            return []
+        thresholds = np.quantile(self._sample, 1 - _CURVE_SHARES_ON, method="lower")
+        return [self._row(threshold) for threshold in np.unique(thresholds)[::-1].tolist()]
+
+    def timely_enough(self) -> list[Row]:
+        """At the highest threshold that gives WANTED_TIMELY, if any does."""
+        span, thresholds = self._span, np.unique(self._sample).tolist()
+
+        def too_high(threshold: float) -> bool:
+            timely = span.timely(self._on_at(threshold)[span.frames])[span.foreseeable]
+            return not len(timely) or bool(timely.mean() < WANTED_TIMELY)
+
+        low_enough = bisect_left(thresholds, True, key=too_high)
+        return [self._row(thresholds[low_enough - 1])] if low_enough else []
+
+    def _row(self, threshold: float) -> Row:
+        span = self._span
+        return self._name, threshold, *span.estimates(*span.figures(self._on_at(threshold)[span.frames]))
+
+
+def threshold_tables(standing: Standing) -> tuple[Table, Table]:
+    span, curves, matched = standing.span, [], []
+    for method in standing.methods:
+        if (score := method.load().score) is not None:
+            sweep = Sweep(span, method, score)
+            curves += sweep.curve()
+            matched += sweep.timely_enough()
+    columns = [METHOD, _THRESHOLD, *figure_columns(span)]
+    among = " among simulated events with a precursor" if span.causes else ""
+    note = (
+        "Each threshold is picked with hindsight, so this compares the methods’ scores and promises nothing. "
+        "A score that moves in steps can overshoot. A method that never gets there is left out."
+    )
+    matched.sort(key=lambda row: row[columns.index(IN_ALERT)].value)
+    return (
+        Table("warning-curves", "Curves", columns, curves),
+        Table("warning-at-equal-timeliness", f"The cost of {WANTED_TIMELY:.2f} timely{among}", columns, matched, note),
+    )
