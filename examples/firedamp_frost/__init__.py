@@ -1,0 +1,1 @@
+"""A folder like this one, put in services/, is a service."""
