@@ -7,7 +7,8 @@ import time
 
 import click
 
-from benchmarks.deployed import Client, bodies_of, cpu_report, deployed, seed_option, wait_for_stages, way_option
+from benchmarks.deployed import Client, bodies_of, cpu_report, deployed, wait_for_stages, way_option
+from benchmarks.measure import seed_option
 from firedamp.schemas.blocks import join
 from firedamp.store.readings import reading_summary
 from firedamp.store.risk import latest_risk

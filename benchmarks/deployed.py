@@ -31,7 +31,6 @@ PARTITIONS = 6
 SERVERS = {"java": "Kafka", "postgres": "TimescaleDB", "redis-server": "Redis"}
 
 way_option = click.option("--way", type=click.Choice(["run", "serve"]), default="serve", show_default=True)
-seed_option = click.option("--seed", default=1, show_default=True)
 
 
 class Deployed(NamedTuple):

@@ -17,12 +17,12 @@ from benchmarks.deployed import (
     bodies_of,
     cpu_report,
     deployed,
-    seed_option,
     site_texts,
     wait_for_stages,
     way_option,
 )
 from benchmarks.live_sites import live_sites
+from benchmarks.measure import seed_option
 from firedamp.clock import now_ms
 from firedamp.schemas.blocks import join, take
 from firedamp.store.progress import all_cursors

@@ -7,8 +7,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import click
+
 FIREDAMP = [sys.executable, "-m", "firedamp_cli"]
 SCRATCH = Path(__file__).parents[1] / "out" / "benchmarks"
+
+seed_option = click.option("--seed", default=1, envvar="BENCH_SEED", show_default=True)
 
 
 class Cost(NamedTuple):

@@ -13,11 +13,11 @@ from benchmarks.deployed import (
     cpu_report,
     deployed,
     memory_mib,
-    seed_option,
     site_texts,
     wait_for_stages,
 )
 from benchmarks.live_sites import live_sites
+from benchmarks.measure import seed_option
 from firedamp.schemas.blocks import take
 from firedamp_lab.simulator import simulate
 

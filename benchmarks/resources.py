@@ -1,15 +1,17 @@
 """Memory and CPU of each of the seven services, from which the requests and limits in k8s/ are set.
 
-python -m benchmarks.resources [--paper-model DIR]
+python -m benchmarks.resources [--model DIR]
 """
 
-import argparse
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
+
+from benchmarks.deployed import cpu_s, memory_mib
+from benchmarks.measure import seed_option
 from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.schemas.blocks import join, take
@@ -29,23 +31,13 @@ BUILD_UP = (
 )
 
 
-def cpu_s(process):
-    fields = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def memory_mib(process, key):
-    lines = Path(f"/proc/{process.popen.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(key)) / 1024
-
-
 def millicores(services, each_second):
-    before, started_s = {name: cpu_s(process) for name, process in services.items()}, time.monotonic()
+    before, started_s = {name: cpu_s(process.popen.pid) for name, process in services.items()}, time.monotonic()
     for second in range(LIVE_S):
         each_second(second)
         time.sleep(max(0, started_s + second + 1 - time.monotonic()))
     elapsed_s = time.monotonic() - started_s
-    return {name: 1000 * (cpu_s(process) - before[name]) / elapsed_s for name, process in services.items()}
+    return {name: 1000 * (cpu_s(process.popen.pid) - before[name]) / elapsed_s for name, process in services.items()}
 
 
 def measure(services, frames):
@@ -73,17 +65,16 @@ def measure(services, frames):
     print(f"{len(SITES)} sites of {len(frames.sensors)} sensors at 1 Hz, after {HISTORY_S // 3600} h of history each")
     print(f"{'service':20} {'idle, mCPU':>11} {'live, mCPU':>11} {'live, MiB':>10} {'peak, MiB':>10}")
     for name, process in services.items():
-        now, peak = memory_mib(process, "VmRSS"), memory_mib(process, "VmHWM")
+        now, peak = memory_mib(process.popen.pid), memory_mib(process.popen.pid, "VmHWM")
         print(f"{name:20} {idle[name]:11.0f} {live[name]:11.0f} {now:10.0f} {peak:10.0f}")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument(
-        "--paper-model", type=Path, help="of the simulated longwall; it makes the forecaster load torch"
-    )
-    model = (path := parser.parse_args().paper_model) and Model.load(path)
-    mine = simulate((HISTORY_S + LIVE_S + 1) / 86400, 1, (now_ms() // 1000 - HISTORY_S) * 1000, BUILD_UP)
+@click.command()
+@seed_option
+@click.option("--model", "model_path", type=Path, help="Of the simulated longwall. The paper's makes it load torch.")
+def main(seed, model_path):
+    model = model_path and Model.load(model_path)
+    mine = simulate((HISTORY_S + LIVE_S + 1) / 86400, seed, (now_ms() // 1000 - HISTORY_S) * 1000, BUILD_UP)
     with (
         TemporaryDirectory() as folder,
         new_deployment(shared_env(), partitions=6) as env,
@@ -92,3 +83,7 @@ if __name__ == "__main__":
         for site in SITES:
             services.publish(mine.site_text.replace(f"site: {mine.site.site}", f"site: {site}"), model)
         measure(services, join(list(mine.blocks())))
+
+
+if __name__ == "__main__":
+    main()

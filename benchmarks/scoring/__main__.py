@@ -21,8 +21,8 @@ import msgspec
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
-from benchmarks.deployed import cpu_s, seed_option, servers_cpu_s, site_texts
-from benchmarks.measure import FIREDAMP, SCRATCH
+from benchmarks.deployed import cpu_s, servers_cpu_s, site_texts
+from benchmarks.measure import FIREDAMP, SCRATCH, seed_option
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.blocks import join, take
