@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from firedamp.schemas.base import Flags
+from firedamp.schemas.base import Flags, Ints
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.limits import LimitTable
@@ -19,6 +19,10 @@ def passing(frames: Frames, limits: LimitTable) -> Flags:
     return cells
 
 
+def is_increasing(times_ms: Ints) -> bool:
+    return len(times_ms) < 2 or bool((times_ms[1:] > times_ms[:-1]).all())
+
+
 def merge(parts: Sequence[Frames], limits: LimitTable) -> Frames:
     """One frame for each time, in order.
 
@@ -26,13 +30,14 @@ def merge(parts: Sequence[Frames], limits: LimitTable) -> Frames:
     """
     frames = join(parts)
     times_ms = frames.times_ms
-    if len(times_ms) < 2 or (times_ms[1:] > times_ms[:-1]).all():
+    if is_increasing(times_ms):
         return frames
     in_order = np.sort(times_ms)
     last_of_time = np.append(in_order[1:] > in_order[:-1], True)
     danger = np.full(frames.values.shape, -np.inf)
     np.fmax.at(danger, limits.rows, frames.values[limits.rows] * limits.sign - limits.warning)
     keys = danger, -frames.quality, passing(frames, limits), np.broadcast_to(times_ms, frames.values.shape)
+    # The last key sorts first, so each time's winner comes last among its rivals.
     winners = np.lexsort(keys)[:, last_of_time]
     return replace(
         frames,

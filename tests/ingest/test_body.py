@@ -13,7 +13,7 @@ from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
 from firedamp_ingest.intake.body import read_body
-from tests.support.intake import Feed, cells, frame, full, ms
+from tests.support.intake import Feed, cells, frame, full, judged, ms
 from tests.support.mines import small_site
 
 SITE = small_site()
@@ -22,7 +22,7 @@ WARSAW = small_site(timezone="Europe/Warsaw")
 
 def read(*frames, site=SITE, at_ms=ms(0)):  # noqa: B008
     pieces, receipt = read_body(json.dumps({"frames": frames}).encode(), site, at_ms)
-    return pieces and join(pieces), receipt
+    return judged(site, pieces), receipt
 
 
 def utc_ms(text):
@@ -51,6 +51,8 @@ def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
         (1.2999999, 1.2999999, Quality.GOOD),
         (-2, -2, Quality.OUT_OF_RANGE),
         (float("inf"), np.nan, Quality.UNREADABLE),
+        (-1e300, np.nan, Quality.UNREADABLE),
+        (None, np.nan, Quality.MISSING),
         ({"value": 1.3, "quality": "uncertain"}, 1.3, Quality.UNCERTAIN),
         ({"value": 1.3, "quality": "odd"}, 1.3, Quality.UNCERTAIN),
         ({"value": 0.3, "quality": "Bad"}, 0.3, Quality.BAD),
@@ -127,7 +129,7 @@ def test_no_neighbour_costs_a_good_frame(neighbours, backfill):
     body = json.dumps({"frames": [*neighbours, full(7, FACE=1.6)], "backfill": backfill}).encode()
     pieces, receipt = read_body(body, WARSAW, ms(7))
     assert receipt.frames_accepted + receipt.frames_rejected == len(neighbours) + 1
-    assert cells(join(pieces), "FACE")[7] == 1.6
+    assert cells(judged(WARSAW, pieces), "FACE")[7] == 1.6
     feed = Feed(WARSAW)
     for piece in pieces * 2:
         encode(feed.step(decode(encode(piece), Received)))

@@ -11,7 +11,6 @@ from structlog.testing import capture_logs
 
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
-from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Quality
@@ -23,7 +22,7 @@ from firedamp_ingest import replay
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.sources import http
 from tests.support.contract import assert_same
-from tests.support.intake import cells, frame, full, ms
+from tests.support.intake import cells, frame, full, judged, ms
 from tests.support.live import TOKEN, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
 from tests.support.results import standing_limits
@@ -194,7 +193,7 @@ def test_replay_carries_every_value_and_quality():
     rough = rough_frames(SITE, 1)
     reported = np.random.default_rng(0).choice([0, 0, Quality.UNCERTAIN, Quality.BAD], rough.values.shape)
     frames = judge(SITE, rough.times_ms, rough.values, reported)
-    got = join(read_body(encode(replay.as_readings(frames)), SITE, now_ms())[0])
+    got = judged(SITE, read_body(encode(replay.as_readings(frames)), SITE, now_ms())[0])
     assert_same([got.times_ms, got.values, got.quality], [frames.times_ms, frames.values, frames.quality])
 
 

@@ -7,8 +7,12 @@ import numpy as np
 
 from firedamp.runtime.checkpoint import dump_state, load_state
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.blocks import join
+from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import Tick
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.schemas.ingest import Received
+from firedamp.series.quality import judge
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.stage import Ingest
 from tests.support.mines import RESTING, START_MS
@@ -32,6 +36,12 @@ def cells(frames, sensor):
     row = frames.sensors.index(sensor)
     there = frames.quality[row] != Quality.MISSING
     return dict(zip(((frames.times_ms[there] - START_MS) / 1000).tolist(), frames.values[row, there], strict=True))
+
+
+def judged(site, pieces):
+    """What the stage makes of a source's messages, once they have been on the topic."""
+    whole = join([decode(encode(piece), Received) for piece in pieces])
+    return judge(site, whole.times_ms, whole.values, whole.quality)
 
 
 def ordered(said):

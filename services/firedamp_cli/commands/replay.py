@@ -22,12 +22,18 @@ from firedamp_ingest.replay import Sender, as_readings, paced, shift_to_now_ms
     "--speed",
     type=float,
     default=math.inf,
-    show_default="as fast as possible",
-    help="Seconds of readings to send each second; 1 is real time.",
+    show_default=False,
+    help="Seconds of readings to send each second; 1 is real time. Without it, as fast as possible.",
 )
 @click.option("--to-now", is_flag=True, help="Shift the times so that the last frame is sent at its own time.")
 @click.option("--backfill", is_flag=True, help="Send it as history, which sounds nothing.")
-@click.option("--url", envvar="FIREDAMP_URL", show_envvar=True, default="http://127.0.0.1:8000", help="Of ingest.")
+@click.option(
+    "--url",
+    envvar="FIREDAMP_URL",
+    show_envvar=True,
+    default="http://127.0.0.1:8000",
+    help="The address of 'firedamp run', or of the ingest service.",
+)
 @click.option(
     "--token",
     envvar=["FIREDAMP_TOKEN", "FIREDAMP_ADMIN_TOKEN"],

@@ -7,9 +7,9 @@ import numpy as np
 from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.ingest import Received
 from firedamp.series.limits import LimitTable
-from firedamp.series.quality import judge
+from firedamp.series.quality import LARGEST, judge
 from firedamp.site import Site
-from firedamp_ingest.cells import merge
+from firedamp_ingest.cells import is_increasing, merge
 
 MAX_PIECE_CELLS = 20_000  # keeps a message under Kafka's default limit of 1 MB
 
@@ -25,34 +25,33 @@ def as_number(value: Any) -> float | None:
 def pieces(
     site: Site, times_ms: Ints, values: Floats, quality: Codes, received_ms: int, backfill: bool = False
 ) -> list[Received]:
-    """Messages for the ingest stage, from arrays with a row for each of the site's sensors.
+    """Messages for the ingest stage, from arrays with a row for each of the site's sensors and a column for each time.
 
-    They are put in order before they are cut, or one piece could make the next one late.
+    A value is NaN where there is none, and `quality` is the source's own word. The stage judges them.
     """
-    frames = judge(site, times_ms, _as_written(values), quality)
-    if len(frames) > 1:  # a table of limits costs more than all else here
-        frames = merge([frames], LimitTable.of_all(site))
+    values = values.clip(-LARGEST, LARGEST)  # JSON has no infinity, and LARGEST is a fault value too
+    _undo_widening(values)
+    if not is_increasing(times_ms):  # or one piece could make the next one late
+        frames = merge([judge(site, times_ms, values, quality)], LimitTable.of_all(site))
+        times_ms, values, quality = frames.times_ms, frames.values, frames.quality
     size = MAX_PIECE_CELLS // len(site.names)
     return [
         Received(
-            times_ms=frames.times_ms[start : start + size],
+            times_ms=times_ms[start : start + size],
             sensors=site.names,
-            values=frames.values[:, start : start + size],
-            quality=frames.quality[:, start : start + size],
+            values=values[:, start : start + size],
+            quality=quality[:, start : start + size],
             received_ms=received_ms,
             backfill=backfill,
         )
-        for start in range(0, len(frames), size)
+        for start in range(0, len(times_ms), size)
     ]
 
 
-def _as_written(values: Floats) -> Floats:
+def _undo_widening(values: Floats) -> None:
     """Controllers keep 1.3 as a float32, which is 1.29999995 as a double and would not reach a limit of 1.3."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        narrow = values.astype(np.float32)
-        widened = (narrow == values) & (values.round(6) != values)
+    narrow = values.astype(np.float32)
+    widened = (narrow == values) & (values.round(6) != values)
     if widened.any():
         distinct, places = np.unique(narrow[widened], return_inverse=True)
-        values = values.copy()
         values[widened] = distinct.astype(str).astype(float)[places]
-    return values
