@@ -43,7 +43,8 @@ class Stretch:
         versions = _versions(connection, name, start_ms, end_ms)
         sensors = {sensor: meter for version in versions for sensor, meter in version.site.sensors.items()}
         # Not `model_copy`, which would keep what the last version has cached about its own sensors.
-        keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields} | {"sensors": sensors}
+        keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields}
+        keys["sensors"] = sensors
         register = exceedances_between(connection, name, start_ms, end_ms)
         unobserved = [gap for version in versions for gap in unobserved_between(connection, *version)]
         return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved)
