@@ -1,6 +1,8 @@
 """The cluster backend within this process, on real servers."""
 
+import asyncio
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,12 +11,14 @@ from click.testing import CliRunner
 from firedamp.errors import InputError
 from firedamp.outages import Unavailable
 from firedamp.runtime.cluster.backend import ClusterBackend
+from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.topics import TOPICS
 from firedamp.store.setups import publish_site
 from firedamp_cli.main import main
+from tests.drill.proxy import Proxy
 from tests.runtime.tally import counts, frames, on_readings, tally_service
 from tests.support.live import body_of, eventually, free_port, live
 from tests.support.mines import SMALL_SITE, frames_of, small_site
@@ -39,7 +43,7 @@ def test_migrate_creates_each_topic_once_as_it_is_declared(cluster_env):
 
 
 def test_a_watcher_gets_the_latest_values_and_then_what_follows(cluster_env, tmp_path):
-    with live(backend(cluster_env, tmp_path), tally_service(None)) as client:
+    with live(backend(cluster_env, tmp_path), tally_service()) as client:
         everywhere = client.watch()
         eventually(lambda: client.portal.call(client.backend._fanout._redis.pubsub_numpat))
         client.portal.call(client.backend.post, on_readings(frames(1, 2, backfill=True), frames(3, 3)))
@@ -115,3 +119,24 @@ def test_while_kafka_is_down_http_says_to_retry_and_the_process_is_alive_but_not
         refused = client.post("/v1/sites/small/readings", json=body_of(frames_of(small_site(), RETURN=[1.6])))
         assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
         assert (client.get("/healthz").status_code, client.get("/readyz").status_code) == (200, 503)
+
+
+def test_a_consumer_that_stops_while_it_waits_to_retry_closes_its_connections_quietly(cluster_env, caplog):
+    async def stop_after_a_cut(proxy):
+        kafka = Kafka(cluster_settings(cluster_env | {"FIREDAMP_KAFKA_SERVERS": f"127.0.0.1:{proxy.port}"}))
+        consumer = Consumer(kafka, "group", "readings")
+        await consumer.start()
+        while not consumer.member.joined:
+            await consumer.fetch()
+        await consumer.fetch()
+        client = consumer.member._thread._consumer
+        client._fetcher._retry_backoff = 60  # or the wait lasts a tenth of a second
+        proxy.cut()
+        await asyncio.sleep(0.5)
+        proxy.mend()
+        await consumer.close()
+        return client._client._sync_task
+
+    with closing(Proxy(int(cluster_env["FIREDAMP_KAFKA_SERVERS"].rpartition(":")[2]))) as proxy:
+        assert asyncio.run(stop_after_a_cut(proxy)) is None
+    assert not [entry for entry in caplog.records if entry.exc_info and not entry.name.startswith("aiokafka")]

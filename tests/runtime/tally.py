@@ -43,8 +43,8 @@ class Tally(Stage[Count]):
         return [Unobserved(sensor=f"{len(previous.site.names)} to {len(self.site.names)}", start_ms=0, end_ms=0)]
 
 
-def tally_service(record):
-    return Service("tally", Tally, recorders=(record,))
+def tally_service(*recorders):
+    return Service("tally", Tally, recorders=recorders)
 
 
 def counts(envelopes):

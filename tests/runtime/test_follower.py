@@ -164,5 +164,5 @@ def test_only_a_stage_that_reads_a_models_weights_is_given_them(bench, wanted):
     model = Model.assemble(small_site(), {"small.json": b"{}", "large.safetensors": b"0"}, "2020", "2021", 0)
     with bench.backend.engine.begin() as connection:
         change_model(connection, "small", "promote", add_model(connection, "small", model), "test", "")
-    bench.turn(Follower(replace(tally_service(lambda *_: None), stage=Looking), bench.backend), frames(1, 1))
+    bench.turn(Follower(replace(tally_service(), stage=Looking), bench.backend), frames(1, 1))
     assert ("small.json" in given, "large.safetensors" in given) == (True, wanted)
