@@ -1,7 +1,6 @@
 PYTHON ?= python3
 # What `make setup` installs beside the base. The forecast comparison also needs `compare`.
 EXTRAS ?= cluster,torch,dev
-BENCH ?= analyze read_export report forecast kan_head evaluate ingest api store scoring backfill latency memory queries
 BIN := .venv/bin
 # Without cached bytecode, every process that the tests start compiles its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,7 +19,7 @@ stack: setup
 	infra/stack.sh $(SITES)
 
 bench: setup
-	for name in $(BENCH); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit; done
+	BENCH_SEED=$(SEED) $(BIN)/python -m benchmarks $(BENCH)
 
 check-deploy: setup
 	CI=true $(BIN)/pytest tests/deploy -o python_files='test_*.py check_*.py'
