@@ -5,6 +5,7 @@ import numpy as np
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.networks import Edge
 from firedamp.series.anomaly import Anomaly
+from firedamp.series.arrays import mean_per_group
 from firedamp.site import Site
 from firedamp_dependency_analyzer.correlation import strongest_lags
 
@@ -41,16 +42,14 @@ class EdgeFinder:
             # Where physics gives no direction only a lag can, and then the stronger of the two directions stands.
             acts_on = self._acts_on[np.ix_(rows, rows)]
             kept &= acts_on | (~acts_on.T & (lags > 0) & (rho.round(9) > rho.T.round(9)))
+        names = [self._site.names[row] for row in rows]
+        (sources, targets), rho, lags = kept.nonzero(), rho[kept], lags[kept]
+        weights = rho * np.exp(-self._penalty * lags)
         return tuple(
-            Edge(
-                source=self._site.names[rows[source]],
-                target=self._site.names[rows[target]],
-                rho=float(rho[source, target]),
-                lag=int(lags[source, target]) * self._frames_per_step,
-                lag_s=float(lags[source, target] * self._step_s),
-                weight=float(rho[source, target] * np.exp(-self._penalty * lags[source, target])),
+            Edge(names[source], names[target], its_rho, lag * self._frames_per_step, lag * self._step_s, weight)
+            for source, target, its_rho, lag, weight in zip(
+                *(it.tolist() for it in (sources, targets, rho, lags, weights)), strict=True
             )
-            for source, target in np.argwhere(kept)
         )
 
     def _between_scores(self, deviations: Floats) -> tuple[Ints, Floats, Ints]:
@@ -75,10 +74,7 @@ class EdgeFinder:
     def _per_step(self, series: Floats) -> Floats:
         if self._frames_per_step == 1 or not series.size:
             return series
-        firsts, known = np.arange(0, series.shape[1], self._frames_per_step), ~np.isnan(series)
-        counts = np.add.reduceat(known, firsts, axis=1, dtype=float)
-        means: Floats = np.add.reduceat(np.where(known, series, 0), firsts, axis=1) / np.where(counts, counts, np.nan)
-        return means
+        return mean_per_group(series, np.arange(0, series.shape[1], self._frames_per_step))
 
 
 def _span(series: Floats) -> Floats:

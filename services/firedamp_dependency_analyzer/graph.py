@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterator, Sequence
 
-import networkx as nx
+import rustworkx as rx
 
 from firedamp.schemas.networks import Edge, Node, Path
 
@@ -13,32 +13,29 @@ _MAX_PATHS_TRIED = 200_000  # far above what 28 fully connected sensors need
 
 class Graph:
     def __init__(self, edges: Sequence[Edge]) -> None:
-        self._graph: nx.DiGraph[str] = nx.DiGraph()
-        self._graph.add_edges_from((it.source, it.target, {"weight": it.weight, "lag_s": it.lag_s}) for it in edges)
+        self._edges = edges
+        self._into: dict[str, list[Edge]] = {name: [] for edge in edges for name in (edge.source, edge.target)}
+        self._out_strength = dict.fromkeys(self._into, 0.0)
+        for edge in edges:
+            self._into[edge.target].append(edge)
+            self._out_strength[edge.source] += edge.weight
 
     def nodes(self) -> tuple[Node, ...]:
-        outgoing, incoming = self._graph.out_degree(weight="weight"), self._graph.in_degree(weight="weight")
-        nodes = [
-            Node(
-                sensor=name,
-                out_strength=float(outgoing[name]),
-                in_strength=float(incoming[name]),
-                betweenness=between,
-                importance=_OUT_SHARE * outgoing[name] + _IN_SHARE * incoming[name] + _BETWEENNESS_SHARE * between,
-            )
-            for name, between in nx.betweenness_centrality(self._graph).items()
-        ]
+        numbers, graph = {name: number for number, name in enumerate(self._into)}, rx.PyDiGraph[None, None]()
+        graph.extend_from_edge_list([(numbers[edge.source], numbers[edge.target]) for edge in self._edges])
+        # In parallel the order of sums, and so the last digits, would differ from run to run.
+        betweenness = rx.digraph_betweenness_centrality(graph, parallel_threshold=len(numbers) + 1)
+        nodes = []
+        for name, number in numbers.items():
+            outgoing, incoming = self._out_strength[name], sum((edge.weight for edge in self._into[name]), 0.0)
+            importance = _OUT_SHARE * outgoing + _IN_SHARE * incoming + _BETWEENNESS_SHARE * betweenness[number]
+            nodes.append(Node(name, outgoing, incoming, betweenness[number], importance))
         return tuple(sorted(nodes, key=lambda node: (-round(node.importance, 9), node.sensor)))
 
     def paths(self, targets: Sequence[str], max_sensors: int, outside: Collection[str]) -> tuple[Path, ...]:
         """The best of each length, since the best of all is always one edge, and the best that starts in `outside`."""
-        targets = [target for target in targets if target in self._graph]
-        wants_outside = any(
-            name in outside
-            for target in targets
-            for name in nx.single_target_shortest_path(self._graph, target, cutoff=max_sensors - 1)
-            if name != target
-        )
+        targets = [target for target in targets if target in self._into]
+        wants_outside = any(name in outside for it in targets for name in self._leading_to(it, max_sensors - 1))
         lengths_wanted, found = set(range(2, max_sensors + 1)), []
         for sensors, score, lag_s in self._best_first(targets, max_sensors):
             if len(sensors) in lengths_wanted:
@@ -51,6 +48,13 @@ class Graph:
                 break
         return tuple(found)
 
+    def _leading_to(self, target: str, max_edges: int) -> set[str]:
+        reached = nearest = {target}
+        for _ in range(max_edges):
+            nearest = {edge.source for name in nearest for edge in self._into[name]} - reached
+            reached = reached | nearest
+        return reached - {target}
+
     def _best_first(self, targets: Sequence[str], max_sensors: int) -> Iterator[tuple[tuple[str, ...], float, float]]:
         """Simple paths by falling score. No weight is above 1, so growing a path backwards never improves it."""
         queue: list[tuple[float, tuple[str, ...], float]] = [(-1.0, (target,), 0.0) for target in sorted(targets)]
@@ -61,7 +65,7 @@ class Graph:
             if len(sensors) > 1:
                 yield sensors, -negated_score, lag_s
             if len(sensors) < max_sensors:
-                for source, edge in self._graph.pred[sensors[0]].items():
-                    if source not in sensors:
-                        longer = (negated_score * edge["weight"], (source, *sensors), lag_s + edge["lag_s"])
+                for edge in self._into[sensors[0]]:
+                    if edge.source not in sensors:
+                        longer = (negated_score * edge.weight, (edge.source, *sensors), lag_s + edge.lag_s)
                         heapq.heappush(queue, longer)

@@ -1,5 +1,7 @@
 """All that is said of one event, from its window."""
 
+from itertools import compress
+
 import numpy as np
 
 from firedamp.schemas.base import Floats
@@ -7,6 +9,7 @@ from firedamp.schemas.detections import Event
 from firedamp.schemas.networks import BuildUp, Network
 from firedamp.schemas.risk import Contribution
 from firedamp.series.anomaly import Anomaly
+from firedamp.series.arrays import mean_per_group
 from firedamp.site import Site
 from firedamp_dependency_analyzer.edges import EdgeFinder
 from firedamp_dependency_analyzer.graph import Graph
@@ -55,15 +58,18 @@ class NetworkBuilder:
 
     def _contributors(self, event: Event, window: Window, scores: Floats) -> tuple[Contribution, ...]:
         lead_up = window.between(event.start_ms - max(_LEAD_UP_MS, self._site.interval_ms), event.start_ms)
-        return self._anomaly.contributors(_mean(scores[:, lead_up]), _mean(window.values[:, lead_up]), window.centre)
+        if lead_up.start == lead_up.stop:
+            return ()
+        mean_score, mean_value = (mean_per_group(it[:, lead_up], np.array([0]))[:, 0] for it in (scores, window.values))
+        return self._anomaly.contributors(mean_score, mean_value, window.centre)
 
     def _active(self, scores: Floats) -> tuple[tuple[str, ...], ...]:
-        scored = scores[:, ~np.isnan(scores).all(axis=0)]
-        if not scored.size:
+        scored = np.flatnonzero(~np.isnan(scores).all(axis=0))
+        if not len(scored):
             return ()
-        moments = scored[:, np.linspace(0, scored.shape[1] - 1, _MOMENTS).round().astype(int)]
+        moments = scores[:, scored[np.linspace(0, len(scored) - 1, _MOMENTS).round().astype(int)]]
         abnormal = (moments >= self._site.risk.abnormal_score).T
-        return tuple(tuple(self._site.names[row] for row in np.flatnonzero(moment)) for moment in abnormal)
+        return tuple(tuple(compress(self._site.names, moment)) for moment in abnormal.tolist())
 
     def _build_up(self, window: Window, risk: Floats, sensors: list[str]) -> BuildUp:
         rows = [self._site.rows[name] for name in sensors[:_CHART_SENSORS]]
@@ -80,9 +86,3 @@ class NetworkBuilder:
 def _coverage(window: Window, start_ms: float, end_ms: float) -> float:
     observed = ~np.isnan(window.values[:, window.between(start_ms, end_ms)]).all(axis=0)
     return float(observed.mean()) if observed.size else 0.0
-
-
-def _mean(series: Floats) -> Floats:
-    counts = np.count_nonzero(~np.isnan(series), axis=1)
-    means: Floats = np.nansum(series, axis=1) / np.where(counts, counts, np.nan)
-    return means

@@ -1,5 +1,7 @@
 """The dependency analyzer. It remembers just enough readings to cover the window of the next event."""
 
+from bisect import bisect_left
+
 import msgspec
 import numpy as np
 
@@ -16,6 +18,8 @@ from firedamp.series.spans import Spans
 from firedamp.series.unchanged import Unchanged
 from firedamp_dependency_analyzer.network import NetworkBuilder
 from firedamp_dependency_analyzer.window import cut_window, window_span_ms
+
+_FRAMES_JOINED = 64  # live frames are joined into stretches, but not so long that each new one copies the whole history
 
 
 class AnalyzerState(msgspec.Struct):
@@ -66,7 +70,8 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
 
     def _remember(self, state: AnalyzerState, frames: Frames | None, events: list[tuple[int, Event]]) -> None:
         _, stretches = self._scoring.follow(state.scoring, frames)
-        if stretches and state.history and state.history[-1].shares_baseline(stretches[0]):
+        last = state.history[-1] if state.history else None
+        if stretches and last and len(last.times_ms) < _FRAMES_JOINED and last.shares_baseline(stretches[0]):
             stretches[0] = state.history.pop().extended(stretches[0])
         state.history += stretches
         for _, event in events:
@@ -88,8 +93,7 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         starts_ms = [now_ms, *(event.start_ms for event in state.waiting)]
         if (ongoing := state.events.current) and ongoing.start_ms != state.taken_start_ms:
             starts_ms.append(ongoing.start_ms)
-        from_ms = min(starts_ms) - self.site.network.before_s * 1000
-        state.history = [stretch for stretch in state.history if stretch.times_ms[-1] >= from_ms]
+        from_ms = min(starts_ms) - round(self.site.network.before_s * 1000)
+        del state.history[: bisect_left(state.history, from_ms, key=lambda stretch: stretch.times_ms[-1])]
         if state.history:
-            first = state.history[0]
-            state.history[0] = first.cut(slice(first.times_ms.searchsorted(int(from_ms)), None))
+            state.history[0] = state.history[0].between(from_ms, now_ms)

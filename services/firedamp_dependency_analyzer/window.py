@@ -33,12 +33,8 @@ def window_span_ms(site: Site, event: Event) -> tuple[int, int]:
 
 def cut_window(site: Site, anomaly: Anomaly, history: list[Stretch], event: Event) -> Window:
     start_ms, end_ms = window_span_ms(site, event)
-    parts = [
-        part
-        for stretch in history
-        if stretch.times_ms[-1] >= start_ms and stretch.times_ms[0] <= end_ms
-        if len((part := stretch.cut(slice(*stretch.times_ms.searchsorted([start_ms, end_ms + 1])))).times_ms)
-    ]
+    overlapping = (it for it in history if it.times_ms[-1] >= start_ms and it.times_ms[0] <= end_ms)
+    parts = [part for stretch in overlapping if len((part := stretch.between(start_ms, end_ms)).times_ms)]
     phase_ms = (parts[0].times_ms[0] - start_ms) % site.interval_ms if parts else 0
     times_ms = np.arange(start_ms + phase_ms, end_ms + 1, site.interval_ms)
     values, deviations = np.full((2, len(site.names), len(times_ms)), np.nan)

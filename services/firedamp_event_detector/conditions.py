@@ -8,8 +8,9 @@ import numpy as np
 from firedamp.schemas.base import Flags, Severity
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.series.arrays import any_column, previous
 from firedamp.series.latch import Latch
-from firedamp.series.limits import LimitTable, limit_key
+from firedamp.series.limits import AlarmRule, LimitTable, limit_key
 from firedamp.site import Limit, Site
 
 _SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "alarm")
@@ -30,21 +31,18 @@ class ConditionsState(msgspec.Struct):
 
 
 class Conditions:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._table = LimitTable.of_all(site)
-        self._off_delay_ms = round(site.detection.off_delay_s * 1000)
+    def __init__(self, site: Site, table: LimitTable) -> None:
+        self._table = table
+        self._rules = [AlarmRule(site, name, limit.warning) for name, limit in table.limits]
 
     def follow(
-        self, state: ConditionsState, frames: Frames, sent: Frames, live: bool
+        self, state: ConditionsState, frames: Frames, sent: Frames, past: Flags
     ) -> Iterator[tuple[int, LimitState]]:
-        """`frames` is `sent` with the unchanged values filled in. Only live readings raise a condition."""
-        alarming = self._table.alarming(frames) & live
-        reached = np.logical_or.reduce(alarming, axis=1)
-        for index, key in enumerate(self._table.keys):
-            if reached[index] or key in state.standing:
+        """`frames` is `sent` with the unchanged values filled in. Only readings marked `past` can raise a condition."""
+        for index, (key, reached) in enumerate(zip(self._table.keys, any_column(past).tolist(), strict=True)):
+            if reached or key in state.standing:
                 condition = state.standing.setdefault(key, Condition())
-                yield from self._follow_one(condition, index, frames, sent, alarming[index])
+                yield from self._follow_one(condition, index, frames, sent, past[index])
                 if not condition.rank:
                     del state.standing[key]
 
@@ -65,34 +63,33 @@ class Conditions:
                 at_ms = int(frames.times_ms[worst]) if stray.reason == "held" else stray.received_ms
                 yield _limit_state(name, limit, at_ms, condition.rank, float(levels[worst] * limit.sign))
 
-    def adopt(self, state: ConditionsState, previous: Site, last_ms: int | None) -> Iterator[LimitState]:
+    def adopt(self, state: ConditionsState, before: Site, last_ms: int | None) -> Iterator[LimitState]:
         """A condition ends with its limit. Under a changed limit it stands until readings clear it."""
-        for name, limit in LimitTable.of_all(previous).limits:
+        for name, limit in LimitTable.of_all(before).limits:
             key = limit_key(name, limit)
             if key not in self._table.keys and key in state.standing:
                 del state.standing[key]
                 yield _limit_state(name, limit, last_ms or 0, 0, None)
 
     def _follow_one(
-        self, condition: Condition, index: int, frames: Frames, sent: Frames, alarming: Flags
+        self, condition: Condition, index: int, frames: Frames, sent: Frames, past: Flags
     ) -> Iterator[tuple[int, LimitState]]:
         name, limit = self._table.limits[index]
         row, rank_before = self._table.rows[index], condition.rank
         present = frames.quality[row] != Quality.MISSING.value
-        times_ms, values = frames.times_ms[present], frames.values[row][present]
-        levels, good = values * limit.sign, frames.quality[row][present] == Quality.GOOD.value
+        times_ms, values, quality = frames.times_ms[present], frames.values[row][present], frames.quality[row][present]
+        may_raise = past[present] & (quality != Quality.CALIBRATION.value)
+        may_clear = quality == Quality.GOOD.value
         if condition.awaits_reading:
             read_again = np.logical_or.accumulate(sent.quality[row] != Quality.MISSING.value)
-            good, condition.awaits_reading = good & read_again[present], not read_again[-1]
+            may_clear &= read_again[present]
+            condition.awaits_reading = not read_again[-1]
 
-        def latched(latch: Latch, threshold: float) -> Flags:
-            rise = alarming[present] & (levels >= threshold)
-            calm = good & (levels < threshold - self._site.sensors[name].clearing_margin(limit.warning))
-            return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._site.silent_after_ms(name))
-
-        warned = latched(condition.warning, self._table.warning[index, 0])
-        ranks = np.maximum(np.int8(2) * latched(condition.alarm, self._table.alarm[index, 0]), warned)
-        for change in np.flatnonzero(np.diff(ranks, prepend=np.int8(rank_before))):
+        rule, levels = self._rules[index], values * limit.sign
+        warned = rule.follow(condition.warning, times_ms, levels, self._table.warning[index, 0], may_raise, may_clear)
+        alarmed = rule.follow(condition.alarm, times_ms, levels, self._table.alarm[index, 0], may_raise, may_clear)
+        ranks = np.maximum(np.int8(2) * alarmed, warned)
+        for change in np.flatnonzero(ranks != previous(ranks, rank_before)):
             at_ms = int(times_ms[change])
             yield at_ms, _limit_state(name, limit, at_ms, int(ranks[change]), float(values[change]))
 

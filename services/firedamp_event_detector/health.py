@@ -9,7 +9,7 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS, Floats, Ints
 from firedamp.schemas.detections import SensorHealth, Unobserved
 from firedamp.schemas.frames import Frames, Quality
-from firedamp.series.arrays import last_true, latest_index, realign
+from firedamp.series.arrays import last_true, latest_ms, previous, realign
 from firedamp.series.latch import Latch
 from firedamp.site import Site
 
@@ -45,28 +45,25 @@ class Health:
         return HealthState(never_ms, never_ms.copy(), np.full(len(never_ms), np.nan), {})
 
     def follow(self, state: HealthState, frames: Frames) -> Iterator[tuple[int, SensorHealth | Unobserved]]:
-        times_ms, usable = frames.times_ms, frames.usable
+        times_ms, usable, heard = frames.times_ms, frames.usable, frames.quality != Quality.MISSING.value
         if state.last_ms is None:
             state.last_ms = state.resumed_ms = int(times_ms[0]) - self._site.interval_ms
             state.seen_ms[:] = state.last_ms
-        steps_ms = np.diff(times_ms, prepend=state.last_ms)
-        resumed_ms = np.append(times_ms, state.resumed_ms)[latest_index(steps_ms > self._site.source_silent_after_ms)]
+        steps_ms = times_ms - previous(times_ms, state.last_ms)
+        resumed_ms = latest_ms(times_ms, steps_ms > self._site.source_silent_after_ms, state.resumed_ms)
 
         # Nearly always a sensor is plainly well, and only these few steps are run for it.
         longest_wait_ms = np.where(
             usable.all(axis=1), np.maximum(times_ms[0] - state.seen_ms, steps_ms.max()), times_ms[-1] - state.seen_ms
         )
-        doubtful = (longest_wait_ms > self._silent_ms) | (~usable & (frames.quality != Quality.MISSING.value)).any(
-            axis=1
-        )
-        doubtful[[self._site.rows[name] for name in state.troubles]] = True
-        for row in np.flatnonzero(doubtful).tolist():
+        doubtful = (longest_wait_ms > self._silent_ms) | (heard != usable).any(axis=1)
+        for row in sorted({*doubtful.nonzero()[0].tolist(), *(self._site.rows[name] for name in state.troubles)}):
             yield from self._changes(state, row, frames, resumed_ms)
             yield from self._gaps(state, row, times_ms[usable[row]])
 
         rows, last = last_true(usable)
         state.seen_ms[rows], state.values[rows] = times_ms[last], frames.values[rows, last]
-        rows, last = last_true(frames.quality != Quality.MISSING.value)
+        rows, last = last_true(heard)
         state.heard_ms[rows] = times_ms[last]
         state.last_ms, state.resumed_ms = int(times_ms[-1]), int(resumed_ms[-1])
 
@@ -76,16 +73,14 @@ class Health:
         for row in np.flatnonzero((state.last_ms - state.seen_ms > self._silent_ms) | np.isnan(state.values)).tolist():
             yield state.last_ms, self._unobserved(row, state.seen_ms[row], state.last_ms + self._site.interval_ms)
 
-    def adopt(self, state: HealthState, previous: Site) -> Iterator[SensorHealth]:
-        old, new, now_ms = previous.names, self._site.names, state.last_ms or LONG_AGO_MS
-        state.heard_ms, state.seen_ms = (
-            realign(state.heard_ms, old, new, now_ms),
-            realign(state.seen_ms, old, new, now_ms),
-        )
+    def adopt(self, state: HealthState, before: Site) -> Iterator[SensorHealth]:
+        old, new, now_ms = before.names, self._site.names, state.last_ms or LONG_AGO_MS
+        state.heard_ms = realign(state.heard_ms, old, new, now_ms)
+        state.seen_ms = realign(state.seen_ms, old, new, now_ms)
         state.values = realign(state.values, old, new, np.nan)
         for name in [name for name in state.troubles if name not in new]:
             del state.troubles[name]
-            yield SensorHealth(sensor=name, at_ms=now_ms, condition="ok", last_value=None, last_seen_ms=None)
+            yield _health(name, now_ms, 0, np.nan, now_ms)
 
     def _changes(
         self, state: HealthState, row: int, frames: Frames, resumed_ms: Ints
@@ -94,31 +89,20 @@ class Health:
         trouble = state.troubles.pop(name, Trouble())
         rank_before, was_faulty, silent_ms = trouble.rank, trouble.faulty.on, int(self._silent_ms[row])
         heard = quality != Quality.MISSING.value
-        heard_ms = np.append(times_ms, state.heard_ms[row])[latest_index(heard)]
-        overdue = times_ms - np.maximum(heard_ms, resumed_ms) > silent_ms
+        overdue = times_ms - np.maximum(latest_ms(times_ms, heard, state.heard_ms[row]), resumed_ms) > silent_ms
         silent = trouble.silent.follow(times_ms, overdue, heard, 0, silent_ms)
         bad = quality[heard] >= Quality.BAD.value
         faulty = trouble.faulty.follow(times_ms[heard], bad, ~bad, self._off_delay_ms, silent_ms)
-        ranks = np.where(silent, 2, np.append(was_faulty, faulty)[np.cumsum(heard)])
+        ranks = np.maximum(np.int8(2) * silent, np.append(was_faulty, faulty)[np.cumsum(heard)])
         if trouble.silent.on or trouble.faulty.on:
             state.troubles[name] = trouble
 
         seen = np.flatnonzero(quality <= Quality.UNCERTAIN.value)
-        for change in np.flatnonzero(np.diff(ranks, prepend=rank_before)):
+        for change in np.flatnonzero(ranks != previous(ranks, rank_before)):
             at_ms, value, seen_ms = int(times_ms[change]), state.values[row], state.seen_ms[row]
             if count := seen.searchsorted(change, "right"):
                 value, seen_ms = frames.values[row, seen[count - 1]], times_ms[seen[count - 1]]
-            known = not np.isnan(value)
-            yield (
-                at_ms,
-                SensorHealth(
-                    sensor=name,
-                    at_ms=at_ms,
-                    condition=_CONDITIONS[ranks[change]],
-                    last_value=float(value) if known else None,
-                    last_seen_ms=int(seen_ms) if known else None,
-                ),
-            )
+            yield at_ms, _health(name, at_ms, ranks[change], value, seen_ms)
 
     def _gaps(self, state: HealthState, row: int, seen_ms: Ints) -> Iterator[tuple[int, Unobserved]]:
         seen_ms = np.append(state.seen_ms[row], seen_ms)
@@ -128,3 +112,10 @@ class Health:
     def _unobserved(self, row: int, seen_ms: int, end_ms: int) -> Unobserved:
         start_ms = min(seen_ms + self._site.interval_ms, end_ms)
         return Unobserved(sensor=self._site.names[row], start_ms=int(start_ms), end_ms=int(end_ms))
+
+
+def _health(name: str, at_ms: int, rank: int, value: float, seen_ms: int) -> SensorHealth:
+    last_value, last_seen_ms = (None, None) if np.isnan(value) else (float(value), int(seen_ms))
+    return SensorHealth(
+        sensor=name, at_ms=at_ms, condition=_CONDITIONS[rank], last_value=last_value, last_seen_ms=last_seen_ms
+    )

@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 
 from firedamp.schemas.base import Flags, Severity
-from firedamp.schemas.blocks import join, take
 from firedamp.schemas.detections import Exceedance
 from firedamp.schemas.frames import Frames, Quality
-from firedamp.series.limits import LimitTable, limit_key
-from firedamp.series.spans import Span, SpanChange, Spans
+from firedamp.series.arrays import any_column
+from firedamp.series.limits import LimitTable, is_gas_limit, limit_key
+from firedamp.series.spans import SpanChange, Spans
 from firedamp.site import Limit, Site
 from firedamp_event_detector.labels import RISE_MS, label
 
@@ -29,17 +29,14 @@ class RegisterState(msgspec.Struct):
 
 
 class Register:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._table = LimitTable.of_all(site)
+    def __init__(self, site: Site, table: LimitTable) -> None:
+        self._site, self._table = site, table
         self._gap_ms = round(site.detection.merge_gap_s * 1000)
         self._look_back_ms = RISE_MS + site.interval_ms
 
-    def follow(self, state: RegisterState, frames: Frames) -> Iterator[tuple[int, Exceedance]]:
-        past = self._table.exceeding(frames)
-        reached = np.logical_or.reduce(past, axis=1)
-        for index, key in enumerate(self._table.keys):
-            if not reached[index] and key not in state.ongoing:
+    def follow(self, state: RegisterState, frames: Frames, past: Flags) -> Iterator[tuple[int, Exceedance]]:
+        for index, (key, reached) in enumerate(zip(self._table.keys, any_column(past).tolist(), strict=True)):
+            if not reached and key not in state.ongoing:
                 continue
             entry = state.ongoing.setdefault(key, Entry())
             for change in self._changes(entry.spans, index, frames, past):
@@ -82,25 +79,26 @@ class Register:
             yield change.at_ms, self._row(name, limit, change, entry.level_before)
 
     def _changes(self, spans: Spans, index: int, frames: Frames, past: Flags) -> Iterator[SpanChange]:
-        table, row = self._table, self._table.rows[index]
-        levels = frames.values[row] * table.sign[index]
-        other_gas = table.is_gas[:, 0] & (table.rows != row)
+        table, row, hits = self._table, self._table.rows[index], np.flatnonzero(past[index])
+        levels = frames.values[row, hits] * table.sign[index]
         marks = {
             _ALARM: levels >= table.alarm[index],
-            _UNDECLARED: frames.quality[row] != Quality.CALIBRATION.value,
-            _SEEN_ELSEWHERE: past[other_gas].any(axis=0),
+            _UNDECLARED: frames.quality[row, hits] != Quality.CALIBRATION.value,
+            _SEEN_ELSEWHERE: past[:, hits][table.is_gas & (table.rows != row)].any(axis=0),
         }
-        return spans.follow(frames.times_ms, past[index], levels, marks, self._gap_ms)
+        return spans.follow(frames.times_ms, frames.times_ms[hits], levels, marks, self._gap_ms)
 
     def _until(self, state: RegisterState, frames: Frames, end_ms: int) -> Frames:
         """The look-back before `end_ms`, a row per limit."""
-
-        def within(block: Frames) -> Frames:
-            return take(block, slice(*block.times_ms.searchsorted([end_ms - self._look_back_ms, end_ms])))
-
-        new, rows = within(frames), self._table.rows
-        new = Frames(times_ms=new.times_ms, sensors=(), values=new.values[rows], quality=new.quality[rows])
-        return new if state.recent is None else join([within(state.recent), new])
+        start_ms, rows = end_ms - self._look_back_ms, self._table.rows
+        new = slice(frames.times_ms.searchsorted(start_ms), frames.times_ms.searchsorted(end_ms))
+        times_ms, values, quality = frames.times_ms[new], frames.values[rows, new], frames.quality[rows, new]
+        if (recent := state.recent) is not None:
+            old = slice(recent.times_ms.searchsorted(start_ms), None)
+            times_ms = np.concatenate([recent.times_ms[old], times_ms])
+            values = np.concatenate([recent.values[:, old], values], axis=1)
+            quality = np.concatenate([recent.quality[:, old], quality], axis=1)
+        return Frames(times_ms=times_ms, sensors=(), values=values, quality=quality)
 
     def _lowest_before(self, state: RegisterState, frames: Frames, index: int, start_ms: int) -> float | None:
         before = self._until(state, frames, start_ms)
@@ -110,6 +108,7 @@ class Register:
     def _row(self, name: str, limit: Limit, change: SpanChange, level_before: float | None) -> Exceedance:
         span = change.span
         severity: Severity = "alarm" if _ALARM in span.marks else "warning"
+        alone = not change.ongoing and is_gas_limit(self._site, name, limit) and _SEEN_ELSEWHERE not in span.marks
         return Exceedance(
             exceedance_id=f"{self._site.site}-{name}-{limit.direction}-{span.stamp}",
             sensor=name,
@@ -121,12 +120,5 @@ class Register:
             limit=limit.of(severity),
             ongoing=change.ongoing,
             calibration=_UNDECLARED not in span.marks,
-            label=None
-            if change.ongoing or not self._alone(name, limit, span)
-            else label(self._site, span, level_before),
+            label=label(self._site, span, level_before) if alone else None,
         )
-
-    def _alone(self, name: str, limit: Limit, span: Span) -> bool:
-        sensor = self._site.sensors.get(name)
-        is_gas = sensor is not None and sensor.subsystem == "methane" and limit.direction == "high"
-        return is_gas and _SEEN_ELSEWHERE not in span.marks

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 import msgspec
+import numpy as np
 
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import Message
 from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.series.events import EventFinder
+from firedamp.series.limits import LimitTable
 from firedamp.series.spans import Spans
 from firedamp.series.unchanged import Unchanged
 from firedamp_event_detector.conditions import Conditions, ConditionsState
@@ -30,8 +32,9 @@ class EventDetector(Stage[DetectorState]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._conditions = Conditions(self.site)
-        self._register = Register(self.site)
+        self._limits = LimitTable.of_all(self.site)
+        self._conditions = Conditions(self.site, self._limits)
+        self._register = Register(self.site, self._limits)
         self._events = EventFinder(self.site)
         self._health = Health(self.site)
 
@@ -71,9 +74,10 @@ class EventDetector(Stage[DetectorState]):
 
     def _follow(self, state: DetectorState, sent: Frames, live: bool) -> list[Message]:
         frames = state.unchanged.repeat(self.site, sent)
+        past = self._limits.exceeding(frames)
         return _in_time_order(
-            self._conditions.follow(state.conditions, frames, sent, live),
-            self._register.follow(state.register, frames),
+            self._conditions.follow(state.conditions, frames, sent, past if live else np.zeros_like(past)),
+            self._register.follow(state.register, frames, past),
             self._events.follow(state.events, frames),
             self._health.follow(state.health, frames),
         )

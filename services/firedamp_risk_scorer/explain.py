@@ -1,14 +1,16 @@
 """Why: the contributors and first movers at the moment of a warning or a limit crossing."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from operator import itemgetter
 
 import msgspec
 import numpy as np
 
-from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints, Message
-from firedamp.schemas.risk import Drivers, EarlyWarning
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints, Message
+from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
 from firedamp.series.anomaly import Anomaly
-from firedamp.series.arrays import last_true, realign
+from firedamp.series.arrays import any_column, last_true, previous, realign
 from firedamp.series.baseline import Stretch
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
@@ -24,6 +26,7 @@ class Explainer:
     def __init__(self, site: Site, anomaly: Anomaly) -> None:
         self._site, self._anomaly = site, anomaly
         self._limits = LimitTable.of_all(site)
+        self._is_low = self._limits.sign < 0
         moving = {name for name, sensor in site.sensors.items() if sensor.subsystem != "environment"}
         self._upstream = {
             name: [site.rows[it] for it in site.upstream_of(name) if it in moving] for name, _ in self._limits.limits
@@ -33,42 +36,54 @@ class Explainer:
     def start(self) -> ExplainerState:
         return ExplainerState(np.full(len(self._site.names), LONG_AGO_MS), {})
 
-    def adopt(self, state: ExplainerState, previous: Site) -> None:
-        state.normal_ms = realign(state.normal_ms, previous.names, self._site.names, LONG_AGO_MS)
+    def adopt(self, state: ExplainerState, before: Site) -> None:
+        state.normal_ms = realign(state.normal_ms, before.names, self._site.names, LONG_AGO_MS)
 
-    def crossings(self, state: ExplainerState, grid: GridFrames) -> Iterator[tuple[int, Message]]:
-        """Blank explanations, for each moment at which a limit alarm may have been raised."""
-        limits = self._limits
-        past = np.where(limits.sign > 0, grid.peaks[limits.rows], -grid.values[limits.rows]) >= limits.warning
-        for index in np.flatnonzero(past.any(axis=1)):
-            key, past_ms = limits.keys[index], grid.times_ms[past[index]]
-            anew = np.diff(past_ms, prepend=state.past_ms.get(key, LONG_AGO_MS)) > self._anew_after_ms
-            state.past_ms[key] = int(past_ms[-1])
-            for at_ms in past_ms[anew].tolist():
-                yield at_ms, Drivers(sensor=limits.limits[index][0], at_ms=at_ms, contributors=(), moved_first=())
-
-    def explain(
-        self, state: ExplainerState, stretch: Stretch, scores: Floats, messages: list[tuple[int, Message]]
+    def follow(
+        self,
+        state: ExplainerState,
+        grid: GridFrames,
+        stretches: list[Stretch],
+        abnormal: Flags,
+        said: list[tuple[int, Message]],
     ) -> list[Message]:
-        normal = ~(scores >= self._site.risk.abnormal_score)
-        explained, followed = [], 0
-        for at_ms, message in messages:
-            if isinstance(message, Drivers) or (isinstance(message, EarlyWarning) and message.active):
-                frame = int(stretch.times_ms.searchsorted(at_ms))
-                self._note_normal(state, stretch.times_ms[followed : frame + 1], normal[:, followed : frame + 1])
-                followed = frame
-                contributors = self._anomaly.contributors(scores[:, frame], stretch.values[:, frame], stretch.centre)
-                message = msgspec.structs.replace(message, contributors=contributors)
-                if isinstance(message, Drivers):
-                    message = msgspec.structs.replace(message, moved_first=self._moved_first(state, message))
-            explained.append(message)
-        self._note_normal(state, stretch.times_ms[followed:], normal[:, followed:])
-        return explained
+        """What the warner `said`, with contributors, and the drivers of each limit crossing, in order of time."""
+        explained, noted = list(said), 0
+        for index, (at_ms, message) in enumerate(said):
+            if isinstance(message, EarlyWarning) and message.active:
+                contributors = self._contributors(stretches, at_ms)
+                explained[index] = at_ms, msgspec.structs.replace(message, contributors=contributors)
+        for at_ms, sensor in sorted(self._crossings(state, grid), key=itemgetter(0)):
+            frame = int(grid.times_ms.searchsorted(at_ms))
+            _note_normal(state, grid.times_ms[noted : frame + 1], abnormal[:, noted : frame + 1])
+            noted = frame
+            contributors, moved_first = self._contributors(stretches, at_ms), self._moved_first(state, sensor, at_ms)
+            drivers = Drivers(sensor=sensor, at_ms=at_ms, contributors=contributors, moved_first=moved_first)
+            explained.append((at_ms, drivers))
+        _note_normal(state, grid.times_ms[noted:], abnormal[:, noted:])
+        return [message for _, message in sorted(explained, key=itemgetter(0))]
 
-    def _note_normal(self, state: ExplainerState, times_ms: Ints, normal: Flags) -> None:
-        rows, last = last_true(normal)
-        state.normal_ms[rows] = times_ms[last]
+    def _crossings(self, state: ExplainerState, grid: GridFrames) -> Iterator[tuple[int, str]]:
+        """Each moment at which a limit alarm may have been raised, and its sensor."""
+        past = self._limits.reached(grid.peaks)
+        if grid.peaks is not grid.values:
+            past = np.where(self._is_low, self._limits.reached(grid.values), past)
+        for index in any_column(past).nonzero()[0]:
+            key, (sensor, _), past_ms = self._limits.keys[index], self._limits.limits[index], grid.times_ms[past[index]]
+            anew = past_ms - previous(past_ms, state.past_ms.get(key, LONG_AGO_MS)) > self._anew_after_ms
+            state.past_ms[key] = int(past_ms[-1])
+            yield from ((at_ms, sensor) for at_ms in past_ms[anew].tolist())
 
-    def _moved_first(self, state: ExplainerState, drivers: Drivers) -> tuple[str, ...]:
-        abnormal = [row for row in self._upstream[drivers.sensor] if state.normal_ms[row] < drivers.at_ms]
+    def _contributors(self, stretches: list[Stretch], at_ms: int) -> tuple[Contribution, ...]:
+        stretch = stretches[bisect_left(stretches, at_ms, key=lambda it: it.times_ms[-1])]
+        moment = stretch.between(at_ms, at_ms)
+        return self._anomaly.contributors(self._anomaly.scores_of(moment)[:, 0], moment.values[:, 0], moment.centre)
+
+    def _moved_first(self, state: ExplainerState, sensor: str, at_ms: int) -> tuple[str, ...]:
+        abnormal = [row for row in self._upstream[sensor] if state.normal_ms[row] < at_ms]
         return tuple(self._site.names[row] for row in sorted(abnormal, key=lambda row: state.normal_ms[row]))
+
+
+def _note_normal(state: ExplainerState, times_ms: Ints, abnormal: Flags) -> None:
+    rows, last = last_true(~abnormal)
+    state.normal_ms[rows] = times_ms[last]

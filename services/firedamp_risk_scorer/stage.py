@@ -8,6 +8,7 @@ from firedamp.schemas.base import Flags, Floats, Message
 from firedamp.schemas.control import EndOfStream, MeterChanged
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.risk import Risk
+from firedamp.series.baseline import Stretch
 from firedamp.series.scoring import Scoring, ScoringState
 from firedamp.series.unchanged import Unchanged
 from firedamp_risk_scorer.explain import Explainer, ExplainerState
@@ -29,8 +30,9 @@ class RiskScorer(Stage[ScorerState]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._scoring = Scoring(self.site)
+        self._anomaly = self._scoring.anomaly
         self._warner = Warner(setup)
-        self._explainer = Explainer(self.site, self._scoring.anomaly)
+        self._explainer = Explainer(self.site, self._anomaly)
 
     def start(self) -> ScorerState:
         return ScorerState(
@@ -57,29 +59,28 @@ class RiskScorer(Stage[ScorerState]):
         grid, stretches = self._scoring.follow(state.scoring, frames)
         if not stretches:
             return []
-        anomaly = self._scoring.anomaly
-        scores = [anomaly.scores(anomaly.deviations(stretch)) for stretch in stretches]
-        risk, by_subsystem = (np.concatenate(parts, axis=-1) for parts in zip(*map(anomaly.risk, scores), strict=True))
+        risk, by_subsystem, abnormal = (
+            np.concatenate(parts, axis=-1) for parts in zip(*map(self._rate, stretches), strict=True)
+        )
         trigger = self._trigger(state, risk)
         warnings = self._warner.follow(state.warner, grid, trigger)
-        unexplained = sorted(
-            [*warnings.said, *self._explainer.crossings(state.explainer, grid)], key=lambda item: item[0]
-        )
-        said: list[Message] = []
-        for stretch, its_scores in zip(stretches, scores, strict=True):
-            due = [item for item in unexplained[len(said) :] if item[0] <= stretch.times_ms[-1]]
-            said += self._explainer.explain(state.explainer, stretch, its_scores, due)
+        said = self._explainer.follow(state.explainer, grid, stretches, abnormal, warnings.said)
         block = Risk(
             times_ms=grid.times_ms,
             risk=risk,
-            stage=anomaly.stages(risk, grid.peaks if self.site.risk.use_peaks else grid.values),
+            stage=self._anomaly.stages(risk, grid.peaks if self.site.risk.use_peaks else grid.values),
             trigger=trigger,
             warning=warnings.on,
             probability=warnings.probability,
-            subsystems=anomaly.subsystems,
+            subsystems=self._anomaly.subsystems,
             subsystem_risk=by_subsystem,
         )
         return [*said, block]
+
+    def _rate(self, stretch: Stretch) -> tuple[Floats, Floats, Flags]:
+        """Risk, subsystem risk and which sensors are abnormal. Scores are large, and so are not kept."""
+        scores = self._anomaly.scores_of(stretch)
+        return *self._anomaly.risk(scores), scores >= self.site.risk.abnormal_score
 
     def _trigger(self, state: ScorerState, risk: Floats) -> Flags:
         """Equations 19 and 20. Frames before the first, and frames of unknown risk, count as not raised."""
@@ -87,6 +88,6 @@ class RiskScorer(Stage[ScorerState]):
         raised = np.concatenate([np.zeros(length, bool), state.recently_raised, risk >= settings.early_level])
         raised = raised[-(length + len(risk)) :]
         state.recently_raised = raised[-length:].copy()
-        counts = np.cumsum(raised)
+        counts = raised.cumsum()
         triggered: Flags = (counts[length:] - counts[:-length]) / length >= settings.persistence_share
         return triggered

@@ -123,15 +123,14 @@ def test_a_trained_warning_beats_the_pre_alarm_on_a_later_mine_and_its_probabili
     site, later = earlier[0], simulate(7, seed=22)
     blocks = list(later.blocks())
     risk = join(only(Risk, run_offline(blocks, [RiskScorer(Setup(site, model_of(site, trained_plan)))])))
-    runs = record(site, blocks).runs
-    events = events_of(runs["0"], site)
-    ours, theirs = (
-        merit(it, events, runs["observed"]) for it in (runs_of(risk.times_ms, risk.warning, site), runs["1"])
-    )
+    recorded = record(site, blocks)
+    over, near = recorded.reached[:2]
+    events = events_of(over, site)
+    ours, theirs = (merit(it, events, recorded.observed) for it in (runs_of(risk.times_ms, risk.warning, site), near))
     assert ours.timely_share > theirs.timely_share and ours.false_per_day < theirs.false_per_day / 2
 
     likely = (risk.probability > 0.2) & (risk.probability < 1)
-    next_over_ms = np.append(runs["0"][:, 0], 2**62)[runs["0"][:, 0].searchsorted(risk.times_ms[likely])]
+    next_over_ms = np.append(over[:, 0], 2**62)[over[:, 0].searchsorted(risk.times_ms[likely])]
     came_true = next_over_ms - risk.times_ms[likely] <= 300_000
     assert came_true.mean() == pytest.approx(risk.probability[likely].mean(), abs=0.15)
 

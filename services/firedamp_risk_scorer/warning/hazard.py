@@ -20,7 +20,7 @@ def _headroom(level: Floats, limit: Floats) -> Floats:
 
 def _move(sign: Sign, gain: float) -> Callable[[Floats, Floats], Floats]:
     # Bounded, so that one wild reading cannot outvote every other term.
-    return lambda signs, limit: np.clip(gain * signs[sign] / limit, -4, 4)
+    return lambda signs, limit: (gain * signs[sign] / limit).clip(-4.0, 4.0)
 
 
 class Term(NamedTuple):
@@ -32,7 +32,7 @@ class Term(NamedTuple):
 
 
 TERMS = {
-    "constant": Term(lambda signs, _: np.ones_like(signs[0]), -1.0),
+    "constant": Term(lambda signs, _: np.ones(signs.shape[1:]), -1.0),
     "headroom": Term(lambda signs, limit: 5 * _headroom(signs[Sign.LEVEL], limit), -2.0),
     "log_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.LEVEL], limit)), -1.0),
     "recent_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.RECENT_HIGH], limit)), 0.0),

@@ -8,7 +8,9 @@ import numpy as np
 from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
+from firedamp.series.arrays import latest_ms
 from firedamp.series.latch import Latch
+from firedamp.series.limits import AlarmRule
 from firedamp.series.merit import LEAD_MS
 from firedamp.site import Sensor, Site
 from firedamp_risk_scorer.warning.hazard import DEFAULT_WEIGHTS, TERMS
@@ -63,26 +65,35 @@ class Decision(msgspec.Struct):
 
     held: Latch = msgspec.field(default_factory=Latch)
     likely: Latch = msgspec.field(default_factory=Latch)
-    limit_alarm: Latch = msgspec.field(default_factory=Latch)
+    limit_alarm: Latch = msgspec.field(default_factory=Latch)  # by the detector's rule, whose topic is not followed
     reached_ms: int = LONG_AGO_MS
 
     def follow(
         self, site: Site, target: str, policy: Policy, limit: float, times_ms: Ints, peaks: Floats, chance: Floats
     ) -> Flags:
-        sensor, silent_ms = site.sensors[target], site.silent_after_ms(target)
-        reached = peaks >= limit
-        reached_ms = np.maximum.accumulate(np.where(reached, times_ms, self.reached_ms))
-        self.reached_ms = int(reached_ms[-1])
-        cleared = peaks < limit - sensor.clearing_margin(limit)
-        standing = self.limit_alarm.follow(
-            times_ms, reached, cleared, round(site.detection.off_delay_s * 1000), silent_ms
-        )
-        # A standing limit alarm says more than a warning. The warning is back in time to precede the next event.
-        handed_over = reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
-
+        handed_over = self._handed_over(site, target, limit, times_ms, peaks)
         near_probability = min(policy.near_probability, policy.any_probability)
-        needed = np.where(peaks >= pre_alarm_level(sensor, limit), near_probability, policy.any_probability)
+        pre_alarm, silent_ms = pre_alarm_level(site.sensors[target], limit), site.silent_after_ms(target)
+        needed = np.where(peaks >= pre_alarm, near_probability, policy.any_probability)
         rise = (chance >= needed) & ~handed_over
         held = self.held.follow(times_ms, rise, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms)
         likely = self.likely.follow(times_ms, rise, handed_over | (chance < _RELEASE * near_probability), 0, silent_ms)
         return held & likely
+
+    def _handed_over(self, site: Site, target: str, limit: float, times_ms: Ints, peaks: Floats) -> Flags:
+        """A standing limit alarm says more than a warning. The warning is back in time to precede the next event."""
+        standing = AlarmRule(site, target, limit).follow(self.limit_alarm, times_ms, peaks, limit)
+        if not standing.any():
+            return standing
+        reached = peaks >= limit
+        reached_ms = latest_ms(times_ms, reached, self.reached_ms)
+        self.reached_ms = int(reached_ms[-1])
+        return reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
+
+
+def replay(site: Site, policy: Policy, limits: Floats, times_ms: Ints, peaks: Floats, chances: Floats) -> Flags:
+    """Whether any target is warned of at each step of a whole stream. Floats have a row per target."""
+    on = np.zeros(len(times_ms), bool)
+    for name, (limit,), its_peaks, chance in zip(site.targets, limits, peaks, chances, strict=True):
+        on |= Decision().follow(site, name, policy, limit, times_ms, its_peaks, chance)
+    return on

@@ -1,13 +1,16 @@
 """What comes before gas, for each target, every ten seconds or every frame if those are longer."""
 
 from enum import IntEnum
+from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
 
-from firedamp.schemas.base import LONG_AGO_MS, Block, Floats, Ints
+from firedamp.schemas.base import LONG_AGO_MS, Block, Floats
+from firedamp.series.arrays import mean_per_group, previous
 from firedamp.series.grid import GridFrames
 from firedamp.site import Site
+from firedamp_risk_scorer.warning.trailing import TrailingMeans, or_zero, trailing_max
 
 _STEP_MS = 10_000
 _MEMORY_MS = 1_260_000  # the longest look-back below
@@ -30,12 +33,12 @@ class Sign(IntEnum):
 
 
 class Signs(Block, frozen=True, kw_only=True):
-    values: Floats  # (Sign, targets, steps). Only the first three are ever NaN
+    values: Floats  # (Sign, targets, steps). Only those up to RECENT_HIGH are ever NaN
 
 
 class PrecursorState(msgspec.Struct):
     unfinished: Floats  # (2, targets, frames): values and peaks since the last step
-    history: Floats  # (channels, steps)
+    history: Floats  # (channels, steps): the targets, the meters upstream, the air, then the share that is cutting
     most_drawn: Floats
     last_ms: int = LONG_AGO_MS
 
@@ -46,92 +49,85 @@ class Precursors:
             return [site.rows[name] for name, sensor in site.sensors.items() if sensor.subsystem == subsystem]
 
         self._step_ms = max(_STEP_MS, site.interval_ms)
-        self._targets = [site.rows[name] for name in site.targets]
-        self._air, self._machines, gas = rows_of("ventilation"), rows_of("operation"), rows_of("methane")
+        targets, air, gas = [site.rows[name] for name in site.targets], rows_of("ventilation"), rows_of("methane")
         feeding = [
             [site.rows[it] for it in site.upstream_of(name) if site.rows[it] in gas][:_UPSTREAM_METERS]
             for name in site.targets
         ]
-        self._upstream = sorted({row for rows in feeding for row in rows})
-        shares = [[(row in rows) / max(len(rows), 1) for row in self._upstream] for rows in feeding]
-        self._upstream_shares = np.array(shares).reshape(len(feeding), len(self._upstream))
-        self.layout = (self._step_ms, site.names, self._targets, self._upstream, self._air, self._machines)
+        upstream, machines = sorted({row for rows in feeding for row in rows}), rows_of("operation")
+        shares = [[(row in rows) / max(len(rows), 1) for row in upstream] for rows in feeding]
+        self._upstream_shares = np.array(shares).reshape(len(feeding), len(upstream))
+        self._targets, self._others, self._machines = (np.array(it, int) for it in (targets, upstream + air, machines))
+        bounds = accumulate([0, len(targets), len(upstream), len(air), 1, len(targets)])
+        self._channels = [slice(*it) for it in pairwise(bounds)]
+        self.layout = (self._step_ms, site.names, targets, upstream, air, machines)
 
     def start(self) -> PrecursorState:
-        channels = len(self._targets) + len(self._upstream) + len(self._air) + 1
+        channels = len(self._targets) + len(self._others) + 1
         history = np.full((channels, _MEMORY_MS // self._step_ms + 2), np.nan)
         return PrecursorState(np.empty((2, len(self._targets), 0)), history, np.zeros(len(self._machines)))
 
     def forget(self, state: PrecursorState, row: int) -> None:
-        state.history[:-1][np.equal([*self._targets, *self._upstream, *self._air], row)] = np.nan
-        state.most_drawn[np.equal(self._machines, row)] = 0
+        state.history[:-1][np.append(self._targets, self._others) == row] = np.nan
+        state.most_drawn[self._machines == row] = 0
 
     def follow(self, state: PrecursorState, grid: GridFrames) -> Signs | None:
         """None if no step ends within these frames."""
         slots = grid.times_ms // _STEP_MS
-        steps = np.flatnonzero(slots != np.concatenate([[state.last_ms // _STEP_MS], slots[:-1]]))
+        (steps,) = (slots != previous(slots, state.last_ms // _STEP_MS)).nonzero()
         state.last_ms = int(grid.times_ms[-1])
-        ends = steps + state.unfinished.shape[-1] + 1
-        frames = np.concatenate([state.unfinished, [grid.values[self._targets], grid.peaks[self._targets]]], axis=-1)
-        state.unfinished = frames[..., ends[-1] if len(ends) else 0 :].copy()
+        waiting = state.unfinished.shape[-1]
+        frames = np.empty((2, len(self._targets), waiting + len(grid)))
+        frames[..., :waiting] = state.unfinished
+        frames[0, :, waiting:], frames[1, :, waiting:] = grid.values[self._targets], grid.peaks[self._targets]
         if not len(steps):
+            state.unfinished = frames
             return None
 
-        firsts, (values, peaks) = np.append(0, ends[:-1]), frames[..., : ends[-1]]
-        counts = np.add.reduceat(~np.isnan(values), firsts, axis=1, dtype=float)
-        levels = np.add.reduceat(np.nan_to_num(values), firsts, axis=1) / np.where(counts, counts, np.nan)
-        others = grid.values[np.ix_(np.array([*self._upstream, *self._air], int), steps)]
-        channels = np.vstack([levels, others, self._cutting(state, grid.values, steps)])
-        history = np.column_stack([state.history, channels])
+        ends = waiting + steps + 1
+        (values, peaks), state.unfinished = frames[..., : ends[-1]], frames[..., ends[-1] :].copy()
+        others, drawn = (grid.values[rows[:, None], steps] for rows in (self._others, self._machines))
+        firsts = previous(ends, 0)
+        channels = [mean_per_group(values, firsts), others, _cutting(state, drawn)]
+        history = np.concatenate([state.history, np.concatenate(channels)], axis=1)
         state.history = history[:, len(steps) :].copy()
         signs = self._signs(history, np.fmax.reduceat(peaks, firsts, axis=1))
         return Signs(times_ms=grid.times_ms[steps], values=signs)
 
-    def _cutting(self, state: PrecursorState, values: Floats, steps: Ints) -> Floats:
-        """The share of the machines that run."""
-        drawn = values[np.ix_(np.array(self._machines, int), steps)]
-        most = np.fmax.accumulate(np.column_stack([state.most_drawn, drawn]), axis=1)[:, 1:]
-        state.most_drawn = most[:, -1].copy()
-        cutting: Floats = (drawn > _RUNNING_SHARE * most).sum(axis=0) / np.maximum((~np.isnan(drawn)).sum(axis=0), 1)
-        return cutting
-
     def _signs(self, history: Floats, peaks: Floats) -> Floats:
-        count = peaks.shape[1]
-        bounds = np.cumsum([len(self._targets), len(self._upstream), len(self._air)])
-        level, upstream, air, cutting = np.split(history, bounds)
+        level, upstream, air, cutting, movement = self._channels
+        minute = self._steps_in(60)
+        moved = np.full(history[level].shape, np.nan)
+        moved[:, minute:] = np.abs(history[level, minute:] - history[level, :-minute])
+        now, means = history[:, -peaks.shape[1] :], TrailingMeans(np.concatenate([history, moved]), peaks.shape[1])
 
-        def steps_in(seconds: float) -> int:
-            return max(round(seconds * 1000 / self._step_ms), 1)
+        def mean(channels: slice, span_s: float) -> Floats:
+            return means.over(channels, max(self._steps_in(span_s), 2))
 
-        def means(series: Floats, *spans_s: float) -> list[Floats]:
-            sums, counts = np.nancumsum(series, axis=1), np.cumsum(~np.isnan(series), axis=1)
-            befores = [slice(-count - steps, -steps) for steps in (max(steps_in(it), 2) for it in spans_s)]
-            with np.errstate(invalid="ignore"):
-                return [(sums[:, -count:] - sums[:, it]) / (counts[:, -count:] - counts[:, it]) for it in befores]
+        def rise(channels: slice, span_s: float) -> Floats:
+            return or_zero(now[channels] - mean(channels, span_s))
 
-        def rises(series: Floats, *spans_s: float) -> list[Floats]:
-            return [np.nan_to_num(series[:, -count:] - mean) for mean in means(series, *spans_s)]
-
+        usual_air = mean(air, 600)
+        air_lost = (usual_air - now[air]) / np.maximum(np.abs(usual_air), 0.1)
         signs = np.empty((len(Sign), *peaks.shape))
-        signs[Sign.LEVEL], signs[Sign.PEAK] = level[:, -count:], peaks
-        signs[Sign.RECENT_HIGH] = _highest(level, steps_in(600))[:, -count:]
-        signs[[Sign.RISE_FAST, Sign.RISE_SLOW]] = rises(level, 120, 900)
-        signs[[Sign.UPSTREAM_FAST, Sign.UPSTREAM_SLOW]] = [
-            self._upstream_shares @ it for it in rises(upstream, 90, 360)
-        ]
-        minute = steps_in(60)
-        signs[Sign.RESTLESSNESS] = np.nan_to_num(means(np.abs(level[:, minute:] - level[:, :-minute]), 1200)[0])
-        signs[Sign.CUTTING], signs[Sign.CUTTING_BEGUN] = cutting[:, -count:], rises(cutting, 300)[0]
-        usual_air = means(air, 600)[0]
-        lost = np.nan_to_num((usual_air - air[:, -count:]) / np.maximum(np.abs(usual_air), 0.1))
-        signs[Sign.AIR_LOST] = np.clip(lost.max(axis=0, initial=0), 0, 1)
-        return signs.round(9)  # running sums differ in their last digits with where a block begins
+        signs[Sign.LEVEL], signs[Sign.PEAK] = now[level], peaks
+        signs[Sign.RECENT_HIGH] = trailing_max(history[level], self._steps_in(600))[:, -peaks.shape[1] :]
+        signs[Sign.RISE_FAST], signs[Sign.RISE_SLOW] = rise(level, 120), rise(level, 900)
+        signs[Sign.UPSTREAM_FAST] = self._upstream_shares @ rise(upstream, 90)
+        signs[Sign.UPSTREAM_SLOW] = self._upstream_shares @ rise(upstream, 360)
+        signs[Sign.RESTLESSNESS] = or_zero(mean(movement, 1200))
+        signs[Sign.CUTTING], signs[Sign.CUTTING_BEGUN] = now[cutting], rise(cutting, 300)
+        signs[Sign.AIR_LOST] = np.minimum(np.fmax.reduce(air_lost, axis=0, initial=0), 1)
+        return signs.round(9, out=signs)  # running sums differ in their last digits with where a block begins
+
+    def _steps_in(self, seconds: float) -> int:
+        return max(round(seconds * 1000 / self._step_ms), 1)
 
 
-def _highest(series: Floats, length: int) -> Floats:
-    """A running maximum over `length` columns, by doubling. The first length - 1 columns are dropped."""
-    covered = 1
-    while covered < length:
-        shift = min(covered, length - covered)
-        series, covered = np.fmax(series[:, shift:], series[:, :-shift]), covered + shift
-    return series
+def _cutting(state: PrecursorState, drawn: Floats) -> Floats:
+    """The share of the machines that run, as one row."""
+    most = np.fmax(np.fmax.accumulate(drawn, axis=1), state.most_drawn[:, None])
+    state.most_drawn = most[:, -1].copy()
+    running, known = (drawn > _RUNNING_SHARE * most).sum(axis=0), (~np.isnan(drawn)).sum(axis=0)
+    cutting: Floats = running / np.maximum(known, 1)
+    return cutting[None]

@@ -1,12 +1,13 @@
 """The warning's track record: how it has done against what followed, beside the pre-alarm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 import numpy as np
 
 from firedamp.schemas.base import Flags, Ints
 from firedamp.schemas.risk import Figures, WarningScore
+from firedamp.series.arrays import previous
 from firedamp.series.merit import Merit, events_of, merged, merit, runs_of, within
 from firedamp.site import Site
 
@@ -30,23 +31,24 @@ class Runs(msgspec.Struct):
 
     def add(self, site: Site, times_ms: Ints, flags: dict[str, Flags]) -> None:
         for name, on in flags.items():
-            if not on.any():
+            if not (count := np.count_nonzero(on)):
                 continue
             runs = self[name]
-            if len(runs) and runs[-1, 1] + (len(on) - 1) * site.interval_ms == times_ms[-1] and on.all():
-                runs[-1, 1] = times_ms[-1] + site.interval_ms
+            if count == len(on) and len(runs) and runs[-1, 1] + (count - 1) * site.interval_ms == times_ms[-1]:
+                runs[-1, 1] = times_ms[-1] + site.interval_ms  # the last run simply goes on
             else:
-                self.by_name[name] = merged(np.vstack([runs, runs_of(times_ms, on, site)]), 1)
+                self.by_name[name] = merged(np.concatenate([runs, runs_of(times_ms, on, site)]), 1)
 
-    def merit(self, site: Site, name: str, start_ms: int, end_ms: int) -> Merit:
-        events = events_of(within(self[OVER_LIMIT], start_ms, end_ms), site)
-        return merit(within(self[name], start_ms, end_ms), events, within(self[OBSERVED], start_ms, end_ms))
+    def merits(self, site: Site, names: Iterable[str], start_ms: int, end_ms: int) -> list[Merit]:
+        over_limit, observed = (within(self[name], start_ms, end_ms) for name in (OVER_LIMIT, OBSERVED))
+        events = events_of(over_limit, site)
+        return [merit(within(self[name], start_ms, end_ms), events, observed) for name in names]
 
 
 class TrackRecord(msgspec.Struct):
     runs: Runs = msgspec.field(default_factory=Runs)
     since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
-    slot: int | None = None
+    slot: int | None = None  # the three hours that the last frame fell in
 
     def follow(
         self, site: Site, times_ms: Ints, flags: dict[str, Flags], versions: dict[str, str | None]
@@ -57,7 +59,7 @@ class TrackRecord(msgspec.Struct):
         if times_ms[-1] // _SCORE_EVERY_MS == self.slot:
             return
         slots = times_ms // _SCORE_EVERY_MS
-        for at_ms in times_ms[np.diff(slots, prepend=slots[0] if self.slot is None else self.slot) > 0].tolist():
+        for at_ms in times_ms[slots > previous(slots, slots[0] if self.slot is None else self.slot)].tolist():
             for role, version in versions.items():
                 yield at_ms, self._score(site, role, version, at_ms)
         self.slot, now_ms = int(slots[-1]), int(times_ms[-1])
@@ -65,20 +67,20 @@ class TrackRecord(msgspec.Struct):
 
     def _score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
         since_ms = max(self.since_ms[role], at_ms - _SCORED_MS)
-        ours, theirs = (self.runs.merit(site, name, since_ms, at_ms) for name in (role, PRE_ALARM))
+        ours, theirs = self.runs.merits(site, (role, PRE_ALARM), since_ms, at_ms)
         return WarningScore(
             at_ms=at_ms,
             since_ms=since_ms,
             model_version=version,
             shadow=role == SHADOW,
             events=len(ours.timely),
-            warning=figures_of(ours),
-            pre_alarm=figures_of(theirs),
+            warning=_figures(ours),
+            pre_alarm=_figures(theirs),
             stale=_is_stale(site, ours, theirs),
         )
 
 
-def figures_of(scored: Merit) -> Figures:
+def _figures(scored: Merit) -> Figures:
     return Figures(scored.timely_share, scored.alert_share, scored.false_per_day)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from firedamp.schemas.base import Codes, Floats
 from firedamp.schemas.risk import UNKNOWN_STAGE, Contribution
+from firedamp.series.arrays import any_row
 from firedamp.series.baseline import Stretch
 from firedamp.series.limits import LimitTable
 from firedamp.site import SUBSYSTEMS, Sensor, Site
@@ -22,6 +23,7 @@ class Anomaly:
         self._subsystem_of = [sensor.subsystem for sensor in sensors]
         self.subsystems = tuple(name for name in SUBSYSTEMS if any(sensor.subsystem == name for sensor in sensors))
         self._weights = np.array([[it.weight * (it.subsystem == name) for it in sensors] for name in self.subsystems])
+        self._when_all_known = self._weighing(self._weights.sum(axis=1, keepdims=True))
 
     def _direction(self, sensor: Sensor) -> float:
         if sensor.direction:
@@ -35,37 +37,34 @@ class Anomaly:
         deviations *= (self.direction / (stretch.scale + self._settings.epsilon))[:, None]
         return deviations
 
-    def scores(self, deviations: Floats) -> Floats:
-        return np.clip(deviations, 0, self._settings.score_cap)
+    def scores(self, deviations: Floats, out: Floats | None = None) -> Floats:
+        scores: Floats = deviations.clip(0.0, self._settings.score_cap, out=out)
+        return scores
+
+    def scores_of(self, stretch: Stretch) -> Floats:
+        deviations = self.deviations(stretch)
+        return self.scores(deviations, out=deviations)
 
     def risk(self, scores: Floats) -> tuple[Floats, Floats]:
         """Global and subsystem risk over the sensors that are known. With no methane known, neither is the risk."""
-        sums = self._weights @ scores
-        known = self._weights.sum(axis=1, keepdims=True)
+        sums, (known, factors) = self._weights @ scores, self._when_all_known
         if np.isnan(sums).any():
-            missing = np.isnan(scores)
-            sums, known = self._weights @ np.where(missing, 0, scores), self._weights @ ~missing
-        weights = self._subsystem_weights(known)
-        with np.errstate(invalid="ignore"):
-            by_subsystem = sums / known
-            risk = (sums * (weights / np.where(known > 0, known, 1))).sum(axis=0) / weights.sum(axis=0)
-        if self.subsystems[0] == "methane":
-            risk[np.isnan(by_subsystem[0])] = np.nan
+            sums, (known, factors) = self._weights @ np.fmax(scores, 0), self._weighing(self._weights @ (scores >= 0))
         # The order of a matrix product's sums depends on its size; rounding keeps that from deciding a stage.
-        return risk.round(9), by_subsystem
+        return (sums * factors).sum(axis=0).round(9), sums / known
 
     def stages(self, risk: Floats, values: Floats) -> Codes:
         stages: Codes = (risk >= self._settings.early_level).astype(np.int8) + (risk >= self._settings.high_level)
         stages[np.isnan(risk)] = UNKNOWN_STAGE
-        stages[(values[self._targets.rows] >= self._targets.alarm).any(axis=0)] = _ALARM_STAGE
+        stages[any_row(values[self._targets.rows] >= self._targets.alarm)] = _ALARM_STAGE
         return stages
 
     def contributors(self, scores: Floats, values: Floats, centre: Floats) -> tuple[Contribution, ...]:
         """From one score per sensor: the largest shares of the risk, and each subsystem's largest."""
         known = self._weights @ ~np.isnan(scores)[:, None]
-        per_weight = self._subsystem_weights(known) / np.where(known > 0, known, 1)
-        parts = (per_weight * self._weights).sum(axis=0) * np.nan_to_num(scores)
-        ranked = [row for row in np.argsort(-parts.round(9), kind="stable").tolist() if scores[row] >= _NOTABLE_SCORE]
+        parts = (self._per_weight(known) * self._weights).sum(axis=0) * np.fmax(scores, 0)
+        order = np.argsort(-parts.round(9), kind="stable")
+        ranked = order[scores[order] >= _NOTABLE_SCORE].tolist()
         leaders = {self._subsystem_of[row]: row for row in reversed(ranked)}.values()
         return tuple(
             Contribution(self._site.names[row], float(parts[row] / parts.sum()), float(values[row]), float(centre[row]))
@@ -73,8 +72,17 @@ class Anomaly:
             if row in ranked[:_TOP_CONTRIBUTORS] or row in leaders
         )
 
-    def _subsystem_weights(self, known: Floats) -> Floats:
+    def _weighing(self, known: Floats) -> tuple[Floats, Floats]:
+        """From each subsystem's weight of known sensors: that with NaN for none, and its sum's factor in the risk."""
+        per_weight = self._per_weight(known)
+        total = (per_weight * known).sum(axis=0)
+        scored = known[0] > 0 if self.subsystems[0] == "methane" else total > 0
+        return np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan)
+
+    def _per_weight(self, known: Floats) -> Floats:
+        """What a sensor of weight 1 counts for in each subsystem. Known sensors share their subsystem's weight."""
         if (given := self._settings.subsystem_weights) is None:
-            return known
-        weights: Floats = np.array([given.get(name, 1.0) for name in self.subsystems])[:, None] * (known > 0)
-        return weights
+            return np.ones_like(known)
+        weights = np.array([given.get(name, 1.0) for name in self.subsystems])[:, None]
+        per_weight: Floats = weights / np.where(known > 0, known, np.inf)
+        return per_weight

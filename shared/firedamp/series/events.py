@@ -6,6 +6,7 @@ import numpy as np
 
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
+from firedamp.series.arrays import any_row
 from firedamp.series.limits import LimitTable
 from firedamp.series.spans import SpanChange, Spans
 from firedamp.site import Site
@@ -21,14 +22,15 @@ class EventFinder:
 
     def follow(self, spans: Spans, frames: Frames) -> list[tuple[int, Event]]:
         """Each development of an event, with the time of the frame that showed it."""
-        past = self._targets.alarming(frames)
-        if spans.current is None and not past.any():
+        if spans.current is None and not self._targets.reached(frames.values).any():
             return []
-        levels = np.where(past, frames.values[self._targets.rows], -np.inf)
-        marks = dict(zip(self._site.targets, past, strict=True))
-        marks[_ALARM] = (levels >= self._targets.alarm).any(axis=0)
+        past = self._targets.alarming(frames)
+        hits = np.flatnonzero(any_row(past))
+        levels = np.where(past[:, hits], frames.values[self._targets.rows[:, None], hits], -np.inf)
+        marks = dict(zip(self._site.targets, past[:, hits], strict=True))
+        marks[_ALARM] = any_row(levels >= self._targets.alarm)
         highest = levels.max(axis=0, initial=-np.inf)
-        return self._events(spans.follow(frames.times_ms, highest > -np.inf, highest, marks, self._gap_ms))
+        return self._events(spans.follow(frames.times_ms, frames.times_ms[hits], highest, marks, self._gap_ms))
 
     def finish(self, spans: Spans) -> list[tuple[int, Event]]:
         return self._events(spans.close())

@@ -8,8 +8,9 @@ import msgspec
 import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Block, Flags, Floats, Ints
+from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
-from firedamp.series.arrays import last_true, latest_index, realign
+from firedamp.series.arrays import any_row, last_true, latest_index, previous, realign
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 
@@ -31,17 +32,17 @@ class Grid:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._limits = LimitTable.of_all(site)
-        self._hold_ms = np.array([site.silent_after_ms(name) for name in site.names])[:, None]
+        self._hold_ms = np.array([site.silent_after_ms(name) for name in site.names])
 
     def start(self) -> GridState:
         count = len(self._site.names)
         return GridState(None, 0, np.full(count, np.nan), np.full(count, LONG_AGO_MS), np.full(count, np.nan))
 
-    def adopt(self, state: GridState, previous: Site) -> None:
-        state.values = realign(state.values, previous.names, self._site.names, np.nan)
-        state.peaks = realign(state.peaks, previous.names, self._site.names, np.nan)
-        state.seen_ms = realign(state.seen_ms, previous.names, self._site.names, LONG_AGO_MS)
-        if previous.interval_ms != self._site.interval_ms and state.last_ms is not None:
+    def adopt(self, state: GridState, before: Site) -> None:
+        state.values = realign(state.values, before.names, self._site.names, np.nan)
+        state.peaks = realign(state.peaks, before.names, self._site.names, np.nan)
+        state.seen_ms = realign(state.seen_ms, before.names, self._site.names, LONG_AGO_MS)
+        if before.interval_ms != self._site.interval_ms and state.last_ms is not None:
             state.frame_ms = state.last_ms
 
     def follow(self, state: GridState, frames: Frames) -> GridFrames:
@@ -49,7 +50,7 @@ class Grid:
         if state.last_ms is None:
             state.last_ms = state.frame_ms = int(times_ms[0]) - interval_ms
         usable = self._usable(frames)
-        if state.last_ms == state.frame_ms and (np.diff(times_ms, prepend=state.last_ms) == interval_ms).all():
+        if state.last_ms == state.frame_ms and (times_ms - previous(times_ms, state.last_ms) == interval_ms).all():
             grid = self._follow_regular(state, frames, usable)
             state.frame_ms = int(times_ms[-1])
         else:
@@ -61,36 +62,47 @@ class Grid:
 
     def finish(self, state: GridState) -> GridFrames:
         """The frame that the last readings fall in, if it has not been given out."""
-        times_ms = np.array([] if state.last_ms in (None, state.frame_ms) else [state.frame_ms], np.int64)
-        values = np.where(times_ms - state.seen_ms[:, None] <= self._hold_ms, state.values[:, None], np.nan)
-        state.last_ms = state.last_ms and state.frame_ms
+        unfinished = state.last_ms not in (None, state.frame_ms)
+        if unfinished:
+            state.last_ms = state.frame_ms
+        times_ms = np.array([state.frame_ms] if unfinished else [], np.int64)
+        values = np.where(times_ms <= (state.seen_ms + self._hold_ms)[:, None], state.values[:, None], np.nan)
         return GridFrames(times_ms=times_ms, values=values, peaks=np.fmax(values, state.peaks[:, None]))
 
     def _usable(self, frames: Frames) -> Flags:
         usable = frames.usable
-        if not usable[self._limits.rows].all():
+        (doubtful,) = any_row(~usable[self._limits.rows]).nonzero()
+        if len(doubtful):
             # Gas that raises an alarm is scored too, even from beyond the meter's range.
-            for row, alarming in zip(self._limits.rows, self._limits.alarming(frames), strict=True):
-                usable[row] |= alarming
+            part = slice(doubtful[0], doubtful[-1] + 1)
+            for row, alarming in zip(self._limits.rows, self._limits.alarming(take(frames, part)), strict=True):
+                usable[row, part] |= alarming
         return usable
 
     def _follow_regular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
         values = frames.values
-        if len(patchy := np.flatnonzero(~usable.all(axis=1))):
+        if not usable.all():
+            holes = np.flatnonzero(~usable)
+            rows, columns = np.divmod(holes, len(frames))
+            # A hole takes the value from just before its run of holes.
+            starts_run = (columns == 0) | (holes != previous(holes, 0) + 1)
+            latest = columns[latest_index(starts_run)] - 1
             values = values.copy()
-            values[patchy] = self._held(state, frames, patchy, latest_index(usable[patchy]), frames.times_ms)
+            values[rows, columns] = self._held(state, frames, rows, latest, frames.times_ms[columns])
         return GridFrames(times_ms=frames.times_ms, values=values, peaks=values)
 
     def _follow_irregular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
         assert state.last_ms is not None
-        raw_ms = np.append(state.last_ms, frames.times_ms)
+        raw_ms = np.append(state.last_ms, frames.times_ms)  # the first stands for what came before this block
         frame_of_ms = raw_ms + (state.frame_ms - raw_ms) % self._site.interval_ms
         times_ms = self._grid_times(raw_ms, frame_of_ms)
 
-        latest = latest_index(np.insert(usable, 0, False, axis=1))[:, np.searchsorted(raw_ms, times_ms, "right") - 1]
-        values = self._held(state, frames, np.arange(len(usable)), np.maximum(latest - 1, -1), times_ms)
+        due = frames.times_ms.searchsorted(times_ms, "right") - 1  # the last raw frame at or before each
+        latest = latest_index(usable).take(due, axis=1)
+        latest[:, due < 0] = -1
+        values = self._held(state, frames, np.arange(len(usable))[:, None], latest, times_ms)
 
-        firsts = np.flatnonzero(np.diff(frame_of_ms, prepend=LONG_AGO_MS))
+        firsts = np.flatnonzero(frame_of_ms != previous(frame_of_ms, LONG_AGO_MS))
         readings = np.column_stack([state.peaks, np.where(usable, frames.values, np.nan)])
         highest = np.fmax.reduceat(readings, firsts, axis=1)
         done = (frame_of_ms[firsts] > raw_ms[0]) & (frame_of_ms[firsts] <= raw_ms[-1])
@@ -114,6 +126,6 @@ class Grid:
     def _held(self, state: GridState, frames: Frames, rows: Ints, latest: Ints, times_ms: Ints) -> Floats:
         """The values at `latest`, where -1 means before this block, unless they are too old at `times_ms`."""
         earlier = latest < 0
-        values = np.where(earlier, state.values[rows, None], frames.values[rows[:, None], latest])
-        seen_ms = np.where(earlier, state.seen_ms[rows, None], frames.times_ms[latest])
+        values = np.where(earlier, state.values[rows], frames.values[rows, latest])
+        seen_ms = np.where(earlier, state.seen_ms[rows], frames.times_ms[latest])
         return np.where(times_ms - seen_ms <= self._hold_ms[rows], values, np.nan)

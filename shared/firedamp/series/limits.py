@@ -1,16 +1,21 @@
-"""Which readings count as past a limit."""
+"""Which readings count as past a limit, and for how long its alarm then stands."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from firedamp.schemas.base import Flags
+from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.frames import Frames, Quality
+from firedamp.series.latch import Latch
 from firedamp.site import Limit, Site
 
 
 def limit_key(sensor: str, limit: Limit) -> str:
     return f"{limit.direction}:{sensor}"
+
+
+def is_gas_limit(site: Site, name: str, limit: Limit) -> bool:
+    return name in site.sensors and site.sensors[name].subsystem == "methane" and limit.direction == "high"
 
 
 class LimitTable:
@@ -23,10 +28,8 @@ class LimitTable:
         self.sign = np.array([limit.sign for _, limit in self.limits])[:, None]
         self.warning = np.array([limit.sign * limit.warning for _, limit in self.limits])[:, None]
         self.alarm = np.array([np.inf if it.alarm is None else it.sign * it.alarm for _, it in self.limits])[:, None]
-        self.is_gas = np.array(
-            [site.sensors[name].subsystem == "methane" and limit.direction == "high" for name, limit in self.limits],
-            bool,
-        )[:, None]
+        self.is_gas = np.array([is_gas_limit(site, name, limit) for name, limit in self.limits], bool)
+        self._worst_counted = np.where(self.is_gas, Quality.MISSING, Quality.CALIBRATION).astype(np.int8)[:, None]
 
     @classmethod
     def of_all(cls, site: Site) -> "LimitTable":
@@ -36,12 +39,37 @@ class LimitTable:
     def of_targets(cls, site: Site) -> "LimitTable":
         return cls(site, ((name, limit) for name in site.targets if (limit := site.sensors[name].high_limit)))
 
+    def reached(self, values: Floats) -> Flags:
+        """From values with a row per sensor, whatever their quality."""
+        levels = values[self.rows]
+        levels *= self.sign
+        return levels >= self.warning
+
     def exceeding(self, frames: Frames) -> Flags:
         """For the register. High methane counts whatever its quality; anything else needs a usable reading."""
-        reached = frames.values[self.rows] * self.sign >= self.warning
-        counted: Flags = reached & (self.is_gas | (frames.quality[self.rows] <= Quality.CALIBRATION.value))
-        return counted
+        return self.reached(frames.values) & (frames.quality[self.rows] <= self._worst_counted)
 
     def alarming(self, frames: Frames) -> Flags:
         alarming: Flags = self.exceeding(frames) & (frames.quality[self.rows] != Quality.CALIBRATION.value)
         return alarming
+
+
+class AlarmRule:
+    """A limit alarm stands from a reading at its threshold until readings have been clear of that for the off-delay."""
+
+    def __init__(self, site: Site, name: str, warning: float) -> None:
+        self._margin = site.sensors[name].clearing_margin(warning)
+        self._off_delay_ms = round(site.detection.off_delay_s * 1000)
+        self._silent_ms = site.silent_after_ms(name)
+
+    def follow(
+        self,
+        latch: Latch,
+        times_ms: Ints,
+        levels: Floats,
+        threshold: float,
+        may_raise: Flags | bool = True,
+        may_clear: Flags | bool = True,
+    ) -> Flags:
+        rise, calm = (levels >= threshold) & may_raise, (levels < threshold - self._margin) & may_clear
+        return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._silent_ms)

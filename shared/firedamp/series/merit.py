@@ -35,7 +35,10 @@ class Merit:
 def runs_of(times_ms: Ints, on: Flags, site: Site) -> Ints:
     """From scoring frames. Each stands for one interval, so a gap ends a run."""
     on_ms = times_ms[on]
-    return merged(np.column_stack([on_ms, on_ms + site.interval_ms]), 1)
+    if not len(on_ms):
+        return np.empty((0, 2), np.int64)
+    (gaps,) = (on_ms[1:] - on_ms[:-1] > site.interval_ms).nonzero()
+    return np.column_stack([on_ms[np.append(0, gaps + 1)], on_ms[np.append(gaps, -1)] + site.interval_ms])
 
 
 def merged(spans: Ints, gap_ms: int) -> Ints:
@@ -52,29 +55,31 @@ def events_of(over_limit: Ints, site: Site) -> Ints:
 
 
 def within(spans: Ints, start_ms: int, end_ms: int) -> Ints:
-    clipped: Ints = np.clip(spans[(spans[:, 1] > start_ms) & (spans[:, 0] < end_ms)], start_ms, end_ms)
-    return clipped
+    overlapping = spans[(spans[:, 1] > start_ms) & (spans[:, 0] < end_ms)]
+    return np.minimum(np.maximum(overlapping, start_ms), end_ms)
 
 
 def merit(runs: Ints, events: Ints, observed: Ints) -> Merit:
     """An event's span ends one interval after its last reading."""
-    starts_ms = events[:, 0]
-    timely = _covered_ms(runs, starts_ms) - _covered_ms(runs, starts_ms - LEAD_MS) == LEAD_MS
-    false = np.searchsorted(starts_ms, runs[:, 1], "right") == np.searchsorted(events[:, 1], runs[:, 0], "right")
-    return Merit(timely, false, _outside_ms(runs, events), _outside_ms(observed, events), int(np.diff(observed).sum()))
+    starts_ms, ends_ms = events.T
+    timely = _overlap_ms(runs, starts_ms - LEAD_MS, starts_ms) == LEAD_MS
+    false = starts_ms.searchsorted(runs[:, 1], "right") == ends_ms.searchsorted(runs[:, 0], "right")
+    alert_ms, quiet_ms = (_total_ms(it) - int(_overlap_ms(it, starts_ms, ends_ms).sum()) for it in (runs, observed))
+    return Merit(timely, false, alert_ms, quiet_ms, _total_ms(observed))
 
 
-def _outside_ms(spans: Ints, events: Ints) -> int:
-    return int(np.diff(spans).sum() - np.diff(_covered_ms(spans, events)).sum())
+def _total_ms(spans: Ints) -> int:
+    return int((spans[:, 1] - spans[:, 0]).sum())
 
 
-def _covered_ms(spans: Ints, until_ms: Ints) -> Ints:
-    """How much of the spans lies before each time."""
+def _overlap_ms(spans: Ints, starts_ms: Ints, ends_ms: Ints) -> Ints:
+    """How much of the spans lies between each start and its end."""
     if not len(spans):
-        return np.zeros_like(until_ms)
+        return np.zeros_like(starts_ms)
+    until_ms = np.array([starts_ms, ends_ms])
+    index = np.maximum(spans[:, 0].searchsorted(until_ms, "right") - 1, 0)  # of the last span that has begun
     lengths_ms = spans[:, 1] - spans[:, 0]
-    index = np.maximum(np.searchsorted(spans[:, 0], until_ms, "right") - 1, 0)
-    covered: Ints = (lengths_ms.cumsum() - lengths_ms)[index] + np.clip(
-        until_ms - spans[index, 0], 0, lengths_ms[index]
-    )
-    return covered
+    to_come_ms = np.minimum(np.maximum(spans[index, 1] - until_ms, 0), lengths_ms[index])
+    before_start_ms, before_end_ms = lengths_ms.cumsum()[index] - to_come_ms
+    overlap_ms: Ints = before_end_ms - before_start_ms
+    return overlap_ms

@@ -4,8 +4,9 @@ import msgspec
 
 from firedamp.schemas.frames import Frames
 from firedamp.series.anomaly import Anomaly
-from firedamp.series.baseline import Baseline, BaselineState, Stretch
+from firedamp.series.baseline import Baseline, Stretch
 from firedamp.series.grid import Grid, GridFrames, GridState
+from firedamp.series.normal import BaselineState
 from firedamp.site import Site
 
 

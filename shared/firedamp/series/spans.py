@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
+from firedamp.series.arrays import previous
 
 # A span that merely goes on is reported this often, so that a long one does not send a message per reading.
-PROGRESS_EVERY_MS = 30_000
+_PROGRESS_EVERY_MS = 30_000
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -38,32 +39,34 @@ class Spans(msgspec.Struct):
     current: Span | None = None
 
     def follow(
-        self, times_ms: Ints, past: Flags, levels: Floats, marks: dict[str, Flags], gap_ms: int
+        self, times_ms: Ints, past_ms: Ints, levels: Floats, marks: dict[str, Flags], gap_ms: int
     ) -> Iterator[SpanChange]:
-        """A reading `gap_ms` or more after the previous one past the limit starts a new span."""
-        hits = np.flatnonzero(past)
-        breaks = np.flatnonzero(np.diff(times_ms[hits]) >= gap_ms) + 1
-        for first, end in pairwise([0, *breaks, len(hits)] if len(hits) else []):
-            part = hits[first:end]
-            yield from self._close_by(times_ms[: part[0] + 1], gap_ms)
-            yield from self._extend(times_ms[part], levels[part], {name: mark[part] for name, mark in marks.items()})
-        yield from self._close_by(times_ms, gap_ms)
+        """Of the frames at `times_ms`, those at `past_ms` are past the limit, and have levels and marks.
+
+        One that is `gap_ms` or more after the one before starts a new span.
+        """
+        firsts = np.flatnonzero(past_ms - previous(past_ms, LONG_AGO_MS) >= gap_ms).tolist()
+        for first, end in pairwise([*firsts, len(past_ms)]):
+            part = slice(first, end)
+            yield from self._close_by(times_ms, past_ms[first], gap_ms)
+            yield from self._extend(past_ms[part], levels[part], {name: mark[part] for name, mark in marks.items()})
+        yield from self._close_by(times_ms, times_ms[-1], gap_ms)
 
     def close(self) -> Iterator[SpanChange]:
         if span := self.current:
             self.current = None
             yield SpanChange(span.end_ms, span, ongoing=False)
 
-    def _close_by(self, times_ms: Ints, gap_ms: int) -> Iterator[SpanChange]:
-        if (span := self.current) and times_ms[-1] >= span.end_ms + gap_ms:
+    def _close_by(self, times_ms: Ints, now_ms: int, gap_ms: int) -> Iterator[SpanChange]:
+        if (span := self.current) and now_ms >= span.end_ms + gap_ms:
             self.current = None
             yield SpanChange(int(times_ms[np.searchsorted(times_ms, span.end_ms + gap_ms)]), span, ongoing=False)
 
     def _extend(self, times_ms: Ints, levels: Floats, marks: dict[str, Flags]) -> Iterator[SpanChange]:
         span = self.current or Span(int(times_ms[0]), int(times_ms[0]), -np.inf, 0, ())
         new_marks = {name: int(mark.argmax()) for name, mark in marks.items() if name not in span.marks and mark.any()}
-        higher = levels > np.maximum.accumulate(np.append(span.peak, levels[:-1]))
-        notable = higher | (np.diff(times_ms // PROGRESS_EVERY_MS, prepend=span.end_ms // PROGRESS_EVERY_MS) > 0)
+        higher = levels > np.maximum.accumulate(previous(levels, span.peak))
+        notable = higher | (times_ms // _PROGRESS_EVERY_MS > previous(times_ms, span.end_ms) // _PROGRESS_EVERY_MS)
         notable[list(new_marks.values())] = True
         for index in np.flatnonzero(notable).tolist():
             at_ms = int(times_ms[index])

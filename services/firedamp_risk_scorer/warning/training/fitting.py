@@ -1,0 +1,59 @@
+"""The weights of the probability."""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from firedamp.schemas.base import Flags, Floats
+from firedamp_risk_scorer.warning import hazard
+from firedamp_risk_scorer.warning.policy import Plan, Policy
+from firedamp_risk_scorer.warning.precursors import Sign, Signs
+
+_MAX_ROWS = 400_000
+_OUTCOMES_PER_TERM = 10  # with fewer of either kind, the weights stay untrained
+
+
+def fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
+    """Every weight afresh, or only an offset and a gain for the untrained ones."""
+    terms, outcome = _examples(signs, rungs)
+    if min(outcome.sum(), (~outcome).sum()) < _OUTCOMES_PER_TERM * len(hazard.TERMS):
+        return hazard.DEFAULT_WEIGHTS
+    free = np.eye(len(hazard.TERMS))
+    if not every_term:
+        free = np.column_stack([free[0], list(hazard.DEFAULT_WEIGHTS.values())])
+    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(terms @ free, outcome)
+    return dict(zip(hazard.TERMS, (free @ fitted.coef_[0]).round(4).tolist(), strict=True))
+
+
+def calibrated(plan: Plan, signs: Signs, highest: Floats) -> Plan:
+    """Lower limits are reached more easily. Shift the odds to suit the highest, and the rule's thresholds with them."""
+    terms, outcome = _examples(signs, highest)
+    if outcome.all() or not outcome.any():
+        return plan
+    log_odds = terms @ np.array([plan.weights[name] for name in hazard.TERMS])
+    shift = round(brentq(lambda shift: expit(log_odds + shift).sum() - outcome.sum(), -50, 50), 4)
+
+    def shifted(chance: float) -> float:
+        return round(float(expit(logit(chance) + shift)), 4)
+
+    rule = plan.policy
+    return Plan(
+        plan.weights | {"constant": round(plan.weights["constant"] + shift, 4)},
+        Policy(shifted(rule.near_probability), shifted(rule.any_probability), rule.hold_s) if rule else None,
+        plan.account,
+    )
+
+
+def _examples(signs: Signs, rungs: Floats) -> tuple[Floats, Flags]:
+    """The terms at steps below a limit, and whether it was then reached within the horizon."""
+    stride = max(1, len(signs) * rungs[..., 0].size // _MAX_ROWS)
+    steps = np.flatnonzero(signs.times_ms + hazard.HORIZON_MS <= signs.times_ms[-1])[::stride]
+    ends = signs.times_ms.searchsorted(signs.times_ms[steps] + hazard.HORIZON_MS, "right")
+    sampled, terms, outcomes = signs.values[..., steps], [], []
+    for limits in rungs:
+        reached = np.cumsum(signs.values[Sign.PEAK] >= limits, axis=1)
+        below = sampled[Sign.PEAK] < limits
+        terms.append(np.column_stack([term.value(sampled, limits)[below] for term in hazard.TERMS.values()]))
+        outcomes.append((reached[:, ends - 1] > reached[:, steps])[below])
+    return np.vstack(terms), np.concatenate(outcomes)

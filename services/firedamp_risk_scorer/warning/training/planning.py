@@ -1,0 +1,85 @@
+"""Choosing the weights and the policy, and giving an account of the choice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+import msgspec
+import numpy as np
+
+from firedamp.pages.wording import counted, percent
+from firedamp.schemas.base import Floats
+from firedamp.schemas.blocks import take
+from firedamp.series.merit import Merit
+from firedamp.site import Site
+from firedamp_risk_scorer.warning import hazard
+from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, Plan, Policy, pre_alarm_level
+from firedamp_risk_scorer.warning.precursors import Signs
+from firedamp_risk_scorer.warning.training.fitting import calibrated, fit
+from firedamp_risk_scorer.warning.training.recorder import Recorded
+from firedamp_risk_scorer.warning.training.trials import Trial, choose_trials, worth
+
+_EXTRA_RUNGS_FITTED = 2
+_FOLDS = 5
+_POLICIES = [
+    Policy(near, anywhere, hold_s)
+    for near, anywhere, hold_s in product(
+        (0, 0.05, 0.075, 0.1, 0.15), (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1), (0, 60, 120)
+    )
+    if near <= anywhere
+]
+
+Choice = tuple[bool, Policy]  # whether every term is fitted, and the policy
+
+
+def train_warning(site: Site, recorded: Recorded) -> dict[str, bytes]:
+    return {MODEL_FILE: msgspec.json.format(msgspec.json.encode(_plan(site, recorded)))}
+
+
+def _plan(site: Site, recorded: Recorded) -> Plan:
+    signs, trials = recorded.signs, []
+    if signs is not None and len(signs) >= _FOLDS:
+        trials = choose_trials(site, recorded, take(signs, slice(len(signs) // _FOLDS, None)))
+    if signs is None or not trials:
+        why = "Early warning: the gas moved too little to learn from, so the site keeps the untrained warning."
+        return msgspec.structs.replace(DEFAULT_PLAN, account=(why,))
+    limits = recorded.rungs[trials[0].rung : trials[-1].rung + 1 + _EXTRA_RUNGS_FITTED]
+    limits = limits[(limits > 0).all(axis=(1, 2))]
+    scored, pre_alarm = _validate(signs, limits, trials), [trial.pre_alarm for trial in trials]
+    worths = {choice: value for choice in scored if (value := worth(site, scored[choice], pre_alarm)) is not None}
+    best = max(worths, key=lambda choice: worths[choice], default=None)
+    every_term, policy = best or (True, None)
+    account = tuple(_account(site, trials, scored[best] if best else None))
+    return calibrated(Plan(fit(signs, limits, every_term), policy, account), signs, limits[:1])
+
+
+def _validate(signs: Signs, limits: Floats, trials: list[Trial]) -> dict[Choice, list[Merit]]:
+    """How each choice does in each trial, when every fold but the first is predicted from those before it."""
+    folds = list(pairwise(len(signs) * fold // _FOLDS for fold in range(1, _FOLDS + 1)))
+    scored: dict[Choice, list[Merit]] = defaultdict(list)
+    for every_term in (True, False):
+        fits = [
+            (fit(take(signs, slice(start)), limits, every_term), signs.values[..., start:end]) for start, end in folds
+        ]
+        for trial in trials:
+            chances = np.hstack([hazard.probability(weights, fold, trial.limits) for weights, fold in fits])
+            for policy in _POLICIES:
+                scored[every_term, policy].append(trial.run(policy, chances))
+    return scored
+
+
+def _account(site: Site, trials: list[Trial], ours: list[Merit] | None) -> Iterator[str]:
+    def figures(scored: Merit) -> str:
+        timely, in_alert = percent(scored.timely_share or 0), percent(scored.alert_share)
+        return f"{timely} timely, {in_alert} in alert, {scored.false_per_day:.1f} false warnings a day"
+
+    yield "Early warning, in rolling-origin validation:"
+    for index, trial in enumerate(trials):
+        where = f"limits {counted(trial.rung, 'step')} lower" if trial.rung else "the site's limits"
+        yield f"  At {where}, {counted(len(trial.events), 'event')}"
+        yield f"    pre-alarm  {figures(trial.pre_alarm)}"
+        if ours:
+            yield f"    fitted     {figures(ours[index])}"
+    if not ours:
+        levels = ", ".join(f"{name} at {pre_alarm_level(site.sensors[name]):g}" for name in site.targets)
+        yield f"  No fitted warning beat it within the budget, so the site gets the pre-alarm: {levels}."

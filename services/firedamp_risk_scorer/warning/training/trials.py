@@ -1,0 +1,76 @@
+"""Judging a policy, beside the pre-alarm, on data later than what its weights were fitted to."""
+
+import numpy as np
+
+from firedamp.schemas.base import Floats
+from firedamp.series.merit import Merit, events_of, merged, merit, within
+from firedamp.site import Site
+from firedamp_risk_scorer.warning.policy import Policy, replay
+from firedamp_risk_scorer.warning.precursors import Sign, Signs
+from firedamp_risk_scorer.warning.training.recorder import Recorded
+
+_RUNGS_JUDGED = 3
+_SOME_EVENTS, _PLENTY_OF_EVENTS = 8, 60
+_SAFETY = 0.95  # of the budget; the next days will differ
+_TIMELY_PER_NUISANCE = 0.25  # a tenth less of either nuisance is worth 2.5 points of timely
+
+
+class Trial:
+    """One rung's limits, over the span of the signs that are kept for validation."""
+
+    def __init__(self, site: Site, recorded: Recorded, rung: int, signs: Signs) -> None:
+        self._site, self._signs = site, signs
+        self.rung, self.limits = rung, recorded.rungs[rung]
+        end_ms = int(signs.times_ms[-1]) + site.interval_ms
+        over, near, self._observed = (
+            within(runs, int(signs.times_ms[0]), end_ms)
+            for runs in (recorded.reached[rung], recorded.reached[rung + 1], recorded.observed)
+        )
+        self.events = events_of(over, site)
+        self.pre_alarm = merit(near, self.events, self._observed)
+        self._step_ends_ms = np.minimum(
+            np.append(signs.times_ms[1:], end_ms), signs.times_ms + site.source_silent_after_ms
+        )
+
+    def run(self, policy: Policy, chances: Floats) -> Merit:
+        times_ms = self._signs.times_ms
+        on = replay(self._site, policy, self.limits, times_ms, self._signs.values[Sign.PEAK], chances)
+        runs = merged(np.column_stack([times_ms[on], self._step_ends_ms[on]]), 1)
+        return merit(runs, self.events, self._observed)
+
+
+def choose_trials(site: Site, recorded: Recorded, signs: Signs) -> list[Trial]:
+    """From the highest rung that has some events, down until together they have plenty."""
+    trials: list[Trial] = []
+    for rung in range(len(recorded.rungs) - 1):  # the last is only the pre-alarm of the one above
+        trial = Trial(site, recorded, rung, signs)
+        if (trials or len(trial.events) >= _SOME_EVENTS) and (trial.limits > 0).all():
+            trials.append(trial)
+        if len(trials) == _RUNGS_JUDGED or sum(len(it.events) for it in trials) >= _PLENTY_OF_EVENTS:
+            break
+    return trials
+
+
+def worth(site: Site, ours: list[Merit], pre_alarm: list[Merit]) -> float | None:
+    """None unless the policy is as timely as the pre-alarm at every set of limits, and within the budget."""
+
+    timely, alert_ms, false = _totals(ours)
+    their_timely, their_alert_ms, their_false = _totals(pre_alarm)
+    settings = site.early_warning
+    # The share of each budget that is spent. Where the site gives none, the pre-alarm's cost is the budget.
+    alert_spent, false_spent = alert_ms / max(their_alert_ms, 1), false / max(their_false, 1)
+    if settings.max_share_in_alert:
+        alert_spent = ours[0].alert_share / settings.max_share_in_alert
+    if settings.max_false_per_day:
+        false_spent = ours[0].false_per_day / settings.max_false_per_day
+    no_better = timely == their_timely and (alert_ms > their_alert_ms or false > their_false)
+    misses_more = any(it.timely.sum() < theirs.timely.sum() for it, theirs in zip(ours, pre_alarm, strict=True))
+    if misses_more or no_better or max(alert_spent, false_spent) > _SAFETY:
+        return None
+    return timely / sum(len(it.timely) for it in ours) - _TIMELY_PER_NUISANCE * (alert_spent + false_spent)
+
+
+def _totals(scores: list[Merit]) -> tuple[int, int, int]:
+    """Events warned of in time, time in alert, and false warnings."""
+    timely, false = sum(int(it.timely.sum()) for it in scores), sum(int(it.false.sum()) for it in scores)
+    return timely, sum(it.alert_ms for it in scores), false
