@@ -5,7 +5,10 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 firedamp=$root/.venv/bin/firedamp servers=$root/infra/servers.sh work=$root/.servers
-services=(reporting-api ingest event-detector risk-scorer dependency-analyzer forecaster alert-grader)
+services=(reporting-api ingest) # these two have the first ports
+for name in $("$root/.venv/bin/python" -c 'from firedamp_cli.services import SERVICES; print(*SERVICES)'); do
+  [[ " ${services[*]} " == *" $name "* ]] || services+=("$name")
+done
 first_port=${FIREDAMP_PORT:-8000}
 
 "$servers" install
