@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
@@ -56,4 +56,4 @@ def silence_logs(*libraries: str) -> None:
 
 
 def utc(time_ms: int) -> datetime:
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time_ms)
+    return datetime.fromtimestamp(time_ms / 1000, UTC)
