@@ -1,17 +1,20 @@
-"""`firedamp evaluate` on a simulated mine, beside `analyze`, which runs the stages once and compares nothing."""
+"""`firedamp train` and `firedamp evaluate` on a simulated mine."""
 
-import argparse
+import click
 
-from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, seed_option, simulated_file
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=float, default=106)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
 
-    path = simulated_file(options.days, options.seed)
-    print(f"{options.days:g} days of 28 sensors at 1 Hz")
-    for command in ("analyze", "evaluate"):
+@click.command(help=__doc__)
+@click.option("--days", default=106.0, show_default=True)
+@seed_option
+def main(days, seed):
+    path = simulated_file(days, seed)
+    print(f"{days:g} days of 28 sensors at 1 Hz")
+    for command in ("train", "evaluate"):
         cost = cost_of(*FIREDAMP, command, path, "--site", path.with_suffix(".yaml"), "--out", SCRATCH / command)
         print(f"  {command:10}{cost}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,11 @@
-"""The forecaster on a simulated 28-sensor site: training, a file in large blocks, and live frames. Argument: days."""
+"""The forecaster on a simulated 28-sensor site: training, a file in large blocks, and live frames."""
 
-import sys
 import time
 
+import click
 import numpy as np
 
-from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, seed_option, simulated_file
 from firedamp.models import Model
 from firedamp.runtime.checkpoint import dump_state
 from firedamp.runtime.stage import Setup
@@ -40,8 +40,11 @@ def measure_stage(name, setup, path):
     )
 
 
-def main(days):
-    path = simulated_file(days, seed=1)
+@click.command(help=__doc__)
+@click.option("--days", default=2.0, show_default=True)
+@seed_option
+def main(days, seed):
+    path = simulated_file(days, seed)
     site_path = path.with_suffix(".yaml")
     site = load_site(site_path)
     measure_stage("untrained", Setup(site), path)
@@ -53,4 +56,4 @@ def main(days):
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 2)
+    main()

@@ -1,7 +1,8 @@
-"""The tables of docs/forecast.md. Its arguments are folders, each with readings.csv and site.yaml."""
+"""The tables of docs/forecast-accuracy.md, from folders that each hold readings.csv and site.yaml."""
 
-import sys
 from pathlib import Path
+
+import click
 
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import load_site
@@ -20,8 +21,10 @@ def line(ten, one):
     return f"| {' | '.join([ten.method, ratio, *cells])} |"
 
 
+@click.command(help=__doc__)
+@click.argument("folders", nargs=-1, required=True, type=Path)
 def main(folders):
-    for folder in map(Path, folders):
+    for folder in folders:
         site = load_site(folder / "site.yaml")
         minutes = minutes_of(site, open_export(folder / "readings.csv", site).blocks())
         comparison = compare_forecasts(site, minutes, deep=True, progress=True)
@@ -35,4 +38,4 @@ def main(folders):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

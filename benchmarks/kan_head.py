@@ -2,8 +2,10 @@
 
 import timeit
 
+import click
 import torch
 
+from benchmarks.measure import seed_option
 from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.paper.kan import Kan
 from firedamp_forecaster.paper.network import KAN_DEPTH, KAN_GRID, WIDTH
@@ -26,8 +28,10 @@ def training_step(model, inputs, outcomes):
     return step
 
 
-def main():
-    torch.manual_seed(0)
+@click.command(help=__doc__)
+@seed_option
+def main(seed):
+    torch.manual_seed(seed)
     ours = Kan([WIDTH] * KAN_DEPTH + [STEPS], KAN_GRID)
     pykan = ours.to_pykan().speed()  # its own advice: no symbolic branch and no saved activations
     inputs, outcomes = torch.randn(BATCH, WIDTH, requires_grad=True), torch.randn(BATCH, STEPS)

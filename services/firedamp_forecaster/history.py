@@ -38,7 +38,8 @@ class MinuteRecorder:
         self._pieces += self._aligner.add(self._open, frames)
 
     def finish(self) -> Minutes:
-        return join([*self._pieces, *self._aligner.close(self._open, self.site)])
+        pieces, self._pieces = self._pieces, []  # they are as large as the whole
+        return join([*pieces, *self._aligner.close(self._open, self.site)])
 
 
 def minutes_of(site: Site, blocks: Iterable[Frames]) -> Minutes:

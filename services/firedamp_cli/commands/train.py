@@ -31,22 +31,21 @@ def command(file: Path, site_path: Path, out: Path, preset: str | None, seed: in
     if out.is_dir() and any(out.iterdir()) and not (out / MANIFEST).is_file():
         raise InputError(f"{out} holds other files than a model. Choose an empty or new folder.")
 
-    # The export is read once. Each part of the model keeps what it needs of it, and then adds its files and account.
-    export, recorder = open_export(file, site, progress=True), MinuteRecorder(site)
-    warning_recorder = WarningRecorder(site)
+    export = open_export(file, site, progress=True)
+    minute_recorder, warning_recorder = MinuteRecorder(site), WarningRecorder(site)
     for frames in export.blocks():
-        recorder.add(frames)
+        minute_recorder.add(frames)
         warning_recorder.add(frames)
-    minutes = recorder.finish()
-    model_files = train_forecaster(site, minutes, seed, progress=True)
-    model_files |= train_warning(site, warning_recorder.finish())
-    account = describe(read_plan(model_files))
+    # The warning is first, as its recording is the larger and can then be let go.
+    model_files = train_warning(site, warning_recorder.finish())
+    minutes = minute_recorder.finish()
+    model_files |= train_forecaster(site, minutes, seed, progress=True)
 
     span = (minutes.times_ms[[0, -1]] - [STEP_MS, 0]).astype("datetime64[ms]")
     start, end = np.datetime_as_string(span, "s", "UTC").tolist()
     model = Model.assemble(site, model_files, start, end, seed)
     model.save(out)
-    account += read_warning_plan(model).account
+    account = [*describe(read_plan(model.files)), *read_warning_plan(model).account]
     if export.report.problem_count:
         account.append(f"{export.report.problem_count:,} rows or cells could not be read. 'analyze' lists them.")
     click.echo("\n".join([*account, f"Model {model.version}: {out}"]))

@@ -12,6 +12,7 @@ from firedamp_forecaster.candidates import MOST_SAMPLES, at_most
 from firedamp_forecaster.history import History
 from firedamp_forecaster.learner import without_holes
 
+_BOOSTED_TREES = 150
 _LAGS = (1, 2, 3, 5, 10, 20, 30, 60)
 
 
@@ -65,6 +66,7 @@ def lightgbm(task: Task) -> Floats:
     features, changes = task.samples()
     settings = {"learning_rate": 0.03, "num_leaves": 15, "min_data_in_leaf": 40, "feature_fraction": 0.5}
     settings |= {"seed": task.seed % 2**31, "deterministic": True, "force_col_wise": True, "verbosity": -1}
-    models = (library.train(settings, library.Dataset(features, step), 150) for step in changes.T)
+    dataset = library.Dataset(features, free_raw_data=False)  # binned once, for all steps
+    models = (library.train(settings, dataset.set_label(step), _BOOSTED_TREES) for step in changes.T)
     levels: Floats = task.series[0, task.split :] + [model.predict(task.features[task.split :]) for model in models]
     return levels

@@ -9,7 +9,7 @@ from firedamp.series.limits import LimitTable
 from firedamp_lab.evaluation.warning.disk_series import Series
 from firedamp_lab.evaluation.warning.recording import Recording
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import Decision, Plan, Policy, pre_alarm_level
+from firedamp_risk_scorer.warning.policy import Plan, Policy, pre_alarm_level, replay
 from firedamp_risk_scorer.warning.precursors import Sign
 
 _HOLD_S = 60
@@ -19,6 +19,7 @@ class Rule:
     def __init__(self, recording: Recording, peaks: Floats, scores: Floats, near_share: float) -> None:
         """Both arrays are (targets, steps). From the pre-alarm level up, `near_share` of a threshold is enough."""
         self._site, self._peaks, self._scores, self._near_share = recording.site, peaks.copy(), scores, near_share
+        self._limits = LimitTable.of_targets(recording.site).warning
         self._steps_ms = recording.series["steps_ms"]
         self._over_limit: Flags = recording.series["severity"] > 0
         firsts = recording.series["times_ms"].searchsorted(self._steps_ms)
@@ -44,10 +45,9 @@ class Rule:
         return self.under(Policy(self._near_share * threshold, threshold, _HOLD_S))
 
     def under(self, policy: Policy) -> Flags:
-        site, on = self._site, np.zeros(len(self._steps_ms), bool)
-        targets = LimitTable.of_targets(site).limits if len(on) else []
-        for (name, limit), peaks, scores in zip(targets, self._peaks, self._scores, strict=False):
-            on |= Decision().follow(site, name, policy, limit.warning, self._steps_ms, peaks, scores)
+        on = np.zeros(0, bool)
+        if len(self._steps_ms):
+            on = replay(self._site, policy, self._limits, self._steps_ms, self._peaks, self._scores)
         return self._over_limit | self._per_frame(on, False)
 
     def _per_frame(self, per_step: Series, before_first: float) -> Series:
