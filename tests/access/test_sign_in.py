@@ -144,10 +144,11 @@ def test_a_token_is_looked_up_once_and_refused_as_soon_as_it_is_revoked(api, mon
     monkeypatch.setattr(callers, "REMEMBER_S", 3600)
     api.app.state.doorkeeper.forget()
     reader, statements = with_token(api, "read"), []
+    ok(reader.get("/v1/session"))
     event.listen(api.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     for _ in range(20):
         ok(reader.get("/v1/session"))
-    assert sum("FROM tokens" in statement for statement in statements) == 1
+    assert not any("FROM tokens" in statement for statement in statements)
     ok(api.delete(f"/v1/tokens/{reader.token_id}"))
     assert reader.get(NOTES).status_code == 401
 

@@ -151,7 +151,7 @@ async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, b
         if new.site != site:
             raise InputError(f"This site file is for {new.site}, not {site}.")
         # Ingest connects to whatever server the file names.
-        if old is None or old.source.opcua != new.source.opcua:
+        if old is None or old.source.connections != new.source.connections:
             require(caller, "administer", site)
         return setup_changes.publish_site(connection, caller, body.text, body.reason, body.base_version)
 
