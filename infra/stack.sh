@@ -27,16 +27,21 @@ fi
 "$firedamp" migrate
 "$firedamp" sites publish "$@" --reason "Given to stack.sh"
 
+deadline=$((SECONDS + 120))
 trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 for n in "${!services[@]}"; do
   "$firedamp" serve "${services[n]}" --port $((first_port + n)) 2>"$work/${services[n]}.log" &
+  pids[n]=$!
 done
 for n in "${!services[@]}"; do
   url=http://127.0.0.1:$((first_port + n))
-  if ! curl --silent --fail --output /dev/null --retry 120 --retry-delay 1 --retry-all-errors "$url/readyz"; then
-    tail -n 20 "$work/${services[n]}.log" >&2
-    exit 1
-  fi
+  until curl --silent --fail --max-time 5 --output /dev/null "$url/readyz"; do
+    if ! kill -0 "${pids[n]}" 2>/dev/null || ((SECONDS > deadline)); then
+      tail -n 20 "$work/${services[n]}.log" >&2
+      exit 1
+    fi
+    sleep 1
+  done
   printf '%-20s %s\n' "${services[n]}" "$url"
 done
 
@@ -47,6 +52,8 @@ $("$servers" env | sed 's/^/  export /')
   export FIREDAMP_ADMIN_TOKEN=$FIREDAMP_ADMIN_TOKEN FIREDAMP_URL=http://127.0.0.1:$((first_port + 1))
 To sign in to the console, which is the reporting API's address:
   $firedamp users add me --role administrator --reason "First user"
+To send the simulated longwall's readings, if you gave no site file:
+  $firedamp replay $work/mine.csv --site $work/mine.yaml --speed 1 --to-now
 Ctrl-C stops the services, and 'infra/servers.sh stop' the servers.
 END
 wait -n
