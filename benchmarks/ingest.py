@@ -3,9 +3,11 @@
 import json
 import time
 
+import click
 import numpy as np
 import pandas as pd
 
+from benchmarks.measure import seed_option
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import decode, encode
@@ -21,8 +23,8 @@ SENSORS = {f"MM{number}": {"subsystem": "methane", "warning": 1.0} for number in
 SITE = Site(site="bench", timezone="UTC", interval_s=1, baseline_s=600, sensors=SENSORS)
 
 
-def bodies_of(batch, count):
-    values = np.random.default_rng(0).normal(0.4, 0.15, (len(SENSORS), batch * count)).round(1)
+def bodies_of(batch, count, seed):
+    values = np.random.default_rng(seed).normal(0.4, 0.15, (len(SENSORS), batch * count)).round(1)
     frames = judge(SITE, NOW_MS - 1000 * np.arange(batch * count)[::-1], values)
     return [encode(as_readings(take(frames, slice(start, start + batch)))) for start in range(0, len(frames), batch)]
 
@@ -39,8 +41,8 @@ def timed(work, items):
     return results, time.process_time() - started
 
 
-def measure(batch, count):
-    bodies, stage = bodies_of(batch, count), Ingest(Setup(SITE))
+def measure(batch, count, seed):
+    bodies, stage = bodies_of(batch, count, seed), Ingest(Setup(SITE))
     state = stage.start()
     read, read_s = timed(lambda body: read_body(body, SITE, NOW_MS)[0], bodies)
     tables, pandas_s = timed(with_pandas, bodies)
@@ -56,8 +58,14 @@ def measure(batch, count):
     }
 
 
-if __name__ == "__main__":
+@click.command()
+@seed_option
+def main(seed):
     for batch, count in ((1, 2000), (5000, 10)):
         print(f"Batches of {batch:,}, frames a second of CPU time")
-        for name, seconds in measure(batch, count).items():
+        for name, seconds in measure(batch, count, seed).items():
             print(f"  {name:<28}{batch * count / seconds:>12,.0f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -9,6 +9,7 @@ import uvicorn
 from click.testing import CliRunner
 from structlog.testing import capture_logs
 
+from firedamp.access import command_caller
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.codec import encode
@@ -17,6 +18,7 @@ from firedamp.schemas.frames import Quality
 from firedamp.series.quality import judge
 from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.register import exceedances_between
+from firedamp.store.tokens import issue_token, revoke_token
 from firedamp_cli.main import main
 from firedamp_ingest import replay
 from firedamp_ingest.intake.body import read_body
@@ -112,6 +114,21 @@ def test_when_no_name_is_known_the_sender_the_log_and_the_control_room_are_told(
     cause = refusals[0].json()["detail"]
     assert cause.endswith("The site file of small has no 'face'. Did you mean 'FACE'?")
     assert [entry["cause"] for entry in logs if entry["event"] == "readings were refused"] == [cause]
+
+
+def test_a_token_that_another_process_revokes_stops_working(mine):
+    def status(secret):
+        return mine.post(PATH, json={"frames": []}, headers={"Authorization": f"Bearer {secret}"}).status_code
+
+    with mine.engine.begin() as connection:
+        token, secret = issue_token(connection, command_caller(), "gateway", ["small"], ["write"])
+    assert status(secret) == 200
+    mine.app.state.doorkeeper.forget()  # as after a second, so that the token is among those kept in memory
+    assert status(secret) == 200
+    with mine.engine.begin() as connection:
+        revoke_token(connection, command_caller(), token.token_id)
+    mine.app.state.doorkeeper.forget()
+    assert status(secret) == 401
 
 
 def refuse_submits(mine, monkeypatch, count):

@@ -8,10 +8,12 @@ import pytest
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.outages import Unavailable
+from firedamp.store.readings import read_frames
 from firedamp_ingest.intake import spool
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.intake.spool import Courier, Spool
 from tests.support.intake import cells, full
+from tests.support.live import eventually, live
 from tests.support.mines import small_site
 
 SITE = small_site()
@@ -66,6 +68,16 @@ def test_readings_outlast_an_outage_and_a_restart_and_the_present_goes_first(que
     deliver(queue, down := Outlet(10**6), waiting, lambda: down.refusals < 10**6 - 2)
     deliver(queue, outlet := Outlet(2), [message(900)], lambda: queue.peek(now_ms()) is None and outlet.got)
     assert outlet.got == [([890, 900], False), ([0, 10], True)]
+
+
+def test_a_queue_is_delivered_though_the_site_file_no_longer_names_its_source(tmp_path):
+    def stored():
+        with mine.engine.connect() as connection:
+            return cells(read_frames(connection, "small", ["FACE"], 0, now_ms()), "FACE")
+
+    Spool(tmp_path / "spool" / "small.sqlite").put([message(0, age_s=900)])
+    with live(tmp_path, "ingest") as mine:
+        assert eventually(stored) == {0: 0.3}
 
 
 def test_a_full_queue_gives_up_its_oldest(queue):

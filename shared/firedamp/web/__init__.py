@@ -12,7 +12,7 @@ from firedamp.web.callers import (
     TheBackend,
     require,
 )
-from firedamp.web.guard import allow_body, read_json
+from firedamp.web.guard import allow_body
 from firedamp.web.paging import Page, Pager, Paging
 from firedamp.web.times import TimeIn, TimeOut, format_time
 
@@ -33,6 +33,5 @@ __all__ = [
     "allow_body",
     "format_time",
     "install",
-    "read_json",
     "require",
 ]

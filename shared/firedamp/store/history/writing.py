@@ -17,7 +17,7 @@ from firedamp.store.history.statistics import coarsen, statistics_of
 from firedamp.store.history.tables import FRAMES, ROLL_UPS, History, Level
 from firedamp.store.upsert import upsert
 
-# A longer tail settles less often, which costs as much as 50 rows, and every query has more rows to unpack.
+# Settling costs as much as dozens of rows, but each query has to unpack the whole tail.
 _SHORTEST_FULL_TAIL = 120  # rows
 _MOST_FRAMES_A_ROW = 15  # a row with more counts as several
 
@@ -26,7 +26,7 @@ _MOST_FRAMES_A_ROW = 15  # a row with more counts as several
 class _Site:
     head: Grid = NO_HEAD
     tail_frames: int = 0
-    following: list[Grid] = field(default_factory=list)  # the head, in order
+    following: list[Grid] = field(default_factory=list)  # frames that follow the head, in order
     behind: list[Grid] = field(default_factory=list)  # late frames, repeats and backfill lanes
 
     def add(self, frames: Grid, in_order: bool) -> None:
