@@ -1,13 +1,15 @@
 """`firedamp analyze`, from CSV to report, beside what pandas takes only to read the file."""
 
-import argparse
 import sys
 from pathlib import Path
 
+import click
 import polars as pl
 import yaml
 
-from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, simulated_file
+from benchmarks.measure import FIREDAMP, SCRATCH, cost_of, seed_option, simulated_file
+
+REAL_LONGWALL = Path(__file__).parents[2] / "shared" / "data" / "longwall-30s"
 
 
 def widened(path, times):
@@ -32,17 +34,19 @@ def compare(name, path, site=None, repeats=1):
     print(f"  analyze                 {cost_of(*analyze, repeats=repeats)}")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=float, default=106)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--real", type=Path, help="a folder with readings.csv and site.yaml")
-    options = parser.parse_args()
-
+@click.command(help=__doc__)
+@click.option("--days", default=106.0, show_default=True)
+@click.option("--real", type=Path, default=REAL_LONGWALL, help="A folder with readings.csv and site.yaml.")
+@seed_option
+def main(days, real, seed):
     print(f"firedamp --help           {cost_of(*FIREDAMP, '--help', repeats=9)}")
-    if options.real:
-        compare(options.real.name, options.real / "readings.csv", options.real / "site.yaml", repeats=3)
-    tenth = simulated_file(options.days / 10, options.seed)
-    compare(f"{options.days / 10:g} simulated days", tenth)
+    if real.is_dir():
+        compare(real.name, real / "readings.csv", real / "site.yaml", repeats=3)
+    tenth = simulated_file(days / 10, seed)
+    compare(f"{days / 10:g} simulated days", tenth, repeats=3)
     compare("The same with ten times the sensors", widened(tenth, 10))
-    compare(f"{options.days:g} simulated days", simulated_file(options.days, options.seed))
+    compare(f"{days:g} simulated days", simulated_file(days, seed))
+
+
+if __name__ == "__main__":
+    main()

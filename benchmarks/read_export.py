@@ -1,14 +1,14 @@
-"""Reading an export into frames, beside pandas.read_csv on the same file. Each runs in a process of its own.
-
-python -m benchmarks.read_export [ROWS] [FORM...]
-"""
+"""Reading an export into frames, beside pandas.read_csv on the same file. Each runs in a process of its own."""
 
 import json
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import cost_of
+import click
+
+from benchmarks.measure import cost_of, seed_option
 
 NAMES = [f"S{number}" for number in range(28)]
 SITE = {
@@ -29,11 +29,11 @@ FORMS = ["iso", "six-columns", "few-bad", "quoted", "polish", "newest-first", "l
 PIECE_ROWS = 100_000
 
 
-def write(form, rows, path):
+def write(form, rows, seed, path):
     import numpy as np
     import polars as pl
 
-    rng, at = np.random.default_rng(0), pl.col("time").dt
+    rng, at = np.random.default_rng(seed), pl.col("time").dt
     options = {"quoted": {"quote_style": "non_numeric"}, "polish": {"separator": ";", "decimal_comma": True}}
     with path.open("wb") as file:
         for start in range(0, rows, PIECE_ROWS):
@@ -55,20 +55,21 @@ def write(form, rows, path):
             file.write(text.encode())
 
 
-def main(rows="9200000", *forms):
-    with TemporaryDirectory() as folder:
+@click.command(help=__doc__)
+@click.argument("forms", nargs=-1, type=click.Choice(FORMS))
+@click.option("--rows", default=920_000, show_default=True)
+@seed_option
+def main(forms, rows, seed):
+    # Files are written in another process: a child's peak memory starts at its parent's.
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:
         path = Path(folder) / "export.csv"
         for form in forms or FORMS:
-            cost_of(sys.executable, __file__, "write", form, rows, path)  # apart, or its memory would count for all
+            writer.submit(write, form, rows, seed, path).result()
             options = "sep=';', decimal=','" if form == "polish" else ""
-            print(f"{form}, {int(rows):,} rows, {path.stat().st_size / 1e6:,.0f} MB")
+            print(f"{form}, {rows:,} rows, {path.stat().st_size / 1e6:,.0f} MB")
             print("  firedamp", cost_of(sys.executable, "-c", FIREDAMP, path, json.dumps(SITE)))
             print("  pandas  ", cost_of(sys.executable, "-W", "ignore", "-c", PANDAS.format(options), path))
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["write", form, rows, path]:
-            write(form, int(rows), Path(path))
-        case arguments:
-            main(*arguments)
+    main()

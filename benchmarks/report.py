@@ -1,4 +1,4 @@
-"""How long report.html takes to write and to open, with few events and with many: python -m benchmarks.report"""
+"""How long report.html takes to write and to open, with few events and with many."""
 
 import shutil
 import time
@@ -7,9 +7,11 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
 from msgspec.structs import replace as changed
 from playwright.sync_api import sync_playwright
 
+from benchmarks.measure import seed_option
 from firedamp.runtime.stage import Setup
 from firedamp_cli.analysis.run import analyze
 from firedamp_lab.simulator import simulate
@@ -29,18 +31,25 @@ def with_events(findings, count):
     )
 
 
-with TemporaryDirectory() as scratch, sync_playwright() as playwright:
-    folder, simulation = Path(scratch), simulate(2, seed=6)
-    write_readings(simulation.site, simulation.blocks(), folder / "readings.csv")
-    findings = analyze(folder / "readings.csv", Setup(simulation.site), folder, forecast=False)
-    flags = ["--disable-gpu", "--disable-background-networking"]
-    page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
-    print("events   write (CPU)   open in Chromium   size")
-    for count in (33, 800):
-        many, report, started = with_events(findings, count), folder / f"{count}.html", time.process_time()
-        report.write_text(render_report(many), encoding="utf-8")
-        written_s, started = time.process_time() - started, time.perf_counter()
-        page.goto(report.as_uri())
-        page.evaluate("document.body.offsetHeight")  # waits for the layout
-        opened_s = time.perf_counter() - started
-        print(f"{count:6}   {written_s:9.2f} s   {opened_s:14.2f} s   {report.stat().st_size / 1e6:.1f} MB")
+@click.command(help=__doc__)
+@seed_option
+def main(seed):
+    with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder, simulation = Path(scratch), simulate(6, seed)
+        write_readings(simulation.site, simulation.blocks(), folder / "readings.csv")
+        findings = analyze(folder / "readings.csv", Setup(simulation.site), folder, forecast=False)
+        flags = ["--disable-gpu", "--disable-background-networking"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        print("events   write (CPU)   open in Chromium   size")
+        for count in (33, 800):
+            many, report, started = with_events(findings, count), folder / f"{count}.html", time.process_time()
+            report.write_text(render_report(many), encoding="utf-8")
+            written_s, started = time.process_time() - started, time.perf_counter()
+            page.goto(report.as_uri())
+            page.evaluate("document.body.offsetHeight")  # waits for the layout
+            opened_s = time.perf_counter() - started
+            print(f"{count:6}   {written_s:9.2f} s   {opened_s:14.2f} s   {report.stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

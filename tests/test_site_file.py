@@ -20,6 +20,9 @@ from tests.support.mines import REAL_DATA, SMALL_SITE, needs_real_data, small_si
         ("FACE, RETURN]", "FACE, RETRUN]", r"line 12: airflow: 'RETRUN' is not a sensor. Did you mean 'RETURN'"),
         ("  BARO:", "  FACE:", r"line 10: 'FACE' is given twice"),
         ("resolution: 1}", "resolution: 1", r"line 12: not valid YAML"),
+        ("  BARO:", "\tBARO:", r"line 10: not valid YAML.*Use plain spaces"),
+        ("site: small", "site:\xa0small", r"not valid YAML.*Use plain spaces"),
+        ("timezone: UTC", "timezone:", r"line 3: timezone: this key needs a value"),
         ("sensors:", "limits_confirmed: false\nsensors:", r"line 6: limits_confirmed: .*guessed"),
     ],
 )

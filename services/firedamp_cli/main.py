@@ -1,6 +1,8 @@
 """The `firedamp` command. Each subcommand is a module of `commands`, imported only when it runs."""
 
+import gc
 import os
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -30,17 +32,26 @@ COMMANDS = {
 CLUSTER_MODULES = {"aiokafka", "faust", "kafka", "psycopg2", "redis"}
 
 
+@cache
+def _load(name: str) -> click.Command:
+    # Our matrices are small. Further BLAS threads only spin, on the cores that reading and writing need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What imports make lives until the end. Searching it for garbage, then and later, is a fifth of the start-up.
+    gc.disable()
+    try:
+        command: click.Command = import_module(f"firedamp_cli.commands.{name.replace('-', '_')}").command
+    finally:
+        gc.freeze()
+        gc.enable()
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        # Our matrices are small. Further BLAS threads only spin, on the cores that reading and writing need.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        command: click.Command = import_module(f"firedamp_cli.commands.{cmd_name.replace('-', '_')}").command
-        return command
+        return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -92,7 +92,7 @@ def test_a_long_file_gives_quality_and_names_its_unknown_sensors(tmp_path):
 id;Time;Tag;Value;Unit;Quality
 1;2020-01-06 00:00:00;CO;3;ppm;Good
 2;2020-01-06 00:00:00; face ;0,3;%;Good
-3;2020-01-06 00:00:10;FACE;1,7;%;Bad_SensorFailure
+3;2020-01-06 00:00:10;FACE\0\0;1,7;%;Bad_SensorFailure
 4;2020-01-06 00:00:20;FACE;0,4;%;uncertain
 5;2020-01-06 00:00:30;;0,4;%;Good
 """,

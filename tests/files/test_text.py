@@ -122,9 +122,11 @@ time,FACE,RETURN
         ("2020-01-06 00:05,2,1.6,0", ["FACE"]),
         ("2020-01-06 00:05,2,1.6 !", ["FACE"]),
         ('2020-01-06 00:05,2,"1,250"', ["FACE"]),
+        ("2020-01-06 00:05,2,HIGH 1.6", ["FACE"]),
         ("never,2,0.9", []),
+        ("Total,6,1.2", []),
         ("never,-255,3.4e38", []),
-        ("2020-01-06 00:05,2,E5", []),
+        ("2020-01-06 00:05,#DIV/0!,Error 5", []),
     ],
 )
 def test_a_lost_reading_that_is_past_a_limit_is_flagged(tmp_path, row, flagged):
@@ -150,6 +152,12 @@ def test_lost_gas_is_flagged_in_a_long_file_and_after_the_list_of_problems_is_fu
 def test_long_exports_may_be_joined_end_to_end(tmp_path):
     result = read(tmp_path, "".join(f"time,tag,value\n2020-01-06 00:0{n},FACE,0.{n}\n" for n in (1, 2)))
     assert (result.of("FACE"), result.problems) == ([0.1, 0.2], [])
+
+
+def test_cells_are_counted_in_rows_of_more_than_a_byte_can_count(tmp_path):
+    rows = "".join(f"2020-01-06 00:0{n},0.3{',1' * count}\n" for n, count in enumerate([300, 300, 44, 556, 300]))
+    report = read(tmp_path, "time,FACE" + "".join(f",X{n}" for n in range(300)) + "\n" + rows).report
+    assert [problem.line for problem in report.problems] == [4, 5]
 
 
 def test_a_broken_first_row_is_not_taken_for_part_of_the_header(tmp_path):

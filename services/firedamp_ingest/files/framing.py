@@ -12,7 +12,7 @@ from firedamp.series.quality import judge
 from firedamp.site import Site
 from firedamp_ingest.files.repeats import without_repeats
 
-BLOCK_CELLS = 3_000_000
+BLOCK_CELLS = 4_000_000
 
 
 def frames_from(pieces: list[pl.DataFrame], site: Site, report: IngestReport) -> Iterator[Frames]:

@@ -37,10 +37,12 @@ class Lines:
 
     def cell_counts(self) -> Ints:
         separators = (self._bytes == ord(self.separator)).view(np.uint8)
-        # Adding in bytes is 30 times as fast, and the total shows whether any sum overflowed.
-        counts = np.add.reduceat(separators, self._feeds[:-1], dtype=np.uint8).astype(np.int64)
-        if counts.sum() != np.count_nonzero(separators):
-            counts = np.diff(np.searchsorted(np.flatnonzero(separators), self._feeds))
+        total = np.count_nonzero(separators)
+        # The smaller the sums, the faster by far. Their total shows whether any overflowed.
+        for dtype in (np.uint8, np.uint16, np.uint32):
+            counts: Ints = np.add.reduceat(separators, self._feeds[:-1], dtype=dtype).astype(np.int64)
+            if counts.sum() == total:
+                break
         return counts + 1
 
     def empty_cells(self) -> int:

@@ -10,7 +10,9 @@ from firedamp_ingest.files.repeats import Gravity, gravity
 from firedamp_ingest.files.table import Table
 
 _SHOWN_CHARACTERS = 40
-_LEADING_NUMBER = r"^[\s'<>]*(-?[0-9]+(?:[.,][0-9]+)?)(?:$|[^0-9.,eE])"  # as in '1.6 !'
+# '1.6 !' and 'HIGH 1.6' hold a reading. 'Error 5' does not.
+_WORD_BEFORE_DECIMALS = r"^[^0-9-]+(-?[0-9]+[.,][0-9])"
+_LEADING_NUMBER = r"^[\s'<>]*(-?[0-9]+(?:[.,][0-9]+)?)(?:$|[^0-9.,eE])"
 
 
 class Losses:
@@ -48,8 +50,8 @@ class Losses:
         numbers = lost["cell"]
         if numbers.dtype == pl.String:
             numbers = read_numbers(numbers, lost["row"], self._site.sensors, self._marks)
-        # What is no number may start with one, and 1,250 is tried both ways.
-        leading = pl.col("text").str.extract(_LEADING_NUMBER)
+        # What is no number may hold one, and 1,250 is tried both ways.
+        leading = pl.col("text").str.replace(_WORD_BEFORE_DECIMALS, "${1}").str.extract(_LEADING_NUMBER)
         number = pl.when(numbers.abs() < LARGEST).then(numbers)
         value = pl.coalesce(number, leading.str.replace(",", ".", literal=True).cast(pl.Float64))
         is_unclear = self._marks.could_be_either(leading) & number.is_null()

@@ -9,7 +9,8 @@ _UNIT = re.compile(r"[\[(]([^\[\]()]{0,20})[\])]$")
 
 
 def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    padded = name.replace("\0", " ")  # as fields of fixed width are
+    return " ".join(unicodedata.normalize("NFKC", padded).casefold().split())
 
 
 def split_unit(title: str) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from firedamp_ingest.files.epoch import NEVER_MS
 from firedamp_ingest.files.sources import Scratch
 
 HELD_CELLS = 8_000_000
-BATCH_CELLS = 3_000_000
+BATCH_CELLS = 4_000_000  # no less than a chunk, or each would leave a small batch over
 MAX_CELLS_AT_ONE_TIME = 5_000_000
 
 _CELLS_PER_MARK = 4096

@@ -18,6 +18,7 @@ from firedamp_ingest.files.table import Numbers
 from firedamp_ingest.files.tables import FoundTable
 
 _QUALITY_WORDS = {"^(bad|fail|fault|invalid|error)": Quality.BAD, "^(uncertain|questionable)": Quality.UNCERTAIN}
+_SUM_TITLE = r"(?i)^\s*(total|sum|suma|summe|razem|count|итого|всего|合计|总计):?\s*$"
 
 
 class Reader:
@@ -81,6 +82,8 @@ class Reader:
             .otherwise(self.times.why_none(listed))
         )
         self._losses.reject_rows(len(rows), listed, cause)
+        # A sum is past any limit, and says nothing.
+        rows = rows.filter(~pl.any_horizontal(cells.str.contains(_SUM_TITLE).fill_null(False)))
         for key in self._layout.value_keys:
             if self._layout.sensor or self._site.sensors[self._site.names[self._layout.rows[key]]].limits:
                 self._losses.look_for_limits(rows, key, self._sensor_rows(rows, key))

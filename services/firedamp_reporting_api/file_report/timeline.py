@@ -1,23 +1,19 @@
 """The whole period in charts: readings against limits, risk, and when the warning was on."""
 
 from bisect import bisect_right
-from collections import defaultdict
 
 import numpy as np
 from markupsafe import Markup
 
 from firedamp.findings import Findings
 from firedamp.pages.charts import Line, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, sensor_title, severity_spans
+from firedamp.pages.explanations import risk_rules, sensor_spans, sensor_title
 from firedamp.series.overview import Overview
 
 
 def reading_charts(findings: Findings) -> dict[str, Markup]:
     """For each sensor with limits, targets first."""
     site = findings.site
-    spans = defaultdict(list)
-    for gap in findings.unobserved:
-        spans[gap.sensor].append(Span("not observed", gap.start_ms, gap.end_ms, "unknown"))
     return {
         name: time_chart(
             sensor_title(site, name),
@@ -26,7 +22,7 @@ def reading_charts(findings: Findings) -> dict[str, Markup]:
             site.timezone,
             [_line(findings.readings, name, site.silent_after_ms(name))],
             rules=limit_rules(site.sensors[name]),
-            spans=spans[name] + severity_spans(row for row in findings.exceedances if row.sensor == name),
+            spans=sensor_spans(name, findings.unobserved, findings.exceedances),
             height=130 if name in site.targets else 80,
             from_zero=True,
         )

@@ -1,5 +1,6 @@
 """Reading a site file, with errors that name the key and the line."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ class _Document:
             root = yaml.compose(text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{self.origin}, line {line}: not valid YAML: {error.problem}.") from error
+            odd_space = re.search("[\t\xa0]", "".join(text.splitlines()[max(line - 2, 0) : line]))
+            advice = " Use plain spaces, not tabs or no-break spaces." if odd_space else ""
+            raise InputError(f"{self.origin}, line {line}: not valid YAML: {error.problem}.{advice}") from error
         except yaml.YAMLError as error:
             raise InputError(f"{self.origin} is not valid YAML: {error}") from error
         except RecursionError as error:
@@ -90,6 +93,8 @@ class _Document:
             place = (*place, detail["ctx"]["key"])
         elif detail["type"] == "missing":
             problem = "this key is required."
+        elif detail["input"] is None:
+            problem = "this key needs a value."
         elif isinstance(detail["input"], str) and detail["type"] != "value_error":
             problem = f"{problem} (it is '{detail['input'][:80]}')."
         line = next(self.lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in self.lines)
