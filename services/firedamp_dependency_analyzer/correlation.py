@@ -8,7 +8,7 @@ from firedamp.schemas.base import Floats, Ints
 _MIN_OVERLAP = 3
 _CONSTANT = 1e-12  # variance of a series scaled to ±1
 _TIE = 1e-12  # correlations this close differ only by rounding
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 1_000_000
 
 
 def strongest_lags(sources: Floats, targets: Floats, max_lag: int) -> tuple[Floats, Ints]:

@@ -105,9 +105,9 @@ class Health:
             yield at_ms, _health(name, at_ms, ranks[change], value, seen_ms)
 
     def _gaps(self, state: HealthState, row: int, seen_ms: Ints) -> Iterator[tuple[int, Unobserved]]:
-        seen_ms = np.append(state.seen_ms[row], seen_ms)
-        for gap in np.flatnonzero(np.diff(seen_ms) > self._silent_ms[row]):
-            yield int(seen_ms[gap + 1]), self._unobserved(row, seen_ms[gap], seen_ms[gap + 1])
+        before_ms = previous(seen_ms, state.seen_ms[row])
+        for gap in np.flatnonzero(seen_ms - before_ms > self._silent_ms[row]):
+            yield int(seen_ms[gap]), self._unobserved(row, before_ms[gap], seen_ms[gap])
 
     def _unobserved(self, row: int, seen_ms: int, end_ms: int) -> Unobserved:
         start_ms = min(seen_ms + self._site.interval_ms, end_ms)

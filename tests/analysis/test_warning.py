@@ -8,7 +8,7 @@ from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
-from firedamp.schemas.blocks import join
+from firedamp.schemas.blocks import join, take
 from firedamp.schemas.risk import EarlyWarning, Risk, WarningScore
 from firedamp.series.merit import events_of, merit, runs_of
 from firedamp.site import Sensor
@@ -111,6 +111,17 @@ def test_a_warning_stands_while_its_target_is_blind():
     said = warn(model=model_of(SITE, Plan(DEFAULT_PLAN.weights, Policy(0, 1, 0))), RETURN=[0.9] + [np.nan] * 50)
     assert switches(said) == [(0, True)]
     assert np.isnan(join(only(Risk, said)).probability[-1])
+
+
+def test_a_warning_that_ended_under_another_model_is_not_brought_back_by_the_next():
+    keen = Setup(SITE, model_of(SITE, Plan({"constant": -1.0}, Policy(0.1, 0.9, 60))))
+    plain = Setup(SITE, model_of(SITE, Plan({"constant": -1.0}, None)))
+    frames = frames_of(SITE, RETURN=[0.9] * 5 + [0.4] * 25)
+    state, said = RiskScorer(keen).start(), []
+    for previous, setup, part in [(keen, keen, slice(5)), (keen, plain, slice(5, 20)), (plain, keen, slice(20, 30))]:
+        stage = RiskScorer(setup)
+        said += stage.adopt(state, previous) + stage.step(state, take(frames, part))
+    assert switches(said) == [(0, True), (50, False)]
 
 
 def test_with_the_paper_preset_the_warning_is_the_trigger():

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from firedamp.errors import InputError
-from firedamp.models import Model
+from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
 from firedamp.series.arrays import latest_ms
 from firedamp.series.latch import Latch
@@ -40,10 +40,7 @@ DEFAULT_PLAN = Plan(DEFAULT_WEIGHTS, Policy(near_probability=0.05, any_probabili
 def read_warning_plan(model: Model | None) -> Plan:
     if model is None or MODEL_FILE not in model.files:
         return DEFAULT_PLAN
-    try:
-        plan = msgspec.json.decode(model.files[MODEL_FILE], type=Plan)
-    except msgspec.DecodeError as error:
-        raise InputError(f"The model's {MODEL_FILE} is damaged: {error}.") from error
+    plan = decode_model_file(MODEL_FILE, model.files[MODEL_FILE], Plan)
     if not plan.weights or not plan.weights.keys() <= TERMS.keys():
         raise InputError(f"The model's {MODEL_FILE} has terms that this release does not know. Train again.")
     return plan

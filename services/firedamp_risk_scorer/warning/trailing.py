@@ -10,12 +10,12 @@ class TrailingMeans:
 
     def __init__(self, series: Floats, count: int) -> None:
         self._count = count
-        self._sums, self._known = or_zero(series).cumsum(axis=1), (~np.isnan(series)).cumsum(axis=1, dtype=float)
+        self._totals = np.array([or_zero(series), ~np.isnan(series)]).cumsum(axis=2)
 
     def over(self, rows: slice, steps: int) -> Floats:
-        ends, starts = (rows, slice(-self._count, None)), (rows, slice(-self._count - steps, -steps))
+        within = self._totals[:, rows, -self._count :] - self._totals[:, rows, -self._count - steps : -steps]
         with np.errstate(invalid="ignore"):
-            means: Floats = (self._sums[ends] - self._sums[starts]) / (self._known[ends] - self._known[starts])
+            means: Floats = within[0] / within[1]  # the sum over the number known
         return means
 
 

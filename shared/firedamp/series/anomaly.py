@@ -1,5 +1,7 @@
 """Anomaly scores, risk and its stages: equations 12 to 18."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from firedamp.schemas.base import Codes, Floats
@@ -12,6 +14,13 @@ from firedamp.site import SUBSYSTEMS, Sensor, Site
 _TOP_CONTRIBUTORS = 3
 _NOTABLE_SCORE = 0.99  # about one scale; less is ordinary scatter
 _ALARM_STAGE = 3
+
+
+class _Weighing(NamedTuple):
+    """What turns each subsystem's weighted sum of scores into risk. NaN where the risk is not known."""
+
+    known: Floats  # the weight of its known sensors
+    factor: Floats  # of its sum in the global risk
 
 
 class Anomaly:
@@ -47,11 +56,12 @@ class Anomaly:
 
     def risk(self, scores: Floats) -> tuple[Floats, Floats]:
         """Global and subsystem risk over the sensors that are known. With no methane known, neither is the risk."""
-        sums, (known, factors) = self._weights @ scores, self._when_all_known
+        sums, weighing = self._weights @ scores, self._when_all_known
         if np.isnan(sums).any():
-            sums, (known, factors) = self._weights @ np.fmax(scores, 0), self._weighing(self._weights @ (scores >= 0))
+            sums = self._weights @ np.fmax(scores, 0)  # an unknown score adds nothing
+            weighing = self._weighing(self._weights @ ~np.isnan(scores))
         # The order of a matrix product's sums depends on its size; rounding keeps that from deciding a stage.
-        return (sums * factors).sum(axis=0).round(9), sums / known
+        return (sums * weighing.factor).sum(axis=0).round(9), sums / weighing.known
 
     def stages(self, risk: Floats, values: Floats) -> Codes:
         stages: Codes = (risk >= self._settings.early_level).astype(np.int8) + (risk >= self._settings.high_level)
@@ -72,12 +82,11 @@ class Anomaly:
             if row in ranked[:_TOP_CONTRIBUTORS] or row in leaders
         )
 
-    def _weighing(self, known: Floats) -> tuple[Floats, Floats]:
-        """From each subsystem's weight of known sensors: that with NaN for none, and its sum's factor in the risk."""
+    def _weighing(self, known: Floats) -> _Weighing:
         per_weight = self._per_weight(known)
         total = (per_weight * known).sum(axis=0)
         scored = known[0] > 0 if self.subsystems[0] == "methane" else total > 0
-        return np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan)
+        return _Weighing(np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan))
 
     def _per_weight(self, known: Floats) -> Floats:
         """What a sensor of weight 1 counts for in each subsystem. Known sensors share their subsystem's weight."""

@@ -8,9 +8,8 @@ import msgspec
 import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Block, Flags, Floats, Ints
-from firedamp.schemas.blocks import take
-from firedamp.schemas.frames import Frames
-from firedamp.series.arrays import any_row, last_true, latest_index, previous, realign
+from firedamp.schemas.frames import Frames, Quality
+from firedamp.series.arrays import last_true, latest_index, previous, realign
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 
@@ -70,13 +69,11 @@ class Grid:
         return GridFrames(times_ms=times_ms, values=values, peaks=np.fmax(values, state.peaks[:, None]))
 
     def _usable(self, frames: Frames) -> Flags:
-        usable = frames.usable
-        (doubtful,) = any_row(~usable[self._limits.rows]).nonzero()
-        if len(doubtful):
-            # Gas that raises an alarm is scored too, even from beyond the meter's range.
-            part = slice(doubtful[0], doubtful[-1] + 1)
-            for row, alarming in zip(self._limits.rows, self._limits.alarming(take(frames, part)), strict=True):
-                usable[row, part] |= alarming
+        """Gas that raises an alarm is scored too, even if it is marked bad or is beyond the meter's range."""
+        usable, quality = frames.usable, frames.quality[self._limits.rows]
+        if ((quality == Quality.BAD.value) | (quality == Quality.OUT_OF_RANGE.value)).any():
+            for row, alarming in zip(self._limits.rows, self._limits.alarming(frames), strict=True):
+                usable[row] |= alarming
         return usable
 
     def _follow_regular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
@@ -93,39 +90,45 @@ class Grid:
 
     def _follow_irregular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
         assert state.last_ms is not None
-        raw_ms = np.append(state.last_ms, frames.times_ms)  # the first stands for what came before this block
+        raw_ms = np.concatenate([[state.last_ms], frames.times_ms])  # the first stands for what came before this block
         frame_of_ms = raw_ms + (state.frame_ms - raw_ms) % self._site.interval_ms
         times_ms = self._grid_times(raw_ms, frame_of_ms)
 
-        due = frames.times_ms.searchsorted(times_ms, "right") - 1  # the last raw frame at or before each
+        due = frames.times_ms.searchsorted(times_ms, "right") - 1  # the last raw frame at or before each, or -1
         latest = latest_index(usable).take(due, axis=1)
-        latest[:, due < 0] = -1
+        latest[:, : due.searchsorted(0)] = -1
         values = self._held(state, frames, np.arange(len(usable))[:, None], latest, times_ms)
 
-        firsts = np.flatnonzero(frame_of_ms != previous(frame_of_ms, LONG_AGO_MS))
-        readings = np.column_stack([state.peaks, np.where(usable, frames.values, np.nan)])
-        highest = np.fmax.reduceat(readings, firsts, axis=1)
-        done = (frame_of_ms[firsts] > raw_ms[0]) & (frame_of_ms[firsts] <= raw_ms[-1])
-        peaks, columns = values.copy(), np.searchsorted(times_ms, frame_of_ms[firsts[done]])
-        peaks[:, columns] = np.fmax(values[:, columns], highest[:, done])
+        # A group is the raw frames that fall in one frame. The last may not be complete yet.
+        (firsts,) = (frame_of_ms != previous(frame_of_ms, LONG_AGO_MS)).nonzero()
+        readings = np.concatenate([state.peaks[:, None], frames.values], axis=1)
+        readings[:, 1:][~usable] = np.nan
+        highest, group_ms = np.fmax.reduceat(readings, firsts, axis=1), frame_of_ms[firsts]
+        groups = group_ms.searchsorted(times_ms)
+        peaks = highest.take(groups, axis=1)
+        peaks[:, group_ms[groups] != times_ms] = np.nan  # a frame that is only filled forward has no group
 
         state.frame_ms = int(frame_of_ms[-1])
         state.peaks = np.where(state.frame_ms > raw_ms[-1], highest[:, -1], np.nan)
-        return GridFrames(times_ms=times_ms, values=values, peaks=peaks)
+        return GridFrames(times_ms=times_ms, values=values, peaks=np.fmax(values, peaks, out=peaks))
 
     def _grid_times(self, raw_ms: Ints, frame_of_ms: Ints) -> Ints:
         """Each frame that has a reading, and those between two readings that are not too far apart."""
         interval_ms = self._site.interval_ms
-        steps = np.diff(frame_of_ms) // interval_ms
-        counts = np.where(np.diff(raw_ms) <= self._site.source_silent_after_ms, steps, 1)
-        back = np.repeat(np.cumsum(counts), counts) - 1 - np.arange(counts.sum())
-        times_ms = np.append(frame_of_ms[0], np.repeat(frame_of_ms[1:], counts) - back * interval_ms)
-        due: Ints = np.unique(times_ms[(times_ms > raw_ms[0]) & (times_ms <= raw_ms[-1])])
-        return due
+        # How many frames each raw frame adds, ending with its own.
+        counts = (frame_of_ms - previous(frame_of_ms, frame_of_ms[0] - interval_ms)) // interval_ms
+        after_gap = raw_ms - previous(raw_ms, raw_ms[0]) > self._site.source_silent_after_ms
+        counts[after_gap & (counts > 1)] = 1
+        ends = counts.cumsum()
+        back = ends.repeat(counts) - 1 - np.arange(ends[-1])
+        times_ms = frame_of_ms.repeat(counts) - back * interval_ms
+        due_ms: Ints = times_ms[(times_ms > raw_ms[0]) & (times_ms <= raw_ms[-1])]
+        return due_ms
 
     def _held(self, state: GridState, frames: Frames, rows: Ints, latest: Ints, times_ms: Ints) -> Floats:
         """The values at `latest`, where -1 means before this block, unless they are too old at `times_ms`."""
-        earlier = latest < 0
-        values = np.where(earlier, state.values[rows], frames.values[rows, latest])
-        seen_ms = np.where(earlier, state.seen_ms[rows], frames.times_ms[latest])
-        return np.where(times_ms - seen_ms <= self._hold_ms[rows], values, np.nan)
+        values, seen_ms, earlier = frames.values[rows, latest], frames.times_ms[latest], latest < 0
+        np.copyto(values, state.values[rows], where=earlier)
+        np.copyto(seen_ms, state.seen_ms[rows], where=earlier)
+        values[times_ms - seen_ms > self._hold_ms[rows]] = np.nan
+        return values

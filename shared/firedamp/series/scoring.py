@@ -1,4 +1,7 @@
-"""From raw frames to frames with a baseline. The risk scorer and the dependency analyzer each follow their own copy."""
+"""From raw frames to frames with a baseline.
+
+The risk scorer and the dependency analyzer each keep a state of their own, so that neither waits for the other.
+"""
 
 import msgspec
 

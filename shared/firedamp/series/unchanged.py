@@ -4,7 +4,6 @@ import msgspec
 import numpy as np
 
 from firedamp.schemas.frames import Frames, Quality
-from firedamp.series.arrays import latest_index
 from firedamp.site import Site
 
 
@@ -14,12 +13,19 @@ class Unchanged(msgspec.Struct):
     def repeat(self, site: Site, frames: Frames) -> Frames:
         if not site.changes_only:
             return frames
+        rows = np.array([site.rows[name] for name in site.changes_only])
+        last = np.array([self.last.get(name, (np.nan, Quality.MISSING.value)) for name in site.changes_only])
         values, quality = frames.values.copy(), frames.quality.copy()
-        for name in site.changes_only:
-            row = site.rows[name]
-            last_value, last_quality = self.last.get(name, (np.nan, Quality.MISSING))
-            latest = latest_index(quality[row] != Quality.MISSING)
-            values[row] = np.append(values[row], last_value)[latest]
-            quality[row] = np.append(quality[row], last_quality)[latest]
-            self.last[name] = float(values[row, -1]), int(quality[row, -1])
+        sent = quality[rows] != Quality.MISSING.value
+        carried = ~sent[:, 0]
+        values[rows[carried], 0], quality[rows[carried], 0] = last[carried].T
+        sent[:, 0] = True
+
+        # With the first column filled, the rows can be laid end to end, and each reading repeated up to the next.
+        starts = np.flatnonzero(sent)
+        lengths = np.append(starts[1:], sent.size) - starts
+        for array in (values, quality):
+            array[rows] = array[rows].take(starts).repeat(lengths).reshape(sent.shape)
+        latest = zip(values[rows, -1].tolist(), quality[rows, -1].tolist(), strict=True)
+        self.last.update(zip(site.changes_only, latest, strict=True))
         return msgspec.structs.replace(frames, values=values, quality=quality)
