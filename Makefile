@@ -9,7 +9,9 @@ INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
 .PHONY: bench bundle check-deploy constraints demo drill fixtures test setup lint stack schemas
 
-demo: setup
+# It needs no extra, which spares a first run the 3 GB of torch.
+demo:
+	$(MAKE) --no-print-directory setup EXTRAS=
 	$(BIN)/firedamp demo
 
 test: setup

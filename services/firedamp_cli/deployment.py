@@ -18,7 +18,9 @@ from firedamp.store.migrate import upgrade
 if TYPE_CHECKING:
     from firedamp.runtime.cluster.backend import ClusterBackend
 
-port_option = click.option("--port", type=click.IntRange(1, 65535), help="For HTTP.  [default: FIREDAMP_PORT, or 8000]")
+port_option = click.option(
+    "--port", type=click.IntRange(1, 65535), help="The port for HTTP.  [default: FIREDAMP_PORT, or 8000]"
+)
 data_option = click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -58,8 +60,6 @@ def transaction(data: Path | None) -> Iterator[Connection]:
 
 
 def cluster_backend() -> "ClusterBackend":
-    try:
-        from firedamp.runtime.cluster.backend import ClusterBackend
-    except ModuleNotFoundError as error:
-        raise InputError(f"This needs {error.name}. In Firedamp's folder, run: pip install '.[cluster]'") from error
+    from firedamp.runtime.cluster.backend import ClusterBackend  # needs the extra `cluster`
+
     return ClusterBackend(ClusterSettings.read())
