@@ -27,7 +27,7 @@ ADDITIONS = [
     ("firedamp/schemas/detections.py", "    value: float | None\n", "    depth_m: int = 900"),
     ("firedamp/schemas/alarms.py", "    revision: int\n", "    depth_m: int = 900"),
     (
-        "firedamp/runtime/host.py",
+        "firedamp/runtime/checkpoint.py",
         "    setup: SetupChanged  # less any model that could not be loaded\n",
         "    n: int = 1",
     ),
