@@ -7,6 +7,7 @@ import tempfile
 from datetime import date, datetime, time
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -77,6 +78,25 @@ def test_all_sheets_are_read_unless_one_is_named(tmp_path):
 def test_parquet_times_without_a_zone_are_local(tmp_path):
     table = TABLE.with_columns(pl.col("time").dt.convert_time_zone("Asia/Shanghai").dt.replace_time_zone(None))
     read(tmp_path, parquet(table), timezone="Asia/Shanghai").assert_clean()
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "column_encoding": {"FACE": "DELTA_BYTE_ARRAY"}}])
+def test_parquet_is_read_across_its_row_groups(tmp_path, monkeypatch, options):
+    monkeypatch.setattr("firedamp_ingest.files.parquet.CHUNK_CELLS", 8 * 30)
+    second = pl.int_range(100)
+    table = pl.select(
+        day=pl.date(2020, 1, 6),
+        clock=(second * 10**9).cast(pl.Time),
+        FACE=(second / 10).round(1).cast(pl.String),
+        RETURN=(second / 10).cast(pl.Decimal(4, 1)),
+        CUTTER=second > 50,
+        AIR=pl.lit(" " * 200 + "2"),
+    )
+    pq.write_table(table.to_arrow(), tmp_path / "a.parquet", row_group_size=7, **options)
+    result = read_path(tmp_path)
+    assert result.seconds == list(range(100))
+    assert result.of("FACE") == result.of("RETURN") == [number / 10 for number in range(100)]
+    assert result.of("CUTTER") == [0] * 51 + [1] * 49
 
 
 def test_a_folder_says_what_it_left_out(tmp_path):

@@ -12,8 +12,10 @@ _ITEMS_AHEAD = 2
 
 def ahead(items: Iterator[T]) -> Generator[T, None, None]:
     """No item may be None. Once this is closed, nothing is being read."""
+    item = next(items, None)  # in this thread: it can take long, and Ctrl-C must stop it at once
     with ThreadPoolExecutor(1) as thread:
         coming = deque(thread.submit(next, items, None) for _ in range(_ITEMS_AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
+        while item is not None:
             yield item
+            coming.append(thread.submit(next, items, None))
+            item = coming.popleft().result()

@@ -31,7 +31,6 @@ class Export:
     def blocks(self) -> Iterator[Frames]:
         self.report = IngestReport()
         with TemporaryDirectory(prefix="firedamp-") as folder, closing(self._read(Scratch(Path(folder)))) as blocks:
-            yield next(blocks)  # in this thread, so that Ctrl-C stops the first pass at once
             yield from ahead(blocks)
 
     def _read(self, scratch: Scratch) -> Generator[Frames, None, None]:

@@ -5,6 +5,8 @@ pyarrow reads it, because damage makes polars panic, and print that it did.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -17,6 +19,7 @@ from firedamp_ingest.files.table import SAMPLE_ROWS, Numbers, header_of
 
 CHUNK_CELLS = 2_500_000
 
+_LONG_TEXT_BYTES = 100
 _PLAIN_TYPES = ("bool", "int", "uint", "half", "float", "double", "decimal", "date", "time", "null")
 _TEXT_TYPES = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
 
@@ -28,14 +31,14 @@ class ParquetTable:
         self.name, self._path = file.name, file.path
         self._allowed = ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * file.path.stat().st_size
         with self._explaining_damage(), pq.ParquetFile(file.path) as parquet:
-            fields, metadata = parquet.schema_arrow, parquet.metadata
-            titles = [field.name for field in fields if str(field.type).startswith(_PLAIN_TYPES + _TEXT_TYPES)]
-            groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-            pieces = [group.column(index) for group in groups for index in range(group.num_columns)]
-            # One long text can be stored once and stand in every row. It stays so until it has been measured.
-            unshared = {piece.path_in_schema for piece in pieces if any("DELTA" in way for way in piece.encodings)}
-            self._shared = [title for title in titles if title not in unshared]
+            types = {field.name: str(field.type) for field in parquet.schema_arrow}
+            if len(types) < len(parquet.schema_arrow):
+                raise ValueError("two of its columns have the same name")
+            titles = [title for title, kind in types.items() if kind.startswith(_PLAIN_TYPES + _TEXT_TYPES)]
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             cell_count = sum(group.num_rows for group in groups) * len(titles)
+            texts = [title for title, kind in types.items() if kind.startswith(_TEXT_TYPES)]
+            self._shared = list(set(_with_long_shared_text(file.path, texts)))
         if cell_count > self._allowed:
             raise InputError(f"{file.name} holds more than {MAX_EXPANSION} cells for each of its bytes.")
         self.header = header_of(file.name, titles)
@@ -43,23 +46,32 @@ class ParquetTable:
 
     def sample(self) -> pl.DataFrame:
         none = pl.DataFrame(schema=list(self.header))
-        return next(self._batches(list(self.header), SAMPLE_ROWS), none).cast(pl.String)
+        return next(self._rows(list(self.header), SAMPLE_ROWS), none).cast(pl.String)
 
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
         line = 1
-        for cells in self._batches(keys, CHUNK_CELLS // max(len(self.header), 8)):
+        for cells in self._rows(keys, CHUNK_CELLS // max(len(self.header), 8)):
             columns = (_as_numbers(column) if column.name in numbers.keys else _as_text(column) for column in cells)
             yield pl.DataFrame(columns).with_row_index("line", line)
             line += len(cells)
 
-    def _batches(self, keys: Sequence[str], row_count: int) -> Iterator[pl.DataFrame]:
+    def _rows(self, keys: Sequence[str], count: int) -> Iterator[pl.DataFrame]:
+        """`count` at a time, whichever the columns. pyarrow cuts a batch short where a table of shared texts ends."""
         options = {"pre_buffer": False, "buffer_size": 2**16, "page_checksum_verification": True}
         with self._explaining_damage(), pq.ParquetFile(self._path, read_dictionary=self._shared, **options) as parquet:
-            for batch in parquet.iter_batches(row_count, columns=[self._titles[key] for key in keys]):
+            rows, text_bytes = pl.DataFrame(), 0
+            for batch in parquet.iter_batches(count, columns=[self._titles[key] for key in keys]):
                 batch.validate(full=True)
-                if sum(map(_shared_bytes, batch.columns)) > self._allowed:
+                text_bytes += sum(map(_shared_bytes, batch.columns))
+                if text_bytes > self._allowed:
                     raise InputError(f"{self.name} unpacks to more than {MAX_EXPANSION} times its size.")
-                yield pl.DataFrame([_series(key, batch[self._titles[key]]) for key in keys])
+                more = pl.DataFrame([_series(key, batch[self._titles[key]]) for key in keys])
+                rows = rows.vstack(more) if len(rows) else more
+                if len(rows) >= count:
+                    yield rows.head(count)
+                    rows, text_bytes = rows.slice(count), 0
+            if len(rows):
+                yield rows
 
     @contextmanager
     def _explaining_damage(self) -> Iterator[None]:
@@ -67,6 +79,19 @@ class ParquetTable:
             yield
         except (pa.ArrowException, pl.exceptions.PolarsError, OSError, KeyError, ValueError) as error:
             raise InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}") from error
+
+
+def _with_long_shared_text(path: Path, titles: list[str]) -> Iterator[str]:
+    """One long text can be stored once and stand in every row. Such a column is kept so until it is measured."""
+    with pq.ParquetFile(path, read_dictionary=titles) as parquet:
+        for number in range(parquet.num_row_groups):
+            group = parquet.metadata.row_group(number)
+            for piece in map(group.column, range(group.num_columns)):
+                if piece.path_in_schema in titles and "DICTIONARY" in str(piece.encodings):
+                    # Its first row comes with all the shared texts.
+                    for batch in islice(parquet.iter_batches(1, [number], [piece.path_in_schema]), 1):
+                        if (pc.max(pc.binary_length(batch[0].dictionary)).as_py() or 0) > _LONG_TEXT_BYTES:
+                            yield piece.path_in_schema
 
 
 def _shared_bytes(column: pa.Array) -> int:

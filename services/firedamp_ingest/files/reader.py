@@ -85,8 +85,7 @@ class Reader:
         # A sum is past any limit, and says nothing.
         rows = rows.filter(~pl.any_horizontal(cells.str.contains(_SUM_TITLE).fill_null(False)))
         for key in self._layout.value_keys:
-            if self._layout.sensor or self._site.sensors[self._site.names[self._layout.rows[key]]].limits:
-                self._losses.look_for_limits(rows, key, self._sensor_rows(rows, key))
+            self._losses.look_for_limits(rows, key, self._sensor_rows(rows, key))
 
     def _without_headers(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Exports joined end to end repeat their header. If it changes, readings would go to the wrong sensors."""
