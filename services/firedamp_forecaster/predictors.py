@@ -14,11 +14,11 @@ from safetensors import SafetensorError
 from firedamp.errors import InputError
 from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import Floats, Ints
-from firedamp.schemas.forecasts import STEPS
+from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.site import Site
 from firedamp_forecaster.clues import Clues, gather_clues, neighbours
 from firedamp_forecaster.learner import Knowledge, Learner
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import PAST, Recent
 from firedamp_forecaster.scores import Scores
 
 PLAN_FILE = "forecast.json"
@@ -106,8 +106,19 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
     model.check_fits(site)
     recipes = read_plan(model.files).recipes
     try:
-        return {
+        predictors = {
             name: Predictor.of(recipes[name], model.files.get(recipes[name].base_file, b"")) for name in site.targets
         }
-    except (SafetensorError, KeyError, TypeError) as error:
+        for predictor in predictors.values():
+            _try_out(site, predictor)
+    except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"The model's forecaster is damaged: {error}. Train again.") from error
+    return predictors
+
+
+def _try_out(site: Site, predictor: Predictor) -> None:
+    """On steady readings, up to a lesson. A model that fails here is set aside; later it would end the service."""
+    inputs, times_ms = predictor.recipe.inputs, np.arange(-STEPS - 1, 1) * STEP_MS
+    levels = np.ones((len(inputs), PAST + len(times_ms)))
+    recent = Recent(site, inputs, levels, levels[:, PAST:])
+    predictor.start().follow(predictor.clues(recent, times_ms, recent.level[0]), reach=1)

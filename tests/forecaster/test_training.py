@@ -144,6 +144,16 @@ def test_a_model_for_other_targets_or_from_a_newer_release_is_refused(model):
             Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: content})))
 
 
+@pytest.mark.parametrize(
+    "edit", [{"neighbour_count": 1}, {"inputs": ["RETURN", "NO SUCH"]}, {"base_file": "gone"}, {"base_kind": "kan"}]
+)
+def test_a_model_whose_parts_do_not_match_is_refused_before_it_meets_a_reading(model, edit):
+    plan = json.loads(model.files[PLAN_FILE])
+    plan["recipes"]["RETURN"] |= edit
+    with pytest.raises(InputError, match="damaged"):
+        Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: json.dumps(plan).encode()})))
+
+
 def test_a_damaged_map_or_date_in_a_model_gets_a_clear_error(model):
     with pytest.raises(InputError, match=f"{MAPS_FILE} is damaged"):
         read_maps(Model({**model.files, MAPS_FILE: b"[]"}))

@@ -1,7 +1,8 @@
 """Kolmogorov-Arnold layers with cubic splines on a uniform grid.
 
 An edge computes `scale_base * silu(x) + scale_spline * sum(coefficient * B(x))`, as in pykan. pykan evaluates every
-edge and then sums; here the basis is evaluated once per input, and one matrix product does the rest.
+edge and then sums; here the basis is evaluated once per input, and one matrix product does the rest. Only four
+splines of an input are not 0, but torch on a CPU gathers or scatters those more slowly than it multiplies them all.
 """
 
 from itertools import pairwise
