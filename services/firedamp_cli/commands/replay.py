@@ -70,6 +70,7 @@ def command(
     flaws = {
         "Rows of the file that could not be read": report.rows_rejected,
         "Cells of the file that could not be read": report.bad_cells,
+        "Numbers past a limit in those rows and cells, which were not sent": report.lost_past_limit,
         "Columns that the site file does not name": ", ".join(report.unknown_columns),
         "Sensors that the file lacks": ", ".join(report.missing_sensors),
         "Sensors that Firedamp's own site file lacks": ", ".join(sorted(sender.unknown_sensors)),
