@@ -64,6 +64,8 @@ class Sender:
 
     def send(self, readings: Readings) -> None:
         response = self._post(encode(readings))
+        if response.status_code == 405:
+            raise self._failure("This address takes no readings. If it is the reporting API's, give ingest's as --url.")
         try:
             answer = response.json()
             if not response.is_success:

@@ -206,6 +206,11 @@ def test_replay_says_why_it_fails_and_never_shows_the_token(mine, tmp_path):
     assert (unreached.exit_code, "cannot be reached" in unreached.output) == (1, True)
 
 
+def test_replay_to_the_reporting_api_asks_for_the_address_of_ingest(tmp_path):
+    with live(tmp_path / "data", "reporting-api") as api, listening(api) as url:
+        assert "give ingest's as --url" in run_replay(tmp_path, url).output
+
+
 def test_replay_carries_every_value_and_quality():
     rough = rough_frames(SITE, 1)
     reported = np.random.default_rng(0).choice([0, 0, Quality.UNCERTAIN, Quality.BAD], rough.values.shape)

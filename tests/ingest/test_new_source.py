@@ -7,12 +7,12 @@ from structlog.testing import capture_logs
 
 from firedamp.clock import now_ms
 from firedamp.site.section import Section
-from firedamp.store.conditions import standing_limits
 from firedamp.store.setups import publish_site
 from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.sources import SOURCES, Source
 from tests.support.live import eventually, live
 from tests.support.mines import SMALL_SITE
+from tests.support.results import standing_limits
 
 
 class DialSettings(Section):
