@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from firedamp.errors import InputError
+from firedamp_ingest.files.ahead import ahead
 from firedamp_ingest.files.header import HEADER_WITHIN_LINES, find_heading
 from firedamp_ingest.files.lines import Lines
 from firedamp_ingest.files.names import Names
@@ -18,7 +19,7 @@ from firedamp_ingest.files.sources import PlainFile, Scratch
 from firedamp_ingest.files.table import AS_TEXT, SAMPLE_ROWS, Numbers, header_of
 
 MAX_LINE_BYTES = 2**20
-CHUNK_BYTES = 12 * 2**20
+CHUNK_BYTES = 8 * 2**20
 CHUNK_CELLS = 4_000_000  # binds only where most cells are empty
 
 _HEAD_BYTES = 2**16
@@ -77,7 +78,7 @@ class TextTable:
 
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
         line = self.heading.lines + 1
-        for lines in self._lines(CHUNK_BYTES):
+        for lines in ahead(self._lines(CHUNK_BYTES)):
             cells = self._parse(lines, keys if skim else list(self.header), numbers)
             counts = None if skim else self._wrong_counts(lines)
             if doubtful := self._doubtful(lines, cells, numbers, whole=not skim and counts is None):

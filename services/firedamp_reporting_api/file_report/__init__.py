@@ -6,6 +6,7 @@ from firedamp.pages.templating import environment
 from firedamp.pages.verdict import find_verdict
 from firedamp.schemas.frames import Quality
 from firedamp_reporting_api.file_report import across_events, timeline
+from firedamp_reporting_api.file_report.forecasts import review_forecasts
 
 # Past these the page would be slow to open. The worst are kept, and the CSV files have every row.
 MOST_EVENTS = 1000
@@ -19,11 +20,6 @@ def render_report(findings: Findings) -> str:
     period_ms = findings.end_ms - findings.start_ms
     events = sorted(findings.events, key=lambda event: (looks_like_gas_test(event, findings.exceedances), -event.peak))
     register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
-    forecasts = None
-    if findings.forecasts:
-        from firedamp_reporting_api.file_report.forecasts import review_forecasts  # imports polars
-
-        forecasts = review_forecasts(findings, findings.forecasts)
     return (
         environment(__name__)
         .get_template("report.html")
@@ -45,7 +41,7 @@ def render_report(findings: Findings) -> str:
             opened=events[:OPEN_EVENTS],
             register=sorted(register[:MOST_EXCEEDANCES], key=lambda row: row.start_ms),
             leads_ms=timeline.warning_leads_ms(findings),
-            forecasts=forecasts,
+            forecasts=findings.forecasts and review_forecasts(findings, findings.forecasts),
             timeline=timeline,
             across_events=across_events,
             flawless=_flawless(findings),
