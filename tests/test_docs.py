@@ -88,7 +88,9 @@ def test_commands_are_ones_that_firedamp_takes(page):
         if span.startswith("firedamp "):
             parse(span.removeprefix("firedamp "))
     script = "".join(blocks(page, "", "sh")).replace("\\\n", "")
-    for line in re.findall(r"(?:^| -- |exec \S+ )firedamp (.*)", script, re.MULTILINE):
+    for line in re.findall(
+        r"(?:^|\$\(| -- |exec \S+ |sudo |-u firedamp )firedamp (?!firedamp)(.*?)\)?$", script, re.MULTILINE
+    ):
         command, given = parse(line)
         required = (parameter.name for parameter in command.params if parameter.required and not parameter.envvar)
         assert [name for name in required if not isinstance(given.get(name), str | list | tuple)] == [], line
