@@ -11,8 +11,9 @@ import time
 import click
 import numpy as np
 
-from benchmarks.deployed import Client, deployed, seed_option, site_texts, way_option
+from benchmarks.deployed import Client, deployed, site_texts, way_option
 from benchmarks.live_sites import live_sites
+from benchmarks.measure import seed_option
 from benchmarks.past_alarms import past_alarms
 from benchmarks.store import DAY_MS, fill, record, sample, size_bytes
 from firedamp.clock import now_ms
