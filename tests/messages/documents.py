@@ -97,6 +97,8 @@ if __name__ == "__main__":
         (PUBLISHED / name).write_text(as_text(generate()))
     if "--release" in sys.argv:
         released = HERE / f"v{MESSAGE_VERSION}"
-        released.mkdir(exist_ok=True)
+        if released.exists():
+            sys.exit(f"Version {MESSAGE_VERSION} is released, and its examples never change. Raise MESSAGE_VERSION.")
+        released.mkdir()
         (released / "schema.json").write_text(json.dumps(json_schema()) + "\n")
         (released / "examples.jsonl").write_bytes(b"\n".join(example_lines()) + b"\n")

@@ -4,7 +4,6 @@
 """
 
 import gzip
-import shutil
 import tempfile
 from functools import cache
 from importlib.metadata import version
@@ -83,7 +82,8 @@ def _run_into_the_event(backend, backup):
 
 
 def write_fixtures(scratch):
-    shutil.rmtree(CURRENT, ignore_errors=True)
+    if CURRENT.exists():
+        raise SystemExit(f"{CURRENT.name} has its fixtures. Raise the version or, if it is not out yet, delete them.")
     CURRENT.mkdir()
     (CURRENT / "site.yaml").write_text(SMALL_SITE.lstrip())
     _train(scratch)
