@@ -56,7 +56,7 @@ def watch_lag(firedamp, seconds):
 @way_option
 @seed_option
 @click.option("--sites", "site_count", default=200, show_default=True)
-@click.option("--seconds", default=60, show_default=True)
+@click.option("--seconds", default=240, show_default=True, help="In 240, the store settles each site's tail once.")
 def main(way, seed, site_count, seconds):
     simulation = simulate(0.1, seed)
     frames, sites = join(list(simulation.blocks())), [f"site-{number}" for number in range(site_count)]
