@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,14 @@ def test_a_frame_holds_the_last_value_and_the_peak_and_long_gaps_have_no_frames(
     assert ((scored.times_ms - START_MS) / 1000).tolist() == [0, 10, 20, 30, 40, 1000, 1010]
     assert scored.values[1].tolist() == [0.1, 0.2, 0.2, 0.2, 0.3, 0.4, 0.5]
     assert scored.peaks[1].tolist() == [0.1, 0.9, 0.2, 0.2, 0.3, 0.4, 0.5]
+
+
+def test_wherever_holes_fall_in_a_block_each_takes_the_reading_before_it():
+    grid, readings = Grid(SITE), np.arange(1.0, 9).reshape(2, 4) / 10
+    for holes in product((False, True), repeat=readings.size):
+        sent = np.where(np.reshape(holes, readings.shape), np.nan, readings)
+        scored = grid.follow(grid.start(), frames_of(SITE, AIR=sent[0], FACE=sent[1]))
+        np.testing.assert_array_equal(scored.values[:2], np.fmax.accumulate(sent, axis=1))  # since the readings rise
 
 
 def test_risk_is_unknown_and_not_zero_during_warm_up_and_without_methane():

@@ -82,7 +82,7 @@ class Grid:
             holes = np.flatnonzero(~usable)
             rows, columns = np.divmod(holes, len(frames))
             # A hole takes the value from just before its run of holes.
-            starts_run = (columns == 0) | (holes != previous(holes, 0) + 1)
+            starts_run = (columns == 0) | (holes - previous(holes, holes[0]) != 1)
             latest = columns[latest_index(starts_run)] - 1
             values = values.copy()
             values[rows, columns] = self._held(state, frames, rows, latest, frames.times_ms[columns])
