@@ -7,6 +7,7 @@ import tempfile
 from datetime import date, datetime, time
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
@@ -78,6 +79,17 @@ def test_all_sheets_are_read_unless_one_is_named(tmp_path):
 def test_parquet_times_without_a_zone_are_local(tmp_path):
     table = TABLE.with_columns(pl.col("time").dt.convert_time_zone("Asia/Shanghai").dt.replace_time_zone(None))
     read(tmp_path, parquet(table), timezone="Asia/Shanghai").assert_clean()
+
+
+def test_parquet_times_may_have_a_fixed_offset(tmp_path):
+    table = TABLE.to_arrow()
+    table = table.set_column(0, "time", table["time"].cast(pa.timestamp("us", "+05:30")))
+    pq.write_table(table, tmp_path / "a.parquet")
+    read_path(tmp_path).assert_clean()
+
+
+def test_the_decimal_mark_does_not_apply_to_parquet_decimals(tmp_path):
+    read(tmp_path, parquet(TABLE.cast({pl.Float64: pl.Decimal(8, 3)})), files={"decimal": "comma"}).assert_clean()
 
 
 @pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "column_encoding": {"FACE": "DELTA_BYTE_ARRAY"}}])

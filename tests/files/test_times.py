@@ -114,8 +114,9 @@ def test_the_order_of_a_date_is_taken_from_all_of_them(tmp_path, cells, first):
         days("20.01.06", "20.01.07"),
         days("06.01.2020") * 5 + ["01.13.2020 00:00"],
         days("13.01.2020", "01.14.2020", "01.02.2020"),
+        days("20年01月06日"),
     ],
-    ids=["days in a row, month first", "days in a row, year first", "one mistyped date", "both orders"],
+    ids=["days in a row, month first", "days in a row, year first", "one mistyped date", "both orders", "short year"],
 )
 def test_dates_that_speak_against_the_evident_order_are_not_guessed(tmp_path, cells):
     with pytest.raises(InputError, match="more than one way"):

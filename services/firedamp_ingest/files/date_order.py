@@ -19,7 +19,7 @@ from firedamp_ingest.files.table import AS_TEXT
 from firedamp_ingest.files.tables import FoundTable
 from firedamp_ingest.files.times import time_text
 
-_OPEN_DATE = r"^(?:[[:alpha:]]+,? +)?([0-9]{1,2}[-./ ] ?[0-9]{1,2}[-./, ] ?(?:[0-9]{4}|[0-9]{2}))(?:[^0-9]|$)"
+_OPEN_DATE = r"^(?:[[:alpha:]]+,? +)?([0-9]{1,2}[-./ 年] ?[0-9]{1,2}[-./, 月] ?(?:[0-9]{4}|[0-9]{2}))(?:[^0-9]|$)"
 _FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "day-first": ("%d %m %Y", "%d %m %y"),
     "month-first": ("%m %d %Y", "%m %d %y"),

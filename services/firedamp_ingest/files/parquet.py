@@ -22,6 +22,8 @@ CHUNK_CELLS = 2_500_000
 _LONG_TEXT_BYTES = 100
 _PLAIN_TYPES = ("bool", "int", "uint", "half", "float", "double", "decimal", "date", "time", "null")
 _TEXT_TYPES = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
+# Numbers that go by way of their digits: widened directly, a float32 of 1.3 would fall just short of a limit of 1.3.
+_DIGIT_TYPES = ("half", "float", "decimal")
 
 
 class ParquetTable:
@@ -43,6 +45,7 @@ class ParquetTable:
             raise InputError(f"{file.name} holds more than {MAX_EXPANSION} cells for each of its bytes.")
         self.header = header_of(file.name, titles)
         self._titles = dict(zip(self.header, titles, strict=True))
+        self._by_digits = {key for key, title in self._titles.items() if types[title].startswith(_DIGIT_TYPES)}
 
     def sample(self) -> pl.DataFrame:
         none = pl.DataFrame(schema=list(self.header))
@@ -51,9 +54,15 @@ class ParquetTable:
     def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
         line = 1
         for cells in self._rows(keys, CHUNK_CELLS // max(len(self.header), 8)):
-            columns = (_as_numbers(column) if column.name in numbers.keys else _as_text(column) for column in cells)
+            columns = (self._as_numbers(it) if it.name in numbers.keys else _as_text(it) for it in cells)
             yield pl.DataFrame(columns).with_row_index("line", line)
             line += len(cells)
+
+    def _as_numbers(self, column: pl.Series) -> pl.Series:
+        """Only what is stored as text stays text, to which the decimal mark applies."""
+        if column.name in self._by_digits:
+            return column.cast(pl.String).cast(pl.Float64)
+        return column.cast(pl.Float64 if column.dtype.is_numeric() or column.dtype == pl.Boolean else pl.String)
 
     def _rows(self, keys: Sequence[str], count: int) -> Iterator[pl.DataFrame]:
         """`count` at a time, whichever the columns. pyarrow cuts a batch short where a table of shared texts ends."""
@@ -103,18 +112,13 @@ def _shared_bytes(column: pa.Array) -> int:
 def _series(key: str, column: pa.Array) -> pl.Series:
     """Of numbers, of timestamps that a calendar has, or else of text."""
     if pa.types.is_timestamp(column.type):
+        if column.type.tz:  # the instants stay the same, and polars knows no zone such as +05:30
+            column = column.cast(pa.timestamp(column.type.unit, "UTC"))
         times = pl.Series(key, column)
         return times.set(~times.dt.epoch("s").is_between(0, 10**10).fill_null(True), None)
     if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64(), pa.bool_()):
         return pl.Series(key, column)
     return pl.Series(key, column.cast(pa.large_string()))
-
-
-def _as_numbers(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Float32:
-        # By way of its digits: widened directly, a float32 of 1.3 would fall just short of a limit of 1.3.
-        return column.cast(pl.String).cast(pl.Float64)
-    return column.cast(pl.Float64 if column.dtype.is_numeric() or column.dtype == pl.Boolean else pl.String)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
