@@ -3,6 +3,8 @@ import asyncio
 from firedamp.outages import Unavailable
 from firedamp.runtime import gathering as gathering_module
 from firedamp.runtime.gathering import Gathering
+from firedamp.runtime.records import Outgoing, Place
+from firedamp.runtime.throttle import Throttle
 
 
 def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome(monkeypatch):
@@ -53,3 +55,18 @@ def test_after_a_crowd_even_requests_that_come_between_writes_share_one(monkeypa
 
     asyncio.run(timeline())
     assert sizes == [200, 2]
+
+
+def test_requests_of_one_site_share_a_write_and_keep_their_order():
+    writes = []
+
+    async def write(records):
+        writes.append([record.value for record in records])
+        return [Place(0, 0)] * len(records)
+
+    async def timeline():
+        throttle = Throttle(None, Gathering(write).post)
+        await asyncio.gather(*(throttle.post(Outgoing("received", "small", value), False) for value in (b"a", b"b")))
+
+    asyncio.run(timeline())
+    assert writes == [[b"a", b"b"]]

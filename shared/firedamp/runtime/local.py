@@ -156,7 +156,8 @@ def _keep_private(folder: Path) -> None:
     if not (folder / SQLITE_FILE).exists():  # opening and closing one that is in use would drop SQLite's locks
         (folder / SQLITE_FILE).touch(0o600)
     for file in folder.glob(f"{SQLITE_FILE}*"):
-        with suppress(FileNotFoundError):  # SQLite's side files come and go
+        # SQLite's side files come and go, and another account's file, such as a copy, must not stop the start.
+        with suppress(FileNotFoundError, PermissionError):
             file.chmod(0o600)
 
 

@@ -54,9 +54,12 @@ class Throttle:
                         await asyncio.sleep(0.03)
                 flow.in_flight_bytes = 0
             flow.in_flight_bytes += len(record.value) + MESSAGE_BYTES
-            flow.partition, flow.offset = await self._post(record)
+            if flow.in_flight_bytes > IN_FLIGHT_BYTES:  # the next may have to wait until the stages have this one
+                flow.partition, flow.offset = await self._post(record)
+                return
         finally:
             flow.turn.release()
+        await self._post(record)  # out of turn, or a site could get only one message into each shared write
 
     def _drained(self, flow: _Flow) -> bool:
         """A stage that is down holds nobody back."""
