@@ -86,7 +86,8 @@ def limit_alarm_changes(engine):
 @pytest.mark.timeout(600)
 def test_they_find_what_analyze_finds_whatever_is_killed(tmp_path):
     mines, servers = all_mines(tmp_path), own_servers()
-    with new_deployment(servers.env) as env, stack(tmp_path, env, sites=[mine.text for mine in mines]) as services:
+    sites, models = [mine.text for mine in mines], [mine.model for mine in mines]
+    with new_deployment(servers.env) as env, stack(tmp_path, env, sites=sites, models=models) as services:
         for fault, *bodies in zip(FAULTS, *(mine.bodies(len(FAULTS)) for mine in mines), strict=True):
             for mine, body in [*zip(mines, bodies, strict=True)] * 2:
                 eventually(lambda: services["ingest"].client.post(mine.readings_url, json=body).is_success, 120)  # noqa: B023

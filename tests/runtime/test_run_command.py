@@ -14,12 +14,12 @@ from firedamp.store.engine import connect, sqlite_url
 from firedamp_cli.main import main
 from tests.support.live import AS_ADMIN, Process, eventually, firedamp_run
 from tests.support.mines import SMALL_SITE
-from tests.support.same_results import all_mines
+from tests.support.same_results import TRAINED_MODEL, all_mines
 
 
 def test_it_finds_what_analyze_finds_through_kills_repeats_and_a_full_disk(tmp_path):
     mines = all_mines(tmp_path)
-    with firedamp_run(tmp_path, sites=[mine.text for mine in mines]) as process:
+    with firedamp_run(tmp_path, "--model", TRAINED_MODEL, sites=[mine.text for mine in mines]) as process:
 
         def post(mine, body):
             return process.client.post(mine.readings_url, json=body)

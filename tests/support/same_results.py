@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
 from firedamp.site import parse_site
@@ -23,6 +24,7 @@ from tests.support.mines import REAL_DATA, SMALL_SITE, rough_frames
 
 ALL_TIME = (0, 2**42)
 UNFINISHED_MS = 3_600_000  # a file's end closes what is open; a live stream has no end
+TRAINED_MODEL = Path(__file__).parents[1] / "stored" / "0.1.0" / "model"  # for the site "small"
 
 
 @dataclass
@@ -30,11 +32,12 @@ class Mine:
     text: str
     file: Path
     out: Path
+    model: Model | None = None
 
     def __post_init__(self):
         self.site = parse_site(self.text)
         self.frames = join(list(open_export(self.file, self.site).blocks()))
-        self.findings = analyze(self.file, Setup(self.site), self.out)
+        self.findings = analyze(self.file, Setup(self.site, self.model), self.out)
         self.readings_url = f"/v1/sites/{self.site.site}/readings"
 
     def bodies(self, count):
@@ -75,8 +78,9 @@ class Mine:
     def _assert_risk(self, stored, until_ms):
         expected = self._read("risk.parquet", until_ms)
         np.testing.assert_array_equal(stored.times_ms, expected["time"])
-        rows = expected.select(pl.col("risk", "stage", "trigger", "warning").cast(pl.Float64)).to_numpy().T
-        np.testing.assert_allclose(stored.cells[0, :4], rows, atol=1e-3)  # the store rounds
+        columns = pl.col("risk", "stage", "trigger", "warning", "probability")
+        rows = expected.select(columns.cast(pl.Float64)).to_numpy().T
+        np.testing.assert_allclose(stored.cells[0, :5], rows, atol=1e-3)  # the store rounds
 
     def _assert_forecasts(self, stored, until_ms):
         expected = self._read("forecasts.parquet", until_ms).drop_nulls("mean").drop_nans("mean")
@@ -86,7 +90,7 @@ class Mine:
         np.testing.assert_allclose(rows, expected, rtol=0, atol=1e-6)
 
 
-def rough_mine(folder, name="small", seed=1):
+def rough_mine(folder, name="small", seed=1, model=None):
     """Irregular steps, gaps, blanks and fault values."""
     text = SMALL_SITE.replace("site: small", f"site: {name}")
     frames = rough_frames(parse_site(text), seed, 3000)
@@ -95,12 +99,12 @@ def rough_mine(folder, name="small", seed=1):
         {"time": pl.from_epoch(pl.Series(frames.times_ms), "ms").dt.replace_time_zone("UTC")} | columns
     )
     table.fill_nan(None).write_csv(folder / f"{name}.csv")
-    return Mine(text, folder / f"{name}.csv", folder / name)
+    return Mine(text, folder / f"{name}.csv", folder / name, model)
 
 
 def all_mines(folder):
-    """Two made up and, if it is beside this checkout, the real longwall."""
-    mines = [rough_mine(folder), rough_mine(folder, "heading", 3)]
+    """Two made up, the first with a trained model, and, if it is beside this checkout, the real longwall."""
+    mines = [rough_mine(folder, model=Model.load(TRAINED_MODEL)), rough_mine(folder, "heading", 3)]
     if (real := REAL_DATA / "longwall-30s").is_dir():
         mines.append(Mine((real / "site.yaml").read_text(), real / "readings.csv", folder / "real"))
     return mines

@@ -1,6 +1,7 @@
 """The seven services as processes."""
 
 from contextlib import contextmanager
+from itertools import zip_longest
 
 from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.store.engine import connect
@@ -45,13 +46,13 @@ class Stack(dict):
 
 
 @contextmanager
-def stack(folder, env, services=SERVICES, sites=(SMALL_SITE,)):
-    """Ready, with each service's log in the folder."""
+def stack(folder, env, services=SERVICES, sites=(SMALL_SITE,), models=()):
+    """Ready, with each service's log in the folder. Models are in the order of the sites."""
     processes = Stack(folder, env)
     try:
         upgrade(processes.engine)
-        for text in sites:
-            processes.publish(text)
+        for text, model in zip_longest(sites, models):
+            processes.publish(text, model)
         for process in [processes.add(service) for service in services]:
             process.wait_until_ready()
         yield processes
