@@ -19,7 +19,7 @@ x-settings-with-token: &settings-with-token
 
 x-firedamp: &firedamp
   <<: *confined
-  image: firedamp:0.1.0
+  image: firedamp:0.2.0
   pull_policy: never  # the name belongs to nobody that we know in a public registry
   environment: *settings
   read_only: true
@@ -122,7 +122,7 @@ services:
 
   forecaster:
     <<: *service
-    image: firedamp-forecaster:0.1.0
+    image: firedamp-forecaster:0.2.0
     build: {context: ., target: firedamp-forecaster}
     command: [serve, forecaster]
 
