@@ -19,7 +19,7 @@ RUNS = (
     "backfill --way run",
     "latency --sites 200",
     "latency --sites 500",
-    "latency --way run --sites 20",
+    "latency --way run --sites 20 --seconds 60",
     "memory",
     "resources",
     "store",
