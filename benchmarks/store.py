@@ -1,23 +1,23 @@
 """Bytes a reading and write speed over a long history, beside a table with a row per reading.
 
-    python -m benchmarks.store [--days 106] [--postgres URL]
+    python -m benchmarks.store [--way run]
 
-Simulated readings go through the real stages for a few days, which are then repeated to fill the history. With
---postgres, a scratch database is made on that server and dropped afterwards; without it the store is SQLite.
+Simulated readings go through the real stages for a few days, which are then repeated to fill the history.
 """
 
-import argparse
 import tempfile
 import time
 from contextlib import contextmanager
 from itertools import count, cycle
 from pathlib import Path
-from uuid import uuid4
 
+import click
 import numpy as np
 from msgspec.structs import replace
-from sqlalchemy import BigInteger, Column, Double, MetaData, SmallInteger, Table, Text, func, make_url, select
+from sqlalchemy import BigInteger, Column, Double, MetaData, SmallInteger, Table, Text, func, select
 
+from benchmarks.deployed import way_option
+from benchmarks.measure import seed_option
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Block
 from firedamp.schemas.blocks import join, take
@@ -30,6 +30,7 @@ from firedamp.store.readings import record_readings
 from firedamp.store.setups import publish_site
 from firedamp_cli.services import load_service
 from firedamp_lab.simulator import simulate
+from tests.support.servers import new_database, shared_env
 
 DAY_MS = 86_400_000
 SAMPLE_DAYS = 4
@@ -40,18 +41,13 @@ STAGES = ("event-detector", "risk-scorer", "dependency-analyzer", "forecaster")
 
 
 @contextmanager
-def scratch_store(postgres):
-    if not postgres:
+def scratch_store(way):
+    if way == "run":
         with tempfile.TemporaryDirectory() as folder:
             yield connect(sqlite_url(Path(folder)))
-        return
-    name = f"benchmark_{uuid4().hex}"
-    with connect(postgres).connect().execution_options(isolation_level="AUTOCOMMIT") as server:
-        server.exec_driver_sql(f"CREATE DATABASE {name}")
-        try:
-            yield connect(make_url(postgres).set(database=name))
-        finally:
-            server.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    else:
+        with new_database(shared_env()["FIREDAMP_DATABASE_URL"]) as url:
+            yield connect(url)
 
 
 def size_bytes(engine):
@@ -147,20 +143,20 @@ def row_per_reading(engine, site, blocks):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=106)
-    parser.add_argument("--postgres")
-    options = parser.parse_args()
-    text, site, blocks, said = sample()
-    sensors, frames = len(site.names), options.days * 86_400
-    with scratch_store(options.postgres) as engine:
+@click.command()
+@way_option
+@seed_option
+@click.option("--days", default=106, show_default=True)
+def main(way, seed, days):
+    text, site, blocks, said = sample(seed)
+    sensors, frames = len(site.names), days * 86_400
+    with scratch_store(way) as engine:
         upgrade(engine)
         with engine.begin() as connection:
             publish_site(connection, text, "benchmark", "To measure with")
-        print(f"{engine.dialect.name}, {options.days} simulated days of {sensors} sensors at 1 Hz")
+        print(f"{engine.dialect.name}, {days} simulated days of {sensors} sensors at 1 Hz")
         before = size_bytes(engine)
-        for name, seconds in fill(engine, site, blocks, said, options.days).items():
+        for name, seconds in fill(engine, site, blocks, said, days).items():
             print(f"Backfill, storing {name}: {frames / seconds:,.0f} frames/s")
         print(f"With all results and indexes: {(size_bytes(engine) - before) / frames / sensors:.2f} bytes a reading")
 
