@@ -12,6 +12,7 @@ from itertools import chain
 import structlog
 from sqlalchemy import Connection
 
+from firedamp.clock import now_ms
 from firedamp.runtime import metrics
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
 from firedamp.runtime.host import Host
@@ -24,6 +25,7 @@ from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.store.progress import Cursor, load_checkpoints, load_cursor, move_cursor, save_checkpoints
 
 SAVE_EVERY_MS = 30_000
+SAVE_APART_MS = 4_700  # from one partition to the next: all sites' states at once would hold up alarms
 SAVE_EVERY_BYTES = 16 * 2**20  # bounds the time that a restart takes in the middle of a backfill
 
 log = structlog.get_logger()
@@ -48,7 +50,7 @@ class Partition:
         self._unsaved_from: dict[str, int] = {}
         self._unsaved_bytes = 0
         self._save_soon: set[str] = set()
-        self._saved_ms = self.cursor.beat_ms
+        self._saved_ms = now_ms() - number * SAVE_APART_MS % SAVE_EVERY_MS
         intact = bounds.first_offset <= self.cursor.replay_offset and self.cursor.next_offset <= bounds.end_offset
         if self.cursor.log_id != bounds.log_id or not intact:
             self._start_over(connection, bounds)
