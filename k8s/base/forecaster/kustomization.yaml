@@ -15,5 +15,5 @@ patches:
                 image: firedamp-forecaster
                 args: [serve, forecaster]
                 resources:
-                  requests: {cpu: 100m, memory: 256Mi}
+                  requests: {cpu: 100m, memory: 320Mi}
                   limits: {cpu: "2", memory: 2Gi}

@@ -15,5 +15,5 @@ patches:
                 image: firedamp
                 args: [serve, risk-scorer]
                 resources:
-                  requests: {cpu: 100m, memory: 256Mi}
+                  requests: {cpu: 100m, memory: 320Mi}
                   limits: {cpu: "2", memory: 1Gi}
