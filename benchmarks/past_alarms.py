@@ -6,10 +6,10 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm, AlarmAction
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
+from firedamp.store.history.tables import MINUTE_MS
 from firedamp_alert_grader.stage import AlertGrader
 
 ALARMS_AN_HOUR = 1.5
-MINUTE_MS = 60_000
 EPISODE_EVERY_MS = round(2 * 60 * MINUTE_MS / ALARMS_AN_HOUR)
 
 

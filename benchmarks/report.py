@@ -1,6 +1,5 @@
 """How long report.html takes to write and to open, with few events and with many."""
 
-import shutil
 import time
 from dataclasses import replace
 from itertools import cycle
@@ -9,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import click
 from msgspec.structs import replace as changed
-from playwright.sync_api import sync_playwright
 
 from benchmarks.measure import seed_option
 from firedamp.runtime.stage import Setup
@@ -17,6 +15,7 @@ from firedamp_cli.analysis.run import analyze
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings
 from firedamp_reporting_api.file_report import render_report
+from tests.support.chromium import chromium_page
 
 
 def with_events(findings, count):
@@ -34,12 +33,10 @@ def with_events(findings, count):
 @click.command(help=__doc__)
 @seed_option
 def main(seed):
-    with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+    with TemporaryDirectory() as scratch, chromium_page("file://") as page:
         folder, simulation = Path(scratch), simulate(6, seed)
         write_readings(simulation.site, simulation.blocks(), folder / "readings.csv")
         findings = analyze(folder / "readings.csv", Setup(simulation.site), folder, forecast=False)
-        flags = ["--disable-gpu", "--disable-background-networking"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
         print("events   write (CPU)   open in Chromium   size")
         for count in (33, 800):
             many, report, started = with_events(findings, count), folder / f"{count}.html", time.process_time()

@@ -22,6 +22,7 @@ from firedamp.schemas.topics import entry_topic
 if TYPE_CHECKING:
     from firedamp.runtime.service import Service
 
+BATCH_BYTES = 2**20
 FETCH_WAIT_S = 0.5
 
 Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as JSON

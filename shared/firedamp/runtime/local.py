@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES, Unavailable
-from firedamp.runtime.backend import FETCH_WAIT_S, Backend, Result, Unfinished
+from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record
 from firedamp.runtime.service import Service
 from firedamp.schemas.base import Block, Message
@@ -87,7 +87,7 @@ class LocalBackend(Backend):
         self._writer.shutdown()
         self.engine.dispose()
 
-    def records_from(self, topic: str, offset: int, enough_bytes: int = 2**20) -> list[Record]:
+    def records_from(self, topic: str, offset: int, enough_bytes: int = BATCH_BYTES) -> list[Record]:
         with self.engine.connect() as connection:
             rows = log.read(connection, topic, offset, enough_bytes)
         return [Record(topic, 0, row.offset, row.site, row.value, row.sent_ms) for row in rows]

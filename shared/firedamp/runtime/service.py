@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from sqlalchemy import Connection
 
-from firedamp.runtime.backend import Backend
+from firedamp.runtime.backend import BATCH_BYTES, Backend
 from firedamp.runtime.stage import Stage
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
@@ -33,7 +33,7 @@ class Service:
     @property
     def batch_bytes(self) -> int:
         """The most to fetch from a partition at once. It bounds how long one site's bulk keeps another waiting."""
-        return 4 * 2**20 if self.patience_s else 2**20
+        return 4 * BATCH_BYTES if self.patience_s else BATCH_BYTES
 
     def record(self, connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
         for recorder in self.recorders:

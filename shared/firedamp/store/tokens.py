@@ -68,7 +68,8 @@ def list_tokens(connection: Connection) -> list[Token]:
 
 
 def holder(connection: Connection, secret: str) -> Caller | None:
-    return _holders(connection, tokens.c.digest == digest(secret)).get(digest(secret))
+    hashed = digest(secret)
+    return _holders(connection, tokens.c.digest == hashed).get(hashed)
 
 
 class Holders:

@@ -17,7 +17,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.transport.drivers.aiokafka import Consumer as FaustConsumer
 
 from firedamp.outages import Unavailable
-from firedamp.runtime.backend import FETCH_WAIT_S
+from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S
 from firedamp.runtime.cluster.kafka import Kafka, record_of
 from firedamp.runtime.records import Record
 
@@ -77,7 +77,7 @@ class _Member(FaustConsumer):  # type: ignore[misc]
 class Consumer:
     """A member of a group. It rides out a broker's restart by itself; after Unavailable, close it and make another."""
 
-    def __init__(self, kafka: Kafka, group: str, topic: str, batch_bytes: int = 2**20) -> None:
+    def __init__(self, kafka: Kafka, group: str, topic: str, batch_bytes: int = BATCH_BYTES) -> None:
         self._kafka, self._topic = kafka, topic
         app = faust.App(
             kafka.name(group),
