@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from firedamp import schemas
-from firedamp.schemas.base import Block, Message
+from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.documents import json_schema
 from firedamp.schemas.envelope import MESSAGE_VERSION
@@ -66,9 +66,12 @@ def test_every_message_has_a_topic():
     for module in pkgutil.iter_modules(schemas.__path__, "firedamp.schemas."):
         import_module(module.name)
     declared = {
-        kind for kind in Message.__subclasses__() + Block.__subclasses__() if "firedamp.schemas" in kind.__module__
+        kind
+        for base in (Message, Block, Level)
+        for kind in base.__subclasses__()
+        if "firedamp.schemas" in kind.__module__
     }
-    assert declared - {kind for topic in TOPICS.values() for kind in topic.types} == {Block, Backfilled, Repeats}
+    assert declared - {kind for topic in TOPICS.values() for kind in topic.types} == {Block, Level, Backfilled, Repeats}
 
 
 @pytest.mark.parametrize("seed", [1, 3, 5])

@@ -49,6 +49,11 @@ class Alarm(Message, frozen=True, kw_only=True):
     user: str | None = None  # who made the last change, if a person did
     comment: str = ""
     action_id: str | None = None  # of the AlarmAction or ServiceChanged behind the last change
+    # Of a limit alarm, as of the last change:
+    value: float | None = None  # the latest reading
+    peak: float | None = None  # the worst reading
+    limit: float | None = None
+    unit: str = ""
 
 
 class AlarmAction(Message, frozen=True, kw_only=True):

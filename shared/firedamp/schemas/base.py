@@ -39,3 +39,9 @@ class Block(Message, frozen=True, kw_only=True):
 
     def __len__(self) -> int:
         return len(self.times_ms)
+
+
+class Level(Message, frozen=True, kw_only=True):
+    """All that holds at one moment. It is said again and again, and each replaces those before it."""
+
+    wall_ms: int

@@ -36,7 +36,10 @@ class Event(Message, frozen=True, kw_only=True):
 
 
 class LimitState(Message, frozen=True, kw_only=True):
-    """The condition behind a limit alarm: raised at the first reading, lowered past a deadband and an off-delay."""
+    """The condition behind a limit alarm: raised at the first reading, lowered past a deadband and an off-delay.
+
+    `at_ms` is when it took this severity. `value` is the reading behind a change, and the latest in a `PresentState`.
+    """
 
     sensor: str
     direction: Direction
@@ -44,6 +47,9 @@ class LimitState(Message, frozen=True, kw_only=True):
     severity: Severity | None
     value: float | None
     limit: float
+    since_ms: int | None = None  # when this occurrence began; another start means that it had passed in between
+    peak: float | None = None  # the worst reading of this occurrence
+    recent_peak: float | None = None  # the worst since the previous `PresentState`, which `value` may not show
 
 
 class SensorHealth(Message, frozen=True, kw_only=True):
@@ -54,6 +60,7 @@ class SensorHealth(Message, frozen=True, kw_only=True):
     condition: Literal["ok", "silent", "faulty"]
     last_value: float | None
     last_seen_ms: int | None
+    why: str = ""  # where more is known than that it is silent or faulty
 
 
 class Unobserved(Message, frozen=True, kw_only=True):
@@ -62,3 +69,4 @@ class Unobserved(Message, frozen=True, kw_only=True):
     sensor: str
     start_ms: int
     end_ms: int
+    lost: bool = False  # readings were sent and lost, so it counts however short it is

@@ -9,6 +9,7 @@ from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 
 MAX_FRAMES = 10_000
+MAX_SOURCE_LENGTH = 64
 _MAX_TIME_MS = 250_000_000_000_000
 
 
@@ -33,6 +34,17 @@ class Readings(msgspec.Struct, frozen=True):
 
     frames: Annotated[list[Frame], msgspec.Meta(max_length=MAX_FRAMES)]
     backfill: Annotated[bool, msgspec.Meta(description="History, which is to sound nothing.")] = False
+    source: Annotated[
+        str, msgspec.Meta(max_length=MAX_SOURCE_LENGTH, description="The gateway's name, if the site has several.")
+    ] = ""
+
+
+class Sender(msgspec.Struct, frozen=True):
+    """Who sent readings, as far as the receiver can tell."""
+
+    name: str = ""
+    # Several gateways may go by this name, as by one token. It then speaks only for the sensors that it sends together.
+    shared: bool = True
 
 
 class Received(Block, frozen=True, kw_only=True):
@@ -43,6 +55,8 @@ class Received(Block, frozen=True, kw_only=True):
     quality: Codes  # (sensors, frames), as the source reports it
     received_ms: Annotated[int, msgspec.Meta(ge=0, le=_MAX_TIME_MS)]
     backfill: bool = False
+    sender: Sender = Sender()
+    unknown_sensors: tuple[str, ...] = ()  # names that were sent too, and that the site file lacks
 
     def __post_init__(self) -> None:
         if self.times_ms.ndim != 1 or not self.values.shape == self.quality.shape == (len(self.sensors), len(self)):
@@ -51,6 +65,16 @@ class Received(Block, frozen=True, kw_only=True):
             raise ValueError("a time is thousands of years away")
         if self.quality.min(initial=0) < 0 or self.quality.max(initial=0) > Quality.MISSING.value:
             raise ValueError("a quality is not one of the known codes")
+
+
+class ReadingsLost(Message, frozen=True, kw_only=True):
+    """Live readings from this span were refused, dropped or set aside, and are in no result."""
+
+    cause: str
+    start_ms: int
+    end_ms: int
+    sender: Sender | None = None  # none if it may have been any
+    sensors: tuple[str, ...] = ()  # if they are not known, all of the sender's
 
 
 class Backfilled(Message, frozen=True, kw_only=True):

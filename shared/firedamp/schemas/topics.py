@@ -27,8 +27,9 @@ from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.forecasts import Forecasts, ForecastScore
 from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.grades import ForecastGrade
-from firedamp.schemas.ingest import Readings, Received
+from firedamp.schemas.ingest import Readings, ReadingsLost, Received
 from firedamp.schemas.networks import Network
+from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore
 
 
@@ -55,12 +56,12 @@ INPUT = Topic("input", "Readings from the mine.", (Readings,))
 RECEIVED = Topic(
     "received",
     "Readings that were acknowledged, as they came.",
-    (Received, Tick, SetupChanged, CalibrationDeclared, MeterChanged),
+    (Received, ReadingsLost, Tick, SetupChanged, CalibrationDeclared, MeterChanged),
 )
 READINGS = Topic(
     "readings",
     "Readings in order, each with its quality.",
-    (Frames, StrayFrames, SetupChanged, MeterChanged, EndOfStream),
+    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, EndOfStream),
 )
 EVENTS = Topic("events", "The register, events and unobserved time.", (Exceedance, Event, Unobserved), 30)
 RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk, WarningScore))
@@ -70,7 +71,7 @@ SIGNALS = Topic(
     "signals",
     "All that can raise, explain or change an alarm.",
     (
-        *(LimitState, SensorHealth, SourceHealth, EarlyWarning, Drivers, Forecasts, BackfillEnded),
+        *(PresentState, LimitState, SensorHealth, SourceHealth, EarlyWarning, Drivers, Forecasts, BackfillEnded),
         *(AlarmAction, ServiceChanged, SystemCondition, Tick, SetupChanged),
     ),
 )
