@@ -7,9 +7,11 @@ from firedamp.runtime.records import Outgoing
 from firedamp.runtime.service import Service
 from firedamp.runtime.stage import Stage
 from firedamp.schemas.codec import encode
+from firedamp.schemas.control import Tick
 from firedamp.schemas.detections import Unobserved
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames
+from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import Risk
 from tests.support.mines import frames_of, small_site
 
@@ -28,6 +30,8 @@ class Tally(Stage[Count]):
         return Count()
 
     def step(self, state, message):
+        if isinstance(message, Tick | PresentState):
+            return [PresentState(wall_ms=message.wall_ms)]
         if not isinstance(message, Frames):
             return []
         assert message.sensors == self.site.names

@@ -6,8 +6,9 @@ from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
 from firedamp.runtime.host import MAX_LANES, Host
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
-from firedamp.schemas.control import EndOfStream, SetupChanged
+from firedamp.schemas.control import EndOfStream, SetupChanged, Tick
 from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.present import PresentState
 from tests.runtime.tally import Tally, counts, frames
 from tests.support.mines import small_site
 
@@ -46,6 +47,22 @@ def test_sequence_numbers_do_not_depend_on_batches():
     whole, in_parts = new_host(), new_host()
     hear(in_parts, frames(1, 2))
     assert hear(whole, frames(1, 2), frames(3, 4))[-1].id == hear(in_parts, frames(3, 4))[-1].id
+
+
+def test_levels_count_after_a_restore_and_with_a_clock_that_is_set_back_but_not_when_sent_again():
+    def say(host, *times_ms):
+        return hear(host, *(plain(Tick(wall_ms=time_ms)) for time_ms in times_ms))
+
+    def heard(*envelopes):
+        return [it.body.wall_ms for it in hear(follower, *envelopes)]
+
+    writer, follower = new_host(), new_host()
+    backup = writer.dump(0)
+    said = say(writer, 5000, 5000, 6000)
+    assert heard(*said, *said) == [5000, 5000, 6000]
+    restored = new_host(read_checkpoint(backup))
+    assert heard(*say(restored, 7000)) == [7000]
+    assert heard(*say(restored, 1000, 2000)) == [1000, 2000]
 
 
 def test_a_lane_has_its_own_state_until_it_ends():

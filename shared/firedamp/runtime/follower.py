@@ -23,6 +23,7 @@ from firedamp.runtime.partition import Outcome, Partition
 from firedamp.runtime.records import Bounds, Outgoing, Record
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
+from firedamp.schemas.base import Level
 from firedamp.schemas.codec import encode
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import routes
@@ -149,7 +150,7 @@ class Follower:
         if outcome.dead_letters:
             log.warning("malformed records were set aside", service=self.service.name, count=len(outcome.dead_letters))
             metrics.dead_letters.labels(self.service.name).inc(len(outcome.dead_letters))
-        return [(said, value) for said, value in results if not said.backfill]
+        return [(said, value) for said, value in results if not (said.backfill or isinstance(said.body, Level))]
 
     def _lag_ms(self, number: int, fetched: bool) -> int:
         """Where ticks are due, their absence is lag too: a stage that is cut off from its topic is not well."""

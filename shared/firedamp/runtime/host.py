@@ -10,7 +10,7 @@ import numpy as np
 from firedamp.runtime.checkpoint import Checkpoint, dump_state, load_state
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
-from firedamp.schemas.base import Block, Message
+from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.control import EndOfStream, SetupChanged
 from firedamp.schemas.envelope import Envelope
@@ -140,8 +140,11 @@ class Host:
         if isinstance(message, Backfilled):
             backfill, lane, message = True, message.lane, message.body
         kind, said = str(message.__struct_config__.tag), self.checkpoint.said
-        length = len(message) if isinstance(message, Block) else 1
-        said[kind] = said.get(kind, self.checkpoint.first_number or 0) + length
+        if isinstance(message, Level):  # by its time, so that the next one counts whatever was forgotten
+            said[kind] = max(said.get(kind, 0) + 1, message.wall_ms * 1000)
+        else:
+            length = len(message) if isinstance(message, Block) else 1
+            said[kind] = max(said.get(kind, 0), self.checkpoint.first_number or 0) + length
         return Envelope(
             id=f"{self.service}/{self.site}/{kind}/{said[kind]}",
             site=self.site,

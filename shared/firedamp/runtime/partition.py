@@ -19,7 +19,7 @@ from firedamp.runtime.host import Host
 from firedamp.runtime.records import Bounds, Malformed, Outgoing, Record, dead_letter, open_record
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
-from firedamp.schemas.base import Block, Message
+from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.store.progress import Cursor, load_checkpoints, load_cursor, move_cursor, save_checkpoints
@@ -103,7 +103,7 @@ class Partition:
             said = self.hosts[site].handle(envelopes, first_sent_ms[site])
             outcome.said += said
             # Alarms, events and the like never depend on a replay, which a later release might not repeat exactly.
-            if any(not isinstance(envelope.body, Block) for envelope in said):
+            if any(not isinstance(envelope.body, Block | Level) for envelope in said):
                 self._save_soon.add(site)
 
     def _deliveries(self, record: Record) -> list[tuple[str, Envelope[Message]]]:
@@ -138,7 +138,7 @@ class Partition:
             log.warning("offsets no longer hold; going on from the topic's first record", cursor=self.cursor)
         self.next_offset = first = bounds.first_offset
         for host in self.hosts.values():
-            host.checkpoint.first_number, host.checkpoint.said = None, {}
+            host.checkpoint.first_number = None
         states = {site: host.dump(first) for site, host in self.hosts.items()}
         self._write(
             connection, replace(self.cursor, log_id=bounds.log_id, next_offset=first, replay_offset=first), states

@@ -21,6 +21,7 @@ class Envelope(msgspec.Struct, Generic[BodyT_co], frozen=True, kw_only=True):
     model_version: str | None = None
     writer: str = ""  # the service whose stage said it
     # For one site, writer and type this rises by 1 with each message, and by 1 with each frame of a block, where it is
-    # that of the last frame. Whatever is not past the highest so far is a repeat.
+    # that of the last frame. A level's is at least its time in microseconds. Whatever is not past the highest so far
+    # is a repeat.
     sequence: int | None = None
     body: BodyT_co
