@@ -8,7 +8,6 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.control import EndOfStream, SetupChanged, Tick
 from firedamp.schemas.envelope import Envelope
-from firedamp.schemas.present import PresentState
 from tests.runtime.tally import Tally, counts, frames
 from tests.support.mines import small_site
 
