@@ -20,12 +20,13 @@ from firedamp.alarms.lifecycle import (
 )
 from firedamp.pages.wording import listed
 from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged
-from firedamp.schemas.base import Message
+from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import Condition, key_of
-from firedamp_alert_grader.state import WHOLE_SITE, GraderState, Point
-from firedamp_alert_grader.suppression import PREDICTIONS, spokesman
+from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, GraderState, Point
+from firedamp_alert_grader.suppression import spokesman
 
+REWORD_EVERY_MS = 300_000  # words that hold a figure, such as a clock's offset, can change every second
 _NOBODY: dict[str, Any] = {"user": None, "comment": "", "action_id": None}
 
 
@@ -41,6 +42,8 @@ class Board:
     def observe(self, condition: Condition) -> None:
         """An alarm exists for each rise of a condition. Other writers and people decide only its state."""
         point, severity = self.points.get(condition.key), condition.severity
+        if point and point.condition.severity and condition.is_later_occurrence_than(point.condition):
+            self._develop(point, point.condition.severity, point.condition.ended(_start_ms(condition)))
         if point and point.condition.severity:
             self._develop(point, point.condition.severity, condition)
         elif severity:
@@ -111,7 +114,9 @@ class Board:
 
     def _raise(self, condition: Condition, severity: Priority, earlier: Point | None) -> None:
         occurrence = earlier.occurrence + 1 if earlier else 1
-        identity = repr((self.site.site, condition.key, condition.at_ms, occurrence))
+        start_ms, latest_ms = _start_ms(condition), earlier.latest_start_ms if earlier else LONG_AGO_MS
+        # The count depends on what was heard before, so it is in the id only where the start may not be unique.
+        identity = repr((self.site.site, condition.key, start_ms, *([occurrence] if start_ms <= latest_ms else [])))
         alarm = Alarm(
             alarm_id=blake2b(identity.encode(), digest_size=10).hexdigest(),
             revision=0,
@@ -123,13 +128,14 @@ class Board:
             active=True,
             severity=severity,
             worst=severity,
-            since_ms=condition.at_ms,
+            since_ms=start_ms,
             what=condition.what,
             why=condition.why,
             **self._guidance(condition),
         )
         alarm = replace(alarm, why=alarm.why or self._explanation(alarm), **self._sight(alarm))
         point = self.points[condition.key] = Point(condition, alarm, occurrence)
+        point.latest_start_ms = max(start_ms, latest_ms)
         if earlier:
             alarm = self._succeed(earlier, point)
         if not self._in_service(alarm):
@@ -149,12 +155,12 @@ class Board:
         return new
 
     def _develop(self, point: Point, before: Priority, condition: Condition) -> None:
-        point.condition = condition
+        condition = point.condition = condition.continuing(point.condition)
         alarm, severity = point.alarm, condition.severity
         if severity is None:
             ended = {"active": False, "ended_ms": condition.at_ms, "blind": "", "blind_since_ms": None}
             self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
-        elif severity != before or (condition.kind == "sensor_fault" and condition.what != alarm.what):
+        elif severity != before or _is_other_news(alarm, condition):
             self._change(
                 point,
                 _development(before, severity),
@@ -162,9 +168,18 @@ class Board:
                 severity=severity,
                 worst=max(alarm.worst, severity, key=RANK.__getitem__),
                 what=condition.what,
-                why=condition.why or alarm.why,
+                why=self._why(point),
                 **self._guidance(condition),
             )
+        elif condition.kind in ("system", "sensor_fault"):
+            self._reword(point)
+
+    def _reword(self, point: Point) -> None:
+        what, why, now_ms = point.condition.what, self._why(point), self.state.wall_ms or point.condition.at_ms
+        differs = what != point.alarm.what or not set(point.condition.why) <= set(point.alarm.why)
+        if differs and abs(now_ms - point.reworded_ms) >= REWORD_EVERY_MS:
+            point.reworded_ms = now_ms
+            self._change(point, "explained", now_ms, what=what, why=why)
 
     def _change(self, point: Point, change: Change, at_ms: int, **fields: Any) -> None:
         """Does nothing where the life cycle does not allow the change."""
@@ -190,16 +205,28 @@ class Board:
             changed_ms=at_ms if by_our_clock else self.state.wall_ms or at_ms,
             escalated=alarm.escalated and waiting,
             shelved_until_ms=alarm.shelved_until_ms if state == SHELVED else None,
+            **self._figures(point.condition),
         )
         self.said.append(point.alarm)
         if speaker and alarm.kind == "sensor_fault":
             self._group(point, speaker, at_ms)
 
     def _group(self, point: Point, speaker: Point, at_ms: int) -> None:
-        key = point.grouped_under = speaker.condition.key
-        group = (other.alarm for other in self.points.values() if other.grouped_under == key)
-        names = listed(alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED)
-        self._change(speaker, "explained", at_ms, why=(f"{names} failed at the same time",))
+        point.grouped_under = speaker.condition.key
+        self._change(speaker, "explained", at_ms, why=self._why(speaker))
+
+    def _why(self, point: Point) -> tuple[str, ...]:
+        condition = point.condition
+        if condition.kind != "sensor_fault":
+            return condition.why or point.alarm.why
+        group = (other.alarm for other in self.points.values() if other.grouped_under == condition.key)
+        names = [alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED]
+        return (*condition.why, f"{listed(names)} failed at the same time") if names else condition.why
+
+    def _figures(self, condition: Condition) -> dict[str, Any]:
+        sensor = self.site.sensors.get(condition.sensor or "") if condition.kind == "limit" else None
+        figures = {"value": condition.value, "peak": condition.peak, "limit": condition.limit}
+        return figures | ({"unit": sensor.unit} if sensor else {})
 
     def _in_service(self, alarm: Alarm) -> bool:
         return not {WHOLE_SITE, alarm.sensor}.intersection(self.state.out_of_service)
@@ -225,6 +252,17 @@ class Board:
             if alarm.kind == "forecast":
                 blindness = blindness or self.state.unforecast.get(alarm.sensor)
         return {"blind": blindness.text if blindness else "", "blind_since_ms": blindness and blindness.since_ms}
+
+
+def _start_ms(condition: Condition) -> int:
+    return condition.at_ms if condition.since_ms is None else condition.since_ms
+
+
+def _is_other_news(alarm: Alarm, condition: Condition) -> bool:
+    """At the same severity: a silent sensor has turned faulty, or a limit has been changed."""
+    if condition.kind == "limit":
+        return alarm.limit not in (None, condition.limit)
+    return condition.kind == "sensor_fault" and condition.what != alarm.what
 
 
 def _development(before: Priority, after: Priority) -> Change:

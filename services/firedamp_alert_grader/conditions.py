@@ -1,6 +1,7 @@
 """What each signal means for an alarm, in the dispatcher's words."""
 
 import msgspec
+from msgspec.structs import replace
 
 from firedamp.pages.explanations import describe_contributors
 from firedamp.pages.wording import listed, reading, roughly
@@ -34,10 +35,32 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     what: str = ""
     why: tuple[str, ...] = ()
     retired: bool = False  # it has not passed, but is no longer watched
+    # Of a limit:
+    since_ms: int | None = None  # tells one occurrence from the next
+    value: float | None = None
+    peak: float | None = None
+    limit: float | None = None
 
     @property
     def key(self) -> str:
         return key_of(self.kind, self.sensor, self.variant)
+
+    def ended(self, at_ms: int, *, value: float | None = None, retired: bool = False) -> "Condition":
+        return replace(self, at_ms=at_ms, severity=None, value=value, retired=retired)
+
+    def is_later_occurrence_than(self, earlier: "Condition") -> bool:
+        return None not in (self.severity, self.since_ms, earlier.since_ms) and self.since_ms != earlier.since_ms
+
+    def continuing(self, earlier: "Condition") -> "Condition":
+        """With what only earlier reports of the same occurrence said. Once over, it keeps its last limit."""
+        if self.kind != "limit":
+            return self
+        return replace(
+            self,
+            since_ms=earlier.since_ms if self.since_ms is None else self.since_ms,
+            peak=_worst(self.variant, self.peak, earlier.peak),
+            limit=self.limit if self.severity else earlier.limit,
+        )
 
     def is_watched_at(self, site: Site) -> bool:
         if self.sensor is None:
@@ -61,9 +84,12 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
         situations = _LIMIT_SITUATIONS[sensor.subsystem]
     side = "at or above its" if limit.direction == "high" else "at or below its low"
     what = f"{limit.sensor} is {side} {limit.severity} limit of {reading(limit.limit, sensor)}"
-    if limit.value is not None:
-        what += f": it read {reading(limit.value, sensor)}"
-        if situations is _LIMIT_SITUATIONS["ventilation"] and limit.value < 0:
+    peak = _worst(limit.direction, limit.value, limit.recent_peak, limit.peak)
+    # While the off-delay runs, the latest reading is not the one to quote.
+    quoted = limit.value if _worst(limit.direction, limit.value, limit.limit) == limit.value else peak
+    if quoted is not None:
+        what += f": it read {reading(quoted, sensor)}"
+        if situations is _LIMIT_SITUATIONS["ventilation"] and quoted < 0:
             what += ", so the air is reversed"
     return Condition(
         kind="limit",
@@ -74,7 +100,16 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
         situation=situations[limit.severity == "alarm"],
         what=what,
         retired=limit.severity is None and limit.value is None,
+        since_ms=limit.since_ms,
+        value=limit.value,
+        peak=peak,
+        limit=limit.limit,
     )
+
+
+def _worst(direction: str, *values: float | None) -> float | None:
+    known = [value for value in values if value is not None]
+    return max(known, default=None) if direction == "high" else min(known, default=None)
 
 
 def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
@@ -100,6 +135,7 @@ def fault_condition(site: Site, health: SensorHealth) -> Condition:
         severity=None if health.condition == "ok" else severity,
         situation="sensor_fault",
         what=f"{health.sensor} is {health.condition}",
+        why=(health.why,) if health.why else (),
     )
 
 

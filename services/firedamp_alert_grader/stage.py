@@ -11,22 +11,19 @@ from firedamp.schemas.control import SourceHealth, Tick
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.grades import ForecastGrade
+from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import Drivers, EarlyWarning
 from firedamp_alert_grader import conditions
 from firedamp_alert_grader.board import Board
 from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.grading import Grading
+from firedamp_alert_grader.present import present_blindness, present_conditions
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 
 HEARTBEAT_MS = 60_000
 RECENT_MS = 3_600_000  # what a backfill leaves standing is raised at once if it is younger than this
-# The stage that reports each kind of condition.
-WRITERS: dict[AlarmKind, str] = {
-    "limit": "event-detector",
-    "sensor_fault": "event-detector",
-    "early_warning": "risk-scorer",
-    "forecast": "forecaster",
-}
+# The stage that reports each kind of prediction. Ingest reports limits and faults, and always as live.
+WRITERS: dict[AlarmKind, str] = {"early_warning": "risk-scorer", "forecast": "forecaster"}
 
 
 class AlertGrader(Stage[GraderState]):
@@ -60,7 +57,7 @@ class AlertGrader(Stage[GraderState]):
         return board.said
 
     def step_history(self, state: GraderState, message: Message) -> list[Message]:
-        """A backfill ends alarms but raises none. What it leaves standing sounds when live readings follow."""
+        """A backfill ends predictions but raises none. What it leaves standing sounds when live readings follow."""
         board = Board(self.site, state)
         if isinstance(message, Forecasts):
             state.forecasting_history = True
@@ -85,6 +82,11 @@ class AlertGrader(Stage[GraderState]):
     def _read(self, board: Board, signal: Message) -> Iterator[Condition]:
         """The conditions that a signal reports. Whatever else it says goes straight to the board."""
         match signal:
+            case PresentState():
+                before, board.state.blind = board.state.blind, present_blindness(self.site, board.state, signal)
+                yield from present_conditions(self.site, board.state, signal)
+                if board.state.blind != before:
+                    board.review_sight(signal.wall_ms)
             case LimitState():
                 yield conditions.limit_condition(self.site, signal)
             case EarlyWarning():

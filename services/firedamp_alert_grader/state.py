@@ -2,11 +2,13 @@
 
 import msgspec
 
-from firedamp.schemas.alarms import Alarm, Priority
+from firedamp.schemas.alarms import Alarm, AlarmKind, Priority
+from firedamp.schemas.base import LONG_AGO_MS
 from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.grading import Track
 
 WHOLE_SITE = ""
+PREDICTIONS: tuple[AlarmKind, ...] = ("early_warning", "forecast")
 
 
 class Point(msgspec.Struct):
@@ -19,12 +21,14 @@ class Point(msgspec.Struct):
     shelved_severity: Priority = "advisory"
     waiting_since_ms: int | None = None  # for an acknowledgement
     grouped_under: str | None = None  # the key of the sensor fault that speaks for this one
+    latest_start_ms: int = LONG_AGO_MS  # of all its alarms so far
+    reworded_ms: int = LONG_AGO_MS
 
 
 class GraderState(msgspec.Struct):
     wall_ms: int | None = None  # of the last tick
     points: dict[str, Point] = {}
-    deferred: dict[str, Condition] = {}  # left standing by a backfill
+    deferred: dict[str, Condition] = {}  # predictions left standing by a backfill
     due_ms: dict[str, int] = {}  # when each of those is raised, unless live readings end it first
     forecasting_history: bool = False  # the first live readings still release forecasts made from the backfill
     tracks: dict[str, Track] = {}
@@ -32,3 +36,7 @@ class GraderState(msgspec.Struct):
     blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE
     unforecast: dict[str, Blindness] = {}  # targets whose grade is unknown
     out_of_service: list[str] = []  # sensors, or WHOLE_SITE
+
+    def __post_init__(self) -> None:
+        # A checkpoint of 0.2.0 may hold limits and faults here. Ingest restates those that still stand.
+        self.deferred = {key: held for key, held in self.deferred.items() if held.kind in PREDICTIONS}

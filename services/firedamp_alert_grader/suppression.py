@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from firedamp.alarms.lifecycle import ACKNOWLEDGED, SHELVED, UNACKNOWLEDGED
-from firedamp.schemas.alarms import RANK, Alarm, AlarmKind
+from firedamp.schemas.alarms import RANK, Alarm
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import key_of
-from firedamp_alert_grader.state import Point
+from firedamp_alert_grader.state import PREDICTIONS, Point
 
-PREDICTIONS: tuple[AlarmKind, ...] = ("early_warning", "forecast")
 TOGETHER_MS = 60_000
 
 

@@ -236,31 +236,27 @@ def test_sensors_that_fail_together_sound_once_and_the_last_is_not_forgotten(roo
     assert [alarm.state for alarm in room.alarms[2:]] == ["unacknowledged", "suppressed"]
 
 
-def test_a_backfill_sounds_nothing_but_gas_that_is_still_there_does(room):
-    history = [limit(0, "alarm"), limit(100, None), limit(200, "warning"), limit(300, "alarm"), warning(150, True)]
-    room.hear(*history, forecasts(0, "rrr"), backfill=True)
+def test_a_backfill_sounds_nothing_but_a_warning_that_is_still_on_does(room):
+    room.hear(warning(0, True), warning(100, False), warning(200, True), forecasts(0, "rrr"), backfill=True)
     room.hear(tick(400), BackfillEnded(stage="dependency-analyzer"))
     assert room.alarms == []
-    room.hear(BackfillEnded(stage="event-detector"))
-    assert [(alarm.kind, alarm.since_ms) for alarm in room.alarms] == [("limit", at(200))]
-    assert room.horns == [("limit", "alarm")]
+    room.hear(BackfillEnded(stage="risk-scorer"))
+    assert [(alarm.kind, alarm.since_ms) for alarm in room.alarms] == [("early_warning", at(200))]
+    assert room.horns == [("early_warning", "advisory")]
 
 
-def test_a_backfill_ends_a_live_alarm_but_worsens_it_only_once_live_again(room):
-    room.hear(limit(0, "warning"), limit(0, "warning", "FACE"))
-    room.hear(limit(100, "alarm"), limit(100, None, "FACE"), backfill=True)
-    assert [(alarm.active, alarm.severity) for alarm in room.alarms] == [(True, "warning"), (False, "warning")]
-    room.hear(BackfillEnded(stage="event-detector"))
-    assert room.horns[2:] == [("limit", "alarm")]
+def test_a_backfill_ends_a_live_warning(room):
+    room.hear(warning(0, True))
+    room.hear(warning(100, False), backfill=True)
+    assert not room.alarm("early_warning").active
 
 
 def test_live_readings_get_the_time_to_end_what_old_history_left_standing(room):
-    room.hear(warning(0, True), health(0, "faulty"), backfill=True)
-    room.hear(tick(9000), BackfillEnded(stage="risk-scorer"), BackfillEnded(stage="event-detector"))
-    room.hear(warning(9010, False), tick(9119))
+    room.hear(warning(0, True), warning(0, True, "FACE"), backfill=True)
+    room.hear(tick(9000), BackfillEnded(stage="risk-scorer"), warning(9010, False, "FACE"), tick(9119))
     assert room.alarms == []
     room.hear(tick(9120))
-    assert room.horns == [("sensor_fault", "warning")]
+    assert [alarm.sensor for alarm in room.alarms] == ["RETURN"]
 
 
 def test_a_forecast_alarm_needs_a_forecast_from_live_readings(room):
@@ -272,7 +268,7 @@ def test_a_forecast_alarm_needs_a_forecast_from_live_readings(room):
 
 
 def test_writers_are_known_by_their_real_names():
-    assert set(WRITERS.values()) == {EventDetector.name, RiskScorer.name, Forecaster.name}
+    assert set(WRITERS.values()) == {RiskScorer.name, Forecaster.name}
 
 
 @pytest.mark.parametrize("detector_first", [True, False])

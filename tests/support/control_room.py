@@ -5,10 +5,12 @@ import numpy as np
 from firedamp.alarms.lifecycle import sounded
 from firedamp.runtime.checkpoint import dump_state, load_state
 from firedamp.runtime.stage import Setup
-from firedamp.schemas.alarms import Alarm, AlarmAction, ServiceChanged
+from firedamp.schemas.alarms import Alarm, AlarmAction, ServiceChanged, SystemCondition
 from firedamp.schemas.control import SourceHealth, Tick
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import STEPS, Forecasts
+from firedamp.schemas.frames import Quality
+from firedamp.schemas.present import LastReading, PresentState
 from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
 from firedamp_alert_grader.stage import AlertGrader
 from tests.support.contract import only
@@ -22,11 +24,31 @@ def at(seconds):
     return START_MS + round(seconds * 1000)
 
 
-def limit(seconds, severity, sensor="RETURN", direction="high", value=None):
+def limit(seconds, severity, sensor="RETURN", direction="high", value=None, since=None, **peaks):
     level = {"alarm": 1.5}.get(severity, 1.0)
     value = (level if severity else 0.5) if value is None else value
     return LimitState(
-        sensor=sensor, direction=direction, at_ms=at(seconds), severity=severity, value=value, limit=level
+        sensor=sensor,
+        direction=direction,
+        at_ms=at(seconds),
+        severity=severity,
+        value=value,
+        limit=level,
+        since_ms=None if since is None else at(since),
+        **peaks,
+    )
+
+
+def present(seconds, *standing, unread=()):
+    """Every sensor with limits last read 0.5, but for those that are `unread`."""
+    last = LastReading(0.5, Quality.GOOD, at(seconds), at(seconds))
+    return PresentState(
+        wall_ms=at(seconds),
+        limits=tuple(only(LimitState, standing)),
+        faults=tuple(only(SensorHealth, standing)),
+        source=next(iter(only(SourceHealth, standing)), None),
+        troubles=tuple(only(SystemCondition, standing)),
+        readings={name: last for name in ("FACE", "RETURN", "AIR") if name not in unread},
     )
 
 

@@ -1,0 +1,40 @@
+"""What a `PresentState` means for the alarm list. Whatever was lost before it, the list then agrees with it."""
+
+from collections.abc import Iterator
+
+from firedamp.schemas.present import LOST_READINGS, WRONG_CLOCK, PresentState
+from firedamp.site import Site
+from firedamp_alert_grader import conditions
+from firedamp_alert_grader.conditions import Blindness, Condition
+from firedamp_alert_grader.state import WHOLE_SITE, GraderState
+
+
+def present_conditions(site: Site, state: GraderState, present: PresentState) -> list[Condition]:
+    """The end of each standing condition that is no longer listed, then those that are listed."""
+    listed = [
+        *(conditions.limit_condition(site, limit) for limit in present.limits),
+        *(conditions.fault_condition(site, health) for health in present.faults),
+        *(conditions.system_condition(trouble) for trouble in present.troubles),
+        *([conditions.source_condition(present.source)] if present.source else []),
+    ]
+    keys = {condition.key for condition in listed}
+    unlisted = (point.condition for key, point in state.points.items() if point.condition.severity and key not in keys)
+    return [*_ended(site, unlisted, present), *listed]
+
+
+def present_blindness(site: Site, state: GraderState, present: PresentState) -> dict[str, Blindness]:
+    found = {health.sensor: conditions.sensor_blindness(site, health) for health in present.faults}
+    found[WHOLE_SITE] = conditions.source_blindness(present.source) if present.source else state.blind.get(WHOLE_SITE)
+    return {name: blindness for name, blindness in found.items() if blindness}
+
+
+def _ended(site: Site, unlisted: Iterator[Condition], present: PresentState) -> Iterator[Condition]:
+    for condition in unlisted:
+        if condition.kind in ("limit", "sensor_fault") and not condition.is_watched_at(site):
+            yield condition.ended(present.wall_ms, retired=True)
+        elif condition.kind == "limit":
+            # Without a reading nothing says that the gas has gone: ingest has started afresh, or dropped the meter.
+            if last := present.readings.get(condition.sensor or ""):
+                yield condition.ended(max(last.time_ms, condition.at_ms), value=last.value)
+        elif condition.kind == "sensor_fault" or condition.variant in (WRONG_CLOCK, LOST_READINGS):
+            yield condition.ended(present.wall_ms)
