@@ -50,6 +50,8 @@ def as_readings(frames: Frames, backfill: bool = False, shift_ms: int = 0) -> Re
         is_uncertain = frames.quality[row, column] == Quality.UNCERTAIN
         value = QualifiedValue(float(frames.values[row, column]), "uncertain" if is_uncertain else "bad")
         values[column][frames.sensors[row]] = value
+    for row, column in np.argwhere(frames.quality == Quality.MISSING.value).tolist():
+        del values[column][frames.sensors[row]]  # a null would say that a changes-only sensor has failed
     return Readings(list(map(Frame, times, values)), backfill)
 
 

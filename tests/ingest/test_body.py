@@ -11,13 +11,14 @@ from firedamp.errors import InputError
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.frames import Quality
-from firedamp.schemas.ingest import Received
-from firedamp_ingest.intake.body import read_body
+from firedamp.schemas.ingest import Received, Sender
+from firedamp_ingest.intake.body import Refusal, read_body
 from tests.support.intake import Feed, cells, frame, full, judged, ms
-from tests.support.mines import small_site
+from tests.support.mines import sensors_with, small_site
 
 SITE = small_site()
 WARSAW = small_site(timezone="Europe/Warsaw")
+HOLDING = small_site(sensors=sensors_with(FACE={"changes_only": True}))
 
 
 def read(*frames, site=SITE, at_ms=ms(0)):  # noqa: B008
@@ -67,6 +68,36 @@ def test_values(sent, value, quality):
 def test_a_frame_of_only_unknown_sensors_is_no_heartbeat():
     got, receipt = read(frame(0, TYPO=1.6), full(10))
     assert (got.times_ms.tolist(), receipt.frames_rejected, receipt.unknown_sensors) == ([ms(10)], 1, ["TYPO"])
+
+
+def test_the_stage_hears_unknown_names_even_from_a_body_that_is_refused_for_them():
+    [piece], receipt = read_body(json.dumps({"frames": [frame(0, TYPO=1.6), full(10)]}).encode(), SITE, ms(10))
+    assert (piece.unknown_sensors, receipt.loss) == (("TYPO",), None)
+    with pytest.raises(Refusal) as refused:
+        read(frame(0, TYPO=1.6))
+    [piece] = [decode(encode(piece), Received) for piece in refused.value.pieces]
+    assert (len(piece), piece.unknown_sensors, refused.value.loss) == (0, ("TYPO",), None)
+
+
+@pytest.mark.parametrize(
+    ("source", "sender"),
+    [("north", Sender("north", shared=False)), *((odd, Sender("token")) for odd in ("", None, 7, "x" * 65, "a\0"))],
+)
+def test_a_body_may_name_its_source(source, sender):
+    body = json.dumps({"frames": [full(0)], "source": source}).encode()
+    assert read_body(body, SITE, ms(0), Sender("token"))[0][0].sender == sender
+
+
+@pytest.mark.parametrize("nothing", [None, float("nan"), "NaN", {"value": None}])
+def test_a_changes_only_sensor_that_is_named_without_a_value_is_unreadable(nothing):
+    got, _ = read(frame(0, FACE=nothing), frame(10, AIR=2), full(20, FACE=nothing, AIR=nothing), site=HOLDING)
+    assert got.quality[1].tolist() == [Quality.UNREADABLE, Quality.MISSING, Quality.UNREADABLE]
+    assert got.quality[0, 2] == Quality.MISSING
+
+
+def test_a_frame_of_nulls_is_accepted_and_is_no_heartbeat():
+    got, receipt = read(frame(0, AIR=None, BARO=None), frame(10), frame(20, AIR=None, TYPO=1), site=HOLDING)
+    assert (got.times_ms.tolist(), receipt.frames_accepted) == ([ms(10)], 3)
 
 
 def test_a_time_without_a_zone_is_the_sites_and_the_source_time_is_kept():

@@ -1,26 +1,33 @@
 """Reading the public JSON body. A bad value costs one cell and a bad time one frame, and the receipt lists both."""
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 from pydantic_core import from_json
 
 from firedamp.errors import InputError
+from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.frames import Quality
-from firedamp.schemas.ingest import MAX_FRAMES, Received
+from firedamp.schemas.ingest import MAX_FRAMES, MAX_SOURCE_LENGTH, ReadingsLost, Received, Sender
 from firedamp.site import Site
 from firedamp.site.section import suggest
 from firedamp.web.times import YEARS, epoch_ms
-from firedamp_ingest.intake.pieces import as_number, pieces
+from firedamp_ingest.intake.pieces import UNNAMED, as_number, pieces
 
 MAX_BODY_BYTES = 16_000_000
 SMALL_BODY_BYTES = 32_000
 MAX_CONTAINERS = 1_000_000  # an empty object is 3 bytes of body and 70 of memory
 MAX_LISTED = 100
+
+# Causes of a loss, for the dispatcher.
+UNREADABLE_BODY = "A gateway sent a message that Firedamp could not read."
+UNREADABLE_FRAMES = "A gateway sent readings whose time or form Firedamp could not read."
+TOO_LARGE = "A gateway sent a message that was too large."
 
 _QUALITIES = {"good": Quality.GOOD, "uncertain": Quality.UNCERTAIN, "bad": Quality.BAD}
 _SHORTEST_TIME = len("20200106T0000")  # a date alone is not a time
@@ -43,6 +50,12 @@ class Receipt(BaseModel):
     bad_cells: int = 0
     unknown_sensors: list[str] = Field(default_factory=list)
     problems: list[Flaw] = Field(default_factory=list)
+    _loss: ReadingsLost | None = PrivateAttr(None)
+
+    @property
+    def loss(self) -> ReadingsLost | None:
+        """What the dispatcher must hear of the rejected frames. It is no part of the answer."""
+        return self._loss
 
     def note(self, frame: int, sensor: str | None, cause: str) -> None:
         if sensor is None:
@@ -53,28 +66,58 @@ class Receipt(BaseModel):
             self.problems.append(Flaw(frame=frame, sensor=sensor, cause=cause))
 
 
-async def read_aside(body: bytes, site: Site, received_ms: int) -> tuple[list[Received], Receipt]:
+class Refusal(InputError):
+    """No frame of a body was taken. The stage must still get `pieces`, and the dispatcher hear of `loss`."""
+
+    def __init__(self, why: str, loss: ReadingsLost | None, pieces: Sequence[Received] = ()) -> None:
+        super().__init__(why)
+        self.loss, self.pieces = loss, pieces
+
+
+class _Origin(NamedTuple):
+    """Where and when a body came in, and what it says of itself."""
+
+    site: Site
+    received_ms: int
+    sender: Sender
+    backfill: bool = False
+
+    def loss(self, cause: str) -> ReadingsLost | None:
+        """History is not missed by the control room, and whoever loads it reads the answers."""
+        start_ms = self.received_ms - self.site.interval_ms
+        lost = ReadingsLost(cause=cause, start_ms=start_ms, end_ms=self.received_ms, sender=self.sender)
+        return None if self.backfill else lost
+
+
+async def read_aside(
+    body: bytes, site: Site, received_ms: int, sender: Sender = UNNAMED
+) -> tuple[list[Received], Receipt]:
     """Large bodies take turns on one thread, which bounds their memory and lets live readings pass them."""
     if len(body) <= SMALL_BODY_BYTES:
-        return read_body(body, site, received_ms)
-    return await asyncio.wrap_future(_large_bodies.submit(read_body, body, site, received_ms))
+        return read_body(body, site, received_ms, sender)
+    return await asyncio.wrap_future(_large_bodies.submit(read_body, body, site, received_ms, sender))
 
 
-def read_body(body: bytes, site: Site, received_ms: int) -> tuple[list[Received], Receipt]:
-    """Raises InputError if it is not a `Readings` at all, or none of its frames can be taken."""
-    frames, backfill = _parse(body)
+def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAMED) -> tuple[list[Received], Receipt]:
+    """Raises Refusal if it is not a `Readings` at all, or none of its frames can be taken.
+
+    `sender` is who brought the body. It counts unless the body names its own source.
+    """
+    frames, origin = _parse(body, _Origin(site, received_ms, sender))
     table = _Table(site, len(frames), received_ms)
     for index, frame in enumerate(frames):
         table.add(index, frame)
-    receipt, count = table.receipt, len(table.times_ms)
+    receipt = table.receipt
     receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
-    if frames and not count:
-        raise InputError(_why_nothing_was_taken(site, receipt))
+    if receipt.frames_rejected > table.frames_of_strangers:
+        receipt._loss = origin.loss(UNREADABLE_FRAMES)
     latest_ms = received_ms + site.source.ahead_s * 1000
-    receipt.frames_accepted = count
+    receipt.frames_accepted = len(table.times_ms)
     receipt.frames_in_future = sum(time_ms > latest_ms for time_ms in table.times_ms)
-    times_ms = np.array(table.times_ms, np.int64)
-    return pieces(site, times_ms, table.values[:count].T, table.quality[:count].T, received_ms, backfill), receipt
+    read = pieces(site, *table.arrays(), received_ms, origin.backfill, origin.sender, tuple(receipt.unknown_sensors))
+    if frames and not receipt.frames_accepted:
+        raise Refusal(_why_nothing_was_taken(site, receipt), receipt.loss, read)
+    return read, receipt
 
 
 def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
@@ -85,23 +128,29 @@ def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
     return why
 
 
-def _parse(body: bytes) -> tuple[list[Any], bool]:
+def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
     if len(body) > MAX_BODY_BYTES:
-        raise InputError(f"The body is larger than {MAX_BODY_BYTES:,} bytes. Send it in parts.")
+        raise Refusal(f"The body is larger than {MAX_BODY_BYTES:,} bytes. Send it in parts.", origin.loss(TOO_LARGE))
     if body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
-        raise InputError(f"The body holds more than {MAX_CONTAINERS:,} objects. Send it in parts.")
+        raise Refusal(f"The body holds more than {MAX_CONTAINERS:,} objects. Send it in parts.", origin.loss(TOO_LARGE))
     try:
         document = from_json(body)  # It takes NaN, which Python's json writes and which must not cost a whole batch.
     except ValueError as error:
-        raise InputError(f"The body is not JSON: {error}.") from error
-    match document:
-        case {"frames": list(frames)} if len(frames) > MAX_FRAMES:
-            raise InputError(f"The body holds more than {MAX_FRAMES:,} frames. Send it in parts.")
-        case {"frames": list(frames)} if isinstance(backfill := document.get("backfill", False), bool):
-            return frames, backfill
-        case {"frames": list()}:
-            raise InputError("backfill: give true or false.")
-    raise InputError('The body must look like {"frames": [{"time": "2020-01-06T00:00:00Z", "values": {"MM1": 0.3}}]}.')
+        raise Refusal(f"The body is not JSON: {error}.", origin.loss(UNREADABLE_BODY)) from error
+    fields = document if isinstance(document, dict) else {}
+    frames, backfill, source = fields.get("frames"), fields.get("backfill", False), fields.get("source")
+    # A name that cannot be used must not cost the readings. Their sender is then whoever brought them.
+    if isinstance(source, str) and 0 < len(source) <= MAX_SOURCE_LENGTH and source.isprintable():
+        origin = origin._replace(sender=Sender(source, shared=False))
+    origin = origin._replace(backfill=backfill is True)
+    if not isinstance(frames, list):
+        example = '{"frames": [{"time": "2020-01-06T00:00:00Z", "values": {"MM1": 0.3}}]}'
+        raise Refusal(f"The body must look like {example}.", origin.loss(UNREADABLE_BODY))
+    if len(frames) > MAX_FRAMES:
+        raise Refusal(f"The body holds more than {MAX_FRAMES:,} frames. Send it in parts.", origin.loss(TOO_LARGE))
+    if not isinstance(backfill, bool):
+        raise Refusal("backfill: give true or false.", origin.loss(UNREADABLE_BODY))
+    return frames, origin
 
 
 class _Table:
@@ -112,7 +161,9 @@ class _Table:
         self.times_ms: list[int] = []
         self.values = np.empty((count, len(site.names)))
         self.quality = np.zeros(self.values.shape, np.int8)
+        self.named: list[dict[str, Any]] = []  # each row's values as they were sent
         self.unknown: set[str] = set()
+        self.frames_of_strangers = 0
         self.receipt = Receipt()
 
     def add(self, index: int, frame: Any) -> None:
@@ -124,9 +175,11 @@ class _Table:
         if not as_listed and (strangers := values.keys() - self.site.rows.keys()):
             self.unknown |= strangers
             if len(strangers) == len(values):  # It must not pass for a heartbeat.
+                self.frames_of_strangers += 1
                 return self.receipt.note(index, None, "it names none of the site's sensors.")
         row = len(self.times_ms)
         self.times_ms.append(time_ms)
+        self.named.append(values)
         try:
             self.values[row] = list(values.values() if as_listed else map(values.get, self.site.names))
         except (TypeError, ValueError, OverflowError):
@@ -134,6 +187,21 @@ class _Table:
                 *(self._cell(index, name, values.get(name)) for name in self.site.names), strict=True
             )
         return None
+
+    def arrays(self) -> tuple[Ints, Floats, Codes]:
+        """Times, values and qualities, as `pieces` takes them."""
+        count = len(self.times_ms)
+        times_ms, values, quality = np.array(self.times_ms, np.int64), self.values[:count], self.quality[:count]
+        if (blank := np.isnan(values)).any():
+            # Left out, such a sensor is unchanged. Named without a value, it no longer has the one that it had.
+            for name in self.site.changes_only:
+                column = self.site.rows[name]
+                quality[blank[:, column] & [name in named for named in self.named], column] = Quality.UNREADABLE
+            # A frame of nothing but nulls says nothing, and must not pass for a heartbeat.
+            has_news = (~blank | (quality >= Quality.BAD.value)).any(axis=1)
+            kept = np.logical_or(has_news, [not named for named in self.named])
+            times_ms, values, quality = times_ms[kept], values[kept], quality[kept]
+        return times_ms, values.T, quality.T
 
     def _cell(self, index: int, sensor: str, given: Any) -> tuple[float, Quality]:
         quality = Quality.GOOD

@@ -8,9 +8,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NoReturn
 
 import structlog
+from msgspec.structs import replace
 
 from firedamp.runtime.backend import Backend
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import Received, Sender
 from firedamp.site import Site
 from firedamp_ingest.intake.sites import REMEMBER_S, Sites
 from firedamp_ingest.intake.spool import Courier, Spool
@@ -58,7 +59,7 @@ async def _stay_connected(source: str, connect: Connect, site: Site, deliver: De
     def deliver_and_note(received: Received) -> None:
         nonlocal logged_cause
         logged_cause = None
-        deliver(received)
+        deliver(received if received.sender.name else replace(received, sender=Sender(source, shared=False)))
 
     while True:
         try:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from firedamp.schemas.base import Codes, Floats, Ints
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import Received, Sender
 from firedamp.series.limits import LimitTable
 from firedamp.series.quality import LARGEST, judge
 from firedamp.site import Site
 from firedamp_ingest.cells import is_increasing, merge
 
 MAX_PIECE_CELLS = 20_000  # keeps a message under Kafka's default limit of 1 MB
+UNNAMED = Sender()
 
 
 def as_number(value: Any) -> float | None:
@@ -23,11 +24,19 @@ def as_number(value: Any) -> float | None:
 
 
 def pieces(
-    site: Site, times_ms: Ints, values: Floats, quality: Codes, received_ms: int, backfill: bool = False
+    site: Site,
+    times_ms: Ints,
+    values: Floats,
+    quality: Codes,
+    received_ms: int,
+    backfill: bool = False,
+    sender: Sender = UNNAMED,
+    unknown_sensors: tuple[str, ...] = (),
 ) -> list[Received]:
     """Messages for the ingest stage, from arrays with a row for each of the site's sensors and a column for each time.
 
     A value is NaN where there is none, and `quality` is the source's own word. The stage judges them.
+    `unknown_sensors` are names that were sent too and that the site file lacks. They go on even without a frame.
     """
     values = values.clip(-LARGEST, LARGEST)  # JSON has no infinity, and LARGEST is a fault value too
     _undo_widening(values)
@@ -43,8 +52,10 @@ def pieces(
             quality=quality[:, start : start + size],
             received_ms=received_ms,
             backfill=backfill,
+            sender=sender,
+            unknown_sensors=unknown_sensors,
         )
-        for start in range(0, len(times_ms), size)
+        for start in range(0, len(times_ms) or bool(unknown_sensors), size)
     ]
 
 

@@ -80,12 +80,16 @@ class Spool:
             connection.executemany("DELETE FROM queue WHERE id = ?", zip(ids))
 
 
+def _kind(message: Received) -> object:
+    return message.sensors, message.sender, message.unknown_sensors
+
+
 def _batch(rows: sqlite3.Cursor) -> dict[int, Received]:
     batch: dict[int, Received] = {}
     size = 0
     for row_id, data in rows:
         message, size = decode(data, Received), size + len(data)
-        if batch and (size > MAX_BATCH_BYTES or message.sensors != next(iter(batch.values())).sensors):
+        if batch and (size > MAX_BATCH_BYTES or _kind(message) != _kind(next(iter(batch.values())))):
             break
         batch[row_id] = message
     return batch

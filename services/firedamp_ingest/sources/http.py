@@ -14,11 +14,11 @@ from fastapi.routing import APIRoute
 from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.runtime.backend import Backend
-from firedamp.schemas.ingest import Readings
+from firedamp.schemas.ingest import Readings, Sender
 from firedamp.web.callers import WAYS_IN, known_caller, require
 from firedamp.web.guard import read_json
 from firedamp_ingest.intake.allowance import Allowance
-from firedamp_ingest.intake.body import MAX_BODY_BYTES, SMALL_BODY_BYTES, Receipt, read_aside
+from firedamp_ingest.intake.body import MAX_BODY_BYTES, SMALL_BODY_BYTES, Receipt, Refusal, read_aside
 from firedamp_ingest.intake.sites import Sites
 
 READINGS_PER_S = 2_000_000
@@ -67,7 +67,7 @@ class _Receiver:
     async def send_readings(self, request: Request) -> Response:
         """Success means that the accepted frames are durable. Sending them again is harmless."""
         name = request.path_params["site"]
-        require(await known_caller(request), "write", name)
+        caller = require(await known_caller(request), "write", name)
         if (site := (await self._sites.among({name})).get(name)) is None:
             raise NotFound(f"There is no site called {name}.")
         body = await read_json(request, MAX_BODY_BYTES)
@@ -76,9 +76,11 @@ class _Receiver:
             raise HTTPException(429, "This site sends faster than its limit.", {"Retry-After": str(wait_s)})
         allowance.spend(REQUEST_COST + len(body) // BYTES_PER_READING, time.monotonic())
         try:
-            pieces, receipt = await read_aside(body, site, now_ms())
-        except InputError as error:
-            self._log_refusal(name, error)
+            pieces, receipt = await read_aside(body, site, now_ms(), Sender(caller.name))
+        except Refusal as refusal:
+            self._log_refusal(name, refusal)
+            for piece in refusal.pieces:
+                await self._backend.submit(name, piece)
             raise
         allowance.spend(sum(piece.values.size for piece in pieces), time.monotonic())
         for piece in pieces:
