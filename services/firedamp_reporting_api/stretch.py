@@ -9,8 +9,9 @@ import numpy as np
 from markupsafe import Markup
 from sqlalchemy import Connection
 
+from firedamp.clock import now_ms
 from firedamp.pages.charts import Line, Rule, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, sensor_spans, sensor_title
+from firedamp.pages.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.store import setups
@@ -19,6 +20,8 @@ from firedamp.store.readings import reading_trend
 from firedamp.store.register import exceedances_between
 from firedamp.store.risk import risk_trend
 from firedamp.store.unobserved import unobserved_between
+from firedamp_reporting_api.observed_time import Spell, blind_spells, with_spells
+from firedamp_reporting_api.status.calm import Present
 
 _POINTS = 900
 
@@ -37,6 +40,8 @@ class Stretch:
     versions: list[Version]
     register: list[Exceedance]
     unobserved: list[Unobserved]  # a meter is not missed from before it was installed, or after it was retired
+    spells: list[Spell]  # they are part of `unobserved`
+    present: Present
 
     @classmethod
     def read(cls, connection: Connection, name: str, start_ms: int, end_ms: int) -> Self:
@@ -46,8 +51,14 @@ class Stretch:
         keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields}
         keys["sensors"] = sensors
         register = exceedances_between(connection, name, start_ms, end_ms)
-        unobserved = [gap for version in versions for gap in unobserved_between(connection, *version)]
-        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved)
+        present = Present.read(connection, setups.current_sites(connection, [name])[0], now_ms())
+        spells = blind_spells(connection, present, start_ms, end_ms)
+        unobserved = [
+            gap
+            for version in versions
+            for gap in with_spells(unobserved_between(connection, *version), spells, *version)
+        ]
+        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved, spells, present)
 
     def site_at(self, time_ms: int) -> Site:
         return next(version.site for version in self.versions if time_ms < version.end_ms)
@@ -87,7 +98,10 @@ class Stretch:
             site.timezone,
             trend_lines(trend, "risk", site.source_silent_after_ms),
             rules=risk_rules(site),
-            spans=[Span("early warning", at_ms, at_ms + on_ms, "blue") for at_ms in warned_ms],
+            spans=[
+                *(Span("early warning", at_ms, at_ms + on_ms, "blue") for at_ms in warned_ms),
+                *risk_spans(site, self.unobserved, self.register),
+            ],
             height=90,
             from_zero=True,
         )

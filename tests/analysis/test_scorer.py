@@ -50,6 +50,12 @@ def test_risk_is_unknown_and_not_zero_during_warm_up_and_without_methane():
     assert np.isnan(risk.risk[[0, 46]]).all()
 
 
+@pytest.mark.parametrize("face", [[0.3] * 40 + [np.nan] * 20, [1.2] * 60], ids=["blind", "always past its limit"])
+def test_the_stage_is_not_normal_while_a_sensor_with_limits_is_blind_or_past_them(face):
+    risk = score(FACE=face)
+    assert (risk.risk[-1], risk.stage[-1]) == (0, UNKNOWN_STAGE)
+
+
 def test_a_resting_shearer_that_starts_does_not_swamp_the_risk():
     cutter = [0] * 100 + [150] * 20
     assert score(CUTTER=cutter).stage.max() == 0

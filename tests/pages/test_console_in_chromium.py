@@ -153,6 +153,31 @@ def test_a_night_shift(tmp_path):
         expect(grade).to_have_text("UnknownNot live")
 
 
+def test_with_the_server_down_no_open_page_says_anything_calm(tmp_path):
+    calm = re.compile(
+        r"\b(normal|steady|green|under its limit|throughout|no limit was|no alarm is|is reporting)\b", re.I
+    )
+    site = SITE.replace("alarm: 1.5}", "alarm: 1.5, target: true}").replace("silent_after_s: 6", "silent_after_s: 60")
+    with firedamp_run(tmp_path, sites=[site]) as server, chromium_page(server.url) as page:
+        add_user(server.client, "dispatcher", "dispatcher")
+        times_ms, values = range(now_ms() - 3_600_000, now_ms(), 5000), {"AIR": RESTING["AIR"], METER: 0.3}
+        history = [{"time": format_time(time_ms), "values": values} for time_ms in times_ms]
+        ok(server.client.post("/v1/sites/small/readings", json={"frames": history, "backfill": True}))
+        with feed(server):
+            page.goto(f"{server.url}/sites/small")
+            sign_in(page, "dispatcher")
+            expect(page.locator("[data-target]")).to_contain_text(re.compile("steady.*Green", re.DOTALL))
+            pages = [page]
+            for path in ("/", "/alarms", "/sites/small/alarms", "/sites/small/handover"):
+                pages.append(page.context.new_page())
+                pages[-1].goto(server.url + path)
+                expect(pages[-1].locator("main")).to_contain_text(calm, use_inner_text=True)
+        server.stop()
+        for left_open in pages:
+            expect(left_open.locator("#lost")).to_be_visible()
+            assert calm.findall(left_open.locator("body").inner_text()) == [], left_open.url
+
+
 def test_each_form_of_the_administration(tmp_path):
     with firedamp_run(tmp_path, sites=[SITE]) as server, chromium_page(server.url) as page, webhook_receiver() as hook:
         add_user(server.client, "chief", "administrator", "*")

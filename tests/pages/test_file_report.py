@@ -52,6 +52,20 @@ def test_a_gap_does_not_read_as_no_events(tmp_path):
     assert "No limit was reached" not in report.read_text()
 
 
+def test_a_green_forecast_does_not_outlast_its_meter(tmp_path):
+    def green_share(gas):
+        forecasts = words(report_of(tmp_path, forecast=True, RETURN=gas), "forecasts")
+        return float(re.search(r"Green: under its limit ([\d.]+)%", forecasts)[1])
+
+    # Blind for 90 s in every 180.
+    assert green_share(np.where(np.arange(720) % 18 < 9, QUIET, np.nan)) <= 50 < green_share(QUIET)
+
+
+def test_risk_is_shaded_where_a_meter_with_limits_is_blind(tmp_path):
+    report = report_of(tmp_path, FACE=np.where(abs(np.arange(720) - 300) < 90, np.nan, 0.3))
+    assert "a sensor with limits not observed" in words(report, "timeline")
+
+
 def test_a_missing_meter_heads_the_report_incomplete(tmp_path):
     report = report_of(tmp_path, without=["RETURN"], forecast=True, FACE=QUIET)
     assert words(report, "verdict").startswith("Incomplete: this report cannot say whether a limit was reached.")

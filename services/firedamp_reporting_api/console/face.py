@@ -1,4 +1,4 @@
-"""A site as the dispatcher watches it: each sensor now, targets with their forecasts, and risk."""
+"""A site as the dispatcher watches it: each sensor now, and targets with their forecasts."""
 
 from typing import NamedTuple
 
@@ -6,33 +6,22 @@ import numpy as np
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from firedamp.pages.charts import Band, Line, Span, Tone, bars, limit_rules, sparkline, time_chart
+from firedamp.pages.charts import Band, Line, Span, limit_rules, sparkline, time_chart
 from firedamp.pages.wording import GRADE_WORDS, duration
 from firedamp.schemas.forecasts import STEP_MS, STEPS
-from firedamp.schemas.frames import Quality
-from firedamp.schemas.grades import ForecastGrade, Grade
-from firedamp.schemas.risk import EarlyWarning
+from firedamp.schemas.grades import Grade
 from firedamp.site import Sensor, Site
 from firedamp.store.forecasts import Forecast, latest_forecast
 from firedamp.store.history.statistics import Trend
 from firedamp.store.readings import reading_trend
-from firedamp.store.risk import RiskFrame, latest_risk
-from firedamp_reporting_api.status.facts import Facts, gather_facts
-from firedamp_reporting_api.status.grade import Condition, Finding, badness, exceedances, judge_site, sensor_condition
+from firedamp_reporting_api.status.calm import CONDITION_WORDS, Present
+from firedamp_reporting_api.status.views import Reason
 from firedamp_reporting_api.stretch import trend_lines
 
 _LOOK_BACK_MINUTES = 30
 _FEWEST_FRAMES = 30
 _POINTS = 200
 _FORECAST_LIFE_MS = 3 * STEP_MS
-_CONDITION_WORDS: dict[Condition, str] = {
-    "ok": "",
-    "out_of_service": "Out of service",
-    "never_seen": "Never seen",
-    "silent": "No signal",
-    "calibrating": "Calibrating",
-    "faulty": "Faulty",
-}
 
 
 class Gauge(NamedTuple):
@@ -49,85 +38,87 @@ class Gauge(NamedTuple):
 
 class Outlook(NamedTuple):
     chart: Markup
-    grade: ForecastGrade | None  # none if there is no fresh forecast
-    forecast: Forecast | None
-    warning: EarlyWarning | None
+    grade: Grade
+    forecast: Forecast | None  # none if there is none that may be shown
+    early_warning: bool
 
 
 class Face(NamedTuple):
-    findings: list[Finding]
+    findings: list[Reason]
     gauges: dict[str, Gauge]
     outlooks: dict[str, Outlook]
-    risk: RiskFrame | None  # none if it is stale
-    risk_bars: Markup
 
 
 def look_at_face(connection: Connection, site: Site, now_ms: int) -> Face:
-    (facts,) = gather_facts(connection, [site])
+    present = Present.read(connection, site, now_ms)
     start_ms = now_ms - max(_LOOK_BACK_MINUTES * 60_000, _FEWEST_FRAMES * site.interval_ms)
     trend = reading_trend(connection, site.site, site.names, start_ms, now_ms + 1, _POINTS)
-    mildest_first = sorted(exceedances(facts, now_ms), key=lambda finding: badness(finding.grade))
-    past_limits = {finding.sensor: finding.grade for finding in mildest_first}  # a high and a low one can both stand
-    gauges = {name: _gauge(facts, name, past_limits.get(name), trend, start_ms, now_ms) for name in site.names}
-    fresh = {
-        name: forecast
-        for name, forecast in latest_forecast(connection, site.site).items()
-        if name in gauges and gauges[name].live and forecast.mean and now_ms - forecast.time_ms < _FORECAST_LIFE_MS
-    }
-    outlooks = {
-        name: Outlook(
-            _target_chart(site, name, trend, fresh.get(name), start_ms, now_ms),
-            facts.forecasts.get(name) if name in fresh else None,
-            fresh.get(name),
-            next((warning for warning in facts.early_warnings if warning.sensor == name), None),
-        )
-        for name in site.targets
-    }
-    risk = latest_risk(connection, site.site)
-    if risk and (risk.risk is None or now_ms - risk.time_ms > site.source_silent_after_ms):
-        risk = None
-    return Face(judge_site(facts, now_ms), gauges, outlooks, risk, _risk_bars(site, risk))
+    forecasts = latest_forecast(connection, site.site)
+    return Face(
+        present.status.reasons,
+        {name: _gauge(present, name, trend, start_ms, now_ms) for name in site.names},
+        {name: _outlook(present, name, forecasts.get(name), trend, start_ms, now_ms) for name in site.targets},
+    )
 
 
-def _gauge(facts: Facts, name: str, past_limit: Grade | None, trend: Trend, start_ms: int, now_ms: int) -> Gauge:
-    sensor, latest = facts.site.sensors[name], facts.latest.get(name)
-    condition = sensor_condition(facts, name, now_ms)
-    live = condition == "ok"
-    uncertain = live and latest and latest.quality == Quality.UNCERTAIN
+def _gauge(present: Present, name: str, trend: Trend, start_ms: int, now_ms: int) -> Gauge:
+    sensor, reading = present.site.sensors[name], present.status.readings[name]
+    live, past_limit = name not in present.blind, present.past_limit.get(name)
     words = [
         GRADE_WORDS[past_limit] if past_limit else "",
-        _CONDITION_WORDS[condition],
-        "Uncertain" if uncertain else "",
+        CONDITION_WORDS[reading.condition],
+        "Uncertain" if live and reading.quality == "uncertain" else "",
     ]
-    line = trend_lines(trend, name, facts.site.silent_after_ms(name))[0]
+    heading = ""
+    if live and reading.value is not None:
+        heading = _heading(trend, name, sensor, reading.value, start_ms, now_ms)
+    line = trend_lines(trend, name, present.site.silent_after_ms(name))[0]
     return Gauge(
         name,
         sensor,
         live,
-        latest.value if latest else None,
-        f"{duration(now_ms - latest.time_ms)} old" if latest else "",
+        reading.value,
+        "" if reading.age_s is None else f"{duration(reading.age_s * 1000)} old",
         past_limit or ("green" if live else "unknown"),
         " · ".join(filter(None, words)),
-        _heading(trend, name, sensor, start_ms, now_ms) if live else "",
+        heading if heading != "steady" or present.may_reassure(name) else "",
         sparkline(line._replace(label=f"{name} lately", tone="muted"), start_ms, now_ms, 6 * (sensor.resolution or 0)),
     )
 
 
-def _heading(trend: Trend, name: str, sensor: Sensor, start_ms: int, now_ms: int) -> str:
+def _heading(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:
     """The last half minute against five minutes before. Both stretch with a slow site's longer look back."""
-    means = trend.mean[trend.sensors.index(name)]
-    seen = np.isfinite(means)
+    row = trend.sensors.index(name)
+    seen = np.isfinite(trend.mean[row])
     minute_ms = (now_ms - start_ms) / _LOOK_BACK_MINUTES
-    means, minutes_ago = means[seen], (now_ms - trend.times_ms[seen]) / minute_ms
+    means, minutes_ago = trend.mean[row, seen], (now_ms - trend.times_ms[seen]) / minute_ms
     earlier = means[(minutes_ago > 3) & (minutes_ago < 7)]
     if not len(earlier):
         return ""
-    change = means[minutes_ago <= max(0.5, minutes_ago[-1])].mean() - earlier.mean()
     usual_step = float(np.median(np.abs(np.diff(means, prepend=means[0]))))
     flicker = max(1.2 * (sensor.resolution or 0), 4 * usual_step, 1e-9)
+    lately = minutes_ago <= max(0.5, minutes_ago[-1])
+    # The stored trend can lag. A present value well outside its end is newer, and speaks for itself.
+    agrees = trend.low[row, seen][lately].min() - flicker <= value <= trend.high[row, seen][lately].max() + flicker
+    change = (means[lately].mean() if agrees else value) - earlier.mean()
     if abs(change) <= flicker:
         return "steady"
     return "▲ rising" if change > 0 else "▼ falling"
+
+
+def _outlook(
+    present: Present, name: str, forecast: Forecast | None, trend: Trend, start_ms: int, now_ms: int
+) -> Outlook:
+    graded = present.status.forecasts.get(name)
+    grade = graded.grade if graded else "unknown"
+    fresh = forecast and forecast.mean and abs(now_ms - forecast.time_ms) < _FORECAST_LIFE_MS
+    overtaken = (grade == "green" and not present.may_reassure(name)) or (
+        grade == "blue" and name in present.past_limit
+    )
+    if not fresh or overtaken or grade == "unknown" or name in present.blind:
+        grade, forecast = "unknown", None
+    chart = _target_chart(present.site, name, trend, forecast, start_ms, now_ms)
+    return Outlook(chart, grade, forecast, name in present.status.early_warnings)
 
 
 def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None, start_ms: int, now_ms: int) -> Markup:
@@ -150,15 +141,3 @@ def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None
         ticks=4,
         from_zero=True,
     )
-
-
-def _risk_bars(site: Site, risk: RiskFrame | None) -> Markup:
-    present = dict.fromkeys(sensor.subsystem for sensor in site.sensors.values())
-    levels = {name.capitalize(): risk.subsystems.get(name, np.nan) if risk else np.nan for name in present}
-
-    def describe(level: float) -> str:
-        word = "high" if level >= site.risk.high_level else "some" if level >= site.risk.early_level else "low"
-        return "unknown" if np.isnan(level) else f"{word} risk"
-
-    tones: dict[str, Tone] = {name: "ink" for name, level in levels.items() if level >= site.risk.early_level}
-    return bars("", levels, describe, full=2 * site.risk.high_level, tones=tones)

@@ -24,6 +24,7 @@ from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
 from firedamp_reporting_api.period_report.page import as_html, draw_charts
 from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
+from firedamp_reporting_api.status.calm import CONDITION_WORDS
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.stretch import Stretch
 
@@ -88,7 +89,8 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
         meters = meter_states(connection, site, now_ms)
-    return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters)
+    blind = {name: CONDITION_WORDS[condition] for name, condition in reports[0].stretch.present.blind.items()}
+    return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters, blind=blind)
 
 
 @router.get("/sites/{site}/reports")

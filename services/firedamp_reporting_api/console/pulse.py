@@ -21,6 +21,11 @@ class Pulse(NamedTuple):
     sounding: list[tuple[str, Alarm]]  # with their sites, worst first
 
     @property
+    def standing(self) -> int:
+        """Alarms whose condition holds, whether or not they sound."""
+        return sum(alarm.active for found in self.alarms.values() for alarm in found)
+
+    @property
     def missed(self) -> int:
         return sum(alarm.state == "returned_unacknowledged" for found in self.alarms.values() for alarm in found)
 

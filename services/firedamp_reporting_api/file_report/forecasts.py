@@ -10,7 +10,7 @@ from markupsafe import Markup
 from firedamp.findings import Findings, ForecastFindings
 from firedamp.forecast_maps import ForecastMaps, SensorMap, read_maps, spearman
 from firedamp.pages.charts import Band, Line, Span, heat_map, limit_rules, time_chart
-from firedamp.pages.explanations import sensor_title
+from firedamp.pages.explanations import sensor_spans, sensor_title
 from firedamp.pages.wording import FORECAST_WORDS, day
 from firedamp.schemas.forecasts import STEP_MS
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
@@ -93,14 +93,22 @@ def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) ->
 
 def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple[Markup, dict[Grade, float]]:
     changes = [change for change in forecasts.grades if change.sensor == name]
-    grades: list[Grade] = ["unknown", *(change.grade for change in changes)]
-    edges_ms = np.clip([0, *(change.at_ms for change in changes), findings.end_ms], findings.start_ms, findings.end_ms)
+    changes_ms = np.array([change.at_ms for change in changes], np.int64)
+    # A grade lasts for minutes. Green does not hold while its target is blind or past its limit.
+    doubts = [(span.start_ms, span.end_ms) for span in sensor_spans(name, findings.unobserved, findings.exceedances)]
+    starts_ms, ends_ms = np.sort(np.array(doubts, np.int64).reshape(-1, 2).T)
+    edges_ms = np.concatenate([changes_ms, starts_ms, ends_ms, [findings.start_ms, findings.end_ms]])
+    edges_ms = np.unique(edges_ms.clip(findings.start_ms, findings.end_ms))
+    given = np.array(["unknown", *(change.grade for change in changes)])[
+        changes_ms.searchsorted(edges_ms[:-1], "right")
+    ]
+    in_doubt = starts_ms.searchsorted(edges_ms[:-1], "right") > ends_ms.searchsorted(edges_ms[:-1], "right")
+    grades: list[Grade] = np.where(in_doubt & (given == "green"), "unknown", given).tolist()
     lengths_ms: Counter[Grade] = Counter()
     spans = []
     for grade, start_ms, end_ms in zip(grades, edges_ms[:-1].tolist(), edges_ms[1:].tolist(), strict=True):
-        if end_ms > start_ms:
-            lengths_ms[grade] += end_ms - start_ms
-            spans.append(Span(f"{grade}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
+        lengths_ms[grade] += end_ms - start_ms
+        spans.append(Span(f"{grade}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
     spans.sort(key=lambda span: GRADES_BEST_FIRST.index(span.tone))
     period = (findings.start_ms, findings.end_ms, findings.site.timezone)
     strip = time_chart(f"{name}: grade", *period, spans=spans, height=18)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from firedamp.findings import Findings
 from firedamp.pages.charts import Line, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, sensor_spans, sensor_title
+from firedamp.pages.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp.series.overview import Overview
 
 
@@ -38,7 +38,10 @@ def risk_charts(findings: Findings) -> Markup:
     warned = time_chart(
         "Early warning" if spans else "Early warning: never on", *period, spans=spans, height=14, ticks=0
     )
-    return warned + time_chart("Risk, from all sensors", *period, [risk], rules=risk_rules(site), from_zero=True)
+    shaded = risk_spans(site, findings.unobserved, findings.exceedances)
+    return warned + time_chart(
+        "Risk, from all sensors", *period, [risk], rules=risk_rules(site), spans=shaded, from_zero=True
+    )
 
 
 def warning_leads_ms(findings: Findings) -> dict[str, int]:

@@ -12,9 +12,8 @@ from firedamp.alarms import load
 from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
 from firedamp.pages.verdict import Verdict, find_verdict
-from firedamp.pages.wording import duration, listed
+from firedamp.pages.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp.schemas.alarms import Alarm
-from firedamp.site import Site
 from firedamp.site.reports import Period
 from firedamp.store import setups
 from firedamp.store.alarms import alarms_between
@@ -24,6 +23,7 @@ from firedamp.store.history.reading import Summary
 from firedamp.store.meters import Calibration, MeterChange, calibrations_between, meter_changes_between
 from firedamp.store.progress import site_cursors
 from firedamp.store.readings import reading_summary
+from firedamp_reporting_api.observed_time import describe_spells
 from firedamp_reporting_api.status.grade import setup_trouble, stage_trouble
 from firedamp_reporting_api.stretch import Stretch
 
@@ -69,11 +69,18 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
     events = events_between(connection, name, *span)
     alarms = alarms_between(connection, name, *span)
-    incomplete = list(_incomplete(connection, site, sensors, unobserved_ms, now_ms))
+    incomplete = list(_incomplete(connection, stretch, sensors, unobserved_ms, now_ms))
+    alarmed = [
+        (last.sensor, GRADE_OF_SEVERITY[last.worst]) for *_, last in alarms if last.kind == "limit" and last.sensor
+    ]
+    if period.end_ms >= now_ms:
+        alarmed += stretch.present.past_limit.items()
+    verdict = find_verdict(site, *span, events, stretch.register, unobserved_ms, incomplete, alarmed)
+    verdict.sentences.extend(describe_spells(stretch.spells))
     return PeriodReport(
         stretch=stretch,
         period=period,
-        verdict=find_verdict(site, *span, events, stretch.register, unobserved_ms, incomplete),
+        verdict=verdict,
         sensors=sensors,
         unobserved_ms=unobserved_ms,
         alarms=alarms,
@@ -86,13 +93,17 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
 
 
 def _incomplete(
-    connection: Connection, site: Site, sensors: Mapping[str, Summary], unobserved_ms: Mapping[str, int], now_ms: int
+    connection: Connection,
+    stretch: Stretch,
+    sensors: Mapping[str, Summary],
+    unobserved_ms: Mapping[str, int],
+    now_ms: int,
 ) -> Iterator[str]:
+    site = stretch.site
     watched = [name for name, sensor in site.sensors.items() if sensor.limits]
     if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
         yield f"There is no usable reading of {listed(unseen)} in this period."
-    if trouble := setup_trouble(site):
-        yield trouble
+    yield from dict.fromkeys(filter(None, (setup_trouble(version.site) for version in stretch.versions)))
     if trouble := stage_trouble(site_cursors(connection, site.site), "event-detector", now_ms):
         yield f"{trouble}, so the register may lack the latest exceedances."
 

@@ -17,11 +17,11 @@ from firedamp.store.networks import get_network, recurrence_between
 from firedamp.store.readings import first_reading_ms
 from firedamp.store.register import exceedances
 from firedamp.store.spans import select_spans
-from firedamp.store.unobserved import unobserved_between
 from firedamp.web import Page, Pager, Paging, TheBackend
 from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, download_list
 from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, mirror
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.stretch import Stretch
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Events"])
 
@@ -113,12 +113,16 @@ def export_exceedances(site: TheSite, fetch: Exceedances) -> CsvResponse:
 
 @router.get("/unobserved")
 def list_unobserved(site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging) -> Page[UnobservedItem]:
-    """When each sensor gave no usable reading, oldest first. Without `start`, from the site's first reading."""
+    """When each sensor gave no usable reading, was out of service or being calibrated, or its face was closed.
+
+    Oldest first. Without `start`, from the site's first reading.
+    """
     start_ms, end_ms = period.span()
     with backend.engine.connect() as connection:
         if period.start_ms is None:
             start_ms = first_reading_ms(connection, site.site) or 0
-        gaps = sorted(unobserved_between(connection, site, start_ms, end_ms), key=_gap_key)
+        gaps = Stretch.read(connection, site.site, start_ms, end_ms).unobserved if start_ms < end_ms else []
+    gaps.sort(key=_gap_key)
     after = paging.after(int, str)
     page = paging.page([gap for gap in gaps if not after or _gap_key(gap) > after], _gap_key)
     return Page(items=list(map(UnobservedItem.model_validate, page.items)), next=page.next)

@@ -118,6 +118,13 @@ def sensor_spans(name: str, gaps: Iterable[Unobserved], register: Iterable[Excee
     return unseen + severity_spans(row for row in register if row.sensor == name)
 
 
+def risk_spans(site: Site, gaps: Iterable[Unobserved], register: Iterable[Exceedance]) -> list[Span]:
+    """What to shade in a chart of risk, which can be low while a sensor is blind or past a limit."""
+    blind = (gap for gap in gaps if site.sensors[gap.sensor].limits)
+    unseen = [Span("a sensor with limits not observed", gap.start_ms, gap.end_ms, "unknown") for gap in blind]
+    return unseen + severity_spans(row for row in register if not row.calibration)
+
+
 def sensor_title(site: Site, name: str) -> str:
     sensor = site.sensors.get(name)
     return ", ".join(filter(None, [name, sensor.location, sensor.unit])) if sensor else name

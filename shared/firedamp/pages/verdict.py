@@ -1,12 +1,12 @@
 """The answer at the top of a report. Time that nobody saw never reads as time without gas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from firedamp.pages.explanations import looks_like_gas_test
 from firedamp.pages.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 from firedamp.schemas.detections import Event, Exceedance
-from firedamp.schemas.grades import Grade
+from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.site import Site
 
 
@@ -24,12 +24,19 @@ def find_verdict(
     exceedances: Sequence[Exceedance],
     unobserved_ms: Mapping[str, float],
     incomplete: Sequence[str] = (),
+    alarmed: Iterable[tuple[str, Grade]] = (),
 ) -> Verdict:
+    """`alarmed` are sensors known to have been past a limit. The register can lag, or have them under a wrong clock."""
     real = [row for row in exceedances if not row.calibration]
+    unregistered = _unregistered(real, alarmed)
     unseen = {name: ms for name, ms in unobserved_ms.items() if ms and site.sensors[name].limits}
     others = [row for row in real if row.sensor not in site.targets or row.direction == "low"]
     sentences = list(incomplete)
-    if events:
+    if unregistered:
+        sentences.append(f"By the alarm list or the latest readings, {_stood(unregistered)}. The register lacks that.")
+    if unregistered and not any(row.severity == "alarm" for row in real):
+        headline = _stood(unregistered)
+    elif events:
         headline = _count(events, others)
         sentences.append(_highest(site, events))
         if tests := sum(looks_like_gas_test(event, exceedances) for event in events):
@@ -48,12 +55,24 @@ def find_verdict(
         sentences.append("What began before this period, or ended after it, is counted whole, with its peak.")
     if unseen:
         sentences.append(_unseen(unseen, end_ms - start_ms))
-    elif not incomplete:
+    elif not (incomplete or unregistered):
         sentences.append("Every sensor with limits was observed throughout.")
     severities = {event.severity for event in events} | {row.severity for row in real}
-    worst = next((GRADE_OF_SEVERITY[level] for level in ("alarm", "warning") if level in severities), None)
-    tone = worst or ("unknown" if unseen or incomplete else "green")
+    reached = [*(GRADE_OF_SEVERITY[level] for level in severities), *unregistered.values()]
+    tone: Grade = "unknown" if unseen or incomplete else "green"
+    tone = max([tone, *reached], key=GRADES_BEST_FIRST.index)
     return Verdict(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
+
+
+def _unregistered(register: Sequence[Exceedance], alarmed: Iterable[tuple[str, Grade]]) -> dict[str, Grade]:
+    held = {(row.sensor, GRADE_OF_SEVERITY[level]) for row in register for level in ("warning", row.severity)}
+    return dict(sorted(set(alarmed) - held, key=lambda pair: (pair[1] == "red", pair[0])))
+
+
+def _stood(reached: Mapping[str, Grade]) -> str:
+    worst = max(reached.values(), key=GRADES_BEST_FIRST.index)
+    names = listed((name for name, grade in reached.items() if grade == worst), 4)
+    return f"{names} stood at {'an alarm' if worst == 'red' else 'a warning'} limit"
 
 
 def _count(events: Sequence[Event], others: Sequence[Exceedance]) -> str:

@@ -27,7 +27,7 @@ FORECAST_WORDS: dict[Grade, str] = {
     "unknown": "no forecast",
 }
 GRADE_OF_SEVERITY: dict[str, Grade] = {"advisory": "blue", "warning": "orange", "alarm": "red"}
-STAGE_NAMES = ("Normal", "Early abnormal", "High risk", "At the alarm limit")
+STAGE_NAMES = ("Nothing stood out", "Early abnormal", "High risk", "At the alarm limit")
 
 _DURATION_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LONGEST_LABEL = 14

@@ -26,7 +26,7 @@ class _Weighing(NamedTuple):
 class Anomaly:
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.risk
-        self._targets = LimitTable.of_targets(site)
+        self._targets, self._limits = LimitTable.of_targets(site), LimitTable.of_all(site)
         sensors = site.sensors.values()
         self.direction = np.array([self._direction(sensor) for sensor in sensors])
         self._subsystem_of = [sensor.subsystem for sensor in sensors]
@@ -66,6 +66,11 @@ class Anomaly:
     def stages(self, risk: Floats, values: Floats) -> Codes:
         stages: Codes = (risk >= self._settings.early_level).astype(np.int8) + (risk >= self._settings.high_level)
         stages[np.isnan(risk)] = UNKNOWN_STAGE
+        if self._site.preset != "paper":
+            # Risk is a mean over the sensors that are known, so it can be low while one is blind or past its limit.
+            limits = self._limits
+            in_doubt = any_row(~(values[limits.rows] * limits.sign < limits.warning))
+            stages[(stages == 0) & in_doubt] = UNKNOWN_STAGE
         stages[any_row(values[self._targets.rows] >= self._targets.alarm)] = _ALARM_STAGE
         return stages
 

@@ -37,7 +37,7 @@ class Region {
   }
 
   get stale() {
-    return this.everyMs() > 0 && Date.now() - this.answered > this.everyMs() + LOST_AFTER_MS;
+    return this.everyMs() > 0 && Math.abs(Date.now() - this.answered) > this.everyMs() + LOST_AFTER_MS;
   }
 
   get due() {
@@ -71,7 +71,7 @@ function tick() {
   byId("signed-out").hidden = !out;
   byId("lost").hidden = out || !blind;
   if (stale.length) {
-    const seconds = Math.round((Date.now() - stale[0].answered) / 1000);
+    const seconds = Math.round(Math.abs(Date.now() - stale[0].answered) / 1000);
     byId("lost-for").textContent = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
   }
   byId("no-sound").hidden = !signedIn() || horn.canSound() || Date.now() - opened < 500;

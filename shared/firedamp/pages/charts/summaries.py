@@ -29,12 +29,11 @@ def bars(
     values: Mapping[str, float],
     describe: Callable[[float], str] = number,
     full: float | None = None,
-    tones: Mapping[str, Tone] | None = None,
 ) -> Markup:
     """A labelled row for each value. A value of `full`, by default the largest, fills its row."""
     scale = Axis(0, full or max(extent([list(values.values())])[1], 1e-12))
     rows = "".join(
-        f'<span>{escape(label)}</span><svg aria-hidden="true"><rect class="solid {(tones or {}).get(label, "muted")}" '
+        f'<span>{escape(label)}</span><svg aria-hidden="true"><rect class="solid muted" '
         f'width="{scale.percent(value) if np.isfinite(value) else 0}%" height="100%"/></svg>'
         f"<span>{escape(describe(value))}</span>"
         for label, value in values.items()

@@ -1,0 +1,96 @@
+"""Time that does not count as observed even if readings came: nobody could rely on them, or be warned by them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from firedamp.pages.wording import duration, listed
+from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.detections import Unobserved
+from firedamp.site import Site
+from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between
+from firedamp_reporting_api.status.calm import Present
+
+
+class Spell(NamedTuple):
+    sensor: str  # or WHOLE_FACE
+    start_ms: int
+    end_ms: int
+    cause: str = ""  # none for a gap in the readings
+
+
+def blind_spells(connection: Connection, present: Present, start_ms: int, end_ms: int) -> list[Spell]:
+    """Cut to the span, and to the time that has passed."""
+    site, end_ms = present.site.site, min(end_ms, present.status.time)
+    tested = calibrations_between(connection, site, start_ms, end_ms)
+    spells = [
+        *_out_of_service(connection, site, end_ms),
+        *(Spell(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
+        *_blind_now(present),
+    ]
+    return list(_within(spells, start_ms, end_ms))
+
+
+def with_spells(
+    gaps: Iterable[Unobserved], spells: Sequence[Spell], site: Site, start_ms: int, end_ms: int
+) -> list[Unobserved]:
+    """Each sensor's gaps and spells within the span, joined so that no time counts twice."""
+    spans: dict[str, list[tuple[int, int]]] = {name: [] for name in site.names}
+    stored = (Spell(gap.sensor, gap.start_ms, gap.end_ms) for gap in gaps)
+    for gap in (*stored, *_within(spells, start_ms, end_ms)):
+        for name in spans if gap.sensor == WHOLE_FACE else spans.keys() & {gap.sensor}:
+            spans[name].append((gap.start_ms, gap.end_ms))
+    return [
+        Unobserved(sensor=name, start_ms=first_ms, end_ms=last_ms)
+        for name, found in spans.items()
+        for first_ms, last_ms in _joined(found)
+    ]
+
+
+def describe_spells(spells: Iterable[Spell]) -> list[str]:
+    """A sentence, if people's actions left any time unobserved."""
+    lengths_ms: Counter[str] = Counter()
+    for spell in spells:
+        if spell.cause:
+            lengths_ms[f"{spell.sensor or 'the face'} was {spell.cause}"] += spell.end_ms - spell.start_ms
+    phrases = [f"{what} for {duration(length_ms)}" for what, length_ms in lengths_ms.most_common()]
+    return [f"This time counts as not observed: {listed(phrases)}."] if phrases else []
+
+
+def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[Spell]:
+    since_ms: dict[str, int] = {}
+    ended = []
+    for change in meter_changes_between(connection, site, LONG_AGO_MS, end_ms):
+        if change.action == "take_out_of_service":
+            since_ms.setdefault(change.sensor, change.at_ms)
+        elif change.action in ("return_to_service", "retire") and change.sensor in since_ms:
+            ended.append((change.sensor, since_ms.pop(change.sensor), change.at_ms))
+    for sensor, first_ms, last_ms in [*ended, *((name, at_ms, end_ms) for name, at_ms in since_ms.items())]:
+        yield Spell(sensor, first_ms, last_ms, "closed" if sensor == WHOLE_FACE else "out of service")
+
+
+def _blind_now(present: Present) -> Iterator[Spell]:
+    """The stored gaps leave out a fault that has just begun, and a silence that a fast clock has written over."""
+    site, now_ms = present.site, present.status.time
+    for name, condition in present.blind.items():
+        if condition == "silent":
+            yield Spell(name, now_ms - site.silent_after_ms(name), now_ms)
+        elif condition == "faulty":
+            yield Spell(name, now_ms - site.interval_ms, now_ms)
+
+
+def _within(spells: Iterable[Spell], start_ms: int, end_ms: int) -> Iterator[Spell]:
+    cut = (it._replace(start_ms=max(it.start_ms, start_ms), end_ms=min(it.end_ms, end_ms)) for it in spells)
+    return (spell for spell in cut if spell.start_ms < spell.end_ms)
+
+
+def _joined(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for first_ms, last_ms in sorted(spans):
+        if joined and first_ms <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], last_ms)
+        else:
+            joined.append((first_ms, last_ms))
+    return joined
