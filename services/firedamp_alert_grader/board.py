@@ -1,5 +1,6 @@
 """The alarm board: conditions, operators and the clock move each alarm through its life cycle."""
 
+from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any
 
@@ -18,15 +19,17 @@ from firedamp.alarms.lifecycle import (
     next_state,
     refusal,
 )
+from firedamp.alarms.service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
 from firedamp.pages.wording import listed
-from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged
+from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged, ServiceState
 from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.site import Site
-from firedamp_alert_grader.conditions import Condition, key_of
+from firedamp_alert_grader.conditions import Condition, doubling, has_doubled, key_of
 from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, GraderState, Point
 from firedamp_alert_grader.suppression import spokesman
 
 REWORD_EVERY_MS = 300_000  # words that hold a figure, such as a clock's offset, can change every second
+CROSSING_MS = 3000  # what was read from the store this close to a change of service may not show it yet
 _NOBODY: dict[str, Any] = {"user": None, "comment": "", "action_id": None}
 
 
@@ -46,8 +49,10 @@ class Board:
             self._develop(point, point.condition.severity, point.condition.ended(_start_ms(condition)))
         if point and point.condition.severity:
             self._develop(point, point.condition.severity, condition)
+            self._sound_if_doubled(point, condition.recent_peak)
         elif severity:
             self._raise(condition, severity, point)
+            self._sound_if_doubled(self.points[condition.key], condition.peak)
         for kind in PREDICTIONS:
             other = self.points.get(key_of(kind, condition.sensor))
             if other and other.alarm.state == UNACKNOWLEDGED and spokesman(self.site, self.points, other.alarm):
@@ -73,6 +78,7 @@ class Board:
         if point is None or refusal(point.alarm, action):
             return
         fields = _done_by(action)
+        point.answered_value = point.condition.value if point.alarm.active else point.condition.peak
         if action.action == "shelve":
             latest_ms = action.wall_ms + self.site.alarms.longest_shelf_ms
             fields["shelved_until_ms"] = min(action.until_ms or latest_ms, latest_ms)
@@ -80,14 +86,30 @@ class Board:
         self._change(point, ACTIONS[action.action], action.wall_ms, **fields)
 
     def change_service(self, request: ServiceChanged) -> None:
-        name = request.sensor or WHOLE_SITE
-        others = [other for other in self.state.out_of_service if other != name]
-        self.state.out_of_service = others if request.in_service else [*others, name]
+        state, name = self.state, request.sensor or WHOLE_FACE
+        out = {other: state.out_until_ms.get(other) for other in state.out_of_service if other != name}
+        if not request.in_service:
+            until_ms = min(request.until_ms or request.wall_ms + USUAL_OUTAGE_MS, request.wall_ms + LONGEST_OUTAGE_MS)
+            out[name] = None if name == WHOLE_FACE else until_ms
+        state.service_changed_ms = request.wall_ms
+        self._set_service(out, request.wall_ms, **_done_by(request))
+
+    def restate_service(self, stored: ServiceState) -> None:
+        if abs(stored.wall_ms - self.state.service_changed_ms) >= CROSSING_MS:
+            self._set_service({**stored.out_until_ms, **({WHOLE_FACE: None} if stored.closed else {})}, stored.wall_ms)
+
+    def _set_service(self, out: Mapping[str, int | None], at_ms: int, **fields: Any) -> None:
+        """`out` gives the end of each spell, which a closed face does not have."""
+        state, now_ms = self.state, self.state.wall_ms or at_ms
+        state.out_of_service = [name for name, until_ms in out.items() if until_ms is None or until_ms > now_ms]
+        state.out_until_ms = {name: until_ms for name in state.out_of_service if (until_ms := out[name])}
         for point in self.points.values():
-            change: Change = "returned_to_service" if self._in_service(point.alarm) else "taken_out_of_service"
-            self._change(point, change, request.wall_ms, **_done_by(request))
+            change: Change = "taken_out_of_service" if self._is_silenced(point) else "returned_to_service"
+            self._change(point, change, at_ms, **fields)
 
     def tick(self, wall_ms: int) -> None:
+        if out := self.state.out_of_service:
+            self._set_service({name: self.state.out_until_ms.get(name) for name in out}, wall_ms)
         for point in self.points.values():
             alarm = point.alarm
             if alarm.shelved_until_ms is not None and wall_ms >= alarm.shelved_until_ms:
@@ -102,6 +124,8 @@ class Board:
 
     def adopt(self, previous: Site) -> None:
         """A new site file retires the alarms of what it no longer watches, and may reword the others."""
+        gone = previous.sensors.keys() - self.site.sensors.keys()
+        self.state.out_of_service = [name for name in self.state.out_of_service if name not in gone]
         for point in self.points.values():
             condition = point.condition
             if not condition.is_watched_at(self.site):
@@ -138,7 +162,7 @@ class Board:
         point.latest_start_ms = max(start_ms, latest_ms)
         if earlier:
             alarm = self._succeed(earlier, point)
-        if not self._in_service(alarm):
+        if self._is_silenced(point):
             alarm = replace(alarm, state=OUT_OF_SERVICE)
         self._publish(point, alarm, "raised", condition.at_ms)
 
@@ -149,7 +173,7 @@ class Board:
             point.waiting_since_ms = earlier.waiting_since_ms
             new = replace(new, missed=old.missed + 1)
         elif old.state == SHELVED and RANK[new.severity] <= RANK[earlier.shelved_severity]:
-            point.shelved_severity = earlier.shelved_severity
+            point.shelved_severity, point.answered_value = earlier.shelved_severity, earlier.answered_value
             new = replace(new, state=SHELVED, shelved_until_ms=old.shelved_until_ms)
         self._change(earlier, "superseded", new.since_ms)
         return new
@@ -173,6 +197,17 @@ class Board:
             )
         elif condition.kind in ("system", "sensor_fault"):
             self._reword(point)
+
+    def _sound_if_doubled(self, point: Point, now: float | None) -> None:
+        condition, alarm = point.condition, point.alarm
+        # Where the reading at the time is not known, as after an upgrade, it was at least the limit.
+        before = condition.limit if point.answered_value is None else point.answered_value
+        if not alarm.active or alarm.state not in (ACKNOWLEDGED, SHELVED) or before is None or now is None:
+            return
+        if has_doubled(self.site, condition, before, now):
+            self._change(
+                point, "worsened", condition.at_ms, what=doubling(self.site, condition, alarm.state, before, now)
+            )
 
     def _reword(self, point: Point) -> None:
         what, why, now_ms = point.condition.what, self._why(point), self.state.wall_ms or point.condition.at_ms
@@ -200,6 +235,7 @@ class Board:
             alarm,
             state=state,
             revision=alarm.revision + 1,
+            sounded_revision=alarm.revision + 1 if would_sound and not speaker else alarm.sounded_revision,
             change=change,
             change_id=f"{alarm.alarm_id}-{change}-{count}",
             changed_ms=at_ms if by_our_clock else self.state.wall_ms or at_ms,
@@ -224,12 +260,15 @@ class Board:
         return (*condition.why, f"{listed(names)} failed at the same time") if names else condition.why
 
     def _figures(self, condition: Condition) -> dict[str, Any]:
-        sensor = self.site.sensors.get(condition.sensor or "") if condition.kind == "limit" else None
+        if condition.kind != "limit":
+            return {}
+        sensor = self.site.sensors.get(condition.sensor or "")
         figures = {"value": condition.value, "peak": condition.peak, "limit": condition.limit}
-        return figures | ({"unit": sensor.unit} if sensor else {})
+        return {**figures, "direction": condition.variant, **({"unit": sensor.unit} if sensor else {})}
 
-    def _in_service(self, alarm: Alarm) -> bool:
-        return not {WHOLE_SITE, alarm.sensor}.intersection(self.state.out_of_service)
+    def _is_silenced(self, point: Point) -> bool:
+        condition = point.condition
+        return is_silenced(self.site, self.state.out_of_service, condition.kind, condition.sensor, condition.variant)
 
     def _guidance(self, condition: Condition) -> dict[str, Any]:
         sensor = self.site.sensors.get(condition.sensor or "")

@@ -38,6 +38,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     # Of a limit:
     since_ms: int | None = None  # tells one occurrence from the next
     value: float | None = None
+    recent_peak: float | None = None  # the worst since the last report, `value` included
     peak: float | None = None
     limit: float | None = None
 
@@ -102,9 +103,25 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
         retired=limit.severity is None and limit.value is None,
         since_ms=limit.since_ms,
         value=limit.value,
+        recent_peak=_worst(limit.direction, limit.value, limit.recent_peak),
         peak=peak,
         limit=limit.limit,
     )
+
+
+def has_doubled(site: Site, limit: Condition, before: float, now: float) -> bool:
+    """Whether gas that was answered at `before` is past a limit, and twice as high. Only high limits can double."""
+    if limit.variant != "high" or limit.limit is None:
+        return False
+    sensor = site.sensors.get(limit.sensor or "")
+    lowest = min(limit.limit, sensor.high_limit.warning) if sensor and sensor.high_limit else limit.limit
+    return 0 < lowest <= now and now >= 2 * before
+
+
+def doubling(site: Site, limit: Condition, answer: str, before: float, now: float) -> str:
+    sensor = site.sensors.get(limit.sensor or "")
+    rise = f"it read {reading(now, sensor)}, up from {reading(before, sensor)}"
+    return f"{limit.sensor} has doubled since it was {answer}: {rise}"
 
 
 def _worst(direction: str, *values: float | None) -> float | None:

@@ -1,11 +1,16 @@
-"""What a `PresentState` means for the alarm list. Whatever was lost before it, the list then agrees with it."""
+"""What restated levels mean for the alarm list. Whatever was lost before one, the list then agrees with it."""
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.present import LOST_READINGS, WRONG_CLOCK, PresentState
+from firedamp.schemas.risk import EarlyWarning, WarningStates
+from firedamp.series.arrays import previous
 from firedamp.site import Site
 from firedamp_alert_grader import conditions
-from firedamp_alert_grader.conditions import Blindness, Condition
+from firedamp_alert_grader.conditions import Blindness, Condition, key_of
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 
 
@@ -26,6 +31,19 @@ def present_blindness(site: Site, state: GraderState, present: PresentState) -> 
     found = {health.sensor: conditions.sensor_blindness(site, health) for health in present.faults}
     found[WHOLE_SITE] = conditions.source_blindness(present.source) if present.source else state.blind.get(WHOLE_SITE)
     return {name: blindness for name, blindness in found.items() if blindness}
+
+
+def missed_warnings(state: GraderState, restated: WarningStates) -> list[EarlyWarning]:
+    """The switches that the scorer must have announced, and that were not heard, in order of time."""
+    missed = []
+    for sensor, row in zip(restated.sensors, restated.on, strict=True):
+        key = key_of("early_warning", sensor)
+        believed = key in state.deferred or (key in state.points and state.points[key].condition.severity is not None)
+        later = restated.times_ms >= state.warning_switched_ms.get(sensor, LONG_AGO_MS)
+        times_ms, on = restated.times_ms[later], row[later]
+        for index in np.flatnonzero(on != previous(on, believed)):
+            missed.append(EarlyWarning(sensor=sensor, at_ms=int(times_ms[index]), active=bool(on[index])))
+    return sorted(missed, key=lambda warning: warning.at_ms)
 
 
 def _ended(site: Site, unlisted: Iterator[Condition], present: PresentState) -> Iterator[Condition]:

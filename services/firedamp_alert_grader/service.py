@@ -5,6 +5,7 @@ from firedamp.schemas.topics import SIGNALS
 from firedamp.store.alarms import record_alarms
 from firedamp_alert_grader.notifications.routing import queue_notices
 from firedamp_alert_grader.notifications.sender import Sender
+from firedamp_alert_grader.outages import restate_service
 from firedamp_alert_grader.stage import AlertGrader
 
 SERVICE = Service(
@@ -13,6 +14,7 @@ SERVICE = Service(
     follows=SIGNALS,
     recorders=(record_alarms, queue_notices),
     tasks=(
+        restate_service,
         lambda backend: Sender(backend).deliver(),
         lambda backend: Sender(backend).report_health(),
         lambda backend: Sender(backend).tidy(),

@@ -5,19 +5,27 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from firedamp.runtime.stage import Setup, Stage
-from firedamp.schemas.alarms import AlarmAction, AlarmKind, BackfillEnded, Heartbeat, ServiceChanged, SystemCondition
+from firedamp.schemas.alarms import (
+    AlarmAction,
+    AlarmKind,
+    BackfillEnded,
+    Heartbeat,
+    ServiceChanged,
+    ServiceState,
+    SystemCondition,
+)
 from firedamp.schemas.base import Message
 from firedamp.schemas.control import SourceHealth, Tick
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.present import PresentState
-from firedamp.schemas.risk import Drivers, EarlyWarning
+from firedamp.schemas.risk import Drivers, EarlyWarning, WarningStates
 from firedamp_alert_grader import conditions
 from firedamp_alert_grader.board import Board
 from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.grading import Grading
-from firedamp_alert_grader.present import present_blindness, present_conditions
+from firedamp_alert_grader.present import missed_warnings, present_blindness, present_conditions
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 
 HEARTBEAT_MS = 60_000
@@ -46,11 +54,16 @@ class AlertGrader(Stage[GraderState]):
                 board.act(message)
             case ServiceChanged():
                 board.change_service(message)
+            case ServiceState():
+                board.restate_service(message)
             case BackfillEnded():
                 self._end_backfill(board, message.stage)
             case _:
+                if isinstance(message, WarningStates):  # from live readings, though word of that may have been lost
+                    self._end_backfill(board, WRITERS["early_warning"])
                 for condition in self._read(board, message):
                     held = state.deferred.pop(condition.key, None)
+                    state.due_ms.pop(condition.key, None)
                     if held and condition.severity:  # it has stood since the backfill
                         board.observe(held)
                     board.observe(condition)
@@ -75,7 +88,7 @@ class AlertGrader(Stage[GraderState]):
         board.adopt(previous.site)
         state.deferred = {key: held for key, held in state.deferred.items() if held.is_watched_at(self.site)}
         for gone in previous.site.sensors.keys() - self.site.sensors.keys():
-            for memory in (state.blind, state.unforecast, state.explanations):
+            for memory in (state.blind, state.unforecast, state.explanations, state.warning_switched_ms):
                 memory.pop(gone, None)
         return board.said
 
@@ -89,8 +102,6 @@ class AlertGrader(Stage[GraderState]):
                     board.review_sight(signal.wall_ms)
             case LimitState():
                 yield conditions.limit_condition(self.site, signal)
-            case EarlyWarning():
-                yield conditions.warning_condition(self.site, signal)
             case SystemCondition():
                 yield conditions.system_condition(signal)
             case SensorHealth():
@@ -104,6 +115,17 @@ class AlertGrader(Stage[GraderState]):
             case Drivers():
                 board.state.explanations[signal.sensor] = signal.at_ms, conditions.explanation(self.site, signal)
                 board.explain(signal.sensor, signal.at_ms)
+            case _:
+                yield from self._read_prediction(board, signal)
+
+    def _read_prediction(self, board: Board, signal: Message) -> Iterator[Condition]:
+        match signal:
+            case EarlyWarning():
+                board.state.warning_switched_ms[signal.sensor] = signal.at_ms
+                yield conditions.warning_condition(self.site, signal)
+            case WarningStates():
+                for warning in missed_warnings(board.state, signal):
+                    yield from self._read_prediction(board, warning)
             case Forecasts():
                 live = not board.state.forecasting_history
                 for finding in self.grading.follow(board.state.tracks, signal, live):
@@ -122,7 +144,7 @@ class AlertGrader(Stage[GraderState]):
             if WRITERS[held.kind] != writer:
                 continue
             if state.wall_ms and state.wall_ms - held.at_ms > RECENT_MS:
-                state.due_ms[key] = state.wall_ms + settling_ms
+                state.due_ms.setdefault(key, state.wall_ms + settling_ms)
             else:
                 board.observe(state.deferred.pop(key))
 

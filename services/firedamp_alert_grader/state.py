@@ -22,6 +22,7 @@ class Point(msgspec.Struct):
     waiting_since_ms: int | None = None  # for an acknowledgement
     grouped_under: str | None = None  # the key of the sensor fault that speaks for this one
     latest_start_ms: int = LONG_AGO_MS  # of all its alarms so far
+    answered_value: float | None = None  # the reading when someone acknowledged or shelved it
     reworded_ms: int = LONG_AGO_MS
 
 
@@ -35,7 +36,10 @@ class GraderState(msgspec.Struct):
     explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time
     blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE
     unforecast: dict[str, Blindness] = {}  # targets whose grade is unknown
-    out_of_service: list[str] = []  # sensors, or WHOLE_SITE
+    out_of_service: list[str] = []  # sensors, or WHOLE_FACE
+    out_until_ms: dict[str, int] = {}  # of those sensors
+    service_changed_ms: int = LONG_AGO_MS
+    warning_switched_ms: dict[str, int] = {}  # when each target's early warning last went on or off
 
     def __post_init__(self) -> None:
         # A checkpoint of 0.2.0 may hold limits and faults here. Ingest restates those that still stand.

@@ -10,7 +10,7 @@ from firedamp.pages.wording import duration, listed
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Unobserved
 from firedamp.site import Site
-from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between
+from firedamp.store.meters import SERVICE_ACTIONS, WHOLE_FACE, calibrations_between, meter_changes_between
 from firedamp_reporting_api.status.calm import Present
 
 
@@ -60,15 +60,14 @@ def describe_spells(spells: Iterable[Spell]) -> list[str]:
 
 
 def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[Spell]:
-    since_ms: dict[str, int] = {}
-    ended = []
-    for change in meter_changes_between(connection, site, LONG_AGO_MS, end_ms):
+    """Each lasts until its own end, or until the meter's next change of service."""
+    next_ms: dict[str, int] = {}
+    for change in reversed(meter_changes_between(connection, site, LONG_AGO_MS, end_ms)):
         if change.action == "take_out_of_service":
-            since_ms.setdefault(change.sensor, change.at_ms)
-        elif change.action in ("return_to_service", "retire") and change.sensor in since_ms:
-            ended.append((change.sensor, since_ms.pop(change.sensor), change.at_ms))
-    for sensor, first_ms, last_ms in [*ended, *((name, at_ms, end_ms) for name, at_ms in since_ms.items())]:
-        yield Spell(sensor, first_ms, last_ms, "closed" if sensor == WHOLE_FACE else "out of service")
+            last_ms = min(next_ms.get(change.sensor, end_ms), change.until_ms or end_ms)
+            yield Spell(change.sensor, change.at_ms, last_ms, "out of service" if change.sensor else "closed")
+        if change.action in SERVICE_ACTIONS:
+            next_ms[change.sensor] = change.at_ms
 
 
 def _blind_now(present: Present) -> Iterator[Spell]:

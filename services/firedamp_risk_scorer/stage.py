@@ -75,7 +75,7 @@ class RiskScorer(Stage[ScorerState]):
             subsystems=self._anomaly.subsystems,
             subsystem_risk=by_subsystem,
         )
-        return [*said, block]
+        return [*said, *warnings.restated, block]
 
     def _rate(self, stretch: Stretch) -> tuple[Floats, Floats, Flags]:
         """Risk, subsystem risk and which sensors are abnormal. Scores are large, and so are not kept."""

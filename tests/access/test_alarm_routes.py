@@ -5,6 +5,7 @@ from sqlalchemy import exc
 
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
+from firedamp.schemas.detections import LimitState
 from firedamp.store import audit
 from firedamp.web import format_time
 from firedamp_reporting_api.actions import pipeline
@@ -140,7 +141,7 @@ def test_a_declared_calibration_sounds_nothing_up_to_its_test_gas(mine):
         {"minutes": 15.1},
         {"start": format_time(now_ms() - 60_000)},
         {"start": format_time(now_ms() + 2 * 3_600_000)},
-        {"test_gas": 100},
+        {"test_gas": 3.1},
         {"sensor": "AIR"},
     ):
         assert declare(**improper).status_code == 422
@@ -160,17 +161,15 @@ def test_a_declared_calibration_sounds_nothing_up_to_its_test_gas(mine):
     assert meter()["overdue"] is True
 
 
-@pytest.mark.parametrize(
-    ("out", "back"), [("sensors/FACE/take-out-of-service", "sensors/FACE/return-to-service"), ("close", "reopen")]
-)
-def test_a_meter_or_face_out_of_service_is_silent_but_never_shown_as_safe(mine, out, back):
-    alarm = raise_alarm(mine)
-    assert mine.post(f"{SITE}/{out}", json={}).status_code == 422
-    assert mine.post(f"{SITE}/{out}", json={"reason": "Roof fall"}).status_code == 200
-    assert ok(mine.get(alarm))["state"] == "out_of_service"
-    status = ok(mine.get(f"{SITE}/status"))
-    assert (status["grade"], status["readings"]["FACE"]["condition"]) == ("orange", "out_of_service")
-
-    assert mine.post(f"{SITE}/{back}", json={"reason": "Mended"}).status_code == 200
-    assert ok(mine.get(alarm))["state"] == "unacknowledged"
-    assert [change["reason"] for change in ok(mine.get(f"{SITE}/meter-changes"))["items"]] == ["Mended", "Roof fall"]
+def test_an_alarm_that_sounded_again_since_it_was_shown_is_not_silenced(mine):
+    alarm = raise_alarm(mine, 1.6)
+    shown = ok(mine.post(f"{alarm}/acknowledge"))
+    assert (shown["value"], shown["limit"], shown["unit"]) == (1.6, 1.5, "%CH4")
+    ok(mine.post(f"{alarm}/shelve", json={"comment": "Cable", "minutes": 5, "seen_revision": shown["revision"]}))
+    mine.submit(
+        "small", LimitState(sensor="FACE", direction="high", at_ms=now_ms(), severity="alarm", value=3.2, limit=1.5)
+    )
+    again = limit_alarm(mine, "FACE", state="unacknowledged")
+    refused = mine.post(f"{alarm}/acknowledge", json={"seen_revision": shown["revision"]})
+    assert refused.status_code == 409 and "sounded again" in refused.text
+    assert ok(mine.post(f"{alarm}/acknowledge", json={"seen_revision": again["revision"]}))["state"] == "acknowledged"

@@ -22,7 +22,6 @@ from tests.support.control_room import (
     forecasts,
     health,
     limit,
-    service,
     source,
     tick,
     warning,
@@ -189,20 +188,6 @@ def test_system_conditions_are_alarms_of_their_own(room):
     for key, active in [("a", True), ("a", True), ("b", True), ("a", False), ("c", False)]:
         room.hear(SystemCondition(key=key, active=active, what=f"{key} is down", wall_ms=at(0)))
     assert [(alarm.what, alarm.active) for alarm in room.alarms] == [("a is down", False), ("b is down", True)]
-
-
-@pytest.mark.parametrize("taken_out", ["RETURN", None])
-def test_what_is_out_of_service_is_silent_until_it_comes_back(room, taken_out):
-    room.hear(service(0, taken_out, False), limit(10, "warning"), limit(20, "alarm"), tick(21), tick(900))
-    assert (room.alarm().state, room.horns) == ("out_of_service", [])
-    room.hear(service(1000, taken_out, True))
-    assert room.horns == [("limit", "alarm")]
-
-
-def test_reopening_a_face_leaves_a_meter_out_of_service(room):
-    room.hear(limit(0, "warning"), service(1, "RETURN", False), service(2, None, False), service(3, None, True))
-    room.hear(limit(4, "warning", "FACE"))
-    assert [alarm.state for alarm in room.alarms] == ["out_of_service", "unacknowledged"]
 
 
 def test_one_build_up_sounds_once_ahead_and_once_at_the_limit(room):

@@ -9,7 +9,18 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm, AlarmAction
 from firedamp_alert_grader.stage import AlertGrader
 from tests.support.contract import check_contract, cut, cuts, only
-from tests.support.control_room import ControlRoom, at, drivers, forecasts, health, limit, service, tick, warning
+from tests.support.control_room import (
+    ControlRoom,
+    at,
+    drivers,
+    forecasts,
+    health,
+    limit,
+    service,
+    tick,
+    warning,
+    warning_states,
+)
 from tests.support.mines import small_site
 
 TARGETS = ("FACE", "RETURN")
@@ -49,7 +60,8 @@ def interleave(rng, streams):
 @given(seeds, cuts)
 def test_the_stage_contract(seed, places):
     rng = random.Random(seed)
-    check_contract(AlertGrader(Setup(small_site())), interleave(rng, writers(rng)), places)
+    restated = [warning_states(start, rng.choices("01", k=6)) for start in range(0, 7200, 1800)]
+    check_contract(AlertGrader(Setup(small_site())), interleave(rng, [*writers(rng), restated]), places)
 
 
 @given(seeds)

@@ -7,7 +7,7 @@ from firedamp.schemas.alarms import Alarm, BackfillEnded, SystemCondition
 from firedamp.schemas.present import LOST_READINGS, WRONG_CLOCK
 from firedamp_alert_grader.conditions import fault_condition, limit_condition
 from tests.support.contract import only
-from tests.support.control_room import ControlRoom, at, health, limit, present, source, tick, warning
+from tests.support.control_room import ControlRoom, at, health, limit, present, source, tick, warning, warning_states
 from tests.support.mines import sensors_with, small_site
 
 
@@ -144,3 +144,23 @@ def test_a_limit_or_fault_that_an_earlier_release_deferred_raises_nothing(room):
     room.hear()
     room.hear(BackfillEnded(stage="event-detector"), tick(10))
     assert room.alarms == []
+
+
+def test_lost_switches_of_the_early_warning_are_made_up_for(room):
+    room.hear(warning_states(0, "0011"), warning_states(40, "100"))
+    assert [(alarm.change, alarm.since_ms, alarm.ended_ms) for alarm in room.said] == [
+        ("raised", at(20), None),
+        ("returned", at(20), at(50)),
+    ]
+
+
+def test_restated_warnings_from_before_the_last_switch_change_nothing(room):
+    room.hear(warning(5, True), warning(15, False), warning(25, True))
+    assert room.hear(warning_states(0, "010"), warning_states(30, "1")) == []
+
+
+def test_a_warning_from_a_backfill_sounds_once_it_is_restated_live(room):
+    room.hear(warning_states(0, "011"), backfill=True)
+    assert room.alarms == []
+    room.hear(warning_states(30, "1"))
+    assert room.horns == [("early_warning", "advisory")]

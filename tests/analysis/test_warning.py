@@ -9,7 +9,7 @@ from firedamp.models import Model
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
-from firedamp.schemas.risk import EarlyWarning, Risk, WarningScore
+from firedamp.schemas.risk import EarlyWarning, Risk, WarningScore, WarningStates
 from firedamp.series.merit import events_of, merit, runs_of
 from firedamp.site import Sensor
 from firedamp.site.warning import WarningSettings
@@ -86,6 +86,12 @@ def test_an_untrained_site_is_warned_in_its_first_hour_and_told_why():
     assert 30_000 <= simulation.events[0].event.start_ms - first.at_ms <= 600_000
     assert 0 < first.probability < 1 and 0 < first.time_to_limit_s <= 150 and first.contributors
     assert {"Coal is being cut.", "Gas upstream is rising."} <= set(first.reasons)
+
+    restated = join(only(WarningStates, said))
+    assert set(np.diff(restated.times_ms)) == {10_000} and restated.on.any()
+    for sensor, on in zip(restated.sensors, restated.on, strict=True):
+        switched_ms = [it.at_ms for it in only(EarlyWarning, said) if it.sensor == sensor]
+        np.testing.assert_array_equal(on, np.searchsorted(switched_ms, restated.times_ms, "right") % 2 == 1)
 
 
 @pytest.mark.parametrize("trained", [False, True])

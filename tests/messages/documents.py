@@ -61,6 +61,7 @@ def one_of_each_type():
         ),
         alarms.AlarmAction(alarm_id="b5dc126bfd822e82dbb7", action="acknowledge", **by_user),
         alarms.ServiceChanged(sensor="FACE", in_service=False, **by_user),
+        alarms.ServiceState(wall_ms=START_MS, closed=False, out_until_ms={"FACE": START_MS + 86_400_000}),
         alarms.SystemCondition(
             key="service/forecaster", active=True, what="The forecaster service is down", wall_ms=START_MS
         ),

@@ -109,9 +109,9 @@ def test_a_stale_model_is_said_to_be_so_until_it_is_replaced(mine, version, show
     assert ("Stale model" in mine.get("/sites/small").text) == shown
 
 
-def test_a_meter_of_a_closed_face_does_not_offer_a_return_to_service_that_would_leave_it_silent(mine):
+def test_a_meter_of_a_closed_face_offers_a_return_to_service_only_if_it_is_out_itself(mine):
     ok(mine.post("/v1/sites/small/sensors/FACE/take-out-of-service", json={"reason": "Burnt"}))
-    assert "Return it to service" in mine.get("/sites/small/meters/FACE").text
     ok(mine.post("/v1/sites/small/close", json={"reason": "Worked out"}))
-    page = mine.get("/sites/small/meters/FACE").text
+    assert "Return it to service" in mine.get("/sites/small/meters/FACE").text
+    page = mine.get("/sites/small/meters/AIR").text
     assert "Return it to service" not in page and "The whole face is closed" in page

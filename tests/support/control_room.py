@@ -11,7 +11,7 @@ from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import STEPS, Forecasts
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.present import LastReading, PresentState
-from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
+from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning, WarningStates
 from firedamp_alert_grader.stage import AlertGrader
 from tests.support.contract import only
 from tests.support.mines import START_MS, small_site
@@ -75,8 +75,15 @@ def tick(seconds):
     return Tick(wall_ms=at(seconds))
 
 
-def service(seconds, sensor, in_service):
-    return ServiceChanged(action_id="s", sensor=sensor, in_service=in_service, user="ewa", wall_ms=at(seconds))
+def service(seconds, sensor, in_service, until=None):
+    request = {"action_id": "s", "user": "ewa", "wall_ms": at(seconds), "until_ms": until and at(until)}
+    return ServiceChanged(sensor=sensor, in_service=in_service, **request)
+
+
+def warning_states(first_s, states):
+    """A 0 or 1 for every ten seconds."""
+    times_ms = at(first_s) + 10_000 * np.arange(len(states))
+    return WarningStates(times_ms=times_ms, sensors=("RETURN",), on=np.array([[state == "1" for state in states]]))
 
 
 def forecasts(first_minute, *rows, sensors=("RETURN",)):

@@ -8,8 +8,8 @@ MAX_MINUTES = 15
 MAX_NOTICE_MS = 3_600_000
 CLOCK_SLACK_MS = 5000  # a start of "now" is a little behind by the time that it arrives
 # Readings up to the test gas sound nothing, so a gas that is declared too high would blind the meter.
-_MAX_GAS_IN_LIMITS = 3
-_USUAL_METHANE_GAS = 3.0
+_MAX_METHANE_GAS = 3.0
+_MAX_GAS_IN_LIMITS = 2
 
 
 def start_of(wanted_ms: int | None, now_ms: int) -> int:
@@ -22,15 +22,20 @@ def start_of(wanted_ms: int | None, now_ms: int) -> int:
     return max(wanted_ms, now_ms)
 
 
+def highest_test_gas(sensor: Sensor) -> float | None:
+    """Enough to test the meter's highest limit. None if there is no bound."""
+    limit = sensor.high_limit.of("alarm") if sensor.high_limit else None
+    if sensor.subsystem == "methane" and (limit is None or limit <= _MAX_METHANE_GAS):
+        return _MAX_METHANE_GAS
+    return None if limit is None else _MAX_GAS_IN_LIMITS * limit
+
+
 def check_calibration(declared: CalibrationDeclared, sensor: Sensor, *, exceeding: bool, already: bool) -> None:
     if any(limit.direction == "low" for limit in sensor.limits):
         raise InputError(f"{declared.sensor} has a low limit, which this would hide. Take it out of service instead.")
-    if limit := sensor.high_limit:
-        usual = _USUAL_METHANE_GAS if sensor.subsystem == "methane" else 0
-        highest = max(usual, _MAX_GAS_IN_LIMITS * (limit.alarm or limit.warning))
-        if declared.test_gas > highest:
-            raise InputError(f"test_gas: at most {highest:g} for {declared.sensor}. A test above that must alarm.")
+    if (highest := highest_test_gas(sensor)) is not None and declared.test_gas > highest:
+        raise InputError(f"test_gas: at most {highest:g} for {declared.sensor}. A test above that must alarm.")
     if exceeding:
         raise Conflict(f"{declared.sensor} is at its limit now. A calibration is declared before the gas is applied.")
     if already:
-        raise Conflict(f"A calibration of {declared.sensor} is already declared. Let it end first.")
+        raise Conflict(f"A calibration of {declared.sensor} is already declared. End it first.")

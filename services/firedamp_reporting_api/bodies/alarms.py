@@ -33,6 +33,10 @@ class AlarmItem(BaseModel):
         missed=0,
         escalated=False,
         shelved_until=None,
+        value=1.3,
+        peak=1.4,
+        limit=1.0,
+        unit="%CH4",
         revision=2,
         change="acknowledged",
         changed="2020-01-06T07:02:11Z",
@@ -60,6 +64,10 @@ class AlarmItem(BaseModel):
     missed: int = Field(description="Earlier occurrences that came and went unacknowledged.")
     escalated: bool
     shelved_until: TimeOut | None = Field(validation_alias="shelved_until_ms")
+    value: float | None = Field(description="Of a limit alarm: the latest reading, as of the last change.")
+    peak: float | None = Field(description="Its worst reading until then.")
+    limit: float | None
+    unit: str
     revision: int
     change: Change = Field(description="What happened last.")
     changed: TimeOut = Field(validation_alias="changed_ms")

@@ -6,9 +6,15 @@ from fastapi.responses import HTMLResponse
 
 from firedamp.access import Role, Scope
 from firedamp.channels import CHANNELS
-from firedamp.store.meters import WHOLE_FACE, calibrations_between, meter_changes_between, out_of_service
+from firedamp.store.meters import (
+    WHOLE_FACE,
+    calibrations_between,
+    meter_changes_between,
+    out_of_service,
+    unfinished_calibrations,
+)
 from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Pager, Paging
-from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS
+from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, highest_test_gas
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.parameters import TheSite, sensor_of
@@ -25,7 +31,7 @@ def meter_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
     now_ms = screen.now_ms
     with screen.connect() as connection:
         meters = meter_states(connection, site, now_ms)
-        declared = {it.sensor: it for it in calibrations_between(connection, site.site, now_ms, now_ms + MAX_NOTICE_MS)}
+        declared = unfinished_calibrations(connection, site.site, now_ms)
         closed = out_of_service(connection, [site.site])[site.site].get(WHOLE_FACE)
     return screen.show("meters.html", site, meters=meters, declared=declared, closed=closed)
 
@@ -37,6 +43,7 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         meter = meter_states(connection, site, screen.now_ms)[site.rows[name]]
         calibrations = [it for it in calibrations_between(connection, site.site, *ever) if it.sensor == name]
         changes = [it for it in meter_changes_between(connection, site.site, *ever) if it.sensor == name]
+        declared = unfinished_calibrations(connection, site.site, screen.now_ms).get(name)
         closed = WHOLE_FACE in out_of_service(connection, [site.site])[site.site]
     return screen.show(
         "meter.html",
@@ -46,7 +53,9 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         calibrations=calibrations,
         changes=changes,
         closed=closed,
+        declared=declared,
         most_minutes=MAX_MINUTES,
+        most_gas=highest_test_gas(sensor),
     )
 
 

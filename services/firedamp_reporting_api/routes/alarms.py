@@ -29,6 +29,9 @@ class Reply(Body):
     seen_severity: Priority | None = Field(
         default=None, description="Refuse if the alarm has since become worse than this."
     )
+    seen_revision: int | None = Field(
+        default=None, ge=0, lt=2**31, description="Refuse if the alarm has sounded again since this `revision`."
+    )
 
 
 class Shelving(Reply):
@@ -118,7 +121,7 @@ async def undo_acknowledge(
 
 @router.post("/alarms/{alarm_id}/shelve", responses=pipeline.NOT_APPLIED_YET)
 async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: Shelving) -> AlarmItem:
-    """For one shift at most. If it worsens it sounds again, and the site's grade shows it all the same."""
+    """For one shift at most. If it worsens or doubles it sounds again, and the site's grade shows it all the same."""
     until_ms = body.until if body.minutes is None else now_ms() + round(body.minutes * 60_000)
     return await _act(backend, found, "shelve", body, response, until_ms)
 
@@ -144,6 +147,7 @@ async def _act(
         until_ms=until_ms,
         # Whatever the caller says, it cannot have seen a worsening that comes after this moment.
         seen_severity=body.seen_severity or alarm.severity,
+        seen_revision=alarm.revision if body.seen_revision is None else min(body.seen_revision, alarm.revision),
     )
     check_shelving(request, (await pipeline.read(backend, lambda db: current_site(db, site))).alarms)
     if why_not := refusal(alarm, request):

@@ -1,15 +1,26 @@
 """Declared calibrations."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
+from firedamp.errors import Conflict, NotFound
 from firedamp.schemas.control import CalibrationDeclared
-from firedamp.store.meters import Calibration, calibrations, calibrations_between
+from firedamp.store.meters import (
+    Calibration,
+    calibration_ends,
+    calibration_outcomes,
+    calibrations,
+    find_calibration,
+    unfinished_calibrations,
+)
+from firedamp.store.upsert import upsert
 from firedamp.web import MayOperate, Page, Paging, TheBackend, TimeIn, TimeOut, format_time
 from firedamp_reporting_api.actions import pipeline
-from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, check_calibration, start_of
+from firedamp_reporting_api.actions.calibration import MAX_MINUTES, check_calibration, start_of
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status.facts import gather_facts
@@ -28,6 +39,13 @@ class Declaration(Body):
     comment: Comment = ""
 
 
+class Ending(Body):
+    model_config = example(done=False, comment="Declared on the wrong meter")
+
+    done: bool = Field(False, description="Whether the meter was calibrated. If not, its due date stays as it was.")
+    comment: Comment = ""
+
+
 class CalibrationItem(BaseModel):
     calibration_id: int = Field(validation_alias="entry_id")
     sensor: str
@@ -36,6 +54,8 @@ class CalibrationItem(BaseModel):
     test_gas: float
     who: str
     comment: str
+    ended_by: str | None = Field(None, description="Who ended it early.")
+    cancelled: bool = Field(False, description="It was ended without having been done.")
 
 
 @router.get("")
@@ -44,8 +64,8 @@ def list_calibrations(site: TheSite, backend: TheBackend, paging: Paging, period
     with backend.engine.connect() as connection:
         return paging.fetch(
             connection,
-            calibrations.select().filter_by(site=site.site).where(*period.of(calibrations.c.start_ms)),
-            [calibrations.c.entry_id],
+            calibration_outcomes.select().filter_by(site=site.site).where(*period.of(calibration_outcomes.c.start_ms)),
+            [calibration_outcomes.c.entry_id],
             lambda row: CalibrationItem.model_validate(row._asdict()),
             descending=True,
         )
@@ -65,18 +85,52 @@ async def declare_calibration(
 
     def check(connection: Connection) -> None:
         (facts,) = gather_facts(connection, [site])
-        unfinished = calibrations_between(connection, site.site, now, now + MAX_NOTICE_MS + 1)
         check_calibration(
             declared,
             sensor_of(site, name),
             exceeding=any(finding.sensor == name for finding in exceedances(facts, now)),
-            already=any(other.sensor == name for other in unfinished),
+            already=name in unfinished_calibrations(connection, site.site, now),
         )
 
     await pipeline.read(backend, check)
     details = {"start": format_time(start_ms), "end": format_time(end_ms), "test_gas": body.test_gas}
     entry = await pipeline.record(backend, caller, site.site, "meter.calibrate", name, body.comment, **details)
     await entry.submit(declared)
-    row = Calibration(entry.entry_id, site.site, name, start_ms, end_ms, body.test_gas, caller.name, body.comment)
-    await pipeline.write(backend, lambda db: db.execute(calibrations.insert(), row._asdict()))
-    return CalibrationItem.model_validate(row._asdict())
+    row = {"entry_id": entry.entry_id, "site": site.site, "sensor": name, "start_ms": start_ms, "end_ms": end_ms}
+    row |= {"test_gas": body.test_gas, "who": caller.name, "comment": body.comment}
+    await pipeline.write(backend, lambda db: db.execute(calibrations.insert(), row))
+    return CalibrationItem.model_validate(row)
+
+
+@router.post("/{calibration_id}/end")
+async def end_calibration(
+    caller: MayOperate,
+    site: TheSite,
+    calibration_id: Annotated[int, Path(ge=0, lt=2**31)],
+    body: Ending,
+    backend: TheBackend,
+) -> CalibrationItem:
+    """The meter sounds again from now on, and at once if it is high."""
+
+    def find(connection: Connection) -> Calibration:
+        if found := find_calibration(connection, site.site, calibration_id):
+            return found
+        raise NotFound(f"The site {site.site} has no calibration {calibration_id}.")
+
+    known = await pipeline.read(backend, find)
+    now = now_ms()
+    if known.ended_by is not None or known.end_ms <= now:
+        raise Conflict(f"That calibration of {known.sensor} has already ended.")
+    done = body.done and known.start_ms < now
+    details = {"calibration_id": calibration_id, "done": done}
+    entry = await pipeline.record(
+        backend, caller, site.site, "meter.end_calibration", known.sensor, body.comment, **details
+    )
+    await entry.submit(
+        CalibrationDeclared(
+            sensor=known.sensor, start_ms=known.start_ms, end_ms=now, test_gas=known.test_gas, user=known.who
+        )
+    )
+    row = details | {"at_ms": now, "who": caller.name}
+    await pipeline.write(backend, lambda db: upsert(db, calibration_ends, [row], replace=False))
+    return CalibrationItem.model_validate((await pipeline.read(backend, find))._asdict())

@@ -1,5 +1,6 @@
 """Moving, replacing and retiring meters, taking them out of service, and closing a face. The history stays."""
 
+from contextlib import suppress
 from typing import Annotated
 from uuid import uuid4
 
@@ -8,7 +9,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
+from firedamp.alarms.service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, is_silenced
 from firedamp.clock import now_ms
+from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import ServiceChanged
 from firedamp.schemas.control import MeterChanged
@@ -16,7 +19,7 @@ from firedamp.site import Site
 from firedamp.store import audit
 from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import WHOLE_FACE, MeterAction, MeterChange, meter_changes, out_of_service
-from firedamp.web import MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut
+from firedamp.web import MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut, format_time
 from firedamp_reporting_api.actions import pipeline, site_edits
 from firedamp_reporting_api.actions.site_edits import Document
 from firedamp_reporting_api.bodies.base import Name, Why, example
@@ -24,6 +27,7 @@ from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status.meters import Meter, meter_states
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Meters"])
+HOUR_MS = 3_600_000
 
 
 class Move(Why):
@@ -33,6 +37,14 @@ class Move(Why):
     airflow: Annotated[list[list[Name]] | None, Field(description="The site's chains, if they change.")] = None
 
 
+class TakingOut(Why):
+    model_config = example(reason="Its cable is being mended", hours=8)
+
+    hours: float = Field(
+        USUAL_OUTAGE_MS // HOUR_MS, gt=0, le=LONGEST_OUTAGE_MS // HOUR_MS, description="Then it comes back by itself."
+    )
+
+
 class ChangeItem(BaseModel):
     change_id: int = Field(validation_alias="entry_id")
     sensor: str = Field(description="Empty for the whole face.")
@@ -40,6 +52,7 @@ class ChangeItem(BaseModel):
     action: MeterAction
     who: str
     reason: str
+    until: TimeOut | None = Field(validation_alias="until_ms", description="Of a meter that is taken out of service.")
 
 
 @router.get("/meters")
@@ -106,10 +119,11 @@ def retire_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, bac
 
 @router.post("/sensors/{sensor:path}/take-out-of-service", responses=pipeline.NOT_APPLIED_YET)
 async def take_out_of_service(
-    caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
+    caller: MayEngineer, site: TheSite, sensor: str, body: TakingOut, backend: TheBackend, response: Response
 ) -> ChangeItem:
-    """It sounds nothing. If it has limits, the site's grade is unknown at best."""
-    return await _change_service(backend, caller, site, sensor, False, body, response)
+    """It sounds nothing for that long. Ask again to renew it. If it has limits, the site's grade is unknown at best."""
+    until_ms = now_ms() + round(body.hours * HOUR_MS)
+    return await _change_service(backend, caller, site, sensor, False, body, response, until_ms)
 
 
 @router.post("/sensors/{sensor:path}/return-to-service", responses=pipeline.NOT_APPLIED_YET)
@@ -123,7 +137,7 @@ async def return_to_service(
 async def close_face(
     caller: MayEngineer, site: TheSite, body: Why, backend: TheBackend, response: Response
 ) -> ChangeItem:
-    """Take the whole site out of service."""
+    """It then sounds only for high limits, such as gas, and for faults that would hide them."""
     return await _change_service(backend, caller, site, None, False, body, response)
 
 
@@ -135,13 +149,27 @@ async def reopen_face(
 
 
 async def _change_service(
-    backend: Backend, caller: Caller, site: Site, sensor: str | None, in_service: bool, why: Why, response: Response
+    backend: Backend,
+    caller: Caller,
+    site: Site,
+    sensor: str | None,
+    in_service: bool,
+    why: Why,
+    response: Response,
+    until_ms: int | None = None,
 ) -> ChangeItem:
-    """If it fails halfway, the record says out of service: never in service of a meter that has been silenced."""
+    """Once it is stored it holds, as the grader is told again from the store. The message only makes that quick."""
     if sensor is not None:
         sensor_of(site, sensor)
     action: MeterAction = "return_to_service" if in_service else "take_out_of_service"
     name = f"meter.{action}" if sensor else "face.reopen" if in_service else "face.close"
+    details = {"until": format_time(until_ms)} if until_ms else {}
+
+    def store(connection: Connection) -> ChangeItem:
+        entry_id = audit.record(connection, caller, name, sensor or site.site, why.reason, site.site, **details)
+        return _keep(connection, entry_id, caller, site, sensor or WHOLE_FACE, action, why, until_ms)
+
+    item = await pipeline.write(backend, store)
     change = ServiceChanged(
         action_id=uuid4().hex,
         sensor=sensor,
@@ -149,32 +177,35 @@ async def _change_service(
         user=caller.name,
         wall_ms=now_ms(),
         comment=why.reason,
+        until_ms=until_ms,
     )
-    entry = await pipeline.record(backend, caller, site.site, name, sensor or site.site, why.reason)
-    if in_service:
-        await entry.submit(change)
-    item = await pipeline.write(
-        backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor or WHOLE_FACE, action, why)
-    )
-    if not in_service:
-        await entry.submit(change)
-    if not await pipeline.wait_for(backend, lambda db: _alarms_agree(db, site.site)):
-        response.status_code = 202
+    response.status_code = 202
+    with suppress(Unavailable):
+        await backend.submit(site.site, change)
+        if await pipeline.wait_for(backend, lambda db: _alarms_agree(db, site)):
+            response.status_code = 200
     return item
 
 
-def _alarms_agree(connection: Connection, site: str) -> bool:
-    out = out_of_service(connection, [site])[site]
+def _alarms_agree(connection: Connection, site: Site) -> bool:
+    out = out_of_service(connection, [site.site])[site.site]
     return all(
-        (alarm.state == "out_of_service") == (alarm.sensor in out or WHOLE_FACE in out)
-        for alarm in current_alarms(connection, site)
+        (alarm.state == "out_of_service") == is_silenced(site, out, alarm.kind, alarm.sensor, alarm.direction)
+        for alarm in current_alarms(connection, site.site)
         if alarm.active and alarm.kind in ("limit", "sensor_fault")
     )
 
 
 def _keep(
-    connection: Connection, entry_id: int, caller: Caller, site: Site, sensor: str, action: MeterAction, why: Why
+    connection: Connection,
+    entry_id: int,
+    caller: Caller,
+    site: Site,
+    sensor: str,
+    action: MeterAction,
+    why: Why,
+    until_ms: int | None = None,
 ) -> ChangeItem:
-    row = MeterChange(entry_id, site.site, sensor, now_ms(), action, caller.name, why.reason)._asdict()
+    row = MeterChange(entry_id, site.site, sensor, now_ms(), action, caller.name, why.reason, until_ms)._asdict()
     connection.execute(meter_changes.insert(), row)
     return ChangeItem.model_validate(row)

@@ -12,6 +12,7 @@ METHANE_EVERY_DAYS = 31
 
 class Outage(BaseModel, from_attributes=True):
     since: TimeOut = Field(validation_alias="at_ms")
+    until: TimeOut | None = Field(validation_alias="until_ms", description="Null while the face is closed.")
     who: str
     reason: str
 
@@ -31,7 +32,7 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
     meters = []
     for name, sensor in site.sensors.items():
         due = due_ms(sensor, calibrated.get(name), replaced.get(name))
-        outage = outages.get(name) or outages.get(WHOLE_FACE)
+        outage = outages.get(name) or (None if sensor.high_limit else outages.get(WHOLE_FACE))
         meters.append(
             Meter(
                 sensor=name,

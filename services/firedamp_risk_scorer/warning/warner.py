@@ -8,7 +8,7 @@ import numpy as np
 
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Flags, Floats, Message
-from firedamp.schemas.risk import EarlyWarning
+from firedamp.schemas.risk import EarlyWarning, WarningStates
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
@@ -16,6 +16,8 @@ from firedamp_risk_scorer.warning.judge import Judge, Judgement, Verdict
 from firedamp_risk_scorer.warning.policy import Decision, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Precursors, PrecursorState, Sign, Signs
 from firedamp_risk_scorer.warning.record import IN_FORCE, OBSERVED, OVER_LIMIT, PRE_ALARM, SHADOW, TrackRecord
+
+RESTATE_EVERY_MS = 10_000
 
 
 class WarnerState(msgspec.Struct):
@@ -29,6 +31,7 @@ class Warnings(NamedTuple):
     on: Flags  # for any target
     probability: Floats  # the highest
     said: list[tuple[int, Message]]  # each with the time of the frame that showed it
+    restated: list[WarningStates]  # one, or none if no frame was due
 
 
 class Warner:
@@ -47,7 +50,7 @@ class Warner:
 
     def follow(self, state: WarnerState, grid: GridFrames, trigger: Flags) -> Warnings:
         if not self._site.targets:
-            return Warnings(trigger & self._by_trigger, np.full(len(grid), np.nan), [])
+            return Warnings(trigger & self._by_trigger, np.full(len(grid), np.nan), [], [])
         steps = self._precursors.follow(state.precursors, grid)
         peaks = grid.peaks[self._targets.rows]
         near, over = peaks >= self._pre_alarms, any_row(peaks >= self._targets.warning)
@@ -63,7 +66,8 @@ class Warner:
         ]
         if steps is not None:
             state.signs = steps.values[..., -1:].copy()
-        return Warnings(flags[IN_FORCE], np.fmax.reduce(judged[IN_FORCE].chances, axis=0), said)
+        restated = self._restated(grid, judged[IN_FORCE])
+        return Warnings(flags[IN_FORCE], np.fmax.reduce(judged[IN_FORCE].chances, axis=0), said, restated)
 
     def forget(self, state: WarnerState, sensor: str) -> None:
         self._precursors.forget(state.precursors, self._site.rows.get(sensor, -1))
@@ -85,6 +89,12 @@ class Warner:
         dropped = [name for name, verdict in kept[IN_FORCE].items() if verdict.on and name not in self._site.targets]
         at_ms = int(state.record.runs[OBSERVED][:, 1].max(initial=0))
         return [EarlyWarning(sensor=name, at_ms=at_ms, active=False) for name in dropped]
+
+    def _restated(self, grid: GridFrames, judged: Judgement) -> list[WarningStates]:
+        due = np.flatnonzero(grid.times_ms % RESTATE_EVERY_MS < self._site.interval_ms)
+        if not len(due):
+            return []
+        return [WarningStates(times_ms=grid.times_ms[due], sensors=self._site.targets, on=judged.on[:, due])]
 
     def _announcements(
         self, state: WarnerState, grid: GridFrames, steps: Signs | None, judged: Judgement

@@ -78,6 +78,8 @@ def refusal(alarm: Alarm, action: AlarmAction) -> str | None:
     silences = action.action in ("acknowledge", "shelve")
     if silences and action.seen_severity and RANK[alarm.severity] > RANK[action.seen_severity]:
         return "The alarm has worsened since it was shown. Look at it again."
+    if silences and action.seen_revision is not None and alarm.sounded_revision > action.seen_revision:
+        return "The alarm has sounded again since it was shown. Look at it again."
     return None
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from firedamp.schemas.base import Message
+from firedamp.schemas.base import Direction, Level, Message
 
 AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]
 AlarmState = Literal[
@@ -49,11 +49,13 @@ class Alarm(Message, frozen=True, kw_only=True):
     user: str | None = None  # who made the last change, if a person did
     comment: str = ""
     action_id: str | None = None  # of the AlarmAction or ServiceChanged behind the last change
+    sounded_revision: int = 0  # the revision with which it last sounded
     # Of a limit alarm, as of the last change:
     value: float | None = None  # the latest reading
     peak: float | None = None  # the worst reading
     limit: float | None = None
     unit: str = ""
+    direction: Direction | None = None
 
 
 class AlarmAction(Message, frozen=True, kw_only=True):
@@ -65,6 +67,7 @@ class AlarmAction(Message, frozen=True, kw_only=True):
     comment: str = ""
     until_ms: int | None = None
     seen_severity: Priority | None = None  # if the alarm has worsened past this meanwhile, it is not silenced
+    seen_revision: int | None = None  # nor if it has sounded again since this one
 
 
 class ServiceChanged(Message, frozen=True, kw_only=True):
@@ -76,6 +79,14 @@ class ServiceChanged(Message, frozen=True, kw_only=True):
     user: str
     wall_ms: int
     comment: str = ""
+    until_ms: int | None = None  # when a meter comes back by itself; without it, after a day
+
+
+class ServiceState(Level, frozen=True, kw_only=True):
+    """All that the store holds to be out of service."""
+
+    closed: bool
+    out_until_ms: dict[str, int]  # by sensor
 
 
 class SystemCondition(Message, frozen=True, kw_only=True):

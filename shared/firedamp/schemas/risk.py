@@ -40,6 +40,13 @@ class EarlyWarning(Message, frozen=True, kw_only=True):
     contributors: tuple[Contribution, ...] = ()
 
 
+class WarningStates(Block, frozen=True, kw_only=True):
+    """Whether each target's early warning is on, every ten seconds, for whoever has missed an `EarlyWarning`."""
+
+    sensors: tuple[str, ...]
+    on: Flags  # (sensors, times)
+
+
 class Figures(msgspec.Struct, frozen=True):
     timely: float | None  # the share of events with the warning on throughout the minute before
     in_alert: float  # the share of the time outside events

@@ -10,6 +10,7 @@ from firedamp.schemas.alarms import (
     BackfillEnded,
     Heartbeat,
     ServiceChanged,
+    ServiceState,
     SystemCondition,
 )
 from firedamp.schemas.base import Message
@@ -30,7 +31,7 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received
 from firedamp.schemas.networks import Network
 from firedamp.schemas.present import PresentState
-from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore
+from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore, WarningStates
 
 
 class Topic(NamedTuple):
@@ -72,7 +73,7 @@ SIGNALS = Topic(
     "All that can raise, explain or change an alarm.",
     (
         *(PresentState, LimitState, SensorHealth, SourceHealth, EarlyWarning, Drivers, Forecasts, BackfillEnded),
-        *(AlarmAction, ServiceChanged, SystemCondition, Tick, SetupChanged),
+        *(WarningStates, AlarmAction, ServiceChanged, ServiceState, SystemCondition, Tick, SetupChanged),
     ),
 )
 ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, Heartbeat), 30)

@@ -6,8 +6,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
+from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.store import audit, setups
+from firedamp.store.meters import MeterChange, meter_changes, out_of_service
 from firedamp.store.setups import ModelAction, SetupRecord
 
 
@@ -21,6 +23,7 @@ def publish_site(
         if version > 1:
             before, after = (setups.stored_site(connection, record.site, one) for one in (version - 1, version))
             changes = dict(_differences(before.model_dump(mode="json"), after.model_dump(mode="json")))
+            _start_in_service(connection, by, record.site, after.sensors.keys() - before.sensors.keys())
         details = {"site_version": version, "change": record.change, "changes": changes}
         audit.record(connection, by, "site.publish", record.site, reason, record.site, **details)
     return record
@@ -41,6 +44,15 @@ def change_model(
         versions = {"model_version": record.model_version, "shadow_version": record.shadow_version}
         audit.record(connection, by, f"model.{action}", record.change, reason, site, **versions)
     return record
+
+
+def _start_in_service(connection: Connection, by: Caller, site: str, added: set[str]) -> None:
+    """A new meter does not take over the spell of an earlier one with its name."""
+    reason = "It was added to the site file"
+    for sensor in sorted(added.intersection(out_of_service(connection, [site])[site])):
+        entry_id = audit.record(connection, by, "meter.return_to_service", sensor, reason, site)
+        change = MeterChange(entry_id, site, sensor, now_ms(), "return_to_service", by.name, reason)
+        connection.execute(meter_changes.insert(), change._asdict())
 
 
 def _differences(before: Any, after: Any, *place: str) -> Iterator[tuple[str, dict[str, Any]]]:

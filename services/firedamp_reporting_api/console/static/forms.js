@@ -1,7 +1,14 @@
 // A form with data-method is sent to the API's route in its action, as JSON. An empty field is left out.
 const TIMEOUT_MS = 60_000;
 
+// A field with data-seen tells the API what the user had seen. It keeps the value that it had when typing began,
+// whatever a refresh brings.
+const seenFields = (form) => form?.querySelectorAll("[data-seen]") ?? [];
+addEventListener("input", (event) => seenFields(event.target.form).forEach((field) => (field.seen ??= field.value)));
+addEventListener("reset", (event) => seenFields(event.target).forEach((field) => (field.seen = undefined)));
+
 function valueOf(field) {
+  if ("seen" in field.dataset) return Number(field.seen ?? field.value);
   if (field.type === "checkbox") return field.checked;
   if (field.value === "") return "removable" in field.dataset ? null : undefined;
   if ("json" in field.dataset) return JSON.parse(field.value);
@@ -36,6 +43,8 @@ export async function send(form, button) {
     throw new Error("Firedamp did not answer, so this may not have been done.");
   });
   const answer = await response.json().catch(() => ({}));
+  // The user is now told to look again, so the next try speaks of what the screen shows now.
+  if (response.status === 409) for (const field of seenFields(form)) field.seen &&= field.value;
   if (!response.ok) throw new Error(`Not done. ${answer.detail ?? response.statusText}`);
   return { ...answer, pending: response.status === 202 };
 }

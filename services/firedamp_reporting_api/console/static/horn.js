@@ -39,9 +39,10 @@ export function silence() {
   silenced = { causes: standing, until: Date.now() + SILENCE_MS };
 }
 
-// Returns whether it is silenced. A cause that is new since then sounds at once.
+// Returns whether it is silenced. A cause that is new since then, or has come back, sounds at once.
 export function follow(level, causes) {
   standing = causes;
+  silenced.causes = silenced.causes.filter((cause) => causes.includes(cause));
   const quiet = Date.now() < silenced.until && causes.every((cause) => silenced.causes.includes(cause));
   const due = level && (level !== sounded.level || Math.abs(Date.now() - sounded.at) >= SOUNDS[level][0]);
   if (due && !quiet && canSound()) play(level);
