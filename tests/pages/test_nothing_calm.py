@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -89,6 +90,15 @@ def test_the_strip_does_not_say_normal_over_an_acknowledged_system_alarm(mine):
     (alarm,) = only(Alarm, ControlRoom().hear(failing))
     record(mine.engine, record_alarms, replace(alarm, state="acknowledged"))
     assert words(mine.get("/pulse").text).endswith("1 alarm is still active.")
+
+
+def test_time_after_a_spell_has_run_out_is_observed(mine):
+    for _ in range(2):
+        ok(mine.post("/v1/sites/small/sensors/FACE/take-out-of-service", json={"reason": "Testing", "hours": 1e-6}))
+        send(mine)
+    gaps = ok(mine.get("/v1/sites/small/unobserved"))["items"]
+    lengths = [datetime.fromisoformat(gap["end"]) - datetime.fromisoformat(gap["start"]) for gap in gaps]
+    assert sum(lengths, timedelta()) <= timedelta(milliseconds=8)
 
 
 def test_time_out_of_service_closed_or_in_calibration_is_not_observed_though_readings_came(mine):
