@@ -68,7 +68,7 @@ def down(service):
         ([reads("BARO", 1010, ago_s=9999), out_of_service("CUTTER"), down("dependency-analyzer")], "green", ""),
         ([lambda facts: facts.latest.pop("AIR")], "unknown", "AIR has never"),
         ([reads("FACE", -2, Quality.OUT_OF_RANGE)], "unknown", "FACE is faulty"),
-        ([reads("AIR", -255, Quality.OUT_OF_RANGE)], "unknown", "AIR is faulty"),
+        ([reads("AIR", 255, Quality.OUT_OF_RANGE)], "unknown", "AIR is faulty"),
         ([frozen], "unknown", "FACE is faulty"),
         ([reads("FACE", 2.2, Quality.CALIBRATION)], "unknown", "being calibrated"),
         ([out_of_service("FACE")], "unknown", "FACE is out of service"),

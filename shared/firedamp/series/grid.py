@@ -72,7 +72,8 @@ class Grid:
         """Gas that raises an alarm is scored too, even if it is marked bad or is beyond the meter's range."""
         usable, quality = frames.usable, frames.quality[self._limits.rows]
         if ((quality == Quality.BAD.value) | (quality == Quality.OUT_OF_RANGE.value)).any():
-            for row, alarming in zip(self._limits.rows, self._limits.alarming(frames), strict=True):
+            gas = self._limits.alarming(frames) & self._limits.is_gas[:, None]
+            for row, alarming in zip(self._limits.rows, gas, strict=True):
                 usable[row] |= alarming
         return usable
 

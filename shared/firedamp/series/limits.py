@@ -29,7 +29,6 @@ class LimitTable:
         self.warning = np.array([limit.sign * limit.warning for _, limit in self.limits])[:, None]
         self.alarm = np.array([np.inf if it.alarm is None else it.sign * it.alarm for _, it in self.limits])[:, None]
         self.is_gas = np.array([is_gas_limit(site, name, limit) for name, limit in self.limits], bool)
-        self._worst_counted = np.where(self.is_gas, Quality.MISSING, Quality.CALIBRATION).astype(np.int8)[:, None]
 
     @classmethod
     def of_all(cls, site: Site) -> "LimitTable":
@@ -46,8 +45,8 @@ class LimitTable:
         return levels >= self.warning
 
     def exceeding(self, frames: Frames) -> Flags:
-        """For the register. High methane counts whatever its quality; anything else needs a usable reading."""
-        return self.reached(frames.values) & (frames.quality[self.rows] <= self._worst_counted)
+        """For the register. Quality is ignored: a fault code cannot be told from a meter that is off its scale."""
+        return self.reached(frames.values)
 
     def alarming(self, frames: Frames) -> Flags:
         alarming: Flags = self.exceeding(frames) & (frames.quality[self.rows] != Quality.CALIBRATION.value)
