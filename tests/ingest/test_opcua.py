@@ -1,8 +1,12 @@
 """The OPC UA source against a real server. FACE sends only changes."""
 
+import asyncio
 import json
+import time
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from asyncua import ua
 from structlog.testing import capture_logs
@@ -17,13 +21,16 @@ from firedamp.store.readings import latest_readings, read_frames
 from firedamp.store.setups import publish_site
 from firedamp_ingest.intake import connections
 from firedamp_ingest.service import SERVICE
+from firedamp_ingest.sources import opcua
 from firedamp_ingest.sources.opcua import session
 from firedamp_ingest.sources.opcua.tags import Tags
-from tests.support.live import eventually, live
+from tests.support.live import eventually, live, standing_alarms
+from tests.support.mines import small_site
 from tests.support.opcua import PASSWORD, USERNAME, MineServer, site_file, write_identity
 from tests.support.results import sensor_health, source_health, standing_limits
 
 HOUR_MS = 3_600_000
+LIMIT_LOW, LIMIT_HIGH = 0x500, 0x600  # with the bit that says that they are in use
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +71,7 @@ def test_source_times_statuses_and_float32(server, tmp_path):
     """Field failures 4 and 6."""
     with ingest(tmp_path, site_file(server.url)) as mine:
         shows(mine, "RETURN", 0.4)
-        at_ms = server.write("RETURN", 1.3, ua.StatusCodes.GoodLocalOverride, now_ms() + 1234)
+        at_ms = server.write("RETURN", 1.3, ua.StatusCodes.GoodClamped, now_ms() + 1234)
         assert shows(mine, "RETURN", 1.3).time_ms == at_ms
         assert eventually(lambda: ask(mine, standing_limits))[0].sensor == "RETURN"
 
@@ -144,6 +151,73 @@ def test_a_dead_subscription_on_a_live_connection_is_replaced(server, tmp_path):
         server.write("FACE", 0.9)
         shows(mine, "FACE", 0.9)
         assert len(server.subscriptions) == 1
+
+
+def test_a_lost_fieldbus_link_is_a_fault_and_a_meter_off_its_scale_is_gas(server, tmp_path):
+    with live(tmp_path, sites=[site_file(server.url)]) as mine:
+        shows(mine, "FACE", 0.3)
+        server.write("FACE", 0.3, 0x408F0000)
+        eventually(lambda: ("sensor_fault", "FACE") in standing_alarms(mine, "pit"))
+        server.write("FACE", None, ua.StatusCodes.BadSensorFailure | LIMIT_HIGH)
+        eventually(lambda: ("limit", "FACE") in standing_alarms(mine, "pit"))
+
+
+@pytest.mark.parametrize("ahead_ms", [HOUR_MS, -HOUR_MS, 0])
+def test_a_wrong_or_frozen_timestamp_hides_no_gas(server, tmp_path, ahead_ms):
+    with live(tmp_path, sites=[site_file(server.url)]) as mine:
+        shows(mine, "FACE", 0.3)
+        at_ms = now_ms() + ahead_ms
+        for sensor in ("FACE", "RETURN"):
+            server.write(sensor, 0.5, at_ms=at_ms)
+        time.sleep(1.5)  # so that the gas comes in a message of its own
+        for sensor in ("FACE", "RETURN"):
+            server.write(sensor, 2.5, at_ms=at_ms)
+        eventually(lambda: {("limit", "FACE"), ("limit", "RETURN")} <= standing_alarms(mine, "pit").keys(), 20)
+
+
+def test_a_server_whose_clock_stands_still_is_vouched_for_by_its_keep_alives(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "DEAD_AFTER_S", 3)
+    server, got = MineServer(), []
+    site = parse_site(site_file(server.url))
+    server.write("FACE", 0.3)
+    server.start()
+    server.freeze_clock()
+
+    async def listen():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(opcua.connect(site, site.source.opcua, got.append), 6)
+
+    monkeypatch.setattr(session, "RETRY_TAGS_S", 60)
+    try:
+        asyncio.run(listen())
+    finally:
+        server.close()
+    heartbeats = [it for it in got if (it.quality == Quality.MISSING).any() and np.isnan(it.values).all()]
+    assert heartbeats[-1].received_ms - got[0].received_ms > 3000
+
+
+@pytest.mark.parametrize(
+    ("sensor", "value", "status", "expected"),
+    [
+        *(("FACE", 0.3, code, (0.3, Quality.BAD)) for code in (0x408F0000, 0x40900000, 0x40910000, 0x40920480)),
+        ("FACE", 0.3, ua.StatusCodes.GoodLocalOverride, (0.3, Quality.BAD)),
+        ("FACE", 0.3, ua.StatusCodes.UncertainSubNormal, (0.3, Quality.UNCERTAIN)),
+        ("FACE", None, ua.StatusCodes.BadSensorFailure | LIMIT_HIGH, (1.5, Quality.BAD)),
+        ("FACE", 0.0, ua.StatusCodes.BadSensorFailure | LIMIT_HIGH, (1.5, Quality.BAD)),
+        ("FACE", 5.0, ua.StatusCodes.UncertainSensorNotAccurate | LIMIT_HIGH, (5.0, Quality.UNCERTAIN)),
+        ("FACE", None, ua.StatusCodes.BadSensorFailure | LIMIT_LOW, (np.nan, Quality.UNREADABLE)),
+        ("FACE", None, ua.StatusCodes.BadSensorFailure | LIMIT_LOW | LIMIT_HIGH, (np.nan, Quality.UNREADABLE)),
+        ("AIR", None, ua.StatusCodes.BadSensorFailure | LIMIT_LOW, (-5, Quality.BAD)),
+        ("AIR", None, ua.StatusCodes.BadSensorFailure | LIMIT_HIGH, (np.nan, Quality.UNREADABLE)),
+        ("FACE", "1,6 %", 0, (1.6, Quality.GOOD)),
+        ("FACE", "ERR", 0, (np.nan, Quality.UNREADABLE)),
+    ],
+)
+def test_statuses(sensor, value, status, expected):
+    tags = Tags(site := small_site())
+    tags.note(sensor, value, status, HOUR_MS, wall_ms=HOUR_MS)
+    [got] = tags.take(HOUR_MS, alive=True)
+    np.testing.assert_equal((got.values[site.rows[sensor], 0], got.quality[site.rows[sensor], 0]), expected)
 
 
 def test_only_the_named_server_is_trusted_and_no_password_is_logged(tmp_path, monkeypatch, caplog):

@@ -40,6 +40,11 @@ def eventually(check, timeout_s=60):
     return result
 
 
+def standing_alarms(mine, site="small"):
+    """The alarm list, by kind and sensor."""
+    return {(it["kind"], it["sensor"]): it for it in mine.get(f"/v1/sites/{site}/alarms").json()["items"]}
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

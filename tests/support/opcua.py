@@ -89,7 +89,7 @@ class MineServer:
     def write(self, tag, value, status=ua.StatusCodes.Good, at_ms=None):
         """As a float32, like a controller. Gives the source timestamp."""
         at_ms = at_ms or int(datetime.now(UTC).timestamp() * 1000)
-        variant = ua.Variant(value, ua.VariantType.Float)
+        variant = ua.Variant() if value is None else ua.Variant(value, ua.VariantType.Float)
         data = ua.DataValue(variant, ua.StatusCode(status), SourceTimestamp=datetime.fromtimestamp(at_ms / 1000, UTC))
         self._call(self._write(tag, data))
         return at_ms
@@ -100,6 +100,10 @@ class MineServer:
             await self._server.nodes.objects.add_variable(node, tag, data.Value)
             self.tags.add(tag)
         await self._server.write_attribute_value(node, data)
+
+    def freeze_clock(self):
+        """Until the next start."""
+        self._server.iserver._time_task_stop = True
 
     def remove(self, tag):
         self.tags.remove(tag)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from typing import Any, NoReturn
@@ -13,9 +14,11 @@ from firedamp.clock import now_ms
 from firedamp.site import Site
 from firedamp.web.times import YEARS
 from firedamp_ingest.intake.connections import Deliver
+from firedamp_ingest.sources.opcua.security import SESSION_TIMEOUT_MS
 from firedamp_ingest.sources.opcua.tags import Tags
 
 PUBLISH_MS = 200
+KEEP_ALIVE_MS = 1000
 QUEUE_SIZE = 100  # changes of one tag that the server keeps for us between two publications
 DEAD_AFTER_S = 5.0
 RETRY_TAGS_S = 5.0
@@ -35,7 +38,7 @@ def _ms(moment: datetime | None) -> int | None:
 
 
 class Session:
-    """The server's clock is subscribed beside the tags. It changes every second, so it shows a dead subscription."""
+    """The server's clock is subscribed beside the tags. Its changes, or else keep-alives, show a live subscription."""
 
     def __init__(self, site: Site, client: Client) -> None:
         self._site, self._client = site, client
@@ -51,21 +54,29 @@ class Session:
 
     async def run(self, deliver: Deliver) -> NoReturn:
         self._note_clock(await self._client.get_node(_CLOCK).read_value())
-        subscription = await self._client.create_subscription(PUBLISH_MS, self)
+        parameters = ua.CreateSubscriptionParameters(
+            RequestedPublishingInterval=PUBLISH_MS,
+            RequestedMaxKeepAliveCount=KEEP_ALIVE_MS // PUBLISH_MS,
+            RequestedLifetimeCount=SESSION_TIMEOUT_MS // PUBLISH_MS,
+            PublishingEnabled=True,
+        )
+        subscription = await self._client.create_subscription(parameters, self)
         await subscription.create_monitored_items([self._request(_CLOCK_HANDLE, _CLOCK, None)])
-        retry_at = 0.0
+        retry_at, heard_at = 0.0, time.monotonic()
         while not self._ended:
             if self._missing and time.monotonic() >= retry_at:
                 await self._subscribe_missing(subscription)
                 retry_at = time.monotonic() + RETRY_TAGS_S
-            try:
-                async with asyncio.timeout(DEAD_AFTER_S):
+            with suppress(TimeoutError):  # A keep-alive calls no handler, so it has to be looked for.
+                async with asyncio.timeout(KEEP_ALIVE_MS / 1000):
                     await self._news.wait()
-            except TimeoutError:
-                raise ConnectionError(f"the subscription sent nothing for {DEAD_AFTER_S:g} s") from None
             self._news.clear()
-            for received in self._tags.take(now_ms(), alive=not self._ended):
+            published_at = subscription.last_publish_at or heard_at
+            alive, heard_at = published_at > heard_at and not self._ended, published_at
+            for received in self._tags.take(now_ms(), alive):
                 deliver(received)
+            if time.monotonic() - heard_at > DEAD_AFTER_S:
+                raise ConnectionError(f"the subscription sent nothing for {DEAD_AFTER_S:g} s")
         raise ConnectionError("the subscription was ended")
 
     async def _subscribe_missing(self, subscription: Any) -> None:

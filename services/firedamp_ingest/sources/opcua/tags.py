@@ -10,9 +10,8 @@ from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site
 from firedamp_ingest.intake.pieces import as_number, pieces
-
-# By the two severity bits of a status code. Its other thirty bits only give detail.
-_QUALITY_OF_SEVERITY = (Quality.GOOD, Quality.UNCERTAIN, Quality.BAD, Quality.BAD)
+from firedamp_ingest.intake.texts import read_texts
+from firedamp_ingest.sources.opcua.status import under_status
 
 
 class _Reading(NamedTuple):
@@ -26,7 +25,8 @@ class Tags:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._beats = any(sensor.changes_only and sensor.tag for sensor in site.sensors.values())
-        self._beat_ms = min(site.interval_ms, site.source_silent_after_ms // 4)
+        own_ms = [round(it.silent_after_s * 1000) for it in site.sensors.values() if it.silent_after_s]
+        self._beat_ms = min(site.interval_ms, min([site.source_silent_after_ms, *own_ms]) // 4)
         self._ahead_ms: dict[str | None, int] = {}  # of our clock: each tag's, and the server's own under None
         self._previous: dict[str, _Reading] = {}
         self._given_ms: dict[str, int] = {}
@@ -37,12 +37,22 @@ class Tags:
         self._ahead_ms[None] = server_ms - wall_ms
 
     def note(self, sensor: str, value: Any, status: int, source_ms: int | None, wall_ms: int) -> None:
-        quality, number = _QUALITY_OF_SEVERITY[status >> 30], as_number(value)
-        if number is None or np.isnan(number):
-            number, quality = np.nan, Quality.UNREADABLE
+        previous = self._previous.get(sensor)
+        number, read_as = self._number(sensor, value)
+        number, quality = under_status(
+            self._site.sensors[sensor], number, status, previous.value if previous else np.nan
+        )
+        quality = max(quality, read_as)
         time_ms = self._time_of(sensor, quality, source_ms, wall_ms)
         self._previous[sensor] = _Reading(time_ms, self._site.rows[sensor], number, quality)
         self._pending.append(self._previous[sensor])
+
+    def _number(self, sensor: str, value: Any) -> tuple[float, Quality]:
+        """NaN if there is none. The quality is bad for a text that could be read in two ways."""
+        if (number := as_number(value)) is None and isinstance(value, str):
+            [number], [quality] = read_texts(self._site, [self._site.rows[sensor]], [value])
+            return float(number), Quality.BAD if quality else Quality.GOOD
+        return np.nan if number is None else number, Quality.GOOD
 
     def _time_of(self, sensor: str, quality: Quality, source_ms: int | None, wall_ms: int) -> int:
         """The source's timestamp, unless the news is about the present and the timestamp is not."""
