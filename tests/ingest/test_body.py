@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import datetime
 
@@ -46,6 +47,11 @@ def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
     [
         ("1.3", 1.3, Quality.GOOD),
         (">5.0", 5, Quality.GOOD),
+        *((text, 1.6, Quality.GOOD) for text in ("1,6", "1.6 %", "1,6 %CH4", "1.600", " > 1,60%")),
+        ("0,600", 0.6, Quality.GOOD),
+        ("1,600", 1.6, Quality.BAD),
+        ({"value": "1,6", "quality": "uncertain"}, 1.6, Quality.UNCERTAIN),
+        *((text, np.nan, Quality.UNREADABLE) for text in ("", "n/a", "1.6 ppm", "1,6,0")),
         (3.4028235e38, np.nan, Quality.UNREADABLE),
         (True, 1, Quality.GOOD),
         (float(np.float32(1.3)), 1.3, Quality.GOOD),
@@ -63,6 +69,22 @@ def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
 def test_values(sent, value, quality):
     got, _ = read(full(0, FACE=sent))
     np.testing.assert_equal((got.values[1, 0], got.quality[1, 0]), (value, quality))
+
+
+def test_a_comma_that_could_be_either_is_a_fault_and_the_receipt_says_so():
+    got, receipt = read(full(0, BARO="1,013", FACE="1,600", CUTTER="on"), full(10, BARO="1.013,5"))
+    np.testing.assert_equal(got.values[3:], [[np.nan, 1013.5], [1, 0]])
+    assert [(flaw.frame, flaw.sensor, "comma" in flaw.cause) for flaw in receipt.problems] == [
+        (0, "FACE", True),
+        (0, "BARO", False),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_byte_order_mark_and_gzip(encoding, pack):
+    body = pack(json.dumps({"frames": [full(0, FACE=1.6)]}).encode(encoding))
+    assert cells(judged(SITE, read_body(body, SITE, ms(0))[0]), "FACE") == {0: 1.6}
 
 
 def test_a_frame_of_only_unknown_sensors_is_no_heartbeat():
@@ -137,6 +159,10 @@ def test_a_large_batch_in_any_order_becomes_ordered_messages_that_fit_kafka():
         (b'{"frames": [' + b"0," * 10_000 + b"0]}", "10,000 frames"),
         (b"{}," * 1_000_001, "1,000,000 objects"),
         (b" " * 16_000_001, "larger than"),
+        (gzip.compress(b" " * 16_000_001), "larger than"),
+        (gzip.compress(b" " * 16_000_001)[:-4] + bytes(4), "gzip"),
+        (gzip.compress(b'{"frames": []}')[:-9], "gzip"),
+        (b"\x1f\x8b is all that it has of one", "gzip"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -12,7 +12,7 @@ from firedamp.schemas.codec import decode
 from firedamp.schemas.control import DeadLetter
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.readings import read_frames
-from firedamp_ingest.intake.spool import Spool
+from firedamp_ingest.intake.queues import Spool
 from tests.support.intake import cells, frame, full
 from tests.support.live import eventually, live
 from tests.support.opcua import MineServer, site_file

@@ -18,8 +18,9 @@ from firedamp.site import Site
 from firedamp.site.section import suggest
 from firedamp.web.times import YEARS, epoch_ms
 from firedamp_ingest.intake.pieces import UNNAMED, as_number, pieces
+from firedamp_ingest.intake.texts import read_texts
+from firedamp_ingest.intake.unpack import TooLarge, unpack, unpacked_bytes
 
-MAX_BODY_BYTES = 16_000_000
 SMALL_BODY_BYTES = 32_000
 MAX_CONTAINERS = 1_000_000  # an empty object is 3 bytes of body and 70 of memory
 MAX_LISTED = 100
@@ -30,6 +31,10 @@ UNREADABLE_FRAMES = "A gateway sent readings whose time or form Firedamp could n
 TOO_LARGE = "A gateway sent a message that was too large."
 
 _QUALITIES = {"good": Quality.GOOD, "uncertain": Quality.UNCERTAIN, "bad": Quality.BAD}
+_FLAWS = {
+    Quality.UNREADABLE: "the value is not a number.",
+    Quality.BAD: "the comma could be decimal or stand between thousands. It was taken as decimal, and as bad.",
+}
 _SHORTEST_TIME = len("20200106T0000")  # a date alone is not a time
 _TWO_HOURS_MS = 7_200_000
 _large_bodies = ThreadPoolExecutor(1, "large-bodies")
@@ -93,7 +98,7 @@ async def read_aside(
     body: bytes, site: Site, received_ms: int, sender: Sender = UNNAMED
 ) -> tuple[list[Received], Receipt]:
     """Large bodies take turns on one thread, which bounds their memory and lets live readings pass them."""
-    if len(body) <= SMALL_BODY_BYTES:
+    if unpacked_bytes(body) <= SMALL_BODY_BYTES:
         return read_body(body, site, received_ms, sender)
     return await asyncio.wrap_future(_large_bodies.submit(read_body, body, site, received_ms, sender))
 
@@ -107,6 +112,7 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     table = _Table(site, len(frames), received_ms)
     for index, frame in enumerate(frames):
         table.add(index, frame)
+    table.read_texts()
     receipt = table.receipt
     receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
     if receipt.frames_rejected > table.frames_of_strangers:
@@ -120,6 +126,14 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     return read, receipt
 
 
+def loss_if_refused(body: bytes, site: Site, received_ms: int, sender: Sender, cause: str) -> ReadingsLost | None:
+    """Of a small body whose frames are not going to be read."""
+    try:
+        return _parse(body, _Origin(site, received_ms, sender))[1].loss(cause)
+    except Refusal as refusal:
+        return refusal.loss
+
+
 def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
     why = f"No frame could be read. frames[0]: {receipt.problems[0].cause}"
     if unknown := receipt.unknown_sensors:
@@ -129,8 +143,10 @@ def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
 
 
 def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
-    if len(body) > MAX_BODY_BYTES:
-        raise Refusal(f"The body is larger than {MAX_BODY_BYTES:,} bytes. Send it in parts.", origin.loss(TOO_LARGE))
+    try:
+        body = unpack(body)
+    except InputError as error:
+        raise Refusal(str(error), origin.loss(TOO_LARGE if isinstance(error, TooLarge) else UNREADABLE_BODY)) from error
     if body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
         raise Refusal(f"The body holds more than {MAX_CONTAINERS:,} objects. Send it in parts.", origin.loss(TOO_LARGE))
     try:
@@ -153,6 +169,15 @@ def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
     return frames, origin
 
 
+class _Text(NamedTuple):
+    """A value that is read once the whole body is in the table."""
+
+    frame: int
+    row: int
+    column: int
+    text: str
+
+
 class _Table:
     """Filled a frame at a time, so it has a row for each frame."""
 
@@ -162,6 +187,7 @@ class _Table:
         self.values = np.empty((count, len(site.names)))
         self.quality = np.zeros(self.values.shape, np.int8)
         self.named: list[dict[str, Any]] = []  # each row's values as they were sent
+        self.texts: list[_Text] = []
         self.unknown: set[str] = set()
         self.frames_of_strangers = 0
         self.receipt = Receipt()
@@ -188,6 +214,17 @@ class _Table:
             )
         return None
 
+    def read_texts(self) -> None:
+        if not self.texts:
+            return
+        _, rows, columns, texts = zip(*self.texts, strict=True)
+        self.values[rows, columns], quality = read_texts(self.site, columns, texts)
+        self.quality[rows, columns] = np.maximum(self.quality[rows, columns], quality)
+        for place in np.flatnonzero(quality):
+            cell = self.texts[place]
+            self.receipt.note(cell.frame, self.site.names[cell.column], _FLAWS[quality[place]])
+        self.receipt.problems.sort(key=lambda flaw: flaw.frame)
+
     def arrays(self) -> tuple[Ints, Floats, Codes]:
         """Times, values and qualities, as `pieces` takes them."""
         count = len(self.times_ms)
@@ -211,8 +248,11 @@ class _Table:
             if word not in _QUALITIES:
                 self.receipt.note(index, sensor, "'quality' is good, uncertain or bad. It was taken as uncertain.")
         value = np.nan if given is None else as_number(given)
+        if value is None and isinstance(given, str):
+            self.texts.append(_Text(index, len(self.times_ms) - 1, self.site.rows[sensor], given))
+            return np.nan, quality
         if value is None:
-            self.receipt.note(index, sensor, "the value is not a number.")
+            self.receipt.note(index, sensor, _FLAWS[Quality.UNREADABLE])
             return np.nan, Quality.UNREADABLE
         return value, quality
 

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import Received, Sender
 from firedamp.site import Site
+from firedamp_ingest.intake.queues import Spool
 from firedamp_ingest.intake.sites import REMEMBER_S, Sites
-from firedamp_ingest.intake.spool import Courier, Spool
+from firedamp_ingest.intake.spool import Courier
 
 RECONNECT_S = 2.0
 
@@ -25,32 +26,59 @@ Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
 log = structlog.get_logger()
 
 
+class _Couriers:
+    """One for each site, started when it is first needed."""
+
+    def __init__(self, backend: Backend, tasks: asyncio.TaskGroup) -> None:
+        self._backend, self._tasks = backend, tasks
+        self._by_site: dict[str, Courier] = {}
+
+    def of(self, site: str) -> Courier:
+        if site not in self._by_site:
+            self._by_site[site] = Courier(self._backend, site, Spool(self._backend.spool_folder / f"{site}.sqlite"))
+            self._tasks.create_task(self._by_site[site].run())
+        return self._by_site[site]
+
+
+_running: dict[Backend, _Couriers] = {}
+
+
+def courier_of(backend: Backend, site: str) -> Courier | None:
+    """None while ingest is starting or stopping."""
+    return _running[backend].of(site) if backend in _running else None
+
+
 async def keep_connections(sources: Mapping[str, Connect], backend: Backend) -> NoReturn:
-    """A site's connections start again whenever its site file changes."""
-    sites = Sites(backend.engine)
-    followed: dict[str, Site] = {}
-    couriers: dict[str, Courier] = {}
-    connections: dict[str, list[asyncio.Task[NoReturn]]] = {}
+    """Also runs the couriers, of every site, since any may have readings on disk."""
     async with asyncio.TaskGroup() as tasks:
-        while True:
-            for name, site in (await sites.all()).items():
-                if followed.get(name) is site:
-                    continue
-                followed[name] = site
-                for connection in connections.get(name, ()):
-                    connection.cancel()
-                wanted, spool = site.source.connections, Spool(backend.spool_folder / f"{name}.sqlite")
-                # What an earlier site file's source left on disk is delivered too.
-                if name not in couriers and (wanted or spool.path.exists()):
-                    couriers[name] = Courier(backend, name, spool)
-                    tasks.create_task(couriers[name].run())
-                if unknown := wanted.keys() - sources.keys():
-                    log.error("no such source", site=name, sources=sorted(unknown), known=sorted(sources))
-                connections[name] = [
-                    tasks.create_task(_stay_connected(source, sources[source], site, couriers[name].accept))
-                    for source in wanted.keys() - unknown
-                ]
-            await asyncio.sleep(REMEMBER_S)
+        _running[backend] = couriers = _Couriers(backend, tasks)
+        try:
+            await _follow_sites(sources, Sites(backend.engine), couriers, tasks)
+        finally:
+            _running.pop(backend, None)
+
+
+async def _follow_sites(
+    sources: Mapping[str, Connect], sites: Sites, couriers: _Couriers, tasks: asyncio.TaskGroup
+) -> NoReturn:
+    """A site's connections start again when its site file changes, or to fetch the present values after a loss."""
+    followed: dict[str, Site] = {}
+    connections: dict[str, list[asyncio.Task[NoReturn]]] = {}
+    while True:
+        for name, site in (await sites.all()).items():
+            courier, wanted = couriers.of(name), site.source.connections
+            if followed.get(name) is site and not (courier.needs_present_values and site.changes_only):
+                continue
+            followed[name], courier.needs_present_values = site, False
+            for connection in connections.get(name, ()):
+                connection.cancel()
+            if unknown := wanted.keys() - sources.keys():
+                log.error("no such source", site=name, sources=sorted(unknown), known=sorted(sources))
+            connections[name] = [
+                tasks.create_task(_stay_connected(source, sources[source], site, courier.accept))
+                for source in wanted.keys() - unknown
+            ]
+        await asyncio.sleep(REMEMBER_S)
 
 
 async def _stay_connected(source: str, connect: Connect, site: Site, deliver: Deliver) -> NoReturn:

@@ -1,10 +1,9 @@
-"""A bounded queue on disk, for a source that cannot ask its sender to try again."""
+"""Delivering readings whose sender cannot be relied on to try again, through an outage."""
 
 import asyncio
 import sqlite3
-from collections import deque
-from contextlib import closing
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NoReturn
 
 import structlog
@@ -12,146 +11,170 @@ from msgspec.structs import replace
 from prometheus_client import Counter
 
 from firedamp.clock import now_ms
-from firedamp.errors import InputError
 from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import join
-from firedamp.schemas.codec import decode, encode
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import ReadingsLost, Received
+from firedamp_ingest.intake.losses import Losses, gather
+from firedamp_ingest.intake.queues import Batch, MemoryQueue, Spool
 
-SPOOL_VERSION = 1
-MAX_BYTES = 256_000_000
-MAX_BATCH_BYTES = 500_000
-LIVE_MS = 300_000  # what has waited longer is history
 RETRY_S = 1.0
+# Messages that were received within the same such period travel as one. It bounds the error of their `received_ms`.
+JOIN_LIVE_MS, JOIN_HISTORY_MS = 1000, 60_000
+
+# Causes of a loss, for the dispatcher.
+QUEUE_FULL = "Firedamp could not store readings for so long that it had to drop the oldest."
+QUEUE_BROKEN = "Readings that waited on disk during an outage could not be read back."
 
 log = structlog.get_logger()
 _dropped = Counter("firedamp_spool_dropped", "Messages lost because the queue or its disk was full.")
 
 
-class Spool:
-    """One site's queue, in an SQLite file."""
-
-    def __init__(self, path: Path, max_bytes: int = MAX_BYTES) -> None:
-        self.path, self.max_bytes = path, max_bytes
-
-    def _connect(self) -> closing[sqlite3.Connection]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self.path)
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if version > SPOOL_VERSION:
-            connection.close()
-            raise InputError(f"{self.path} has version {version}; this release reads up to {SPOOL_VERSION}.")
-        if not version:
-            connection.executescript(
-                "CREATE TABLE IF NOT EXISTS queue (id INTEGER PRIMARY KEY AUTOINCREMENT, received_ms, message);"
-                "CREATE INDEX IF NOT EXISTS by_age ON queue (received_ms);"
-                f"PRAGMA user_version = {SPOOL_VERSION};"
-            )
-        return closing(connection)
-
-    def put(self, messages: list[Received]) -> int:
-        """Gives the number of older messages that had to make room."""
-        dropped = 0
-        with self._connect() as connection, connection:
-            rows = [(message.received_ms, encode(message)) for message in messages]
-            connection.executemany("INSERT INTO queue (received_ms, message) VALUES (?, ?)", rows)
-            used = (
-                "SELECT (page_count - freelist_count) * page_size"
-                " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-            )
-            oldest = "DELETE FROM queue WHERE id = (SELECT min(id) FROM queue)"
-            while connection.execute(used).fetchone()[0] > self.max_bytes and connection.execute(oldest).rowcount:
-                dropped += 1
-        return dropped
-
-    def peek(self, wall_ms: int) -> tuple[list[int], Received] | None:
-        """The next messages as one, with their ids. The present goes first; history follows as a backfill."""
-        with self._connect() as connection:
-            for comparison, backfill in ((">=", False), ("<", True)):
-                query = f"SELECT id, message FROM queue WHERE received_ms {comparison} ? ORDER BY received_ms, id"
-                if batch := _batch(connection.execute(query, [wall_ms - LIVE_MS])):
-                    messages = list(batch.values())
-                    return list(batch), replace(join(messages), received_ms=messages[-1].received_ms, backfill=backfill)
-        return None
-
-    def remove(self, ids: list[int]) -> None:
-        with self._connect() as connection, connection:
-            connection.executemany("DELETE FROM queue WHERE id = ?", zip(ids))
-
-
-def _kind(message: Received) -> object:
-    return message.sensors, message.sender, message.unknown_sensors
-
-
-def _batch(rows: sqlite3.Cursor) -> dict[int, Received]:
-    batch: dict[int, Received] = {}
-    size = 0
-    for row_id, data in rows:
-        message, size = decode(data, Received), size + len(data)
-        if batch and (size > MAX_BATCH_BYTES or _kind(message) != _kind(next(iter(batch.values())))):
-            break
-        batch[row_id] = message
-    return batch
-
-
 class Courier:
-    """Submits one site's readings in order. The disk is touched only while the backend is unavailable or behind."""
+    """Submits one site's readings in order. The disk is touched only while the backend is unavailable or behind.
+
+    After an outage it submits the losses, then the last minutes, and then the rest as a backfill beside the present.
+    """
 
     def __init__(self, backend: Backend, site: str, spool: Spool) -> None:
         self._backend, self._site, self._spool = backend, site, spool
-        self._fresh: deque[Received] = deque()
-        self._news = asyncio.Event()
-        self._behind = spool.path.exists()
+        self._memory = MemoryQueue()
+        self._losses: Losses = {}
+        self._news, self._present_is_sent = asyncio.Event(), asyncio.Event()
+        # Which of the present (False) and history (True) the disk may hold.
+        self._on_disk = {False, True} if spool.is_in_use() else set()
+        self._logged: set[str] = set()  # in this outage
+        # A change was lost, or waits deep in history. Whoever can should fetch the present values, and reset this.
+        self.needs_present_values = False
 
     def accept(self, received: Received) -> None:
-        self._fresh.append(received)
+        self._note_dropped(self._memory.put(received))
         self._news.set()
 
     async def run(self) -> NoReturn:
         try:
-            while True:
-                try:
-                    await (self._catch_up() if self._behind else self._pass_on())
-                except Unavailable:
-                    if not self._behind:
-                        log.warning("queueing readings on disk", site=self._site, path=str(self._spool.path))
-                    self._behind = True
-                    await asyncio.to_thread(self._store, self._take_fresh())
-                    await asyncio.sleep(RETRY_S)
-                except (OSError, sqlite3.Error) as error:  # A broken disk must not hold back the present.
-                    log.error("cannot read the queue on disk", site=self._site, cause=str(error))
-                    self._behind = False
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._send_history())
+                await self._send_present()
         finally:
-            self._store(self._take_fresh())
+            self._store_before_exit()
 
-    async def _pass_on(self) -> None:
-        while self._fresh:
-            await self._backend.submit(self._site, self._fresh[0])
-            self._fresh.popleft()
-        self._news.clear()
-        await self._news.wait()
+    async def _send_present(self) -> NoReturn:
+        while True:
+            self._news.clear()
+            try:
+                await self._report_losses()
+                while await self._send_batch(history=False):
+                    pass
+            except Unavailable:
+                self._present_is_sent.clear()
+                self._log_once("queueing readings on disk", path=str(self._spool.path))
+                await self._store()
+                await asyncio.sleep(RETRY_S)
+            else:
+                self._logged.clear()
+                self._present_is_sent.set()
+                await self._news.wait()
 
-    async def _catch_up(self) -> None:
-        if fresh := list(self._fresh):  # They leave memory only once the disk has them.
-            self._count_lost(await asyncio.to_thread(self._spool.put, fresh), "the queue is full")
-            for _ in fresh:
-                self._fresh.popleft()
-        if batch := await asyncio.to_thread(self._spool.peek, now_ms()):
-            await self._backend.submit(self._site, batch[1])
-            await asyncio.to_thread(self._spool.remove, batch[0])
-        self._behind = batch is not None
+    async def _send_history(self) -> NoReturn:
+        """In a task of its own, since the backend holds a backfill back."""
+        is_under_way = False
+        while True:
+            await self._present_is_sent.wait()
+            try:
+                sent = await self._send_batch(history=True)
+            except Unavailable:
+                await asyncio.sleep(RETRY_S)
+                continue
+            self.needs_present_values |= sent and not is_under_way
+            if not (is_under_way := sent):
+                self._present_is_sent.clear()
 
-    def _take_fresh(self) -> list[Received]:
-        return [self._fresh.popleft() for _ in range(len(self._fresh))]
+    async def _report_losses(self) -> None:
+        for sender, loss in list(self._losses.items()):
+            await self._backend.submit(self._site, loss)
+            if self._losses[sender] is loss:  # or it has grown meanwhile
+                del self._losses[sender]
+            self.needs_present_values = True
 
-    def _store(self, messages: list[Received]) -> None:
+    async def _send_batch(self, history: bool) -> bool:
+        """Whether there was one. What is on disk is older than what is in memory."""
+        if batch := await self._peek_disk(history):
+            await self._submit(batch, history)
+            await asyncio.to_thread(self._spool.remove, batch)
+        elif batch := self._memory.peek(now_ms(), history):
+            await self._submit(batch, history)
+            self._memory.remove(batch)
+        return bool(batch)
+
+    async def _submit(self, batch: Batch, history: bool) -> None:
+        """The first finds out whether the backend is up. The others then share its writes, and keep their order."""
+        first, *others = _joined(batch, history)
+        await self._backend.submit(self._site, first)
+        submits = (self._backend.submit(self._site, message) for message in others)
+        for failure in filter(None, await asyncio.gather(*submits, return_exceptions=True)):
+            raise failure
+
+    async def _peek_disk(self, history: bool) -> Batch:
+        if history not in self._on_disk:
+            return {}
+        self._on_disk.remove(history)  # first, so that what is stored meanwhile is not forgotten
         try:
-            self._count_lost(self._spool.put(messages) if messages else 0, "the queue is full")
-        except (OSError, sqlite3.Error) as error:
-            self._count_lost(len(messages), str(error))
+            batch = await asyncio.to_thread(self._spool.peek, now_ms(), history)
+        except (OSError, sqlite3.Error) as error:  # A broken disk must not hold back the present.
+            log.error("cannot read the queue on disk", site=self._site, cause=str(error))
+            self._on_disk.clear()
+            gather(self._losses, ReadingsLost(cause=QUEUE_BROKEN, start_ms=now_ms(), end_ms=now_ms()))
+            self._news.set()
+            return {}
+        if batch:
+            self._on_disk.add(history)
+        return batch
 
-    def _count_lost(self, count: int, cause: str) -> None:
-        if count:
-            _dropped.inc(count)
-            log.error("readings were lost", site=self._site, messages=count, cause=cause)
+    async def _store(self) -> None:
+        """Messages leave memory only once the disk has them."""
+        try:
+            while batch := self._memory.peek(now_ms(), history=True) or self._memory.peek(now_ms()):
+                self._note_dropped(await asyncio.to_thread(self._spool.put, batch.values()))
+                self._memory.remove(batch)
+                self._on_disk = {False, True}
+        except (OSError, sqlite3.Error) as error:
+            self._log_once("queueing readings in memory", cause=str(error))
+
+    def _store_before_exit(self) -> None:
+        if messages := self._memory.take_all():
+            try:
+                messages = self._spool.put(messages)
+            except (OSError, sqlite3.Error) as error:
+                log.error("cannot write the queue on disk", site=self._site, cause=str(error))
+            self._note_dropped(messages)
+
+    def _note_dropped(self, messages: Iterable[Received]) -> None:
+        for message in messages:
+            _dropped.inc()
+            self._log_once("readings were lost", cause="the queue is full")
+            gather(self._losses, loss_of(message, QUEUE_FULL))
+
+    def _log_once(self, event: str, **details: str) -> None:
+        if event not in self._logged:
+            self._logged.add(event)
+            log.warning(event, site=self._site, **details)
+
+
+def loss_of(message: Received, cause: str) -> ReadingsLost:
+    """The span ends when it was received, and is as long as its frames. The sender's clock may be wrong."""
+    length_ms = int(message.times_ms.max() - message.times_ms.min()) if len(message) else 0
+    start_ms = message.received_ms - min(length_ms, JOIN_HISTORY_MS)
+    return ReadingsLost(cause=cause, start_ms=start_ms, end_ms=message.received_ms, sender=message.sender)
+
+
+def _joined(batch: Batch, history: bool) -> list[Received]:
+    """A shared sender's messages stay apart, since it speaks for the sensors that it sends together."""
+    groups = defaultdict[object, list[Received]](list)
+    for key, it in batch.items():
+        period = it.received_ms // (JOIN_HISTORY_MS if history else JOIN_LIVE_MS)
+        groups[key if it.sender.shared else (period, it.sender, it.sensors, it.unknown_sensors, it.backfill)].append(it)
+    return [
+        replace(join(group), received_ms=group[-1].received_ms, backfill=history or group[0].backfill)
+        for group in groups.values()
+    ]

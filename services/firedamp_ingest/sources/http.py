@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,22 +12,38 @@ import structlog
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
+from firedamp.access import Caller
 from firedamp.clock import now_ms
-from firedamp.errors import InputError, NotFound
+from firedamp.errors import NotFound
+from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.backend import Backend
-from firedamp.schemas.ingest import Readings, Sender
-from firedamp.web.callers import WAYS_IN, known_caller, require
+from firedamp.schemas.ingest import Readings, ReadingsLost, Received, Sender
+from firedamp.site import Site
+from firedamp.web.callers import WAYS_IN, doorkeeper, known_caller, require
 from firedamp.web.guard import read_json
 from firedamp_ingest.intake.allowance import Allowance
-from firedamp_ingest.intake.body import MAX_BODY_BYTES, SMALL_BODY_BYTES, Receipt, Refusal, read_aside
+from firedamp_ingest.intake.body import (
+    SMALL_BODY_BYTES,
+    TOO_LARGE,
+    UNREADABLE_BODY,
+    Receipt,
+    Refusal,
+    loss_if_refused,
+    read_aside,
+)
+from firedamp_ingest.intake.requests import UntakenRequests
 from firedamp_ingest.intake.sites import Sites
+from firedamp_ingest.intake.unpack import MAX_BODY_BYTES, TooLarge, unpacked_bytes
 
 READINGS_PER_S = 2_000_000
 BURST_S = 5.0
 REQUEST_COST = 2000  # in readings, as is all that an allowance counts here
 BYTES_PER_READING = 16
 LOG_REFUSAL_EVERY_S = 60
+TOO_FAST = "A gateway sent readings faster than the limit, and some were refused."
 
+# Some senders put a character set in Content-Encoding, so only what is known to be a packing is refused.
+_OTHER_CODINGS = {"br", "compress", "deflate", "zstd"}
 _SITE_PARAMETER = {
     "name": "site",
     "in": "path",
@@ -62,36 +79,85 @@ class _Receiver:
         self._backend, self._sites = backend, Sites(backend.engine)
         # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
         self._allowances = defaultdict[tuple[str, bool], Allowance](lambda: Allowance(READINGS_PER_S, BURST_S))
+        self._untaken = UntakenRequests(backend)
         self._log_again_at_s: dict[str, float] = {}
 
     async def send_readings(self, request: Request) -> Response:
         """Success means that the accepted frames are durable. Sending them again is harmless."""
         name = request.path_params["site"]
-        caller = require(await known_caller(request), "write", name)
+        identity, outage = await _identify(request)
+        caller = Sender(require(identity, "write", name).name)
         if (site := (await self._sites.among({name})).get(name)) is None:
             raise NotFound(f"There is no site called {name}.")
-        body = await read_json(request, MAX_BODY_BYTES)
-        allowance = self._allowances[name, len(body) <= SMALL_BODY_BYTES]
-        if wait_s := math.ceil(allowance.wait_s(time.monotonic())):
-            raise HTTPException(429, "This site sends faster than its limit.", {"Retry-After": str(wait_s)})
-        allowance.spend(REQUEST_COST + len(body) // BYTES_PER_READING, time.monotonic())
+        body = await self._body(request, site, caller)
+        pieces, receipt = await self._read(body, site, caller)
+        if receipt.loss:
+            self._untaken.report(site, caller, receipt.loss)
+        live = [piece for piece in pieces if not piece.backfill]
+        if live:
+            self._untaken.note_heard(site, caller, live[0])
         try:
-            pieces, receipt = await read_aside(body, site, now_ms(), Sender(caller.name))
-        except Refusal as refusal:
-            self._log_refusal(name, refusal)
-            for piece in refusal.pieces:
+            if outage:
+                raise outage
+            for piece in pieces:
                 await self._backend.submit(name, piece)
+        except OUTAGES:
+            self._untaken.keep(site, caller, body, live)
             raise
-        allowance.spend(sum(piece.values.size for piece in pieces), time.monotonic())
-        for piece in pieces:
-            await self._backend.submit(name, piece)
+        self._untaken.end_outage(site)
         return Response(receipt.model_dump_json(), media_type="application/json")
 
-    def _log_refusal(self, site: str, error: InputError) -> None:
-        """A sender may ignore its answers. Whoever looks into the site's silence then finds the cause here."""
-        if (now_s := time.monotonic()) >= self._log_again_at_s.get(site, now_s):
-            self._log_again_at_s[site] = now_s + LOG_REFUSAL_EVERY_S
-            log.warning("readings were refused", site=site, cause=str(error))
+    async def _body(self, request: Request, site: Site, caller: Sender) -> bytes:
+        try:
+            if (coding := request.headers.get("content-encoding", "").lower()) in _OTHER_CODINGS:
+                why = f"Firedamp does not unpack {coding}. Send the body as it is, or with gzip."
+                raise HTTPException(415, why, {"Accept-Encoding": "gzip"})
+            return await read_json(request, MAX_BODY_BYTES)
+        except HTTPException as error:
+            cause, end_ms = TOO_LARGE if error.status_code == 413 else UNREADABLE_BODY, now_ms()
+            loss = ReadingsLost(cause=cause, start_ms=end_ms - site.interval_ms, end_ms=end_ms, sender=caller)
+            self._note_refusal(site, caller, error.detail, loss)
+            raise
+
+    async def _read(self, body: bytes, site: Site, caller: Sender) -> tuple[list[Received], Receipt]:
+        size = unpacked_bytes(body)
+        allowance = self._allowances[site.site, size <= SMALL_BODY_BYTES]
+        if wait_s := math.ceil(allowance.wait_s(time.monotonic())):
+            why = "This site sends faster than its limit."
+            if size <= SMALL_BODY_BYTES:  # A large one is bulk, whose sender is expected to wait.
+                self._note_refusal(site, caller, why, loss_if_refused(body, site, now_ms(), caller, TOO_FAST))
+            raise HTTPException(429, why, {"Retry-After": str(wait_s)})
+        allowance.spend(REQUEST_COST + size // BYTES_PER_READING, time.monotonic())
+        try:
+            pieces, receipt = await read_aside(body, site, now_ms(), caller)
+        except Refusal as refusal:
+            self._note_refusal(site, caller, str(refusal), refusal.loss)
+            with suppress(Unavailable):  # The names come again with the next request.
+                for piece in refusal.pieces:
+                    await self._backend.submit(site.site, piece)
+            if isinstance(refusal.__cause__, TooLarge):
+                raise HTTPException(413, str(refusal)) from None
+            raise
+        allowance.spend(sum(piece.values.size for piece in pieces), time.monotonic())
+        return pieces, receipt
+
+    def _note_refusal(self, site: Site, caller: Sender, why: str, loss: ReadingsLost | None) -> None:
+        """A sender may ignore its answers. The dispatcher hears of the loss, and an engineer finds the cause here."""
+        if loss:
+            self._untaken.report(site, caller, loss)
+        if (now_s := time.monotonic()) >= self._log_again_at_s.get(site.site, now_s):
+            self._log_again_at_s[site.site] = now_s + LOG_REFUSAL_EVERY_S
+            log.warning("readings were refused", site=site.site, sender=caller.name, cause=why)
+
+
+async def _identify(request: Request) -> tuple[Caller, Exception | None]:
+    """While the database is down, a token that was in force gets its 503 only after its readings have been kept."""
+    try:
+        return await known_caller(request), None
+    except OUTAGES as outage:
+        if caller := await doorkeeper(request).last_holder(request):
+            return caller, outage
+        raise
 
 
 def _request_body() -> dict[str, Any]:

@@ -80,6 +80,10 @@ class Holders:
     def __init__(self) -> None:
         self._last: tuple[object, dict[str, Caller]] = None, {}
 
+    @property
+    def last(self) -> dict[str, Caller]:
+        return self._last[1]
+
     def read(self, connection: Connection) -> dict[str, Caller]:
         last_stamp, holders = self._last
         if (stamp := connection.execute(self._STAMP).one()) != last_stamp:

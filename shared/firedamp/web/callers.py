@@ -20,6 +20,7 @@ ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"
 SESSION_COOKIE = "firedamp_session"
 CSRF_HEADER = "X-CSRF-Token"
 REMEMBER_S = 1.0  # how long another process may still accept what was revoked
+LISTING_LASTS_S = 120.0  # without a request, after which the last list of tokens says nothing even in an outage
 
 T = TypeVar("T")
 _Lookup = Callable[[Connection, str], Caller | None]
@@ -35,7 +36,7 @@ class Doorkeeper:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._admin_digest = tokens.digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
-        self._tokens = tokens.Holders()
+        self._tokens, self._listed_at_s = tokens.Holders(), time.monotonic()
         self.forget()
 
     def forget(self) -> None:
@@ -53,9 +54,17 @@ class Doorkeeper:
         secret = request.cookies.get(SESSION_COOKIE)
         return await self._recall(sessions.holder, secret) if secret else None
 
+    async def last_holder(self, request: Request) -> Caller | None:
+        """For use while the database is down: who held the request's token when it last answered."""
+        bearer = await _bearer(request)
+        return self._tokens.last.get(tokens.digest(bearer.credentials)) if bearer else None
+
     async def _holders(self) -> dict[str, Caller]:
         """All requests share one query. With one each, hundreds of sites would swamp the database and never recover."""
         if (listing := self._listing) is None:
+            if time.monotonic() - self._listed_at_s > LISTING_LASTS_S:
+                self._tokens = tokens.Holders()
+            self._listed_at_s = time.monotonic()
             listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, self._tokens.read))
         return await asyncio.shield(listing)
 

@@ -10,6 +10,7 @@ from firedamp.web.problems import problem
 MAX_BODY_BYTES = 2_000_000
 MAX_URL_BYTES = 16_000
 MAX_JSON_NESTING = 16
+GZIP_MAGIC = b"\x1f\x8b"
 
 # A response that sets one of these itself keeps its own.
 SECURITY_HEADERS = {
@@ -65,7 +66,8 @@ class _Body:
             self._chunks.append(chunk)
             if not message.get("more_body"):
                 text, self._chunks = b"".join(self._chunks), []
-                check_nesting(text)
+                if not text.startswith(GZIP_MAGIC):  # No parser takes it, unless its route unpacks it first.
+                    check_nesting(text)
         return message
 
     def _check_size(self, size: int) -> None:
