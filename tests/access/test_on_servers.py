@@ -32,3 +32,9 @@ def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
         rest = ok(officer.get(f"{SITE}/audit", params={"cursor": first["next"]}))
         done = [entry["action"] for entry in first["items"] + rest["items"]]
         assert done == ["meter.take_out_of_service", "alarm.acknowledge", "meter.calibrate", "site.publish"]
+
+        (calibration,) = ok(officer.get(f"{SITE}/calibrations"))["items"]
+        assert ok(officer.post(f"{SITE}/calibrations/{calibration['calibration_id']}/end", json={}))["cancelled"]
+        assert [meter["last_calibration"] for meter in ok(officer.get(f"{SITE}/meters"))["items"]].count(None) == len(
+            meters
+        )
