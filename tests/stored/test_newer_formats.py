@@ -16,7 +16,8 @@ from click.testing import CliRunner
 from firedamp.errors import InputError
 from firedamp.runtime.follower import Follower
 from firedamp.runtime.local import LocalBackend
-from firedamp.store.engine import SQLITE_FILE
+from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
+from firedamp.store.migrate import upgrade
 from firedamp.store.readings import read_frames
 from firedamp_cli.main import main
 from firedamp_cli.services import STAGED, load_service
@@ -27,7 +28,10 @@ from tests.support.same_results import ALL_TIME
 
 @pytest.fixture
 def db(tmp_path):
-    with closing(sqlite3.connect(unpacked(CURRENT, SQLITE_FILE, tmp_path), isolation_level=None)) as connection:
+    file = unpacked(CURRENT, SQLITE_FILE, tmp_path)
+    upgrade(engine := connect(sqlite_url(tmp_path)))  # the schema may have grown since the fixtures were written
+    engine.dispose()
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
         yield connection
 
 
