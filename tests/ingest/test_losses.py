@@ -137,6 +137,16 @@ def test_a_live_request_that_meets_an_outage_is_kept_once_and_history_is_not(min
     assert mine.received[0].received_ms <= answered_ms
 
 
+def test_a_request_after_an_outage_does_not_overtake_those_that_were_kept(mine, monkeypatch):
+    monkeypatch.setattr(spool, "RETRY_S", 0.5)
+    mine.down = True
+    for seconds in (0, 10):
+        mine.post(PATH, content=body(full(seconds)))
+    mine.down = False
+    eventually(lambda: mine.post(PATH, content=body(full(20, FACE=3.0))).is_success)
+    assert [seconds for it in mine.received for seconds in cells(it, "FACE")][:3] == [0, 10, 20]
+
+
 def test_while_the_database_is_down_only_a_token_that_was_just_in_force_has_its_readings_kept(mine, monkeypatch):
     def post(secret, seconds):
         mine.app.state.doorkeeper.forget()

@@ -53,6 +53,11 @@ class UntakenRequests:
             else:
                 self._reporter.report(site.site, loss_of(piece, NOT_STORED))
 
+    async def wait_for_kept(self, site: Site) -> None:
+        """Raises Unavailable while what was kept cannot be delivered."""
+        if courier := courier_of(self._backend, site.site):
+            await courier.wait_for_backlog()
+
     def end_outage(self, site: Site) -> None:
         self._kept.pop(site.site, None)
 

@@ -41,6 +41,8 @@ class Courier:
         self._memory = MemoryQueue()
         self._losses: Losses = {}
         self._news, self._present_is_sent = asyncio.Event(), asyncio.Event()
+        self._sending_present = asyncio.Lock()
+        self._outage: str | None = None  # why the last submit failed
         # Which of the present (False) and history (True) the disk may hold.
         self._on_disk = {False, True} if spool.is_in_use() else set()
         self._logged: set[str] = set()  # in this outage
@@ -50,6 +52,14 @@ class Courier:
     def accept(self, received: Received) -> None:
         self._note_dropped(self._memory.put(received))
         self._news.set()
+
+    async def wait_for_backlog(self) -> None:
+        """Call it before submitting past the courier, or older readings would arrive last. Raises Unavailable."""
+        if self._outage is None:
+            async with self._sending_present:
+                pass
+        if self._outage is not None:
+            raise Unavailable(self._outage)
 
     async def run(self) -> NoReturn:
         try:
@@ -63,15 +73,18 @@ class Courier:
         while True:
             self._news.clear()
             try:
-                await self._report_losses()
-                while await self._send_batch(history=False):
-                    pass
-            except Unavailable:
+                async with self._sending_present:
+                    await self._report_losses()
+                    while await self._send_batch(history=False):
+                        self._outage = None
+            except Unavailable as outage:
+                self._outage = str(outage)
                 self._present_is_sent.clear()
                 self._log_once("queueing readings on disk", path=str(self._spool.path))
                 await self._store()
                 await asyncio.sleep(RETRY_S)
             else:
+                self._outage = None
                 self._logged.clear()
                 self._present_is_sent.set()
                 await self._news.wait()

@@ -99,6 +99,8 @@ class _Receiver:
         try:
             if outage:
                 raise outage
+            if live:
+                await self._untaken.wait_for_kept(site)
             for piece in pieces:
                 await self._backend.submit(name, piece)
         except OUTAGES:
