@@ -1,4 +1,4 @@
-# The seven services with their own servers, on one Docker host. It needs three secrets in .env: see docs/deploy.md.
+# The seven services with their own servers, on one Docker host. It needs four secrets in .env: see docs/deploy.md.
 name: firedamp
 
 x-confined: &confined
@@ -16,6 +16,9 @@ x-settings: &settings
 x-settings-with-token: &settings-with-token
   <<: *settings
   FIREDAMP_ADMIN_TOKEN: ${FIREDAMP_ADMIN_TOKEN:?set it in .env}
+
+x-key: &key  # only for the two services that store and use destinations' secrets
+  FIREDAMP_SECRET_KEY: ${FIREDAMP_SECRET_KEY:?set it in .env}
 
 x-firedamp: &firedamp
   <<: *confined
@@ -129,12 +132,15 @@ services:
   alert-grader:
     <<: *service
     command: [serve, alert-grader]
+    environment:
+      <<: [*settings, *key]
     networks: [servers, outside]  # to send notifications
 
   reporting-api:
     <<: *service
     command: [serve, reporting-api]
-    environment: *settings-with-token
+    environment:
+      <<: [*settings-with-token, *key]
     networks: [servers, outside]
     ports: ["127.0.0.1:8000:8000"]
 

@@ -19,6 +19,9 @@ eval "$("$servers" env)"
 FIREDAMP_ADMIN_TOKEN=${FIREDAMP_ADMIN_TOKEN:-$(openssl rand -hex 16)}
 FIREDAMP_SPOOL_DIR=$work/spool
 set +a
+[[ -s $work/secret.key ]] || (umask 077 && openssl rand -hex 32 >"$work/secret.key")
+secret_key=${FIREDAMP_SECRET_KEY:-$(<"$work/secret.key")}
+unset FIREDAMP_SECRET_KEY
 
 if (($# == 0)); then
   [[ -e $work/mine.yaml ]] || "$firedamp" simulate --days 2 --seed 1 --out "$work/mine.csv"
@@ -30,7 +33,9 @@ fi
 deadline=$((SECONDS + 120))
 trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 for n in "${!services[@]}"; do
-  "$firedamp" serve "${services[n]}" --port $((first_port + n)) 2>"$work/${services[n]}.log" &
+  key=
+  [[ ${services[n]} != @(reporting-api|alert-grader) ]] || key=$secret_key
+  FIREDAMP_SECRET_KEY=$key "$firedamp" serve "${services[n]}" --port $((first_port + n)) 2>"$work/${services[n]}.log" &
   pids[n]=$!
 done
 for n in "${!services[@]}"; do

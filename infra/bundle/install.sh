@@ -35,6 +35,12 @@ mkdir -p "$settings" "$root/etc/systemd/system" "$root/etc/sysusers.d" "$root/us
 echo 'u firedamp - Firedamp /var/lib/firedamp' >"$root/etc/sysusers.d/firedamp.conf"
 systemd-sysusers --root "$root/" firedamp.conf
 [[ -e $settings/environment ]] || install -m 600 /dev/null "$settings/environment"
+# Apart from the data folder, so that a copy of that folder gives away no destination's password.
+# A key that `firedamp run` has made for itself stays in use.
+if ! grep -q '^FIREDAMP_SECRET_KEY=' "$settings/environment" && [[ ! -e $root/var/lib/firedamp/secret.key ]]; then
+  chmod 600 "$settings/environment"
+  printf '\nFIREDAMP_SECRET_KEY=%s\n' "$(openssl rand -hex 32)" >>"$settings/environment"
+fi
 if [[ ! -e $settings/key.pem ]]; then
   names="DNS:$HOSTNAME,DNS:localhost,IP:127.0.0.1"
   for address in $(hostname -I); do names+=",IP:$address"; done

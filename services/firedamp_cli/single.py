@@ -19,6 +19,7 @@ from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.site import parse_site
 from firedamp.store import setup_changes, setups
+from firedamp.store.credentials import encrypt_plain_credentials
 from firedamp_cli.services import SERVICES, STAGED, load_service
 
 GIVEN_AT_START = "Given to 'firedamp run'"
@@ -37,6 +38,7 @@ def run_everything(
     configure_logs(settings.log_level)
     with _alone_in(folder), listen(settings) as listener:
         backend = LocalBackend(folder)
+        encrypt_plain_credentials(backend.engine, backend.secret_key)
         with backend.engine.begin() as connection:
             names = [_publish(connection, text) for text in site_texts]
             for model in models:

@@ -1,4 +1,3 @@
-import asyncio
 import logging
 import socket
 
@@ -12,66 +11,10 @@ from firedamp.errors import InputError
 from firedamp.schemas.envelope import Envelope
 from firedamp.store import notifications as store
 from firedamp_alert_grader.notifications import outbox
-from firedamp_alert_grader.notifications.sender import Sender
 from firedamp_alert_grader.service import SERVICE
+from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, drivers, limit, tick, warning
 from tests.support.receivers import mail_server, webhook_receiver
-
-on_one_database = pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
-
-
-class Mine(ControlRoom):
-    """A grader whose results are recorded, and the backend of its senders."""
-
-    def __init__(self, engine):
-        super().__init__()
-        self.engine = engine
-
-    def hear(self, *messages):
-        said = super().hear(*messages)
-        self.store(SERVICE.record, [Envelope(id="", site="small", body=body) for body in said])
-
-    async def submit(self, site, message):
-        self.hear(message)
-
-    def store(self, query, *args, **kwargs):
-        with self.engine.begin() as connection:
-            return query(connection, *args, **kwargs)
-
-    def add(self, address, channel="webhook", **options):
-        return self.store(store.add_destination, "small", "Platform", channel, address, **options)
-
-    def log(self, destination):
-        query = store.select_deliveries(destination.destination_id)
-        return self.store(lambda connection: connection.execute(query).all())[::-1]
-
-    def emptied(self, destination):
-        return lambda: all(delivery.status != "pending" for delivery in self.log(destination))
-
-    def send_until(self, done, replicas=1, **options):
-        async def run():
-            quick = {"poll_ms": 20, "shortest_pause_ms": 20, "longest_pause_ms": 50} | options
-            sender = Sender(self, **quick)
-            tasks = [asyncio.create_task(job()) for job in [sender.deliver, sender.report_health] * replicas]
-            async with asyncio.timeout(60):
-                while not done():
-                    assert not any(task.done() for task in tasks)
-                    await asyncio.sleep(0.03)
-
-        asyncio.run(run())
-        # As if the leases of these senders had run out.
-        self.store(lambda connection: connection.execute(store.destinations.update().values(busy_until_ms=0)))
-
-
-@pytest.fixture
-def mine(engine):
-    return Mine(engine)
-
-
-@pytest.fixture
-def receiver():
-    with webhook_receiver() as server:
-        yield server
 
 
 def heard(receiver):
@@ -97,7 +40,7 @@ def test_a_slow_receiver_keeps_its_sender(mine, receiver):
     leases = set()
 
     def renewed_often():
-        leases.add(mine.store(lambda connection: connection.execute(store.destinations.select()).one().busy_until_ms))
+        leases.add(mine.store(lambda connection: connection.execute(store.recipients.select()).one().busy_until_ms))
         if len(leases) > 5:
             receiver.awake.set()
         return mine.emptied(destination)()
@@ -132,14 +75,14 @@ def test_after_an_outage_what_is_active_comes_first_under_the_same_id(mine, rece
     assert {headers["webhook-id"] for headers, _ in receiver.requests} == {alarm.change_id for alarm in mine.said}
 
 
-def test_a_notice_that_is_refused_holds_up_only_its_own_alarm(mine, receiver):
+def test_a_notice_that_is_refused_holds_up_no_other_alarm(mine, receiver):
     mine.add(receiver.url)
     receiver.answer = lambda payload: 400 if payload["data"]["alarm"]["sensor"] == "RETURN" else 200
     mine.hear(*(limit(n, ("warning", "alarm")[n % 2]) for n in range(24)))
     mine.hear(limit(0, "warning", "FACE"), limit(90, None, "FACE"))
     mine.send_until(lambda: len(receiver.accepted) == 2)
     assert heard(receiver) == [("FACE", "alarm.raised"), ("FACE", "alarm.returned")]
-    assert len({headers["webhook-id"] for headers, _ in receiver.requests}) == 3
+    assert len({headers["webhook-id"] for headers, _ in receiver.requests}) == 4  # RETURN's first and its gravest
 
 
 @on_one_database
@@ -254,9 +197,10 @@ def test_no_secret_reaches_a_log(mine, receiver, caplog, channel, scheme, listen
         ("webhook", "http://127.0.0.1/" + "hunter2" * 300),
         ("apprise", "nothing://hunter2"),
         ("apprise", "json://127.0.0.1/hunter2?redirect=yes"),
+        ("apprise", "mailto://user:hunter2@127.0.0.1?from=a@mine.test&to=b@mine.test,nobody"),
         ("pigeon", "hunter2"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 @on_one_database
 def test_a_bad_address_is_refused_without_being_quoted(mine, channel, address):
@@ -267,7 +211,8 @@ def test_a_bad_address_is_refused_without_being_quoted(mine, channel, address):
 
 def test_the_outbox_gives_up_after_days_and_the_log_ends_after_months(mine, receiver):
     destination, _ = mine.add(receiver.url)
-    mine.hear(limit(0, "warning"))
-    for days, statuses in [(2, ["pending"]), (4, ["abandoned"]), (91, [])]:
+    mine.hear(limit(0, "warning"), limit(1, "alarm"))
+    # The newest stays, since only a delivery can show that the receiver is back.
+    for days, statuses in [(2, ["pending", "pending"]), (4, ["abandoned", "pending"]), (91, ["pending"])]:
         mine.store(outbox.tidy, now_ms() + days * outbox.DAY_MS)
         assert [entry.status for entry in mine.log(destination)] == statuses

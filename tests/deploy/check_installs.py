@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +115,8 @@ def as_systemd_would(root):
     env = dict(
         pair.split("=") for line in re.findall(r"^Environment=(.+)$", text, re.MULTILINE) for pair in line.split()
     )
+    settings = Path(re.search(r"^EnvironmentFile=-(.+)$", text, re.MULTILINE)[1])
+    env |= dict(line.split("=") for line in settings.read_text().split())
     return shlex.split(re.search(r"^ExecStart=(.+)$", text, re.MULTILINE)[1]), env
 
 
@@ -127,7 +130,7 @@ def test_the_bundle_installs_with_no_network_and_serves_over_tls(tmp_path):
         computer.run(installer, root)
         computer.analyze_an_export()
         assert "firedamp:" in (root / "etc" / "passwd").read_text()
-        assert (settings / "key.pem").stat().st_mode & 0o077 == 0
+        assert all((settings / name).stat().st_mode & 0o077 == 0 for name in ("key.pem", "environment"))
 
         (settings / "site.yaml").write_text(SITE_TEXT)
         (command, env), url = as_systemd_would(root), "https://localhost:8443"
@@ -139,7 +142,9 @@ def test_the_bundle_installs_with_no_network_and_serves_over_tls(tmp_path):
             with pytest.raises(AssertionError, match="curl"):
                 computer.get("http://localhost:8443/healthz")
 
-        computer.run(installer, root)  # again: the certificate, the token and the alarm stay
+        computer.run(installer, root)  # again: the certificate, the key, the token and the alarm stay
+        assert as_systemd_would(root)[1]["FIREDAMP_SECRET_KEY"] == env["FIREDAMP_SECRET_KEY"]
+        assert not (data / "secret.key").exists()
         with computer.running(*command, **env):
             eventually(sounds)
 

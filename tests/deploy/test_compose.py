@@ -2,6 +2,7 @@ from importlib.metadata import version
 
 import pytest
 
+from firedamp.runtime.settings import KeySettings
 from firedamp_cli.services import SERVICES
 from tests.deploy.compose import read_compose, write_secrets
 from tests.deploy.containers import SERVERS
@@ -28,6 +29,12 @@ def test_only_the_api_and_ingest_are_published_and_only_on_loopback(project):
     assert all(project["networks"][network]["internal"] for name in SERVERS for network in services[name]["networks"])
 
 
+def test_only_the_api_and_the_grader_get_the_secret_key(project):
+    keys = {name: it["environment"].get("FIREDAMP_SECRET_KEY") for name, it in project["services"].items()}
+    assert {name for name, key in keys.items() if key} == {"reporting-api", "alert-grader"}
+    assert KeySettings.read(secret_key=keys["alert-grader"]).key and keys["alert-grader"] == keys["reporting-api"]
+
+
 def test_each_image_of_ours_is_built_from_its_stage(project):
     ours = [service for name, service in project["services"].items() if name not in SERVERS]
     targets = {service["image"]: service["build"]["target"] for service in ours if "build" in service}
@@ -35,7 +42,9 @@ def test_each_image_of_ours_is_built_from_its_stage(project):
     assert all(image == f"{target}:{version('firedamp')}" and target in stages() for image, target in targets.items())
 
 
-@pytest.mark.parametrize("secret", ["POSTGRES_PASSWORD", "REDIS_PASSWORD", "FIREDAMP_ADMIN_TOKEN"])
+@pytest.mark.parametrize(
+    "secret", ["POSTGRES_PASSWORD", "REDIS_PASSWORD", "FIREDAMP_ADMIN_TOKEN", "FIREDAMP_SECRET_KEY"]
+)
 def test_no_secret_has_a_default(tmp_path, secret):
     env_file = write_secrets(tmp_path)
     env_file.write_text(env_file.read_text().replace(secret, "ANOTHER"))

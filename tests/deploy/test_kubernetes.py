@@ -66,6 +66,7 @@ def test_no_secret_is_in_a_manifest_and_no_setting_is_misspelt(objects):
         "FIREDAMP_DATABASE_URL",
         "FIREDAMP_REDIS_URL",
         "FIREDAMP_KAFKA_PASSWORD",
+        "FIREDAMP_SECRET_KEY",
     }
 
 
@@ -128,6 +129,9 @@ def test_the_manual_gives_a_trial_every_secret_and_then_upgrades_it(cluster, k8s
     containers = containers_of(cluster.objects())
     assert containers["timescaledb"].env["POSTGRES_PASSWORD"] in containers["ingest"].env["FIREDAMP_DATABASE_URL"]
     assert "/var/lib/firedamp" in containers["ingest"].volumes
+    keys = {name: key for name, it in containers.items() if (key := it.env.get("FIREDAMP_SECRET_KEY"))}
+    assert keys.keys() == {"reporting-api", "alert-grader"}
+    assert [len(key) for key in set(keys.values())] == [64]
 
     edit(k8s / "base" / "kustomization.yaml", version("firedamp"), "9.9.9")
     cluster.follow_manual("delete job", cwd=k8s.parent, OVERLAY="k8s/overlays/trial")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from firedamp.store.notifications import add_destination, deliveries
+from firedamp.store.notifications import deliveries
 from firedamp.store.progress import all_cursors
 from firedamp.store.setups import add_model
 from firedamp_cli.services import STAGED
@@ -41,8 +41,10 @@ class Run:
             with self._system.engine.begin() as connection:
                 for site in SITES:
                     add_model(connection, site, stored_model())
-                    add_destination(connection, site, "Drill", "webhook", receiver.url)
             patiently(self._all_ready, "the start")
+            api, hook = self._system.serving("reporting-api")[0].client, {"name": "Drill", "address": receiver.url}
+            for site in SITES:
+                api.post(f"/v1/sites/{site}/destinations", json=hook).raise_for_status()
             for number, faults in enumerate(self._rounds):
                 self._play_round(number, faults, disturbed, threads)
             for feeder in self._feeders:

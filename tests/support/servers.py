@@ -81,6 +81,7 @@ def new_deployment(env, partitions=2):
     with new_database(env["FIREDAMP_DATABASE_URL"]) as url:
         own = env | {"FIREDAMP_DATABASE_URL": url, "FIREDAMP_KAFKA_PREFIX": prefix}
         own["FIREDAMP_KAFKA_PARTITIONS"] = str(partitions)
+        own["FIREDAMP_SECRET_KEY"] = uuid.uuid4().hex
         try:
             yield own
         finally:

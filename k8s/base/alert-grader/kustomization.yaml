@@ -1,4 +1,5 @@
 resources: [../service]
+components: [../key]
 nameSuffix: -alert-grader
 labels:
   - {pairs: {app.kubernetes.io/component: alert-grader}, includeSelectors: true}

@@ -1,5 +1,5 @@
 resources: [../service]
-components: [../web]
+components: [../web, ../key]
 nameSuffix: -reporting-api
 labels:
   - {pairs: {app.kubernetes.io/component: reporting-api}, includeSelectors: true}

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, select
 from firedamp.alarms.lifecycle import sounded
 from firedamp.channels.base import Notice
 from firedamp.clock import now_ms
-from firedamp.schemas.alarms import RANK, Alarm, Heartbeat
+from firedamp.schemas.alarms import Alarm, Heartbeat
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.store.notifications import Destination, deliveries, enqueue, list_destinations
+from firedamp.store.notifications import Destination, deliveries, enqueue, list_destinations, queue_standing_alarms
 
 
 def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
@@ -23,8 +23,11 @@ def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]
         for message in by_site[destination.site]:
             if isinstance(message, Alarm):
                 _queue_alarm(connection, destination, message)
-            elif isinstance(message, Heartbeat) and destination.wants == "everything":
+            elif isinstance(message, Heartbeat) and destination.wants == "everything" and not destination.gone:
                 _queue_heartbeat(connection, destination, message)
+    # A destination that was added at the very moment of an alarm has missed it, and so has one that was long dead.
+    if beating := [site for site, said in by_site.items() if any(isinstance(it, Heartbeat) for it in said)]:
+        queue_standing_alarms(connection, beating, now_ms())
 
 
 def _queue_alarm(connection: Connection, destination: Destination, alarm: Alarm) -> None:
@@ -35,7 +38,7 @@ def _queue_alarm(connection: Connection, destination: Destination, alarm: Alarm)
 
 
 def _wants(connection: Connection, destination: Destination, alarm: Alarm) -> bool:
-    if RANK[alarm.worst] < RANK[destination.lowest_severity]:
+    if not destination.cares_about(alarm):
         return False
     if destination.wants == "everything" or alarm.change == "escalated":
         return True

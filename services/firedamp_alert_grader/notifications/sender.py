@@ -1,8 +1,10 @@
-"""Empties the outbox. Each destination has a task of its own, so a dead one delays no other."""
+"""Empties the outbox. Each recipient has a task of its own, so a dead one delays no other."""
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 from uuid import uuid4
 
@@ -15,33 +17,39 @@ from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.store.progress import limit_idle_time
-from firedamp_alert_grader.notifications import outbox
-from firedamp_alert_grader.notifications.outbox import Lease, Receiver
+from firedamp_alert_grader.notifications import health, outbox
+from firedamp_alert_grader.notifications.order import in_order_of_trying
+from firedamp_alert_grader.notifications.outbox import Delivery, Lease, Receiver, Recipient
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 log = structlog.get_logger()
 _TIDY_EVERY_S = 3600
+_RESTATE_EVERY_S = 10
 _REFUSALS_PER_ROUND = 3
+_CONNECTIONS_PER_DESTINATION = 3  # mail servers limit how many one account may have
 
 
 @dataclass
 class Sender:
     backend: Backend
     poll_ms: int = 250
-    lease_ms: int = 6_000  # how long a dead sender keeps a destination waiting
+    lease_ms: int = 6_000  # how long a dead sender keeps a recipient waiting
     shortest_pause_ms: int = 1_000
     longest_pause_ms: int = 10_000
     dead_after_ms: int = 60_000
+    _connections: dict[str, asyncio.Semaphore] = field(
+        default_factory=lambda: defaultdict(lambda: asyncio.Semaphore(_CONNECTIONS_PER_DESTINATION))
+    )
 
     async def deliver(self) -> None:
-        rounds: dict[str, asyncio.Task[None]] = {}
+        rounds: dict[Recipient, asyncio.Task[None]] = {}
         try:
             while True:
                 for name in [name for name, task in rounds.items() if task.done()]:
                     rounds.pop(name).result()  # the runner deals with an outage
-                for name in await self._store(outbox.destinations_with_work, now_ms()):
+                for name in await self._store(outbox.recipients_with_work, now_ms()):
                     if name not in rounds:
                         rounds[name] = asyncio.create_task(self._serve(Lease(name, uuid4().hex)))
                 await asyncio.sleep(self.poll_ms / 1000)
@@ -51,18 +59,21 @@ class Sender:
             await asyncio.gather(*rounds.values(), return_exceptions=True)
 
     async def report_health(self) -> None:
+        """Says each change at once. It restates what the alarm list may have wrong, so a lost message heals."""
+        said: dict[health.Subject, str] = {}
+        restate_at_s = 0.0
         while True:
-            for change in await self._store(outbox.changes_of_health, now_ms() - self.dead_after_ms):
-                condition = SystemCondition(
-                    key=f"destination:{change.destination_id}",
-                    active=bool(change.dead),
-                    what=f"Notifications do not reach '{change.name}'",
-                    wall_ms=now_ms(),
-                )
-                # Noted as unsure first, so that whoever follows a death in between reports it again.
-                await self._store(outbox.note_reported, change.destination_id, None)
-                await self.backend.submit(change.site, condition)
-                await self._store(outbox.note_reported, change.destination_id, condition.active)
+            found = await self._store(health.troubles, self.backend.secret_key, now_ms() - self.dead_after_ms)
+            due = {subject for subject, what in found.items() if what != said.get(subject, "")}
+            if time.monotonic() >= restate_at_s:
+                restate_at_s = time.monotonic() + _RESTATE_EVERY_S
+                alarmed = await self._store(health.sites_with_system_alarms)
+                due |= {subject for subject, what in found.items() if what or subject.site in alarmed}
+            for subject in due:
+                what = found[subject]
+                condition = SystemCondition(key=subject.key, active=bool(what), what=what, wall_ms=now_ms())
+                await self.backend.submit(subject.site, condition)
+            said = found
             await asyncio.sleep(self.shortest_pause_ms / 1000)
 
     async def tidy(self) -> None:
@@ -71,31 +82,50 @@ class Sender:
             await asyncio.sleep(_TIDY_EVERY_S)
 
     async def _serve(self, lease: Lease) -> None:
-        receiver = await self._store(outbox.claim, lease, now_ms(), now_ms() + self.lease_ms)
+        receiver = await self._store(outbox.claim, lease, self.backend.secret_key, now_ms(), now_ms() + self.lease_ms)
         if receiver is None:
             return
         failing_since_ms, pause_ms = None, 0
-        if not await self._send_round(lease, receiver):
+        await self._send_round(lease, receiver)
+        if await self._store(outbox.has_refused_notices, lease):  # a test that failed is not one: it is tried once
             # Pausing for as long as it has been failing doubles the pause each time.
             failing_since_ms = receiver.failing_since_ms or now_ms()
             pause_ms = min(max(now_ms() - failing_since_ms, self.shortest_pause_ms), self.longest_pause_ms)
         await self._store(outbox.release, lease, failing_since_ms, now_ms() + pause_ms)
 
-    async def _send_round(self, lease: Lease, receiver: Receiver) -> bool:
-        """Whether all went well. A notice that is refused holds up only its own alarm."""
-        refused: set[str] = set()
-        while notice := await self._store(outbox.next_notice, lease, refused):
-            outcome = await self._send_under_lease(lease, receiver, notice)
-            await self._store(outbox.note_attempt, lease, notice, outcome, now_ms())
+    async def _send_round(self, lease: Lease, receiver: Receiver) -> None:
+        """A notice that is refused holds up no other alarm, and no graver notice of its own."""
+        every_change = _wants_every_change(receiver)
+        refused: set[int] = set()  # numbers of deliveries
+        stuck: set[str] = set()  # lines in which all that is worth trying was refused
+        while line := await self._store(outbox.next_line, lease, stuck):
+            choices = [it for it in in_order_of_trying(line, every_change, now_ms()) if it.number not in refused]
+            if not choices:
+                notice = line[0].notice
+                stuck.add(notice.alarm.alarm_id if notice.alarm else notice.id)
+                if len(stuck) >= _REFUSALS_PER_ROUND:
+                    break
+                continue
+            outcome = await self._attempt(lease, receiver, choices[0])
             if not outcome.delivered:
-                log.warning("delivery failed", destination=lease.destination_id, id=notice.id, result=outcome.result)
-                refused.add(notice.alarm.alarm_id if notice.alarm else notice.id)
-            if not outcome.answered or len(refused) >= _REFUSALS_PER_ROUND or not await self._renew(lease):
+                refused.add(choices[0].number)
+            if not outcome.reached or not await self._renew(lease):
                 break
-        return not refused
+
+    async def _attempt(self, lease: Lease, receiver: Receiver, delivery: Delivery) -> Outcome:
+        outcome = await self._send_under_lease(lease, receiver, delivery.notice)
+        await self._store(outbox.note_attempt, lease, delivery, outcome, now_ms())
+        if not outcome.delivered:
+            who = {"destination": lease.of.destination_id, "recipient": lease.of.recipient}
+            log.warning("delivery failed", **who, id=delivery.notice.id, result=outcome.result)
+        return outcome
 
     async def _send_under_lease(self, lease: Lease, receiver: Receiver, notice: Notice) -> Outcome:
-        sending = asyncio.create_task(_send(receiver, notice))
+        async def send_in_turn() -> Outcome:
+            async with self._connections[lease.of.destination_id]:
+                return await _send(receiver, lease.of.recipient, await self._store(outbox.with_context, notice))
+
+        sending = asyncio.create_task(send_in_turn())
         renew_every_s = self.lease_ms / 1000 / 3
         try:
             while True:
@@ -118,11 +148,20 @@ class Sender:
         return await asyncio.to_thread(in_transaction)
 
 
-async def _send(receiver: Receiver, notice: Notice) -> Outcome:
+def _wants_every_change(receiver: Receiver) -> bool:
+    try:
+        return channel_named(receiver.channel).every_change
+    except Exception:  # `_send` reports it
+        return True
+
+
+async def _send(receiver: Receiver, recipient: str, notice: Notice) -> Outcome:
     """A channel that is faulty, or gone after a roll-back, must not end the process that raises alarms."""
     if receiver.channel not in CHANNELS:
-        return Outcome(False, f"This release has no channel '{receiver.channel}'", answered=False)
+        return Outcome(False, f"This release has no channel '{receiver.channel}'", reached=False)
+    if (credentials := receiver.credentials) is None:
+        return Outcome(False, "The secret key is missing or has changed", reached=False)
     try:
-        return await channel_named(receiver.channel)(receiver.address, receiver.secret).send(notice)
+        return await channel_named(receiver.channel)(credentials.address, credentials.secret, recipient).send(notice)
     except Exception as error:  # its text may quote the address
-        return Outcome(False, f"Could not send: {type(error).__name__}", answered=False)
+        return Outcome(False, f"Could not send: {type(error).__name__}", reached=False)

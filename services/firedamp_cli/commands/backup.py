@@ -15,7 +15,7 @@ from firedamp_cli.deployment import data_option, database_url, reporting_outages
 def command(file: Path, data: Path | None) -> None:
     """Copy everything stored into one new FILE, while Firedamp runs.
 
-    It holds password hashes and the secrets of notification channels, so keep it as safe as the database.
+    It holds password hashes, so keep it as safe as the database. It does not hold the key to destinations' secrets.
     """
     engine = connect(database_url(data))
     with reporting_outages():

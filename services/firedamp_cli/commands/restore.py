@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from firedamp.encryption import KEY_FILE
 from firedamp.store.backup import restore_database, restore_file
 from firedamp.store.engine import SQLITE_FILE, connect
 from firedamp_cli.deployment import database_url, reporting_outages
@@ -24,3 +25,5 @@ def command(file: Path, data: Path | None) -> None:
             restore_database(file, engine)
         engine.dispose()
     click.echo("Restored. Start Firedamp, then send any readings since the backup again as a backfill.")
+    key = f"copy {KEY_FILE} from the old data folder" if data else "keep FIREDAMP_SECRET_KEY as it was"
+    click.echo(f"No backup holds the key to destinations' secrets: {key}, or enter the destinations again.")

@@ -6,6 +6,7 @@ import uvloop
 from firedamp.runtime.process import configure_logs, listen, serve
 from firedamp.runtime.runner import Runner, keep_trying
 from firedamp.runtime.settings import ProcessSettings
+from firedamp.store.credentials import encrypt_plain_credentials
 from firedamp.store.migrate import upgrade
 from firedamp_cli.deployment import cluster_backend, port_option
 from firedamp_cli.services import SERVICES, STAGED, load_service
@@ -23,6 +24,12 @@ def command(service: str, port: int | None) -> None:
     settings = ProcessSettings.read(port=port)
     configure_logs(settings.log_level)
     backend = cluster_backend()
+
+    def prepare_store() -> None:
+        upgrade(backend.engine)
+        if service == "alert-grader":  # it sends the notifications, so its key is the one that must fit
+            encrypt_plain_credentials(backend.engine, backend.secret_key)
+
     with listen(settings) as listener:
-        asyncio.run(keep_trying("start", lambda: asyncio.to_thread(upgrade, backend.engine)))
+        asyncio.run(keep_trying("start", lambda: asyncio.to_thread(prepare_store)))
         uvloop.run(serve(Runner([load_service(service)], backend, STAGED), settings, listener))

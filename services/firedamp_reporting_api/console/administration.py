@@ -19,7 +19,7 @@ from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.parameters import TheSite, sensor_of
 from firedamp_reporting_api.routes import destinations, models, people, records, setup
-from firedamp_reporting_api.routes.destinations import TheDestination
+from firedamp_reporting_api.routes.destinations import DestinationItem, TheDestination
 from firedamp_reporting_api.routes.records import AuditFilters
 from firedamp_reporting_api.status.meters import meter_states
 
@@ -83,7 +83,9 @@ def destination_list(screen: TheScreen, caller: MayAdminister, site: TheSite) ->
 @router.get("/sites/{site}/destinations/{destination_id}")
 def delivery_log(screen: TheScreen, site: TheSite, destination: TheDestination, paging: Paging) -> HTMLResponse:
     page = destinations.list_deliveries(destination, screen.backend, paging)
-    return screen.show("deliveries.html", site, destination=destination, page=page)
+    with screen.connect() as connection:
+        shown = destinations.describe(connection, screen.backend.secret_key, destination)
+    return screen.show("deliveries.html", site, destination=DestinationItem.model_validate(shown), page=page)
 
 
 @router.get("/sites/{site}/audit")

@@ -4,13 +4,16 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 
 from firedamp.channels import CHANNELS
 from firedamp.channels.base import Wants
 from firedamp.clock import now_ms
+from firedamp.encryption import SecretKey
 from firedamp.errors import NotFound
 from firedamp.schemas.alarms import Priority
 from firedamp.store import audit, notifications
+from firedamp.store.credentials import read_credentials
 from firedamp.store.notifications import Destination
 from firedamp.web import MayAdminister, Page, Paging, TheBackend, TimeOut
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
@@ -30,6 +33,12 @@ class NewDestination(Body):
     reason: Comment = ""
 
 
+class RecipientItem(BaseModel):
+    recipient: str = Field(description="A mailbox or telephone number. Empty if the address names none.")
+    failing_since: TimeOut | None = Field(validation_alias="failing_since_ms")
+    last_failure: str | None = Field(description="The result of the latest attempt, if that failed.")
+
+
 class DestinationItem(BaseModel):
     destination_id: str
     name: str
@@ -37,7 +46,10 @@ class DestinationItem(BaseModel):
     address: str = Field(validation_alias="shown_address", description="Without its credentials.")
     wants: Wants
     lowest_severity: Priority
-    failing_since: TimeOut | None = Field(validation_alias="failing_since_ms")
+    failing_since: TimeOut | None = Field(validation_alias="failing_since_ms", description="Of any recipient.")
+    recipients: list[RecipientItem]
+    gone: bool = Field(description="The receiver answered 410. It gets nothing until a test is delivered.")
+    key_missing: bool = Field(description="Its address cannot be decrypted. Put the key back, or enter it again.")
 
 
 class AddedDestination(DestinationItem):
@@ -48,6 +60,8 @@ class DeliveryItem(BaseModel):
     message_id: str
     type: str
     alarm_id: str | None
+    sensor: str | None
+    recipient: str
     created: TimeOut = Field(validation_alias="created_ms")
     status: Literal["pending", "delivered", "abandoned"]
     attempts: int
@@ -57,6 +71,16 @@ class DeliveryItem(BaseModel):
 
 class QueuedTest(BaseModel):
     message_id: str = Field(description="Look for it among the deliveries.")
+
+
+def describe(connection: Connection, key: SecretKey | None, destination: Destination) -> dict[str, object]:
+    """The fields of a `DestinationItem`."""
+    recipients = notifications.list_recipients(connection, destination.destination_id)
+    return vars(destination) | {
+        "recipients": list(map(vars, recipients)),
+        "failing_since_ms": min(filter(None, (it.failing_since_ms for it in recipients)), default=None),
+        "key_missing": read_credentials(connection, key, destination.destination_id) is None,
+    }
 
 
 def _destination(_: MayAdminister, site: TheSite, destination_id: str, backend: TheBackend) -> Destination:
@@ -74,7 +98,7 @@ TheDestination = Annotated[Destination, Depends(_destination)]
 def list_destinations(_: MayAdminister, site: TheSite, backend: TheBackend, paging: Paging) -> Page[DestinationItem]:
     with backend.engine.connect() as connection:
         found = notifications.list_destinations(connection, site.site)
-    items = (DestinationItem.model_validate(vars(destination)) for destination in found)
+        items = [DestinationItem.model_validate(describe(connection, backend.secret_key, it)) for it in found]
     return paging.cut(items, lambda item: f"{item.name} {item.destination_id}")
 
 
@@ -83,10 +107,12 @@ def add_destination(
     caller: MayAdminister, site: TheSite, body: NewDestination, backend: TheBackend
 ) -> AddedDestination:
     with backend.engine.begin() as connection:
-        added, secret = notifications.add_destination(connection, site.site, **body.model_dump(exclude={"reason"}))
-        details = DestinationItem.model_validate(vars(added)).model_dump(exclude={"name", "failing_since"})
+        key = backend.secret_key
+        added, secret = notifications.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
+        item = AddedDestination.model_validate(describe(connection, key, added) | {"secret": secret})
+        details = item.model_dump(include={"destination_id", "channel", "address", "wants", "lowest_severity"})
         audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
-    return AddedDestination.model_validate(vars(added) | {"secret": secret})
+    return item
 
 
 @router.delete("/{destination_id}", status_code=204)

@@ -2,7 +2,6 @@
 
 import logging
 from abc import ABC, abstractmethod
-from datetime import UTC, datetime
 from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
@@ -20,25 +19,37 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     time_ms: int
     alarm: Alarm | None = None
     active_alarms: tuple[str, ...] = ()  # in a heartbeat
+    # As of the moment of sending:
+    timezone: str = "UTC"  # the site's
+    standing: Alarm | None = None  # if `alarm` has ended, another that still stands on the same sensor
 
 
 class Outcome(NamedTuple):
     delivered: bool
     result: str  # for the log, so never the address or anything that the receiver wrote
-    answered: bool = True  # if not, other notices would fare no better
+    reached: bool = True  # if not, other notices would fare no better
+    retry_after_ms: int = 0  # how long the receiver asks to be left alone
+    gone: bool = False  # the receiver wants no more
 
 
 class Channel(ABC):
     wants: ClassVar[Wants]  # unless the destination says otherwise
+    every_change: ClassVar[bool] = False  # whether notices that had to wait are all sent, or only each alarm's latest
 
-    def __init__(self, address: str, secret: str) -> None:
+    def __init__(self, address: str, secret: str, recipient: str) -> None:
         self.address = address
         self.secret = secret
+        self.recipient = recipient  # the one of `recipients` to send to
 
     @staticmethod
     @abstractmethod
     def check(address: str) -> str:
         """The part of the address that is safe to show. Raises InputError, without quoting the address."""
+
+    @staticmethod
+    def recipients(address: str) -> list[str]:
+        """Names, safe to show, of those in the address who can be sent to separately. An empty one is for all."""
+        return [""]
 
     @staticmethod
     def new_secret() -> str:
@@ -53,7 +64,3 @@ def silence_logs(*libraries: str) -> None:
     """Clients log addresses and what receivers answer, and either may hold a secret."""
     for library in libraries:
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
-
-
-def utc(time_ms: int) -> datetime:
-    return datetime.fromtimestamp(time_ms / 1000, UTC)

@@ -5,17 +5,20 @@ import secrets
 import ssl
 from base64 import b64encode
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 
 import httpx
 import standardwebhooks
 
-from firedamp.channels.base import Channel, Notice, Outcome, silence_logs, utc
+from firedamp.channels.base import Channel, Notice, Outcome, silence_logs
+from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.schemas.codec import encode
 
 PAYLOAD_VERSION = 1
 TIMEOUT_S = 10.0
+THROTTLE_MS = 10_000  # after a 429 that does not say how long to wait
 
 silence_logs("httpx", "httpcore")
 
@@ -31,11 +34,36 @@ def _payload(notice: Notice) -> bytes:
         data["alarm"] = notice.alarm
     if notice.type == "heartbeat":
         data["active_alarms"] = notice.active_alarms
-    return encode({"version": PAYLOAD_VERSION, "type": notice.type, "timestamp": utc(notice.time_ms), "data": data})
+    timestamp = datetime.fromtimestamp(notice.time_ms / 1000, UTC)
+    return encode({"version": PAYLOAD_VERSION, "type": notice.type, "timestamp": timestamp, "data": data})
+
+
+def _outcome(response: httpx.Response) -> Outcome:
+    status, result = response.status_code, f"HTTP {response.status_code}"
+    if response.is_success:
+        return Outcome(True, result)
+    if status == httpx.codes.GONE:
+        return Outcome(False, result, reached=False, gone=True)
+    wait_ms = _retry_after_ms(response.headers.get("retry-after", ""))
+    if not wait_ms and status == httpx.codes.TOO_MANY_REQUESTS:
+        wait_ms = THROTTLE_MS
+    return Outcome(False, result, reached=not wait_ms, retry_after_ms=wait_ms)
+
+
+def _retry_after_ms(header: str) -> int:
+    """The header holds seconds or a date. One that cannot be read is ignored."""
+    try:
+        if header.isdecimal():
+            return int(header) * 1000
+        until = parsedate_to_datetime(header)
+        return max(0, round(until.replace(tzinfo=until.tzinfo or UTC).timestamp() * 1000) - now_ms())
+    except (ValueError, OverflowError):
+        return 0
 
 
 class Webhook(Channel):
     wants = "everything"
+    every_change = True
 
     @staticmethod
     def check(address: str) -> str:
@@ -65,8 +93,9 @@ class Webhook(Channel):
                 httpx.AsyncClient(verify=_trusted_authorities(), follow_redirects=False, timeout=None) as client,
                 client.stream("POST", self.address, content=body, headers=headers) as response,  # its body is not read
             ):
-                return Outcome(response.is_success, f"HTTP {response.status_code}")
+                return _outcome(response)
         except TimeoutError:
-            return Outcome(False, f"No answer within {TIMEOUT_S:g} s", answered=False)
+            return Outcome(False, f"No answer within {TIMEOUT_S:g} s")
         except httpx.HTTPError as error:
-            return Outcome(False, f"No answer: {type(error).__name__}", answered=False)
+            reached = not isinstance(error, httpx.ConnectError)
+            return Outcome(False, f"No answer: {type(error).__name__}", reached=reached)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import msgspec
 from sqlalchemy import Connection, Engine
 
+from firedamp.encryption import SecretKey
 from firedamp.runtime import metrics
 from firedamp.runtime.gathering import Gathering
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record, dead_letter
@@ -52,6 +53,7 @@ class Feed(Protocol):
 class Backend(ABC):
     # Whether a stage's error ends the process. Where it is the only stage, its supervisor will start it again.
     ends_on_error: bool
+    secret_key: SecretKey | None  # of destinations' secrets
 
     def __init__(self, engine: Engine, spool_folder: Path) -> None:
         self.engine = engine

@@ -10,10 +10,12 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
+from firedamp.encryption import key_in_folder
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record
 from firedamp.runtime.service import Service
+from firedamp.runtime.settings import KeySettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS
@@ -34,6 +36,7 @@ class LocalBackend(Backend):
     def __init__(self, folder: Path) -> None:
         _keep_private(folder)
         super().__init__(connect(sqlite_url(folder)), folder / "spool")
+        self.secret_key = KeySettings.read().key or key_in_folder(folder)
         upgrade(self.engine)
         self._feeds: list[_Feed] = []
         self._writer = ThreadPoolExecutor(1, "log")
@@ -151,7 +154,7 @@ class _Feed:
 
 
 def _keep_private(folder: Path) -> None:
-    """The database holds secrets, and a folder that was there already may be open to all."""
+    """The database holds password hashes, and a folder that was there already may be open to all."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (folder / SQLITE_FILE).exists():  # opening and closing one that is in use would drop SQLite's locks
         (folder / SQLITE_FILE).touch(0o600)

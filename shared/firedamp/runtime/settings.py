@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from firedamp.encryption import SecretKey
 from firedamp.errors import InputError
 
 
@@ -37,7 +38,15 @@ class ProcessSettings(_Environment):
         return f"{'https' if self.tls_certificate else 'http'}://{self.host}:{self.port}"
 
 
-class ClusterSettings(_Environment):
+class KeySettings(_Environment):
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None  # encrypts destinations' secrets
+
+    @property
+    def key(self) -> SecretKey | None:
+        return SecretKey(self.secret_key.get_secret_value()) if self.secret_key else None
+
+
+class ClusterSettings(KeySettings):
     database_url: SecretStr
     kafka_servers: str  # HOST:PORT, separated by commas
     kafka_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")] = "firedamp."

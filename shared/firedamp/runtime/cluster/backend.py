@@ -28,6 +28,7 @@ class ClusterBackend(Backend):
 
     def __init__(self, settings: ClusterSettings) -> None:
         super().__init__(connect(settings.database_url.get_secret_value()), settings.spool_dir)
+        self.secret_key = settings.key
         self.kafka = Kafka(settings)
         self._fanout = Fanout(settings)
         self._producer = Producer(self.kafka)
