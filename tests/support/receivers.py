@@ -51,7 +51,7 @@ def webhook_receiver(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.retry_after = ""
+        server.retry_after, server.reply = "", b""
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/hook"
         server.requests, server.accepted, server.answer, server.redirect_to = [], [], lambda _: 200, ""
         server.awake = threading.Event()
