@@ -15,10 +15,10 @@ from firedamp.schemas.frames import Frames
 from firedamp.series.limits import LimitTable
 from firedamp.site import load_site
 from firedamp_alert_grader.stage import AlertGrader
-from firedamp_event_detector.stage import EventDetector
 from firedamp_forecaster.stage import Forecaster
 from firedamp_ingest.files import open_export
 from firedamp_risk_scorer.stage import RiskScorer
+from tests.support.intake import LiveIngest
 
 
 @click.command()
@@ -26,7 +26,7 @@ from firedamp_risk_scorer.stage import RiskScorer
 @click.option("--site", "site_file", type=Path, required=True)
 def main(file, site_file):
     setup = Setup(load_site(site_file))
-    stages = [stage(setup) for stage in (EventDetector, RiskScorer, Forecaster)]
+    stages = [stage(setup) for stage in (LiveIngest, RiskScorer, Forecaster)]
     said = list(run_offline(open_export(file, setup.site).blocks(), stages, AlertGrader(setup)))
     frames = join([message for message in said if isinstance(message, Frames)])
     changes = [message for message in said if isinstance(message, Alarm)]

@@ -1,7 +1,6 @@
 """The event detector, as the runners see it."""
 
 from firedamp.runtime.service import Service
-from firedamp.store.conditions import record_conditions
 from firedamp.store.events import record_events
 from firedamp.store.register import record_exceedances
 from firedamp.store.unobserved import record_unobserved
@@ -10,5 +9,5 @@ from firedamp_event_detector.stage import EventDetector
 SERVICE = Service(
     EventDetector.name,
     EventDetector,
-    recorders=(record_conditions, record_exceedances, record_events, record_unobserved),
+    recorders=(record_exceedances, record_events, record_unobserved),
 )

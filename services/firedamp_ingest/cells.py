@@ -47,10 +47,13 @@ def merge(parts: Sequence[Frames], limits: LimitTable) -> Frames:
     )
 
 
+def only_cells(frames: Frames, cells: Flags) -> Frames:
+    """The same frames, with every other cell missing."""
+    values, quality = np.where(cells, frames.values, np.nan), np.where(cells, frames.quality, Quality.MISSING.value)
+    return replace(frames, values=values, quality=quality)
+
+
 def select(frames: Frames, cells: Flags) -> Frames | None:
     """Only these cells, in the frames that hold any."""
     cells = cells & (frames.quality != Quality.MISSING.value)
-    if not cells.any():
-        return None
-    values, quality = np.where(cells, frames.values, np.nan), np.where(cells, frames.quality, Quality.MISSING.value)
-    return take(replace(frames, values=values, quality=quality), cells.any(axis=0))
+    return take(only_cells(frames, cells), cells.any(axis=0)) if cells.any() else None

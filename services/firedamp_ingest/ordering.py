@@ -1,16 +1,20 @@
-"""Putting live readings in order, with a short wait for stragglers."""
+"""Putting live readings in order, with a wait for stragglers and for gateways that lag."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.base import LONG_AGO_MS, Ints
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames, Quality
+from firedamp.series.arrays import last_true
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
-from firedamp_ingest.cells import merge
+from firedamp_ingest.cells import merge, only_cells
+
+MAX_WAITING_CELLS = 500_000  # they are part of every checkpoint
 
 
 class Pace(NamedTuple):
@@ -29,33 +33,41 @@ class Deadline(NamedTuple):
 
 
 class Order(msgspec.Struct):
-    """A frame waits only while something can still be added to it or before it, and never longer than the grace."""
+    """A frame waits only while something can still be added to it or before it."""
 
-    watermark_ms: int = LONG_AGO_MS  # the last frame passed on
+    watermark_ms: int = LONG_AGO_MS  # the last frame passed on; any reading up to it is late
     waiting: Frames | None = None
     deadlines: list[Deadline] = []
-
-    @property
-    def has_begun(self) -> bool:
-        return self.waiting is not None or self.watermark_ms != LONG_AGO_MS
-
-    def earliest_ms(self, pace: Pace) -> int:
-        """Any reading before this is late."""
-        if self.waiting is None:
-            return self.watermark_ms + 1
-        return max(self.watermark_ms + 1, int(self.waiting.times_ms[-1]) - pace.grace_ms)
+    held: dict[str, tuple[float, int]] = {}  # the last value and quality given to each `changes_only` meter
 
     def add(self, frames: Frames, wall_ms: int, pace: Pace, limits: LimitTable) -> None:
         self.waiting = frames if self.waiting is None else merge([self.waiting, frames], limits)
         self.deadlines.append(Deadline(wall_ms + pace.grace_ms, int(frames.times_ms[-1])))
 
-    def ready(self, wall_ms: int, pace: Pace) -> int:
-        """How many of the waiting frames can go on."""
+    def hold(self, present: Frames, earliest_ms: Ints, wall_ms: int, pace: Pace, limits: LimitTable) -> None:
+        """Later stages hold a `changes_only` meter's last value in the stream. Enter its `present` if that differs."""
+        if self.waiting is None:
+            return
+        waiting, after_ms = self.waiting, np.full(len(present.sensors), LONG_AGO_MS)
+        held = self.held | _last_cells(waiting)
+        rows, columns = last_true(waiting.quality != Quality.MISSING.value)
+        after_ms[rows] = waiting.times_ms[columns] + 1
+        for name, cell in _last_cells(present).items():
+            if held.get(name) != cell:
+                row = present.sensors.index(name)
+                at_ms = max(waiting.times_ms[0], after_ms[row], earliest_ms[row])
+                alone = only_cells(present, np.arange(len(after_ms))[:, None] == row)
+                self.add(msgspec.structs.replace(alone, times_ms=np.array([at_ms])), wall_ms, pace, limits)
+
+    def ready(self, wall_ms: int, due_ms: int, pace: Pace) -> int:
+        """How many of the waiting frames can go on, if a gateway is yet to send those from `due_ms`."""
         if self.waiting is None:
             return 0
         times_ms: list[int] = self.waiting.times_ms.tolist()
         overdue_ms = [deadline.through_ms for deadline in self.deadlines if deadline.wall_ms <= wall_ms]
-        count = bisect_right(times_ms, max([self.earliest_ms(pace) - 1, *overdue_ms]))
+        count = bisect_right(times_ms, max([times_ms[-1] - pace.grace_ms - 1, *overdue_ms]))
+        if self.waiting.values.size <= MAX_WAITING_CELLS:
+            count = min(count, bisect_left(times_ms, due_ms))
         # Of the rest, a frame goes on if it is complete and none is missing before it.
         previous_ms = times_ms[count - 1] if count else self.watermark_ms
         worst_qualities = self.waiting.quality[:, count:].max(axis=0).tolist()
@@ -65,7 +77,7 @@ class Order(msgspec.Struct):
             count, previous_ms = count + 1, time_ms
         return count
 
-    def release(self, count: int | None = None) -> Frames | None:
+    def release(self, site: Site, count: int | None = None) -> Frames | None:
         """The first `count` waiting frames, or all."""
         frames = self.waiting
         if frames is None or count == 0:
@@ -75,4 +87,13 @@ class Order(msgspec.Struct):
             frames, self.waiting = take(frames, slice(count)), take(frames, slice(count, None))
         self.watermark_ms = int(frames.times_ms[-1])
         self.deadlines = [deadline for deadline in self.deadlines if deadline.through_ms > self.watermark_ms]
+        if site.changes_only:
+            held = self.held | _last_cells(frames)
+            self.held = {name: held[name] for name in site.changes_only if name in held}
         return frames
+
+
+def _last_cells(frames: Frames) -> dict[str, tuple[float, int]]:
+    place = rows, _ = last_true(frames.quality != Quality.MISSING.value)
+    cells = zip(np.nan_to_num(frames.values[place]).tolist(), frames.quality[place].tolist(), strict=True)
+    return dict(zip((frames.sensors[row] for row in rows.tolist()), cells, strict=True))

@@ -1,44 +1,50 @@
-"""The ingest stage: readings from any source become one ordered stream of frames, and strays."""
+"""The ingest stage. Readings from any source become each meter's present state, and one ordered stream of frames."""
 
 from typing import Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
+from firedamp.pages.wording import listed
 from firedamp.runtime.stage import Setup, Stage
-from firedamp.schemas.base import Flags, Message
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Message
 from firedamp.schemas.blocks import take
 from firedamp.schemas.control import CalibrationDeclared, EndOfStream, MeterChanged, SetupChanged, Tick
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
-from firedamp.schemas.ingest import Backfilled, Received, Repeats
-from firedamp.series.arrays import realign
+from firedamp.schemas.ingest import Backfilled, ReadingsLost, Received
+from firedamp.schemas.present import PROMPT_MS
+from firedamp.series.arrays import any_row, realign
 from firedamp.series.limits import LimitTable
 from firedamp.series.quality import judge
 from firedamp_ingest.calibrations import Calibrations
-from firedamp_ingest.cells import merge, passing, select
-from firedamp_ingest.changes import Cell, Changes
+from firedamp_ingest.cells import merge, only_cells, passing, select
 from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
-from firedamp_ingest.sightings import Sightings
-from firedamp_ingest.silence import Silence
+from firedamp_ingest.present.tracker import Present, Tracker
+from firedamp_ingest.repeats import Repeats
+
+MAX_UNKNOWN_SENSORS = 4096
 
 
 class IngestState(msgspec.Struct):
+    present: Present = msgspec.field(default_factory=Present)
     order: Order = msgspec.field(default_factory=Order)
     lanes: Lanes = msgspec.field(default_factory=Lanes)
-    sightings: Sightings = msgspec.field(default_factory=Sightings)
+    repeats: Repeats = msgspec.field(default_factory=Repeats)
     calibrations: Calibrations = msgspec.field(default_factory=Calibrations)
-    changes: Changes = msgspec.field(default_factory=Changes)
-    silence: Silence = msgspec.field(default_factory=Silence)
+    unknown_sensors: list[str] = []
 
 
 class Ingest(Stage[IngestState]):
     name = "ingest"
     state_type = IngestState
+    state_version = 2
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.limits = LimitTable.of_all(self.site)
+        self.tracker = Tracker(self.site, self.limits)
         self.pace = Pace.of(self.site)
         self.ahead_ms = round(self.site.source.ahead_s * 1000)
 
@@ -46,9 +52,12 @@ class Ingest(Stage[IngestState]):
         return IngestState()
 
     def step(self, state: IngestState, message: Message) -> list[Message]:
+        self.tracker.fit(state.present)
         match message:
-            case Received() if len(message):
+            case Received():
                 return self._receive(state, message)
+            case ReadingsLost():
+                return self._restated(state, self._lose(state, message))
             case Tick(wall_ms=wall_ms):
                 return self._tick(state, wall_ms)
             case CalibrationDeclared():
@@ -61,39 +70,31 @@ class Ingest(Stage[IngestState]):
 
     def adopt(self, state: IngestState, previous: Setup) -> list[Message]:
         """What arrived under the previous setup leaves under it."""
-        return [*self._release(state), *state.lanes.end()]
+        before, after = previous.site.sensors, self.site.sensors
+        state.unknown_sensors = [*state.unknown_sensors, *(name for name in before if name not in after)]
+        said = [*self._release(state), *state.lanes.end()]
+        return said + self._restated(state, self.tracker.adopt(state.present, [n for n in after if n not in before]))
 
     def _tick(self, state: IngestState, wall_ms: int) -> list[Message]:
-        said: list[Message] = [*self._release(state, state.order.ready(wall_ms, self.pace))]
-        for reading in state.calibrations.expire(self.site, wall_ms):
-            said += _held(reading, passing(reading, self.limits), wall_ms)
-            for cell in state.changes.standing(reading):  # or it would pass for test gas until it next changes
-                restated = state.changes.restate(reading, cell, state.order.earliest_ms(self.pace))
-                state.order.add(restated, wall_ms, self.pace, self.limits)
-        return said + state.lanes.end_if_idle(wall_ms) + state.silence.tick(wall_ms, self.site.source_silent_after_ms)
+        changes = self.tracker.tick(state.present, wall_ms)
+        for sensor in state.calibrations.expire(wall_ms):
+            changes += self.tracker.end_calibration(state.present, sensor)
+        said = [*self._release_ready(state), *state.lanes.end_if_idle(wall_ms)]
+        return said + self._restated(state, changes, due=state.present.now_ms >= state.present.restate_ms)
 
     def _receive(self, state: IngestState, received: Received) -> list[Message]:
-        wall_ms = received.received_ms
+        present = state.present
+        # Readings that waited in a queue were received long ago, but show that the way is open now.
+        present.now_ms = max(present.now_ms, received.received_ms)
         frames = self._judge(received)
-        state.calibrations.mark(self.site, frames, None if received.backfill else wall_ms)
-        passed = passing(frames, self.limits)
-        known = state.sightings.note(frames, passed, wall_ms, self.pace.step_ms)
-        future = frames.times_ms > wall_ms + self.ahead_ms
-        changes = state.changes.note(self.site, frames, future)
-        # `placed` are the frames that find a place in an ordered stream. The others are strays.
-        if received.backfill:
-            said, placed = self._backfill(state, frames, ~future, wall_ms)
-        else:
-            placed = ~future & (frames.times_ms >= state.order.earliest_ms(self.pace))
-            self._restate_stray_changes(state, frames, changes, placed, wall_ms)
-            said = self._live(state, frames, placed, wall_ms)
-            if state.order.waiting is not None:
-                waits = placed & (frames.times_ms > state.order.watermark_ms)
-                said += _held(frames, passed & ~known & waits, wall_ms)
-        if not placed.all():
-            said += _strays("late", frames, ~placed & ~future, known, received)
-            said += _strays("future", frames, future, known, received)
-        return said
+        changes = self._notice_renaming(state, received, frames) if received.unknown_sensors else []
+        said: list[Message] = []
+        if len(frames):
+            known = state.repeats.note(frames, passing(frames, self.limits), received.backfill)
+            state.calibrations.mark(self.site, frames, None if received.backfill else received.received_ms)
+            take_in = self._backfill if received.backfill else self._live
+            said = take_in(state, received, frames, known, changes)
+        return said + self._restated(state, changes)
 
     def _judge(self, received: Received) -> Frames:
         values, quality, names = received.values, received.quality, self.site.names
@@ -102,53 +103,97 @@ class Ingest(Stage[IngestState]):
             quality = realign(quality, received.sensors, names, Quality.MISSING)
         return merge([judge(self.site, received.times_ms, values, quality)], self.limits)
 
-    def _restate_stray_changes(
-        self, state: IngestState, frames: Frames, changes: list[Cell], placed: Flags, wall_ms: int
-    ) -> None:
-        strays = [cell for cell in changes if not placed[cell.column]]
-        if strays and (state.order.has_begun or placed.any()):
-            open_ms = state.order.earliest_ms(self.pace) if state.order.has_begun else int(frames.times_ms[0])
-            for cell in strays:
-                state.order.add(state.changes.restate(frames, cell, open_ms), wall_ms, self.pace, self.limits)
+    def _live(
+        self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
+    ) -> list[Message]:
+        present, gateways = state.present, state.present.gateways
+        spoken = gateways.spoken_for(received.sender, frames.quality != Quality.MISSING.value)
+        # Under a clock that stands still, a new reading can look like an old one.
+        if known is not None and not (len(frames) == 1 and frames.times_ms[0] in gateways.last_time_ms[spoken]):
+            frames, known = take(only_cells(frames, ~known), any_row(~known)), None
+            if not len(frames):
+                return []
+        future = frames.times_ms > received.received_ms + self.ahead_ms
+        future |= gateways.jumps(spoken, frames.times_ms, present.now_ms, self.pace.step_ms)
+        passed = passing(frames, self.limits)
+        changes += self.tracker.arrive(present, frames, passed, future, received.sender, received.received_ms)
 
-    def _live(self, state: IngestState, frames: Frames, placed: Flags, wall_ms: int) -> list[Message]:
-        said: list[Message] = []
-        # Strays are no sign of life: a source whose clock is wrong leaves every stage blind.
+        placed = ~future & (frames.times_ms > state.order.watermark_ms)
         if placed.any():
-            state.order.add(frames if placed.all() else take(frames, placed), wall_ms, self.pace, self.limits)
-            said = state.silence.hear(wall_ms)
-        return [*said, *self._release(state, state.order.ready(wall_ms, self.pace))]
+            state.order.add(frames if placed.all() else take(frames, placed), present.now_ms, self.pace, self.limits)
+        said = [*self._release_ready(state), *_strays(frames, placed, future, known, received)]
+        last_ms = int(frames.times_ms[-1])
+        if last_ms != state.order.watermark_ms or abs(present.now_ms - last_ms) > PROMPT_MS:
+            present.restate_ms = LONG_AGO_MS  # the stored readings do not show the present
+        return said
 
-    def _backfill(self, state: IngestState, frames: Frames, past: Flags, wall_ms: int) -> tuple[list[Message], Flags]:
+    def _backfill(
+        self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
+    ) -> list[Message]:
         """What is newer than all else joins the main stream, after the live frames that wait. The rest fills gaps."""
-        waited = self._release(state) if (past & (frames.times_ms > state.order.watermark_ms)).any() else []
+        order, wall_ms = state.order, received.received_ms
+        future = frames.times_ms > wall_ms + self.ahead_ms
+        changes += self.tracker.backfill(state.present, frames, future, received.sender)
+        waited = self._release(state) if (~future & (frames.times_ms > order.watermark_ms)).any() else []
         said, placed = state.lanes.fill(frames, wall_ms, self.pace)
-        if (forward := past & (frames.times_ms > state.order.watermark_ms)).any():
-            state.order.add(take(frames, forward), wall_ms, self.pace, self.limits)
+        if (forward := ~future & (frames.times_ms > order.watermark_ms)).any():
+            order.add(take(frames, forward), wall_ms, self.pace, self.limits)
             said += [Backfilled(body=history) for history in self._release(state)]
-        return [*waited, *said], placed | forward
+        strays = _strays(frames, placed | forward, future, known, received)
+        return [*waited, *said, *(Backfilled(body=stray) for stray in strays)]
+
+    def _notice_renaming(self, state: IngestState, received: Received, frames: Frames) -> list[Message]:
+        """A name that is new may be a renamed tag. Its meter would otherwise hold its last value for ever."""
+        new = [name for name in received.unknown_sensors if name not in state.unknown_sensors]
+        state.unknown_sensors = [*state.unknown_sensors, *new][-MAX_UNKNOWN_SENSORS:]
+        left_out = self.tracker.meters_of(state.present, received.sender)
+        left_out &= (frames.quality == Quality.MISSING.value).all(axis=1)
+        suspects = tuple(name for name in self.site.changes_only if left_out[self.site.rows[name]])
+        if received.backfill or not new or (len(frames) and not suspects):
+            return []
+        cause, now_ms = f"A gateway sends {listed(new, 3)}, which the site file lacks.", state.present.now_ms
+        return self.tracker.lose(state.present, left_out, cause, now_ms)
+
+    def _lose(self, state: IngestState, lost: ReadingsLost) -> list[Message]:
+        meters = np.isin(self.site.names, lost.sensors)
+        if not lost.sensors and lost.sender:
+            meters = self.tracker.meters_of(state.present, lost.sender)
+        if not meters.any():
+            meters[:] = True
+        if state.present.now_ms == LONG_AGO_MS:
+            state.present.now_ms = lost.end_ms
+        sensors = tuple(name for name, chosen in zip(self.site.names, meters, strict=True) if chosen)
+        return [replace(lost, sensors=sensors), *self.tracker.lose(state.present, meters, lost.cause, lost.end_ms)]
+
+    def _restated(self, state: IngestState, changes: list[Message], due: bool = False) -> list[Message]:
+        if (changes or due) and state.present.now_ms != LONG_AGO_MS:
+            return [*changes, self.tracker.restate(state.present, state.order.watermark_ms)]
+        return changes
+
+    def _release_ready(self, state: IngestState) -> list[Message]:
+        order, present = state.order, state.present
+        if order.waiting is None:
+            return []
+        if self.site.changes_only:
+            order.hold(self.tracker.held(present), present.gateways.progress_ms, present.now_ms, self.pace, self.limits)
+        due_ms = self.tracker.due_ms(present, order.watermark_ms, self.pace.grace_ms)
+        return [*self._release(state, order.ready(present.now_ms, due_ms, self.pace))]
 
     def _release(self, state: IngestState, count: int | None = None) -> list[Frames]:
         previous_ms = state.order.watermark_ms
-        if (frames := state.order.release(count)) is None:
+        if (frames := state.order.release(self.site, count)) is None:
             return []
         state.lanes.note_gaps(previous_ms, frames.times_ms, self.pace)
         return [frames]
 
 
-def _held(frames: Frames, cells: Flags, wall_ms: int) -> list[Message]:
-    """Readings past a limit do not wait with their frame."""
-    urgent = select(frames, cells & (frames.quality != Quality.CALIBRATION.value))
-    return [StrayFrames(reason="held", frames=urgent, received_ms=wall_ms)] if urgent else []
-
-
-def _strays(
-    reason: Literal["late", "future"], frames: Frames, stray: Flags, known: Flags, received: Received
-) -> list[Message]:
-    said: list[Message] = []
-    if news := select(frames, stray & ~known):
-        strays = StrayFrames(reason=reason, frames=news, received_ms=received.received_ms)
-        said.append(Backfilled(body=strays) if received.backfill else strays)
-    if repeats := select(frames, stray & known):
-        said.append(Repeats(frames=repeats, received_ms=received.received_ms, future=reason == "future"))
-    return said
+def _strays(frames: Frames, placed: Flags, future: Flags, known: Flags | None, received: Received) -> list[StrayFrames]:
+    """What has no place in an ordered stream is still stored, and registered if it is past a limit."""
+    if placed.all():
+        return []
+    reasons: dict[Literal["late", "future"], Flags] = {"late": ~placed & ~future, "future": future}
+    return [
+        StrayFrames(reason=reason, frames=stray, received_ms=received.received_ms)
+        for reason, columns in reasons.items()
+        if (stray := select(frames, columns if known is None else columns & ~known))
+    ]

@@ -2,10 +2,11 @@
 
 import pytest
 
-from firedamp.schemas.control import SourceHealth
+from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.grades import ForecastGrade
+from firedamp.schemas.present import WRONG_CLOCK, LastReading, PresentState
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.store.history.head import Latest
 from firedamp.store.meters import WHOLE_FACE
@@ -13,13 +14,14 @@ from firedamp.store.progress import Cursor
 from firedamp_cli.services import STAGED
 from firedamp_reporting_api.status.facts import Facts
 from firedamp_reporting_api.status.grade import judge_site
+from tests.support.intake import Feed, full
 from tests.support.mines import RESTING, START_MS, small_site
 
 NOW = START_MS
 
 
 def calm(site=None):
-    facts = Facts(site or small_site(), NOW, stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGED})
+    facts = Facts(site or small_site(), stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGED})
     for name, value in RESTING.items():
         reads(name, value)(facts)
     forecast("green")(facts)
@@ -27,12 +29,13 @@ def calm(site=None):
 
 
 def reads(name, value, quality=Quality.GOOD, ago_s=0):
-    return lambda facts: facts.latest.update({name: Latest(NOW - ago_s * 1000, value, quality, None, None)})
+    time_ms = NOW - ago_s * 1000
+    return lambda facts: facts.latest.update({name: LastReading(value, quality, time_ms, time_ms + 60_000)})
 
 
 def stands(name, severity, ago_s=300):
     state = LimitState(sensor=name, direction="high", at_ms=NOW - ago_s * 1000, severity=severity, value=1.7, limit=1)
-    return lambda facts: facts.note(state)
+    return lambda facts: facts.note(PresentState(wall_ms=NOW, limits=(state,), readings=facts.latest))
 
 
 def forecast(grade):
@@ -45,7 +48,11 @@ def early_warning(facts):
 
 
 def frozen(facts):
-    facts.note(SensorHealth(sensor="FACE", at_ms=NOW, condition="faulty", last_value=0.3, last_seen_ms=NOW))
+    facts.health["FACE"] = SensorHealth(sensor="FACE", at_ms=NOW, condition="faulty", last_value=2.4, last_seen_ms=NOW)
+
+
+def wrong_clock(facts):
+    facts.troubles = [SystemCondition(key=WRONG_CLOCK, active=True, what="The clock is 1 h ahead", wall_ms=NOW)]
 
 
 def out_of_service(name):
@@ -79,7 +86,9 @@ def down(service):
         ([stands("FACE", "warning"), forecast("red")], "red", "Forecast red"),
         ([stands("FACE", "alarm"), out_of_service("FACE")], "red", "alarm limit of 1.5"),
         ([stands("FACE", "alarm"), reads("FACE", 1.6, ago_s=240)], "red", "Last seen at 1.6 %CH4, blind for 4 min"),
-        ([stands("FACE", "alarm", ago_s=1), reads("FACE", 0.3, ago_s=240)], "red", "It reads 1.7"),
+        ([stands("FACE", "alarm"), frozen, reads("FACE", 0.1, Quality.BAD)], "red", "Last seen at 2.4 %CH4, blind"),
+        ([wrong_clock], "unknown", "1 h ahead"),
+        ([lambda facts: setattr(facts, "retired_targets", ["OLD"])], "unknown", "OLD was retired"),
         ([stands("RETIRED", "alarm")], "green", ""),
         ([down("event-detector"), reads("FACE", 1.0)], "orange", "It reads 1.0"),
         ([down("event-detector"), reads("FACE", 40, Quality.BAD)], "red", "FACE"),
@@ -104,16 +113,19 @@ def test_a_site_goes_unknown_by_the_clock_alone_when_everything_has_stopped():
 
 def test_history_that_arrives_now_is_not_taken_for_the_present():
     facts, later = calm(), NOW + 400 * 86_400_000
-    facts.note(SourceHealth(silent=False, wall_ms=later, last_received_ms=later))
+    feed = Feed(facts.site)
+    feed.post(full(0), at=400 * 86_400)
+    facts.note(feed.present)
     worst = judge_site(facts, later)[0]
     assert worst.grade == "unknown" and "400 d old: what arrives is history" in worst.reason
 
 
-def test_a_sensor_that_sends_only_changes_is_as_fresh_as_its_source():
-    sensors = small_site().model_dump(mode="json", exclude_unset=True)["sensors"]
-    facts = calm(small_site(sensors=sensors | {"FACE": sensors["FACE"] | {"changes_only": True}}))
-    reads("FACE", 0.3, ago_s=12 * 3600)(facts)
-    assert judge_site(facts, NOW)[0].grade == "green"
+@pytest.mark.parametrize(("stored_s", "watermark_s", "shown"), [(1, 0, 0.5), (1, 1, 0.3), (-1, -5, 0.3), (200, 0, 0.3)])
+def test_a_stored_reading_is_the_latest_only_if_it_came_promptly_after_the_restated_one(stored_s, watermark_s, shown):
+    facts = calm()
+    facts.watermark_ms = NOW + watermark_s * 1000
+    facts.note_stored({"FACE": Latest(NOW + stored_s * 1000, 0.5, Quality.GOOD, None, None)}, NOW + 2000)
+    assert facts.latest["FACE"].value == shown
 
 
 def test_a_site_without_methane_limits_is_never_green():

@@ -11,7 +11,6 @@ from firedamp.schemas.alarms import Alarm, AlarmAction, BackfillEnded, Change, S
 from firedamp.schemas.detections import LimitState
 from firedamp.site.alarms import DEFAULT_PLAN
 from firedamp_alert_grader.stage import WRITERS, AlertGrader
-from firedamp_event_detector.stage import EventDetector
 from firedamp_forecaster.stage import Forecaster
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import only
@@ -26,6 +25,7 @@ from tests.support.control_room import (
     tick,
     warning,
 )
+from tests.support.intake import LiveIngest
 from tests.support.mines import frames_of, sensors_with, small_site
 
 HOUR = 3600
@@ -93,7 +93,7 @@ def test_a_value_that_flickers_at_the_limit_is_one_alarm():
     """Field failure 11."""
     setup = Setup(small_site())
     frames = frames_of(setup.site, RETURN=[0.9, 1.0, 0.9, 0.9, 1.0, 0.8] * 50 + [0.5] * 10)
-    changes = only(Alarm, run_offline([frames], [EventDetector(setup)], AlertGrader(setup)))
+    changes = only(Alarm, run_offline([frames], [LiveIngest(setup)], AlertGrader(setup)))
     assert [alarm.change for alarm in changes] == ["raised", "returned"]
     assert changes[0].since_ms == at(10)
 

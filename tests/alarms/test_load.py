@@ -12,6 +12,7 @@ from firedamp_ingest.files import open_export
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import only
 from tests.support.control_room import ControlRoom, at, limit, warning
+from tests.support.intake import LiveIngest
 from tests.support.mines import REAL_DATA, needs_real_data
 
 
@@ -55,7 +56,7 @@ def test_the_response_is_the_first_acknowledgement_that_was_not_undone():
 def test_a_real_longwall_has_no_flood_and_no_chatter_and_every_exceedance_has_its_alarm():
     folder = REAL_DATA / "longwall-30s"
     setup = Setup(load_site(folder / "site.yaml"))
-    stages = [stage(setup) for stage in (EventDetector, RiskScorer, Forecaster)]
+    stages = [stage(setup) for stage in (LiveIngest, EventDetector, RiskScorer, Forecaster)]
     said = list(run_offline(open_export(folder / "readings.csv", setup.site).blocks(), stages, AlertGrader(setup)))
     blocks, changes = only(Frames, said), only(Alarm, said)
 

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from firedamp.runtime.stage import Setup
-from firedamp.schemas.detections import Event, Exceedance, LimitState, SensorHealth, Unobserved
+from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.frames import Quality, StrayFrames
+from firedamp.schemas.ingest import ReadingsLost
 from firedamp_event_detector.stage import EventDetector
 from tests.support.contract import cut, only, run
 from tests.support.mines import START_MS, frames_of, sensors_with, small_site
@@ -28,14 +29,6 @@ def spans(kind, said):
     ]
 
 
-def conditions(said):
-    return [(seconds(it.at_ms), it.severity) for it in only(LimitState, said)]
-
-
-def health(said):
-    return [(it.sensor, seconds(it.at_ms), it.condition) for it in only(SensorHealth, said)]
-
-
 def unobserved(said):
     return [(it.sensor, seconds(it.start_ms), seconds(it.end_ms)) for it in only(Unobserved, said)]
 
@@ -43,7 +36,6 @@ def unobserved(said):
 def test_a_reading_exactly_at_the_limit_counts_from_the_first_frame():
     said = detect(RETURN=[1.0, 0.4])
     assert spans(Event, said) == spans(Exceedance, said) == [(0, 0, "warning", 1.0)]
-    assert conditions(said) == [(0, "warning")]
 
 
 @pytest.mark.parametrize(("gap_s", "count"), [(299, 1), (300, 2)])
@@ -59,7 +51,6 @@ def test_a_sensor_that_is_no_target_is_registered_but_makes_no_event():
 def test_reversed_air_passes_the_low_limits():
     said = detect(AIR=[2, 255, 2, 0.9, -1.2, 2])
     assert spans(Exceedance, said) == [(30, 40, "alarm", -1.2)]
-    assert conditions(said) == [(30, "warning"), (40, "alarm")]
 
 
 def test_high_methane_counts_even_beyond_its_range():
@@ -67,41 +58,25 @@ def test_high_methane_counts_even_beyond_its_range():
     assert spans(Event, detect(site, RETURN=[0.4, 30, 0.4])) == [(10, 10, "alarm", 30)]
 
 
-def test_flicker_at_the_limit_is_one_condition_that_clears_after_the_off_delay():
-    said = detect(RETURN=[1.0, 0.9] * 20 + [0.8] * 10)
-    assert conditions(said) == [(0, "warning"), (460, None)]
-
-
-@pytest.mark.parametrize("unseen", [BLANK, -2.0])
-def test_a_condition_stands_while_its_sensor_is_blind(unseen):
-    assert conditions(detect(RETURN=[1.6] + [unseen] * 50)) == [(0, "alarm")]
-
-
-def test_a_gap_does_not_count_towards_the_off_delay():
-    said = detect(times_s=[0, 10, 5000, 5030, 5060], RETURN=[1.6, 0.4, 0.4, 0.4, 0.4])
-    assert conditions(said) == [(0, "alarm"), (5060, None)]
-
-
-def test_a_declared_calibration_is_registered_without_an_alarm_or_event():
+def test_a_declared_calibration_is_registered_without_an_event():
     frames = frames_of(SITE, RETURN=[0.4, 2.2, 2.2, 0.4])
     frames.quality[SITE.rows["RETURN"], 1:3] = Quality.CALIBRATION
     said = run(EventDetector(Setup(SITE)), [frames])
     assert [it.calibration for it in only(Exceedance, said) if not it.ongoing] == [True]
-    assert not only(Event, said) + only(LimitState, said) + only(SensorHealth, said)
+    assert not only(Event, said)
 
 
-def test_a_late_reading_over_the_limit_alarms_on_arrival_and_is_registered_as_late():
+def test_a_late_reading_over_the_limit_is_registered_as_late():
     late = StrayFrames(reason="late", frames=frames_of(SITE, [-900], RETURN=[1.7]), received_ms=START_MS + 5000)
     said = run(EventDetector(Setup(SITE)), [frames_of(SITE, RETURN=[0.4]), late])
-    assert conditions(said) == [(5, "alarm")]
     assert [(it.late, it.peak) for it in only(Exceedance, said)] == [(True, 1.7)]
     assert not only(Event, said)
 
 
-def test_a_held_reading_alarms_at_once_and_is_registered_once():
+def test_a_reading_that_an_earlier_release_sent_ahead_of_its_frame_is_registered_once():
     frames = frames_of(SITE, RETURN=[1.2])
     said = run(EventDetector(Setup(SITE)), [StrayFrames(reason="held", frames=frames, received_ms=START_MS), frames])
-    assert (conditions(said), spans(Exceedance, said)) == ([(0, "warning")], [(0, 0, "warning", 1.2)])
+    assert spans(Exceedance, said) == [(0, 0, "warning", 1.2)]
 
 
 @pytest.mark.parametrize(
@@ -113,27 +88,19 @@ def test_a_held_reading_alarms_at_once_and_is_registered_once():
         (list(np.linspace(0.3, 2.2, 200)), False, None),
     ],
 )
-def test_a_spike_or_likely_gas_test_is_labelled_and_still_alarms(shape, also_downstream, label):
+def test_a_spike_or_likely_gas_test_is_labelled(shape, also_downstream, label):
     face = [0.3] * 60 + shape + [0.3] * 20
     said = detect(FAST, FACE=face, RETURN=np.roll(face, 15) if also_downstream else [0.4] * len(face))
     assert [it.label for it in only(Exceedance, said) if it.sensor == "FACE" and not it.ongoing] == [label]
-    assert "alarm" in [it.severity for it in only(LimitState, said) if it.sensor == "FACE"]
 
 
-def test_a_silent_sensor_is_reported_with_its_last_value_and_a_flat_one_is_not():
+def test_a_silent_sensor_is_unobserved_and_a_flat_one_is_not():
     said = detect(FACE=[0.7] + [BLANK] * 10 + [0.3])
-    assert health(said) == [("FACE", 70, "silent"), ("FACE", 110, "ok")]
-    assert only(SensorHealth, said)[0].last_value == 0.7
     assert unobserved(said) == [("FACE", 10, 110)]
 
 
-def test_a_fault_value_makes_a_sensor_faulty_and_zero_drift_does_not():
-    assert health(detect(FACE=[-0.2, -2] + [0.3] * 8)) == [("FACE", 10, "faulty"), ("FACE", 80, "ok")]
-
-
-def test_a_gap_in_the_whole_source_is_unobserved_but_blames_no_sensor():
+def test_a_gap_in_the_whole_source_is_unobserved():
     said = detect(times_s=[0, 1000, 1010], FACE=[0.3, BLANK, 0.3])
-    assert not health(said)
     assert ("RETURN", 10, 1000) in unobserved(said)
 
 
@@ -145,34 +112,27 @@ def test_a_sensor_that_sends_only_changes_stays_high_until_it_says_otherwise():
     site = small_site(sensors=sensors_with(RETURN={"changes_only": True}))
     said = detect(site, RETURN=[1.2] + [BLANK] * 59 + [0.4] + [BLANK] * 10)
     assert spans(Event, said) == [(0, 590, "warning", 1.2)]
-    assert (conditions(said), health(said)) == ([(0, "warning"), (660, None)], [])
+    assert unobserved(said) == []
 
 
-def test_an_unchanged_value_does_not_clear_gas_that_came_under_a_reset_clock():
-    site = small_site(sensors=sensors_with(RETURN={"changes_only": True}))
-    misdated = StrayFrames(reason="late", frames=frames_of(site, [-1e8], RETURN=[1.2]), received_ms=START_MS + 5000)
-    after = frames_of(site, 10 * np.arange(1, 41), RETURN=[BLANK] * 29 + [0.3] + [BLANK] * 10)
-    said = run(
-        EventDetector(Setup(site)), cut([frames_of(site, RETURN=[0.4]), misdated, after], [0.5, 0.8]), restart=True
-    )
-    assert conditions(said) == [(5, "warning"), (360, None)]
+def test_a_sensor_that_sends_only_changes_holds_no_longer_than_its_own_silent_after():
+    site = small_site(sensors=sensors_with(RETURN={"changes_only": True, "silent_after_s": 100}))
+    frames = frames_of(site, RETURN=[1.2] + [BLANK] * 59 + [0.4])
+    said = run(EventDetector(Setup(site)), cut([frames], [0.1, 0.5]), restart=True)
+    assert (spans(Event, said), unobserved(said)) == ([(0, 100, "warning", 1.2)], [("RETURN", 110, 600)])
 
 
-def test_a_backfill_ends_a_condition_but_raises_none():
-    detector = EventDetector(Setup(SITE))
-    state = detector.start()
-    detector.step(state, frames_of(SITE, RETURN=[1.2]))
-    said = detector.step_history(state, frames_of(SITE, 10 * np.arange(1, 21), RETURN=[1.6] * 10 + [0.4] * 9 + [1.2]))
-    assert conditions(said) == [(170, None)]
-    assert conditions(detector.step(state, frames_of(SITE, [210], RETURN=[1.2]))) == [(210, "warning")]
+def test_lost_readings_are_unobserved_however_few():
+    lost = ReadingsLost(cause="", start_ms=START_MS, end_ms=START_MS + 1000, sensors=("FACE",))
+    assert unobserved(run(EventDetector(Setup(SITE)), [lost])) == [("FACE", 0, 11)]
 
 
-def test_retiring_a_sensor_ends_its_condition_and_its_row():
+def test_retiring_a_sensor_ends_its_row():
     old = EventDetector(Setup(SITE))
     state = old.start()
     old.step(state, frames_of(SITE, FACE=[1.2]))
     said = EventDetector(Setup(small_site(sensors=sensors_with(FACE=None), airflow=[]))).adopt(state, old.setup)
-    assert (conditions(said), spans(Exceedance, said)) == ([(0, None)], [(0, 0, "warning", 1.2)])
+    assert spans(Exceedance, said) == [(0, 0, "warning", 1.2)]
 
 
 def test_a_long_exceedance_is_not_sent_once_per_reading():

@@ -1,18 +1,20 @@
 import pytest
+from msgspec.structs import replace
 
 from firedamp.schemas.control import CalibrationDeclared
-from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.schemas.frames import Frames, Quality
 from tests.support.contract import only
-from tests.support.intake import Feed, cells, frame, full, gas, ms, strays
+from tests.support.intake import Feed, cells, frame, full, gas, limits, ms
 from tests.support.mines import sensors_with, small_site
 
 SITE = small_site()
+DECLARED = CalibrationDeclared(sensor="FACE", start_ms=ms(5), end_ms=ms(100), test_gas=2.2, user="engineer")
 
 
 @pytest.fixture
 def feed():
     feed = Feed(SITE)
-    feed.step(CalibrationDeclared(sensor="FACE", start_ms=ms(5), end_ms=ms(100), test_gas=2.2, user="engineer"))
+    feed.step(DECLARED)
     return feed
 
 
@@ -26,10 +28,11 @@ def test_only_that_meter_is_marked_up_to_the_test_gas_and_from_the_start(feed):
     assert set(qualities(said, "RETURN")) == {Quality.GOOD}
 
 
-def test_test_gas_is_not_held_for_an_alarm_and_is_harmless_when_sent_again_later(feed):
-    assert not only(StrayFrames, feed.post(frame(10, FACE=2.0), at=10))
+def test_test_gas_raises_nothing_and_is_harmless_when_sent_again_later(feed):
+    feed.post(frame(10, FACE=2.0), at=10)
     feed.post(full(20), at=20)
-    assert gas(feed.tick(101) + feed.post(frame(10, FACE=2.0), at=200)) == []
+    feed.tick(101)
+    assert gas(feed.post(frame(10, FACE=2.0), at=200)) == limits(feed.said) == []
 
 
 def test_a_slow_clock_at_the_source_does_not_lengthen_it(feed):
@@ -42,21 +45,25 @@ def test_a_backfill_is_marked_afterwards(feed):
     assert qualities([said[0].body]) == [Quality.CALIBRATION]
 
 
-@pytest.mark.parametrize(("afterwards", "expected"), [({}, {100.501: 1.2}), ({"FACE": 0.3}, {})])
-def test_the_last_change_of_a_changes_only_meter_loses_its_mark_at_the_end(afterwards, expected):
+def test_the_last_change_of_a_changes_only_meter_loses_its_mark_at_the_end():
     feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True})))
-    feed.step(CalibrationDeclared(sensor="FACE", start_ms=ms(5), end_ms=ms(100), test_gas=2.2, user="engineer"))
-    feed.post(frame(90, FACE=1.2), frame(100.5, **afterwards), at=97)
-    feed.tick(100)
-    said = feed.tick(101) + feed.tick(105)
-    assert {at: value for frames in only(Frames, said) for at, value in cells(frames, "FACE").items()} == expected
-    assert Quality.CALIBRATION not in qualities(said)
+    feed.step(DECLARED)
+    feed.post(frame(90, FACE=1.2), at=90)
+    feed.play(91, 101)
+    said = feed.post(frame(102), at=102) + feed.tick(105)
+    assert (cells(only(Frames, said)[-1], "FACE"), qualities(said)[-1]) == ({102: 1.2}, Quality.GOOD)
 
 
-def test_a_meter_that_is_still_high_at_the_end_alarms_without_another_reading(feed):
-    feed.post(full(90, FACE=2.0), at=90)
-    assert feed.tick(100) == []
-    [said] = feed.tick(101)
-    assert strays([said], "held") == {90: 2.0}
-    assert qualities([said.frames]) == [Quality.GOOD]
-    assert feed.tick(102) == []
+@pytest.mark.parametrize(("last", "expected"), [(2.0, [(101, "alarm")]), (0.3, [])])
+def test_a_meter_that_is_still_high_at_the_end_alarms_without_another_reading(feed, last, expected):
+    feed.post(full(80, FACE=2.0), full(90, FACE=last), at=90)
+    feed.play(91, 105)
+    assert limits(feed.said) == expected
+
+
+def test_one_that_is_ended_early_stays_ended(feed):
+    feed.post(full(10, FACE=2.0), at=10)
+    for declared in (replace(DECLARED, end_ms=ms(15)), DECLARED):
+        feed.step(declared)
+    assert limits(feed.tick(16)) == [(16, "alarm")]
+    assert qualities(feed.post(full(20, FACE=2.0), at=20)) == [Quality.GOOD]

@@ -104,11 +104,12 @@ def test_refusals(mine):
 def test_when_no_name_is_known_the_sender_the_log_and_the_control_room_are_told(tmp_path):
     def alarms():
         refusals.append(mine.post(PATH, json={"frames": [frame(len(refusals), face=1.6)]}))
-        return mine.get("/v1/sites/small/alarms").json()["items"]
+        return sorted(it["what"] for it in mine.get("/v1/sites/small/alarms").json()["items"])
 
     refusals = []
     with capture_logs() as logs, live(tmp_path, sites=[f"{SMALL_SITE}\nsilent_after_s: 1"]) as mine:
-        assert [(it["kind"], it["severity"]) for it in eventually(alarms)] == [("system", "alarm")]
+        lost = "Readings were lost. A gateway sends face, which the site file lacks"
+        eventually(lambda: alarms() == ["No readings arrive from the site", lost])
         assert mine.get("/v1/sites/small/status").json()["grade"] == "unknown"
     assert {refusal.status_code for refusal in refusals} == {422}
     cause = refusals[0].json()["detail"]

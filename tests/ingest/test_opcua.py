@@ -90,7 +90,7 @@ def test_a_dead_sensor_falls_silent_and_a_steady_one_does_not(server, tmp_path):
         assert frames.usable.sum(axis=1).tolist() == [1, 1]
 
         at_ms = server.write("RETURN", 0.4)
-        eventually(lambda: ask(mine, sensor_health)["RETURN"].condition == "ok")
+        eventually(lambda: "RETURN" not in ask(mine, sensor_health))
         assert shows(mine, "RETURN", 0.4).time_ms == at_ms
 
 

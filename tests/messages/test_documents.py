@@ -11,7 +11,7 @@ from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.documents import json_schema
 from firedamp.schemas.envelope import MESSAGE_VERSION
-from firedamp.schemas.ingest import Backfilled, Repeats
+from firedamp.schemas.ingest import Backfilled
 from firedamp.schemas.topics import TOPICS
 from tests.messages.compatibility import incompatibilities
 from tests.messages.documents import DOCUMENTS, HERE, PUBLISHED, as_text, said_by_stages
@@ -71,7 +71,7 @@ def test_every_message_has_a_topic():
         for kind in base.__subclasses__()
         if "firedamp.schemas" in kind.__module__
     }
-    assert declared - {kind for topic in TOPICS.values() for kind in topic.types} == {Block, Level, Backfilled, Repeats}
+    assert declared - {kind for topic in TOPICS.values() for kind in topic.types} == {Block, Level, Backfilled}
 
 
 @pytest.mark.parametrize("seed", [1, 3, 5])

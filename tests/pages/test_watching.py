@@ -5,6 +5,7 @@ import pytest
 from firedamp.access import Caller, command_caller
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.alarms import Alarm
+from firedamp.schemas.present import PresentState
 from firedamp.store.alarms import record_alarms
 from firedamp.store.conditions import record_conditions
 from firedamp.store.setups import publish_site
@@ -37,17 +38,27 @@ def test_with_hundreds_of_sites_a_grade_lags_a_second_at_most_and_the_horn_not_a
         return {line.site: line.grade for line in taken.sites}, [site for site, _ in taken.sounding]
 
     assert seen(0) == ({"small": "unknown", "other": "unknown"}, [])
-    record(db.engine, record_conditions, limit(0, "alarm"))
+    record(db.engine, record_conditions, PresentState(wall_ms=at(1), limits=(limit(0, "alarm"),)))
     record(db.engine, record_alarms, *only(Alarm, ControlRoom().hear(limit(0, "alarm"))))
     assert seen(0.9) == ({"small": "unknown", "other": "unknown"}, ["small"])
     assert seen(0.9, Caller("viewer", "session", {"other": ["read"]})) == ({"other": "unknown"}, [])
     assert seen(1) == ({"small": "red", "other": "unknown"}, ["small"])
 
-    record(db.engine, record_conditions, limit(2, None))
+    record(db.engine, record_conditions, PresentState(wall_ms=at(2)))
     assert seen(-3600)[0]["small"] == "unknown", "a clock that is set back must not freeze the grades"
 
 
 def test_a_gauge_shows_the_worse_of_a_high_and_a_low_limit_that_both_stand(db):
     site = small_site(sensors=sensors_with(AIR={"warning": 3, "alarm": 4}))
-    record(db.engine, record_conditions, limit(0, "alarm", "AIR"), limit(1, "warning", "AIR", "low"))
+    record(
+        db.engine,
+        record_conditions,
+        PresentState(
+            wall_ms=at(1),
+            limits=(
+                limit(0, "alarm", "AIR"),
+                limit(1, "warning", "AIR", "low"),
+            ),
+        ),
+    )
     assert look_at_face(db, site, at(2)).gauges["AIR"].grade == "red"

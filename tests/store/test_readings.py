@@ -8,7 +8,6 @@ from sqlalchemy import event, func, select
 from firedamp.errors import InputError
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Quality, StrayFrames
-from firedamp.schemas.ingest import Repeats
 from firedamp.site import parse_site
 from firedamp.store.history.reading import bucket_width_ms
 from firedamp.store.readings import (
@@ -127,7 +126,7 @@ def test_a_second_value_for_the_same_time_is_set_aside_and_a_blank_is_filled(eng
     record(engine, record_readings, frames_of(SITE, RETURN=[0.4, np.nan]))
     again = frames_of(SITE, RETURN=[1.6, 0.5])
     record(engine, record_readings, stray(again))
-    record(engine, record_readings, Repeats(frames=again, received_ms=1))
+    record(engine, record_readings, stray(again))
     assert stored(db, "RETURN") == [0.4, 0.5]
     assert reading_summary(db, "small", ["RETURN"], *ALWAYS)["RETURN"].readings == 2
     (row,) = db.execute(select(set_aside))

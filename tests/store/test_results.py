@@ -26,7 +26,7 @@ from firedamp.store.unobserved import unobserved_between
 from firedamp_reporting_api.service import SERVICE as REPORTING_API
 from tests.support.contract import assert_same, only
 from tests.support.mines import SMALL_SITE, START_MS, frames_of, rough_frames, small_site
-from tests.support.results import gas, record, record_everything, sensor_health, standing_limits
+from tests.support.results import gas, record, record_everything
 
 SITE = small_site()
 ALWAYS = 0, 2 * START_MS
@@ -79,7 +79,6 @@ def test_an_open_event_belongs_to_every_later_period(engine, db):
     record_everything(engine, SITE, [from_s(0, gas((0.4, 5), (1.6, 2)))], end=False)
     (event,) = events_between(db, "small", START_MS + 3_600_000, ALWAYS[1])
     assert event.ongoing
-    assert [(state.sensor, state.severity) for state in standing_limits(db, "small")] == [("RETURN", "alarm")]
 
 
 def test_a_backfill_fills_an_outage_and_changes_nothing_else(engine, db):
@@ -94,7 +93,6 @@ def test_a_backfill_fills_an_outage_and_changes_nothing_else(engine, db):
 
     assert [(gap.sensor, *seconds([gap])) for gap in unobserved_between(db, SITE, *period)] == [("FACE", (1000, 3000))]
     assert [(event.peak, event.ongoing) for event in events_between(db, "small", *ALWAYS)] == [(1.7, 0), (1.2, 0)]
-    assert (standing_limits(db, "small"), sensor_health(db, "small")) == ([], {})
     risk = read_risk(db, "small", *ALWAYS)
     assert [frame for frame in risk if frame.time_ms % 10_000 == 0] == live_risk
     assert len(risk) == len(live_risk) + 199  # the last is less than an interval from a live one

@@ -10,11 +10,14 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import Tick
+from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import Received, Sender
+from firedamp.schemas.present import PresentState
 from firedamp.series.quality import judge
-from firedamp_ingest.intake.body import read_body
+from firedamp_ingest.intake.body import Refusal, read_body
 from firedamp_ingest.stage import Ingest
+from tests.support.contract import only
 from tests.support.mines import RESTING, START_MS
 
 
@@ -66,16 +69,54 @@ class Feed:
 
     def __init__(self, site):
         self.stage = Ingest(Setup(site))
-        self.state = self.stage.start()
+        self.state, self.said = self.stage.start(), []
 
     def step(self, message):
         said = self.stage.step(self.state, message)
         self.state = load_state(self.stage, dump_state(self.stage, self.state))
+        self.said += said
         return said
 
-    def post(self, *frames, at, backfill=False):
-        body = json.dumps({"frames": frames, "backfill": backfill}).encode()
-        return [said for piece in read_body(body, self.stage.site, ms(at))[0] for said in self.step(piece)]
+    def post(self, *frames, at, token="token", **body):
+        body = json.dumps({"frames": frames, **body}).encode()
+        try:
+            pieces, _ = read_body(body, self.stage.site, ms(at), Sender(token))
+        except Refusal as refusal:
+            pieces = refusal.pieces
+        return [said for piece in pieces for said in self.step(piece)]
+
+    def adopt(self, site):
+        previous, self.stage = self.stage.setup, Ingest(Setup(site))
+        said = self.stage.adopt(self.state, previous)
+        self.said += said
+        return said
+
+    def play(self, first_s, last_s, *gateways):
+        """Each second, a tick and then each gateway's turn. A gateway is a function of the feed and the second."""
+        for second in range(first_s, last_s + 1):
+            self.tick(second)
+            for gateway in gateways:
+                gateway(self, second)
+
+    @property
+    def present(self):
+        return only(PresentState, self.said)[-1]
 
     def tick(self, at):
         return self.step(Tick(wall_ms=ms(at)))
+
+
+def limits(said):
+    """Each change of a limit condition, as its second and severity."""
+    return [((it.at_ms - START_MS) / 1000, it.severity) for it in only(LimitState, said)]
+
+
+class LiveIngest(Ingest):
+    """For `run_offline`: the conditions that ingest would report if each block of a file arrived live."""
+
+    def step(self, state, message):
+        if not isinstance(message, Frames):
+            return []
+        arrays = {name: getattr(message, name) for name in ("times_ms", "sensors", "values", "quality")}
+        said = super().step(state, Received(**arrays, received_ms=int(message.times_ms[-1])))
+        return only(LimitState | SensorHealth, said)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from firedamp.runtime.stage import Setup
-from firedamp.schemas.control import SourceHealth
-from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.present import PresentState
 from firedamp.store.conditions import current_conditions
 from firedamp.store.readings import record_readings
 from firedamp_dependency_analyzer.service import SERVICE as ANALYZER
@@ -36,13 +35,17 @@ def gas(*runs):
     return np.concatenate([np.full(count, level, float) for level, count in runs])
 
 
+def present_state(connection, site):
+    return next(iter(current_conditions(connection, [site], PresentState)[site]), PresentState(wall_ms=0))
+
+
 def standing_limits(connection, site):
-    return [state for state in current_conditions(connection, [site], LimitState)[site] if state.severity]
+    return list(present_state(connection, site).limits)
 
 
 def sensor_health(connection, site):
-    return {health.sensor: health for health in current_conditions(connection, [site], SensorHealth)[site]}
+    return {fault.sensor: fault for fault in present_state(connection, site).faults}
 
 
 def source_health(connection, site):
-    return next(iter(current_conditions(connection, [site], SourceHealth)[site]), None)
+    return present_state(connection, site).source

@@ -84,7 +84,7 @@ async def declare_calibration(
     )
 
     def check(connection: Connection) -> None:
-        (facts,) = gather_facts(connection, [site])
+        (facts,) = gather_facts(connection, [site], now)
         check_calibration(
             declared,
             sensor_of(site, name),

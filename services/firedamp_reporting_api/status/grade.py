@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from firedamp.alarms.service import is_silenced
 from firedamp.pages import wording
-from firedamp.schemas.base import LONG_AGO_MS, Severity
+from firedamp.schemas.base import Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp.schemas.present import LastReading
 from firedamp.series.limits import LimitTable
 from firedamp.site import Limit, Site
 from firedamp.store.progress import Cursor
@@ -16,7 +18,7 @@ from firedamp_reporting_api.status.facts import Facts
 
 Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
 
-_ALARM_PATH = ("ingest", "event-detector", "alert-grader")
+_ALWAYS_NEEDED = ("ingest", "event-detector", "alert-grader")
 _LOOKING_AHEAD = ("risk-scorer", "forecaster")
 _BLIND: dict[Condition, str] = {
     "out_of_service": "is out of service",
@@ -52,7 +54,7 @@ def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
 def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
     """Anything but `ok` means that its latest reading says nothing of the air now."""
     latest, health = facts.latest.get(name), facts.health.get(name)
-    if name in facts.out_of_service or facts.closed:
+    if is_silenced(facts.site, facts.out_of_service, "sensor_fault", name, None):
         return "out_of_service"
     if latest is None:
         return "never_seen"
@@ -66,14 +68,11 @@ def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
 
 
 def _is_stale(facts: Facts, name: str, now_ms: int) -> bool:
-    """By the reading's own time: one from last year says nothing of now, however recently it was sent."""
-    if facts.site.sensors[name].changes_only:
-        return now_ms - facts.last_frame_ms > facts.site.source_silent_after_ms
-    return now_ms - facts.latest[name].time_ms > facts.site.silent_after_ms(name)
+    return now_ms > facts.latest[name].fresh_until_ms
 
 
 def exceedances(facts: Facts, now_ms: int) -> Iterator[Finding]:
-    """What the detector holds, and what the latest readings say by themselves, in case the detector is down."""
+    """The limit conditions that stand, and what the latest readings say by themselves, which includes history."""
     standing = {(state.sensor, state.direction): state.severity for state in facts.limits}
     table, frame = LimitTable.of_all(facts.site), _fresh_frame(facts, now_ms)
     at_warning = table.alarming(frame)[:, 0]
@@ -102,19 +101,23 @@ def _describe(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms:
     sensor = facts.site.sensors[name]
     level = wording.reading(limit.alarm if severity == "alarm" else limit.warning, sensor)
     reached = f"{name} has reached its {'low ' if limit.direction == 'low' else ''}{severity} limit of {level}."
-    latest = facts.latest.get(name)
-    seen_ms, value = (latest.time_ms, latest.value) if latest else (LONG_AGO_MS, None)
-    stale = latest is None or _is_stale(facts, name, now_ms)
-    # The reading that raised it may still wait for stragglers, or have come under a wrong clock.
-    for state in facts.limits:
-        if state.sensor == name and state.at_ms > seen_ms:
-            seen_ms, value, stale = state.at_ms, state.value, now_ms - state.at_ms > facts.site.silent_after_ms(name)
-    if value is None:
+    latest, health = facts.latest.get(name), facts.health.get(name)
+    if latest and latest.value is not None and _is_believed(latest, limit):
+        value, seen_ms, blind = latest.value, latest.time_ms, _is_stale(facts, name, now_ms)
+    elif health and health.last_value is not None and health.last_seen_ms is not None:
+        value, seen_ms, blind = health.last_value, health.last_seen_ms, True
+    else:
         return reached
     shown = wording.reading(value, sensor)
-    if stale:
+    if blind:
         return f"{reached} Last seen at {shown}, blind for {wording.duration(now_ms - seen_ms)}."
     return f"{reached} It reads {shown}."
+
+
+def _is_believed(reading: LastReading, limit: Limit) -> bool:
+    """A reading that is marked bad can show danger, but never safety."""
+    past = reading.value is not None and reading.value * limit.sign >= limit.warning * limit.sign
+    return reading.quality <= Quality.UNCERTAIN or (past and reading.quality != Quality.CALIBRATION)
 
 
 def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
@@ -127,7 +130,8 @@ def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
         for name, sensor in site.sensors.items():
             if sensor.limits and (condition := sensor_condition(facts, name, now_ms)) != "ok":
                 yield Finding("unknown", f"{name} {_BLIND[condition]}.", name)
-    for service in _ALARM_PATH + (_LOOKING_AHEAD if site.targets else ()):
+    yield from (Finding("unknown", f"{trouble.what}.") for trouble in facts.troubles)
+    for service in _ALWAYS_NEEDED + (_LOOKING_AHEAD if site.targets else ()):
         if trouble := stage_trouble(facts.stages, service, now_ms):
             yield Finding("unknown", f"{trouble}.")
     if trouble := setup_trouble(site):
@@ -145,19 +149,22 @@ def setup_trouble(site: Site) -> str | None:
 
 
 def _source_trouble(facts: Facts, now_ms: int) -> str | None:
-    if not facts.latest:
+    if facts.last_reading_ms is None:
         return "No reading has arrived yet."
-    age_ms = now_ms - facts.last_frame_ms
     silent = facts.source is not None and facts.source.silent
-    if not silent and age_ms <= facts.site.source_silent_after_ms:
+    if not silent and not all(_is_stale(facts, name, now_ms) for name in facts.latest):
         return None
+    age_ms = now_ms - facts.last_reading_ms
     newest = f"The newest reading is {wording.duration(age_ms)} old"
-    if facts.source and not silent and age_ms > 2 * facts.site.source_silent_after_ms:
+    if facts.source and not silent and not any(reading.fresh_until_ms for reading in facts.latest.values()):
         return f"{newest}: what arrives is history, or the source's clock is wrong."
     return f"{newest}: the source is silent."
 
 
 def _forecasts(facts: Facts) -> Iterator[Finding]:
+    if facts.retired_targets:
+        retired = wording.listed(facts.retired_targets)
+        yield Finding("unknown", f"Nothing warns ahead of gas: {retired} was retired, and no other meter is a target.")
     for target in facts.site.targets:
         forecast = facts.forecasts.get(target)
         if forecast is None:

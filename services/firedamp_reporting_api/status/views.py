@@ -82,7 +82,7 @@ class SiteStatus(SiteSummary):
 
 
 def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
-    (facts,) = gather_facts(connection, [site])
+    (facts,) = gather_facts(connection, [site], now_ms)
     findings = judge_site(facts, now_ms)
     return SiteStatus(
         **_summary(facts, findings, now_ms),
@@ -99,7 +99,7 @@ def readable_sites(connection: Connection, caller: Caller) -> list[str]:
 
 def summarise(connection: Connection, names: Collection[str], now_ms: int) -> list[SiteSummary]:
     """In order of name."""
-    gathered = gather_facts(connection, setups.current_sites(connection, names))
+    gathered = gather_facts(connection, setups.current_sites(connection, names), now_ms)
     return [SiteSummary(**_summary(facts, judge_site(facts, now_ms), now_ms)) for facts in gathered]
 
 
@@ -110,8 +110,8 @@ def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str
         "grade": findings[0].grade,
         "reason": findings[0].reason,
         "closed": facts.closed,
-        "last_reading": facts.last_frame_ms if facts.latest else None,
-        "age_s": _age_s(facts.last_frame_ms, now_ms) if facts.latest else None,
+        "last_reading": facts.last_reading_ms,
+        "age_s": None if facts.last_reading_ms is None else _age_s(facts.last_reading_ms, now_ms),
         "open_alarms": len(facts.alarms),
         "unacknowledged_alarms": sum(alarm.state == "unacknowledged" for alarm in facts.alarms),
     }

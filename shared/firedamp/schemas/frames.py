@@ -31,10 +31,10 @@ class Frames(Block, frozen=True, kw_only=True):
 
 
 class StrayFrames(Message, frozen=True, kw_only=True):
-    """Readings outside the ordered stream. They revise no derived result, but gas in them is never ignored.
+    """Readings outside the ordered stream. They are stored and registered, but revise no derived result.
 
-    `late` is behind the watermark, `future` is ahead of the receiver's clock, and `held` is still waiting for
-    stragglers and will follow in order.
+    `late` is behind the watermark, and `future` is ahead of the receiver's clock. `held` is only in what releases up to
+    0.2.0 wrote: those readings follow in order.
     """
 
     reason: Literal["late", "future", "held"]

@@ -82,11 +82,3 @@ class Backfilled(Message, frozen=True, kw_only=True):
 
     body: Frames | StrayFrames | EndOfStream
     lane: str = ""
-
-
-class Repeats(Message, frozen=True, kw_only=True):
-    """Stray readings past a limit that the register already covers. They are stored if absent, and go on no topic."""
-
-    frames: Frames
-    received_ms: int
-    future: bool = False

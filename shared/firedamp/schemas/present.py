@@ -10,13 +10,15 @@ from firedamp.schemas.frames import Quality
 
 # The keys of the system conditions that `PresentState.troubles` can hold.
 WRONG_CLOCK, LOST_READINGS = "source/clock", "source/lost"
+# A reading that is stored within this time of its timestamp is not restated at once.
+PROMPT_MS = 2000
 
 
 class LastReading(msgspec.Struct, frozen=True, array_like=True):
     value: float | None
     quality: Quality
     time_ms: int  # its timestamp, or its arrival where that cannot be trusted
-    heard_ms: int  # by the receiver's clock: when it arrived, or its source last vouched that it still holds
+    fresh_until_ms: int  # by the receiver's clock; after this it says nothing of the air
 
 
 class PresentState(Level, frozen=True, kw_only=True):

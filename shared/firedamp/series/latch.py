@@ -16,7 +16,7 @@ class Latch(msgspec.Struct):
         if not len(times_ms) or not (self.on or rise.any()):
             return np.zeros(len(times_ms), bool)
         # The work is done on spells in which nothing changes, of which there are few.
-        calm, unbroken = calm & ~rise, times_ms[0] - self.last_ms <= max_gap_ms
+        calm, unbroken = calm & ~rise, abs(times_ms[0] - self.last_ms) <= max_gap_ms
         breaks = (rise[1:] != rise[:-1]) | (calm[1:] != calm[:-1]) | (times_ms[1:] - times_ms[:-1] > max_gap_ms)
         bounds = np.concatenate([[0], np.flatnonzero(breaks) + 1, [len(times_ms)]])
         firsts, ends = bounds[:-1], bounds[1:]

@@ -59,7 +59,7 @@ class AlarmRule:
     def __init__(self, site: Site, name: str, warning: float) -> None:
         self._margin = site.sensors[name].clearing_margin(warning)
         self._off_delay_ms = round(site.detection.off_delay_s * 1000)
-        self._silent_ms = site.silent_after_ms(name)
+        self._max_gap_ms = site.max_gap_ms(name)
 
     def follow(
         self,
@@ -71,4 +71,4 @@ class AlarmRule:
         may_clear: Flags | bool = True,
     ) -> Flags:
         rise, calm = (levels >= threshold) & may_raise, (levels < threshold - self._margin) & may_clear
-        return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._silent_ms)
+        return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._max_gap_ms)

@@ -102,6 +102,15 @@ class Site(Section):
         own_s = self.sensors[name].silent_after_s
         return round(own_s * 1000) if own_s else self.source_silent_after_ms
 
+    def max_gap_ms(self, name: str | None = None) -> int:
+        """The longest wait between two readings that is no break, with a margin for a batch that is a little late."""
+        return (self.silent_after_ms(name) if name else self.source_silent_after_ms) * 5 // 4
+
+    def holds_for_ms(self, name: str) -> int | None:
+        """How long a reading stands without another. None if it is for as long as its source vouches for it."""
+        sensor = self.sensors[name]
+        return None if sensor.changes_only and not sensor.silent_after_s else self.silent_after_ms(name)
+
     def upstream_of(self, name: str) -> tuple[str, ...]:
         """Every sensor whose air reaches this one, nearest first."""
         reached = [name]

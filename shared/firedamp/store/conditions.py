@@ -1,4 +1,4 @@
-"""What holds now: limits that stand, and the health of sensors and sources. A site's grade rests on these."""
+"""What holds now: the state of the meters, early warnings and the scores of models. A site's grade rests on these."""
 
 from collections.abc import Collection, Sequence
 from typing import TypeVar
@@ -7,10 +7,9 @@ from sqlalchemy import Column, Connection, Table, Text, select
 
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import decode, encode
-from firedamp.schemas.control import SourceHealth
-from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.forecasts import ForecastScore
+from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import EarlyWarning, WarningScore
 from firedamp.store.metadata import metadata
 from firedamp.store.upsert import upsert
@@ -28,9 +27,7 @@ conditions = Table(
 )
 # The fields that tell one subject from another.
 _SUBJECTS: dict[type[Message], tuple[str, ...]] = {
-    LimitState: ("sensor", "direction"),
-    SensorHealth: ("sensor",),
-    SourceHealth: (),
+    PresentState: (),
     EarlyWarning: ("sensor",),
     WarningScore: ("shadow",),
     ForecastScore: ("sensor", "shadow"),
@@ -55,7 +52,7 @@ def record_conditions(connection: Connection, envelopes: Sequence[Envelope[Messa
 def current_conditions(
     connection: Connection, sites: Collection[str], *kinds: type[MessageT]
 ) -> dict[str, list[MessageT]]:
-    """By site. A subject of which nothing was ever said, such as a sensor that has always been healthy, is left out."""
+    """By site. A subject of which nothing was ever said, such as a target that never had a warning, is left out."""
     by_tag = {kind.__struct_config__.tag: kind for kind in kinds}
     query = select(conditions).where(conditions.c.site.in_(sites), conditions.c.kind.in_(by_tag))
     found: dict[str, list[MessageT]] = {site: [] for site in sites}

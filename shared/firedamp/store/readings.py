@@ -10,7 +10,6 @@ from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
-from firedamp.schemas.ingest import Repeats
 from firedamp.store.history.carrying import Carrier
 from firedamp.store.history.grid import Grid
 from firedamp.store.history.head import Latest, latest_of
@@ -56,9 +55,9 @@ def record_readings(connection: Connection, envelopes: Sequence[Envelope[Message
                 grid = carrier.carry(envelope, frames)
                 blocks.append((envelope.site, grid, not envelope.lane))
                 extents += _extent_rows(envelope.site, envelope.lane, grid) if envelope.lane else ()
-            case StrayFrames(reason="late", frames=frames) | Repeats(future=False, frames=frames):
+            case StrayFrames(reason="late", frames=frames):
                 blocks.append((envelope.site, Grid.of(frames), False))
-            case StrayFrames(reason="future", frames=frames) | Repeats(future=True, frames=frames):
+            case StrayFrames(reason="future", frames=frames):
                 aside += _aside_rows(envelope.site, "future", Grid.of(frames))
     for site, refused in write(connection, READINGS, blocks).items():
         aside += _aside_rows(site, "conflict", refused)

@@ -121,6 +121,15 @@ def current_sites(connection: Connection, names: Collection[str]) -> list[Site]:
     return [_parse(text) for text in connection.scalars(query).all()]
 
 
+def retired_targets(connection: Connection, sites: Collection[Site]) -> dict[str, list[str]]:
+    """By site, the targets of its earlier files that are no longer among its sensors."""
+    retired: dict[str, set[str]] = {site.site: set() for site in sites}
+    query = select(site_files.c.site, site_files.c.text).where(site_files.c.site.in_(retired))
+    for name, text in connection.execute(query) if sites else ():
+        retired[name].update(_parse(text).targets)
+    return {site.site: sorted(retired[site.site] - site.sensors.keys()) for site in sites}
+
+
 def stored_model(connection: Connection, site: str, version: str, *, weights: bool = True) -> Model:
     query = select(model_files).where(model_files.c.site == site, model_files.c.version == version)
     if not weights:

@@ -15,6 +15,7 @@ from firedamp.store.readings import backfilled, latest_readings
 from firedamp.store.upsert import upsert
 
 Span = tuple[int, int]
+_LOST = "lost"  # in place of a lane, for readings that were sent and lost
 
 # Finished gaps, as the event detector found them in the ordered stream or in one backfill lane.
 unobserved = Table(
@@ -30,7 +31,8 @@ unobserved = Table(
 
 def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
     rows = [
-        {"site": sent.site, "lane": sent.lane, "sensor": gap.sensor, "start_ms": gap.start_ms, "end_ms": gap.end_ms}
+        {"site": sent.site, "lane": _LOST if gap.lost else sent.lane}
+        | {"sensor": gap.sensor, "start_ms": gap.start_ms, "end_ms": gap.end_ms}
         for sent in envelopes
         if isinstance(gap := sent.body, Unobserved)
     ]
@@ -40,7 +42,7 @@ def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Messa
 def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> list[Unobserved]:
     """For each sensor, the disjoint parts of the span, up to now, that neither the stream nor a backfill covers.
 
-    They include the time before a sensor's first reading, and a silence that has not ended.
+    They include the time before a sensor's first reading, a silence that has not ended, and lost readings.
     """
     gaps: dict[tuple[str, str], list[Span]] = defaultdict(list)
     stored = select(*unobserved.c["sensor", "lane", "start_ms", "end_ms"]).where(
@@ -51,12 +53,12 @@ def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms
     observed: dict[str, list[Span]] = defaultdict(list)
     for sensor, lane, extent in _extents(connection, site):
         observed[sensor] += _without(extent, gaps[sensor, lane])
-    return [
-        Unobserved(sensor=sensor, start_ms=max(first_ms, start_ms), end_ms=min(last_ms, end_ms))
-        for sensor in site.names
-        for first_ms, last_ms in _without((LONG_AGO_MS, now_ms()), observed[sensor])
-        if last_ms - first_ms > site.silent_after_ms(sensor) and max(first_ms, start_ms) < min(last_ms, end_ms)
-    ]
+    found, so_far, asked = [], (LONG_AGO_MS, now_ms()), (start_ms, min(end_ms, now_ms()))
+    for sensor in site.names:
+        silences = [it for it in _without(so_far, observed[sensor]) if it[1] - it[0] > site.silent_after_ms(sensor)]
+        seen = list(_without(asked, silences + gaps[sensor, _LOST]))
+        found += [Unobserved(sensor=sensor, start_ms=first, end_ms=last) for first, last in _without(asked, seen)]
+    return found
 
 
 def _extents(connection: Connection, site: Site) -> Iterator[tuple[str, str, Span]]:

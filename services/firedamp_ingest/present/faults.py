@@ -1,0 +1,113 @@
+"""Meters that are silent or faulty. A flat reading is never a fault: a meter can rest for hours."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
+
+import msgspec
+import numpy as np
+
+from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
+from firedamp.schemas.detections import SensorHealth
+from firedamp.schemas.frames import Quality
+from firedamp.series.arrays import last_true, latest_ms, previous
+from firedamp.series.latch import Latch
+from firedamp.site import Site
+from firedamp_ingest.present.last_readings import News
+from firedamp_ingest.present.per_meter import PerMeter
+
+_CONDITIONS: tuple[Literal["ok", "silent", "faulty"], ...] = ("ok", "faulty", "silent")
+
+
+class Fault(msgspec.Struct):
+    silent: Latch = msgspec.field(default_factory=Latch)
+    faulty: Latch = msgspec.field(default_factory=Latch)
+    standing: SensorHealth | None = None
+
+    @property
+    def rank(self) -> int:
+        return 2 if self.silent.on else int(self.faulty.on)
+
+
+class FaultsState(PerMeter):
+    # On each meter's timeline: the last frame that spoke for it, and since when those have lacked its reading.
+    spoken_ms: Ints
+    quiet_since_ms: Ints
+    # Its last usable reading.
+    values: Floats
+    seen_ms: Ints
+    faults: dict[str, Fault] = {}  # noqa: RUF012
+
+    BLANK: ClassVar[dict[str, Any]] = {
+        "spoken_ms": LONG_AGO_MS,
+        "quiet_since_ms": LONG_AGO_MS,
+        "values": np.nan,
+        "seen_ms": LONG_AGO_MS,
+    }
+
+
+class Faults:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.silent_ms = np.array([site.silent_after_ms(name) for name in site.names])
+        self._off_delay_ms = round(site.detection.off_delay_s * 1000)
+
+    def follow(self, state: FaultsState, news: News, spoken: Flags, read_ms: Ints, why: str = "") -> list[SensorHealth]:
+        """`read_ms` is when each meter last sent a reading of its own, on its timeline, these included."""
+        usable, last_ms = news.frames.usable, news.timeline_ms[:, -1]
+        # Nearly always a meter is plainly well, and only these few steps are run for it.
+        doubtful = np.flatnonzero(spoken & ~usable.all(axis=1)).tolist()
+        troubled = [row for name in state.faults if spoken[row := self._site.rows[name]]]
+        changes = [it for row in sorted({*doubtful, *troubled}) for it in self._follow_one(state, row, news, why)]
+
+        place = rows, _ = last_true(usable)
+        state.values[rows], state.seen_ms[rows] = news.frames.values[place], news.shown_ms[place]
+        state.spoken_ms[spoken] = last_ms[spoken]
+        well = usable[:, -1]
+        state.quiet_since_ms[well] = read_ms[well]
+        return changes
+
+    def fall_silent(self, state: FaultsState, meters: Flags, now_ms: int) -> Iterator[SensorHealth]:
+        """For meters that are overdue by the receiver's clock, as when their gateway has stopped."""
+        for row in np.flatnonzero(meters).tolist():
+            fault = state.faults.setdefault(state.names[row], Fault())
+            if not fault.silent.on:
+                fault.silent.force_on()
+                fault.standing = _health(state.names[row], now_ms, fault.rank, state.values[row], state.seen_ms[row])
+                yield fault.standing
+
+    def adopt(self, state: FaultsState, now_ms: int) -> Iterator[SensorHealth]:
+        for name in [name for name in state.faults if name not in self._site.sensors]:
+            del state.faults[name]
+            yield _health(name, now_ms, 0, np.nan, now_ms)
+
+    def _follow_one(self, state: FaultsState, row: int, news: News, why: str) -> Iterator[SensorHealth]:
+        name, quality, silent_ms = state.names[row], news.frames.quality[row], int(self.silent_ms[row])
+        times_ms, heard = np.maximum.accumulate(news.timeline_ms[row]), quality != Quality.MISSING.value
+        fault = state.faults.pop(name, Fault())
+        rank_before, was_faulty = fault.rank, fault.faulty.on
+
+        # After a gap in all that its gateway sends, a meter gets its time afresh.
+        resumed = np.abs(times_ms - previous(times_ms, state.spoken_ms[row])) > self._site.source_silent_after_ms
+        quiet_since_ms = latest_ms(times_ms, heard | resumed, min(state.quiet_since_ms[row], times_ms[0]))
+        state.quiet_since_ms[row] = quiet_since_ms[-1]
+        silent = fault.silent.follow(times_ms, times_ms - quiet_since_ms > silent_ms, heard, 0, silent_ms)
+        bad = quality[heard] >= Quality.BAD.value
+        faulty = fault.faulty.follow(times_ms[heard], bad, ~bad, self._off_delay_ms, self._site.max_gap_ms(name))
+        ranks = np.maximum(np.int8(2) * silent, np.append(was_faulty, faulty)[np.cumsum(heard)])
+        if fault.rank:
+            state.faults[name] = fault
+
+        seen = np.flatnonzero(quality <= Quality.UNCERTAIN.value)
+        for change in np.flatnonzero(ranks != previous(ranks, rank_before)):
+            value, seen_ms = state.values[row], state.seen_ms[row]
+            if count := seen.searchsorted(change, "right"):
+                value, seen_ms = news.frames.values[row, seen[count - 1]], news.shown_ms[row, seen[count - 1]]
+            fault.standing = _health(name, int(news.shown_ms[row, change]), ranks[change], value, seen_ms, why)
+            yield fault.standing
+
+
+def _health(name: str, at_ms: int, rank: int, value: float, seen_ms: int, why: str = "") -> SensorHealth:
+    last_value, last_seen_ms = (None, None) if np.isnan(value) else (float(value), int(seen_ms))
+    return SensorHealth(
+        sensor=name, at_ms=at_ms, condition=_CONDITIONS[rank], last_value=last_value, last_seen_ms=last_seen_ms, why=why
+    )

@@ -1,0 +1,34 @@
+"""Noticing, by the receiver's clock, that all of a site's readings have stopped."""
+
+import msgspec
+
+from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.control import SourceHealth
+
+
+class Silence(msgspec.Struct):
+    standing: SourceHealth | None = None  # not known at first
+    quiet_since_ms: int | None = None
+    last_received_ms: int | None = None
+    resumed_ms: int = LONG_AGO_MS  # when readings began, or came again after a silence
+
+    @property
+    def is_silent(self) -> bool:
+        return self.standing is None or self.standing.silent
+
+    def hear(self, now_ms: int, silent_after_ms: int) -> list[SourceHealth]:
+        if self.is_silent or now_ms - (self.last_received_ms or now_ms) > silent_after_ms:  # Firedamp was down
+            self.resumed_ms = now_ms
+        self.last_received_ms = self.quiet_since_ms = now_ms
+        return self._become(False, now_ms)
+
+    def tick(self, now_ms: int, silent_after_ms: int) -> list[SourceHealth]:
+        if self.quiet_since_ms is None or self.quiet_since_ms > now_ms:  # the first tick, or the clock was set back
+            self.quiet_since_ms = now_ms
+        return self._become(True, now_ms) if now_ms - self.quiet_since_ms >= silent_after_ms else []
+
+    def _become(self, silent: bool, now_ms: int) -> list[SourceHealth]:
+        if self.standing and self.standing.silent == silent:
+            return []
+        self.standing = SourceHealth(silent=silent, wall_ms=now_ms, last_received_ms=self.last_received_ms)
+        return [self.standing]
