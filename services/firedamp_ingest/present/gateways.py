@@ -56,6 +56,11 @@ class Gateways(PerMeter):
         """The meters whose gateway is known."""
         return self.sent_with.diagonal()
 
+    @property
+    def advanced_ms(self) -> Ints:
+        """By the receiver's clock, when each meter's timestamps last ran forward."""
+        return self.progress_ms - self.offset_ms
+
     def spoken_for(self, sender: Sender, sent: Flags) -> Flags:
         """`sent` marks the message's cells. A meter whose gateway is not known yet is spoken for by any."""
         carried = any_column(sent)
@@ -86,7 +91,7 @@ class Gateways(PerMeter):
 
     def resume(self, meters: Flags, offset_ms: int) -> None:
         """Their timestamps run forward. After one that did not, the time in between is still counted by arrival."""
-        set_back = meters & (self.last_time_ms != self.progress_ms) & (self.offset_ms - offset_ms > _JITTER_MS)
+        set_back = meters & (self.heard_ms > self.advanced_ms) & (self.offset_ms - offset_ms > _JITTER_MS)
         if set_back.any():
             self.set_back_ms[set_back] += self.offset_ms[set_back] - offset_ms
             self.offset_ms[set_back] = offset_ms

@@ -212,7 +212,7 @@ class Tracker:
         gateways, now_ms = state.gateways, state.now_ms
         stands_still = False
         if (again := meters & (gateways.last_time_ms == time_ms) & (gateways.progress_ms > LONG_AGO_MS)).any():
-            moved_ms = (gateways.progress_ms - gateways.offset_ms)[again].max()
+            moved_ms = gateways.advanced_ms[again].max()
             stands_still = now_ms - moved_ms > self._site.source_silent_after_ms
         state.clocks.note(meters, time_ms - received_ms, stands_still, now_ms, self._site.max_gap_ms())
 

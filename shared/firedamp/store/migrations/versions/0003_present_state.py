@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0003"
-down_revision = "0001.1"
+down_revision = "0002"
 
 _LONG_AGO_MS = -(2**60)
 _MOVED_KINDS = ("limit_state", "sensor_health", "source_health")
