@@ -1,5 +1,5 @@
 # What to do about each is in docs/runbook.md. They hold for the seven services and for `firedamp run`.
-# The alarm path is ingest, the event detector and the alert grader: without any of them, gas raises no alarm.
+# Without ingest or the alert grader, gas raises no alarm. Without the event detector, it is not registered.
 groups:
   - name: firedamp
     interval: 15s
@@ -12,7 +12,7 @@ groups:
         for: 30s
         labels: {severity: critical}
         annotations:
-          summary: "No {{ $labels.service }} is running. Gas raises no alarm."
+          summary: "No {{ $labels.service }} is running. Gas may raise no alarm, or go unrecorded."
 
       # Ingest and the grader get a tick each second. The detector has work whenever ingest takes readings.
       - alert: FiredampAlarmPathStalled
@@ -26,7 +26,7 @@ groups:
         for: 30s
         labels: {severity: critical}
         annotations:
-          summary: "The {{ $labels.service }} service stores nothing. Gas raises no alarm."
+          summary: "The {{ $labels.service }} service stores nothing. Gas may raise no alarm, or go unrecorded."
 
       - alert: FiredampAlarmPathLate
         expr: max by (service) (firedamp_lag_seconds{service=~"ingest|event-detector|alert-grader"}) > 10

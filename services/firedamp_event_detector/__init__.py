@@ -1,1 +1,1 @@
-"""Limit crossings, the exceedance register, events and sensor health."""
+"""The exceedance register, events and unobserved time."""

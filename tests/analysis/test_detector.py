@@ -48,8 +48,8 @@ def test_a_sensor_that_is_no_target_is_registered_but_makes_no_event():
     assert (spans(Exceedance, said), spans(Event, said)) == ([(10, 20, "alarm", 1.6)], [])
 
 
-def test_reversed_air_passes_the_low_limits():
-    said = detect(AIR=[2, 255, 2, 0.9, -1.2, 2])
+def test_reversed_air_passes_the_low_limits_and_a_fault_value_does_not():
+    said = detect(AIR=[2, -255, 2, 0.9, -1.2, 2])
     assert spans(Exceedance, said) == [(30, 40, "alarm", -1.2)]
 
 

@@ -18,7 +18,7 @@ SITE = small_site(sensors=sensors_with(CO=CO, AIR={"range": [0, 5]}))
         ("CO", 250, Quality.GOOD, ["high:CO"]),
         ("CO", 60, Quality.BAD, ["high:CO"]),
         ("AIR", -1.0, Quality.GOOD, ["low:AIR"]),
-        ("AIR", -255, Quality.GOOD, ["low:AIR"]),
+        ("AIR", -255, Quality.GOOD, []),
         ("CO", -255, Quality.GOOD, []),
         ("CO", 3.4e38, Quality.GOOD, []),
         ("CO", 60, Quality.CALIBRATION, []),

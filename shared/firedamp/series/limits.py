@@ -29,6 +29,9 @@ class LimitTable:
         self.warning = np.array([limit.sign * limit.warning for _, limit in self.limits])[:, None]
         self.alarm = np.array([np.inf if it.alarm is None else it.sign * it.alarm for _, it in self.limits])[:, None]
         self.is_gas = np.array([is_gas_limit(site, name, limit) for name, limit in self.limits], bool)
+        ranges = (site.sensors[name].range or (-np.inf, np.inf) for name, _ in self.limits)
+        # Air can reverse, but not by more than its meter's whole range. Monitoring systems write -255 and the like.
+        self._fault_codes_below = np.array([lowest - (highest - lowest) for lowest, highest in ranges])[:, None]
 
     @classmethod
     def of_all(cls, site: Site) -> "LimitTable":
@@ -45,8 +48,11 @@ class LimitTable:
         return levels >= self.warning
 
     def exceeding(self, frames: Frames) -> Flags:
-        """For the register. Quality is ignored: a fault code cannot be told from a meter that is off its scale."""
-        return self.reached(frames.values)
+        """For the register. Quality is ignored, since a meter may be off its scale. Only a fault code is left out."""
+        exceeding = self.reached(frames.values)
+        if exceeding.any():
+            exceeding &= frames.values[self.rows] >= self._fault_codes_below
+        return exceeding
 
     def alarming(self, frames: Frames) -> Flags:
         alarming: Flags = self.exceeding(frames) & (frames.quality[self.rows] != Quality.CALIBRATION.value)
