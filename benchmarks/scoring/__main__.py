@@ -28,7 +28,7 @@ from firedamp.runtime.records import Outgoing
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
-from firedamp.series.anomaly import Anomaly
+from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.quality import judge
 from firedamp.site import parse_site
 from firedamp.store.progress import all_cursors
@@ -55,7 +55,7 @@ def quix_python():
 
 def described(site):
     """What formula.py needs to know of a site."""
-    anomaly = Anomaly(site)
+    anomaly = AnomalyScorer(site)
     return {
         "baseline_frames": BASELINE_FRAMES,
         "directions": anomaly.direction.tolist(),

@@ -92,7 +92,7 @@ class Grading:
         for latch, grade in ((track.orange, ORANGE), (track.red, RED)):
             reached = grades >= grade
             calm = ~reached & (grades != UNKNOWN)
-            levels += latch.follow(times_ms, reached & live, calm, self.off_delay_ms, self.stale_after_ms)
+            levels += latch.update(times_ms, reached & live, calm, self.off_delay_ms, self.stale_after_ms)
         return levels
 
     def _graded(self, sensor: str, at_ms: int, code: int, limit_text: str) -> ForecastGrade:

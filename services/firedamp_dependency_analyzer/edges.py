@@ -4,7 +4,7 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.networks import Edge
-from firedamp.series.anomaly import Anomaly
+from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import mean_per_group
 from firedamp.site import Site
 from firedamp_dependency_analyzer.correlation import strongest_lags
@@ -14,7 +14,7 @@ _FLICKER = 1.01  # a scale is at least one step of the meter, so flicker never s
 
 
 class EdgeFinder:
-    def __init__(self, site: Site, anomaly: Anomaly) -> None:
+    def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
         self._site, self._anomaly, self._settings = site, anomaly, site.network
         settings = site.network
         self._frames_per_step = max(1, round((settings.step_s or 0) / site.interval_s))

@@ -8,7 +8,7 @@ from firedamp.schemas.base import Floats
 from firedamp.schemas.detections import Event
 from firedamp.schemas.networks import BuildUp, Network
 from firedamp.schemas.risk import Contribution
-from firedamp.series.anomaly import Anomaly
+from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import mean_per_group
 from firedamp.site import Site
 from firedamp_dependency_analyzer.edges import EdgeFinder
@@ -23,7 +23,7 @@ _CHART_SENSORS = 6
 
 
 class NetworkBuilder:
-    def __init__(self, site: Site, anomaly: Anomaly) -> None:
+    def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
         self._site, self._anomaly = site, anomaly
         self._edges = EdgeFinder(site, anomaly)
         self._not_methane = {name for name, sensor in site.sensors.items() if sensor.subsystem != "methane"}

@@ -11,22 +11,22 @@ from firedamp.schemas.control import EndOfStream, MeterChanged
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import realign
-from firedamp.series.baseline import Stretch
+from firedamp.series.baseline import BaselineSegment
 from firedamp.series.events import EventFinder
-from firedamp.series.scoring import Scoring, ScoringState
-from firedamp.series.spans import Spans
+from firedamp.series.scoring import ScoringPipeline, ScoringState
+from firedamp.series.spans import SpanTracker
 from firedamp.series.unchanged import Unchanged
 from firedamp_dependency_analyzer.network import NetworkBuilder
 from firedamp_dependency_analyzer.window import cut_window, window_span_ms
 
-_FRAMES_JOINED = 64  # live frames are joined into stretches, but not so long that each new one copies the whole history
+_FRAMES_JOINED = 64  # live frames are joined into segments, but not so long that each new one copies the whole history
 
 
 class AnalyzerState(msgspec.Struct):
     unchanged: Unchanged
     scoring: ScoringState
-    events: Spans
-    history: list[Stretch]
+    events: SpanTracker
+    history: list[BaselineSegment]
     waiting: list[Event]  # for the rest of their windows
     taken_start_ms: int | None = None  # of the latest event that is waiting or done
 
@@ -37,18 +37,18 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._scoring = Scoring(self.site)
+        self._scoring = ScoringPipeline(self.site)
         self._events = EventFinder(self.site)
         self._networks = NetworkBuilder(self.site, self._scoring.anomaly)
 
     def start(self) -> AnalyzerState:
-        return AnalyzerState(Unchanged(), self._scoring.start(), Spans(), [], [])
+        return AnalyzerState(Unchanged(), self._scoring.start(), SpanTracker(), [], [])
 
     def step(self, state: AnalyzerState, message: Message) -> list[Message]:
         match message:
             case Frames() if len(message):
                 frames = state.unchanged.repeat(self.site, message)
-                self._remember(state, frames, self._events.follow(state.events, frames))
+                self._remember(state, frames, self._events.detect(state.events, frames))
                 networks = self._analyze(state, int(frames.times_ms[-1]))
                 self._trim(state, int(frames.times_ms[-1]))
                 return networks
@@ -63,17 +63,19 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         self._scoring.adopt(state.scoring, previous.site)
         old, new = previous.site.names, self.site.names
         state.history = [
-            Stretch(it.times_ms, *(realign(array, old, new, np.nan) for array in (it.values, it.centre, it.scale)))
+            BaselineSegment(
+                it.times_ms, *(realign(array, old, new, np.nan) for array in (it.values, it.centre, it.scale))
+            )
             for it in state.history
         ]
         return []
 
     def _remember(self, state: AnalyzerState, frames: Frames | None, events: list[tuple[int, Event]]) -> None:
-        _, stretches = self._scoring.follow(state.scoring, frames)
+        _, segments = self._scoring.prepare(state.scoring, frames)
         last = state.history[-1] if state.history else None
-        if stretches and last and len(last.times_ms) < _FRAMES_JOINED and last.shares_baseline(stretches[0]):
-            stretches[0] = state.history.pop().extended(stretches[0])
-        state.history += stretches
+        if segments and last and len(last.times_ms) < _FRAMES_JOINED and last.shares_baseline(segments[0]):
+            segments[0] = state.history.pop().extended(segments[0])
+        state.history += segments
         for _, event in events:
             # An event that goes on and on is explained from its first part.
             settled = not event.ongoing or event.end_ms - event.start_ms >= self.site.network.longest_event_s * 1000
@@ -94,6 +96,6 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         if (ongoing := state.events.current) and ongoing.start_ms != state.taken_start_ms:
             starts_ms.append(ongoing.start_ms)
         from_ms = min(starts_ms) - round(self.site.network.before_s * 1000)
-        del state.history[: bisect_left(state.history, from_ms, key=lambda stretch: stretch.times_ms[-1])]
+        del state.history[: bisect_left(state.history, from_ms, key=lambda segment: segment.times_ms[-1])]
         if state.history:
             state.history[0] = state.history[0].between(from_ms, now_ms)

@@ -6,8 +6,8 @@ import numpy as np
 
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.detections import Event
-from firedamp.series.anomaly import Anomaly
-from firedamp.series.baseline import Stretch
+from firedamp.series.anomaly import AnomalyScorer
+from firedamp.series.baseline import BaselineSegment
 from firedamp.site import Site
 
 
@@ -31,10 +31,10 @@ def window_span_ms(site: Site, event: Event) -> tuple[int, int]:
     return event.start_ms - round(settings.before_s * 1000), end_ms + round(settings.after_s * 1000)
 
 
-def cut_window(site: Site, anomaly: Anomaly, history: list[Stretch], event: Event) -> Window:
+def cut_window(site: Site, anomaly: AnomalyScorer, history: list[BaselineSegment], event: Event) -> Window:
     start_ms, end_ms = window_span_ms(site, event)
     overlapping = (it for it in history if it.times_ms[-1] >= start_ms and it.times_ms[0] <= end_ms)
-    parts = [part for stretch in overlapping if len((part := stretch.between(start_ms, end_ms)).times_ms)]
+    parts = [part for segment in overlapping if len((part := segment.between(start_ms, end_ms)).times_ms)]
     phase_ms = (parts[0].times_ms[0] - start_ms) % site.interval_ms if parts else 0
     times_ms = np.arange(start_ms + phase_ms, end_ms + 1, site.interval_ms)
     values, deviations = np.full((2, len(site.names), len(times_ms)), np.nan)

@@ -20,7 +20,7 @@ class GapsState(msgspec.Struct):
     last_ms: int | None = None
 
 
-class Gaps:
+class GapFinder:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._silent_ms = np.array([site.silent_after_ms(name) for name in site.names])
@@ -29,7 +29,7 @@ class Gaps:
         count = len(self._site.names)
         return GapsState(np.full(count, LONG_AGO_MS), np.full(count, np.nan))
 
-    def follow(self, state: GapsState, frames: Frames) -> Iterator[tuple[int, Unobserved]]:
+    def detect(self, state: GapsState, frames: Frames) -> Iterator[tuple[int, Unobserved]]:
         times_ms, usable = frames.times_ms, frames.usable
         if state.last_ms is None:
             state.last_ms = state.seen_ms[:] = int(times_ms[0]) - self._site.interval_ms

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from firedamp.series.spans import Span
+from firedamp.series.spans import LimitSpan
 from firedamp.site import Site
 
 RISE_MS = 30_000
@@ -14,7 +14,7 @@ _TEST_RISE = 1.2
 _TEST_PEAK = 1.8  # test gas is about 2.2
 
 
-def label(site: Site, span: Span, level_before: float | None) -> Literal["spike", "likely_gas_test"] | None:
+def label(site: Site, span: LimitSpan, level_before: float | None) -> Literal["spike", "likely_gas_test"] | None:
     """For an exceedance that no other meter saw."""
     if level_before is None:
         return None

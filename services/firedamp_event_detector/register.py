@@ -10,21 +10,21 @@ from firedamp.schemas.detections import Exceedance
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.arrays import any_column
 from firedamp.series.limits import LimitTable, is_gas_limit, limit_key
-from firedamp.series.spans import SpanChange, Spans
+from firedamp.series.spans import SpanChange, SpanTracker
 from firedamp.site import Limit, Site
 from firedamp_event_detector.labels import RISE_MS, label
 
 _ALARM, _UNDECLARED, _SEEN_ELSEWHERE = "alarm", "undeclared", "seen elsewhere"
 
 
-class Entry(msgspec.Struct):
-    spans: Spans = msgspec.field(default_factory=Spans)
+class OpenExceedance(msgspec.Struct):
+    spans: SpanTracker = msgspec.field(default_factory=SpanTracker)
     level_before: float | None = None  # the lowest reading shortly before the start
 
 
 class RegisterState(msgspec.Struct):
-    ongoing: dict[str, Entry] = msgspec.field(default_factory=dict)
-    late: dict[str, Spans] = msgspec.field(default_factory=dict)
+    ongoing: dict[str, OpenExceedance] = msgspec.field(default_factory=dict)
+    late: dict[str, SpanTracker] = msgspec.field(default_factory=dict)
     recent: Frames | None = None  # of the sensors with limits
 
 
@@ -34,11 +34,11 @@ class Register:
         self._gap_ms = round(site.detection.merge_gap_s * 1000)
         self._look_back_ms = RISE_MS + site.interval_ms
 
-    def follow(self, state: RegisterState, frames: Frames, past: Flags) -> Iterator[tuple[int, Exceedance]]:
+    def enter(self, state: RegisterState, frames: Frames, past: Flags) -> Iterator[tuple[int, Exceedance]]:
         for index, (key, reached) in enumerate(zip(self._table.keys, any_column(past).tolist(), strict=True)):
             if not reached and key not in state.ongoing:
                 continue
-            entry = state.ongoing.setdefault(key, Entry())
+            entry = state.ongoing.setdefault(key, OpenExceedance())
             for change in self._changes(entry.spans, index, frames, past):
                 if change.at_ms == change.span.start_ms:
                     entry.level_before = self._lowest_before(state, frames, index, change.at_ms)
@@ -51,7 +51,7 @@ class Register:
         """Late readings get rows of their own, which further late readings may extend."""
         past = self._table.exceeding(frames)
         for index in np.flatnonzero(past.any(axis=1)).tolist():
-            spans = state.late.setdefault(self._table.keys[index], Spans())
+            spans = state.late.setdefault(self._table.keys[index], SpanTracker())
             if spans.current and frames.times_ms[past[index]][0] <= spans.current.end_ms:
                 spans.current = None
             ended = [change.span for change in self._changes(spans, index, frames, past) if not change.ongoing]
@@ -74,11 +74,11 @@ class Register:
                 yield from (row for _, row in self._close(state, name, limit))
 
     def _close(self, state: RegisterState, name: str, limit: Limit) -> Iterator[tuple[int, Exceedance]]:
-        entry = state.ongoing.pop(limit_key(name, limit), Entry())
+        entry = state.ongoing.pop(limit_key(name, limit), OpenExceedance())
         for change in entry.spans.close():
             yield change.at_ms, self._row(name, limit, change, entry.level_before)
 
-    def _changes(self, spans: Spans, index: int, frames: Frames, past: Flags) -> Iterator[SpanChange]:
+    def _changes(self, spans: SpanTracker, index: int, frames: Frames, past: Flags) -> Iterator[SpanChange]:
         table, row, hits = self._table, self._table.rows[index], np.flatnonzero(past[index])
         levels = frames.values[row, hits] * table.sign[index]
         marks = {
@@ -86,7 +86,7 @@ class Register:
             _UNDECLARED: frames.quality[row, hits] != Quality.CALIBRATION.value,
             _SEEN_ELSEWHERE: past[:, hits][table.is_gas & (table.rows != row)].any(axis=0),
         }
-        return spans.follow(frames.times_ms, frames.times_ms[hits], levels, marks, self._gap_ms)
+        return spans.extend(frames.times_ms, frames.times_ms[hits], levels, marks, self._gap_ms)
 
     def _until(self, state: RegisterState, frames: Frames, end_ms: int) -> Frames:
         """The look-back before `end_ms`, a row per limit."""

@@ -11,16 +11,16 @@ from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.ingest import ReadingsLost
 from firedamp.series.events import EventFinder
 from firedamp.series.limits import LimitTable
-from firedamp.series.spans import Spans
+from firedamp.series.spans import SpanTracker
 from firedamp.series.unchanged import Unchanged
-from firedamp_event_detector.gaps import Gaps, GapsState
+from firedamp_event_detector.gaps import GapFinder, GapsState
 from firedamp_event_detector.register import Register, RegisterState
 
 
 class DetectorState(msgspec.Struct):
     unchanged: Unchanged
     register: RegisterState
-    events: Spans
+    events: SpanTracker
     gaps: GapsState = msgspec.field(name="health")
 
 
@@ -34,19 +34,19 @@ class EventDetector(Stage[DetectorState]):
         self._limits = LimitTable.of_all(self.site)
         self._register = Register(self.site, self._limits)
         self._events = EventFinder(self.site)
-        self._gaps = Gaps(self.site)
+        self._gaps = GapFinder(self.site)
 
     def start(self) -> DetectorState:
-        return DetectorState(Unchanged(), RegisterState(), Spans(), self._gaps.start())
+        return DetectorState(Unchanged(), RegisterState(), SpanTracker(), self._gaps.start())
 
     def step(self, state: DetectorState, message: Message) -> list[Message]:
         match message:
             case Frames() if len(message):
                 frames = state.unchanged.repeat(self.site, message)
                 return _in_time_order(
-                    self._register.follow(state.register, frames, self._limits.exceeding(frames)),
-                    self._events.follow(state.events, frames),
-                    self._gaps.follow(state.gaps, frames),
+                    self._register.enter(state.register, frames, self._limits.exceeding(frames)),
+                    self._events.detect(state.events, frames),
+                    self._gaps.detect(state.gaps, frames),
                 )
             case StrayFrames(reason="late" | "future", frames=frames):
                 return [*self._register.enter_late(state.register, frames)]

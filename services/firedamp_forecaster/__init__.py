@@ -1,6 +1,7 @@
 """Ten-minute forecasts with calibrated intervals, and their training.
 
-`stage` aligns frames to `minutes`, whose `recent` past gives `clues` to a `learner`. One of the `predictors` says which
-sensors are used, and what the trained `trees` or `paper` model adds. `training` runs a target's `history` through the
-same code, and picks among `candidates` by their `scores`.
+Live, `stage` averages frames into `minutes`, takes trailing windows of them (`recent`), builds `features` from those,
+and passes them to the online `learner`. A predictor (`predictors`) chooses the input sensors, and adds the output of
+the trained `trees` or `paper` model. `training` runs a target's `history` through the same code, and keeps the one of
+the `candidates` with the best `scores`.
 """

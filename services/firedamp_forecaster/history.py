@@ -11,12 +11,12 @@ from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.blocks import join
 from firedamp.schemas.frames import Frames
 from firedamp.site import Site
-from firedamp_forecaster.clues import Clues
-from firedamp_forecaster.learner import Knowledge, outcomes_after
-from firedamp_forecaster.minutes import MINUTES_AT_ONCE, Aligner, Minutes, OpenMinute
+from firedamp_forecaster.features import Features
+from firedamp_forecaster.learner import LearnedWeights, outcomes_after
+from firedamp_forecaster.minutes import MINUTES_AT_ONCE, MinuteAligner, Minutes, OpenMinute
 from firedamp_forecaster.predictors import Predictor
-from firedamp_forecaster.recent import Recent, reach
-from firedamp_forecaster.scores import Trial
+from firedamp_forecaster.recent import RecentWindows, reach
+from firedamp_forecaster.scores import Backtest
 
 LEAST_MINUTES = 360
 _LEAST_PRESENCE = 0.8
@@ -27,7 +27,7 @@ class MinuteRecorder:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self._aligner, self._open = Aligner(site, site.names), OpenMinute.empty(site.names)
+        self._aligner, self._open = MinuteAligner(site, site.names), OpenMinute.empty(site.names)
         nothing = np.empty((len(site.names), 0))
         none = Minutes(
             times_ms=np.empty(0, int), observed=nothing, level=nothing, latest=nothing, heard=np.empty(0, bool)
@@ -50,17 +50,17 @@ def minutes_of(site: Site, blocks: Iterable[Frames]) -> Minutes:
 
 
 @dataclass(frozen=True)
-class History:
+class TargetHistory:
     """One target's minutes, with those of the sensors around it."""
 
     target: str
-    recent: Recent  # of every sensor
+    recent: RecentWindows  # of every sensor
     times_ms: Ints
     observed: Floats
 
     @classmethod
-    def of(cls, site: Site, minutes: Minutes, target: str) -> "History":
-        history = cls(target, Recent.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
+    def of(cls, site: Site, minutes: Minutes, target: str) -> "TargetHistory":
+        history = cls(target, RecentWindows.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
         if (usable := len(history.scorable)) < LEAST_MINUTES:
             raise InputError(
                 f"Too little data for a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
@@ -104,21 +104,23 @@ class History:
         """The minute before which this share of the scorable ones lie."""
         return int(self.scorable[int(share * len(self.scorable))]) if share < 1 else len(self)
 
-    def between(self, start: int, end: int) -> "History":
-        return History(self.target, self.recent.between(start, end), self.times_ms[start:end], self.observed[start:end])
+    def between(self, start: int, end: int) -> "TargetHistory":
+        return TargetHistory(
+            self.target, self.recent.between(start, end), self.times_ms[start:end], self.observed[start:end]
+        )
 
-    def clues(self, predictor: Predictor) -> Clues:
+    def features(self, predictor: Predictor) -> Features:
         parts = (self.between(start, start + MINUTES_AT_ONCE) for start in range(0, len(self), MINUTES_AT_ONCE))
-        return join([predictor.clues(part.recent, part.times_ms, part.observed) for part in parts])
+        return join([predictor.features(part.recent, part.times_ms, part.observed) for part in parts])
 
-    def rehearse(self, predictor: Predictor) -> tuple[Trial, Knowledge]:
+    def warm_up(self, predictor: Predictor) -> tuple[Backtest, LearnedWeights]:
         """What the predictor says over these minutes, and what it knows by their end."""
         learner = predictor.start()
-        band, _ = learner.follow(self.clues(predictor), self.reach)
-        return Trial.of(band, self.level, self.outcomes), learner.knowledge
+        band, _ = learner.forecast_and_learn(self.features(predictor), self.reach)
+        return Backtest.of(band, self.level, self.outcomes), learner.knowledge
 
-    def trial(self, predictor: Predictor) -> Trial:
-        return self.rehearse(predictor)[0]
+    def backtest(self, predictor: Predictor) -> Backtest:
+        return self.warm_up(predictor)[0]
 
-    def teach(self, predictor: Predictor) -> Predictor:
-        return predictor.knowing(self.rehearse(predictor)[1])
+    def train(self, predictor: Predictor) -> Predictor:
+        return predictor.knowing(self.warm_up(predictor)[1])

@@ -12,7 +12,7 @@ from firedamp.schemas.base import LONG_AGO_MS, Block, Floats, Ints
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.series.arrays import latest_index
-from firedamp_forecaster.clues import Clues, feature_counts
+from firedamp_forecaster.features import Features, feature_counts
 from firedamp_forecaster.ridge import Ridge
 
 LESSON_MS = 60 * STEP_MS
@@ -27,13 +27,13 @@ _FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.7, 1.8, 12
 _MARGIN_RATE = 0.01
 
 
-class Band(Block, frozen=True, kw_only=True):
+class ForecastBand(Block, frozen=True, kw_only=True, tag="band"):  # the tag is stored in checkpoints
     mean: Floats  # (STEPS, minutes)
     lower: Floats
     upper: Floats
 
 
-class Tally(msgspec.Struct):
+class ErrorTotals(msgspec.Struct):
     """Sums over scored steps, of which the older count less."""
 
     minutes: int = 0
@@ -49,7 +49,7 @@ class Tally(msgspec.Struct):
         self.persistence_squared_error *= kept
 
 
-class Knowledge(msgspec.Struct):
+class LearnedWeights(msgspec.Struct):
     """What a model folder carries over from training."""
 
     correction: Ridge | None  # of the change, beyond what the trained model expects
@@ -57,7 +57,7 @@ class Knowledge(msgspec.Struct):
     margins: Floats  # (2, STEPS, 1): how many spreads the interval reaches below and above the mean
 
     @classmethod
-    def blank(cls, neighbour_count: int, corrects: bool = True) -> "Knowledge":
+    def blank(cls, neighbour_count: int, corrects: bool = True) -> "LearnedWeights":
         moves, unrest = feature_counts(neighbour_count)
         return cls(
             correction=Ridge.blank(moves, STEPS, _CORRECTION_SHRINKAGE) if corrects else None,
@@ -66,21 +66,23 @@ class Knowledge(msgspec.Struct):
         )
 
 
-class Learner(msgspec.Struct):
-    knowledge: Knowledge
-    tally: Tally = msgspec.field(default_factory=Tally)
-    awaiting: tuple[Clues, Band] | None = None  # the last STEPS forecasts
+class OnlineLearner(msgspec.Struct):
+    knowledge: LearnedWeights
+    tally: ErrorTotals = msgspec.field(default_factory=ErrorTotals)
+    awaiting: tuple[Features, ForecastBand] | None = None  # the last STEPS forecasts
     # Since the last lesson, below and above the interval, beyond MISS_EACH_SIDE.
     excess_misses: Floats = msgspec.field(default_factory=lambda: np.zeros((2, STEPS, 1)))
     unlearned: int = 0  # minutes scored since the last lesson
     lesson: int = LONG_AGO_MS  # the number of the present hour
 
-    def follow(self, clues: Clues, reach: float) -> tuple[Band, list[tuple[int, Tally]]]:
+    def forecast_and_learn(
+        self, features: Features, reach: float
+    ) -> tuple[ForecastBand, list[tuple[int, ErrorTotals]]]:
         """A forecast for each minute, and the tally as it stood before each lesson."""
-        lessons = clues.times_ms // LESSON_MS
+        lessons = features.times_ms // LESSON_MS
         bands, tallies = [], []
-        for start, end in pairwise([0, *np.flatnonzero(np.diff(lessons)) + 1, len(clues)]):
-            part = take(clues, slice(start, end))
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(lessons)) + 1, len(features)]):
+            part = take(features, slice(start, end))
             if lessons[start] != self.lesson and self.unlearned:
                 tallies.append((int(part.times_ms[0]), msgspec.structs.replace(self.tally)))
                 self._learn()
@@ -89,51 +91,53 @@ class Learner(msgspec.Struct):
             self._observe(part, bands[-1], reach)
         return join(bands), tallies
 
-    def _forecast(self, clues: Clues) -> Band:
-        known, usual = self.knowledge, clues.pace * GROWTH
-        mean = clues.level + clues.base
+    def _forecast(self, features: Features) -> ForecastBand:
+        known, usual = self.knowledge, features.pace * GROWTH
+        mean = features.level + features.base
         if known.correction:
-            mean += bounded(known.correction.weights @ clues.moves, clues.pace)
-        spread = (usual + known.spread.weights @ clues.unrest).clip(usual / 3, usual * _MOST_PACES)
+            mean += bounded(known.correction.weights @ features.moves, features.pace)
+        spread = (usual + known.spread.weights @ features.unrest).clip(usual / 3, usual * _MOST_PACES)
         below, above = known.margins * spread
-        lowest = np.minimum(clues.level, 0) - usual  # gas is never negative, but a meter that has drifted can be
+        lowest = np.minimum(features.level, 0) - usual  # gas is never negative, but a meter that has drifted can be
         mean = np.maximum(mean, lowest + usual)
         # A leap may be a meter test, which ends as fast as it began.
-        lower = np.maximum(mean - below - clues.leap, lowest)
-        return Band(times_ms=clues.times_ms, mean=mean, lower=lower, upper=mean + above)
+        lower = np.maximum(mean - below - features.leap, lowest)
+        return ForecastBand(times_ms=features.times_ms, mean=mean, lower=lower, upper=mean + above)
 
-    def _observe(self, clues: Clues, band: Band, reach: float) -> None:
+    def _observe(self, features: Features, band: ForecastBand, reach: float) -> None:
         if self.awaiting:
-            clues, band = join([self.awaiting[0], clues]), join([self.awaiting[1], band])
-        self.awaiting = take(clues, slice(-STEPS, None)), take(band, slice(-STEPS, None))
-        outcomes = outcomes_after(clues.observed)
-        ripe = teaching_minutes(clues, outcomes)
+            features, band = join([self.awaiting[0], features]), join([self.awaiting[1], band])
+        self.awaiting = take(features, slice(-STEPS, None)), take(band, slice(-STEPS, None))
+        outcomes = outcomes_after(features.observed)
+        ripe = trainable_minutes(features, outcomes)
         if not len(ripe):
             return
-        clues, band, outcomes = take(clues, ripe), take(band, ripe), outcomes[:, ripe]
-        self._score(clues, band, outcomes, reach)
+        features, band, outcomes = take(features, ripe), take(band, ripe), outcomes[:, ripe]
+        self._score(features, band, outcomes, reach)
 
-        usual = clues.pace * GROWTH
+        usual = features.pace * GROWTH
         outcomes = without_holes(outcomes)
         if self.knowledge.correction:
-            missed = bounded(outcomes - clues.level - clues.base, clues.pace)
-            self.knowledge.correction.add(clues.moves, missed, clues.pace**-1.5)
+            missed = bounded(outcomes - features.level - features.base, features.pace)
+            self.knowledge.correction.add(features.moves, missed, features.pace**-1.5)
         size = np.minimum(np.abs(outcomes - band.mean), 2 * _MOST_PACES * usual)
-        self.knowledge.spread.add(clues.unrest, size - usual, 1 / clues.pace)
+        self.knowledge.spread.add(features.unrest, size - usual, 1 / features.pace)
 
-    def _score(self, clues: Clues, band: Band, outcomes: Floats, reach: float) -> None:
+    def _score(self, features: Features, band: ForecastBand, outcomes: Floats, reach: float) -> None:
         seen = np.isfinite(outcomes)
         misses = np.stack([outcomes < band.lower, outcomes > band.upper])
         # Hits while the gas lies still would narrow the interval over a weekend, for Monday's first cut to break.
-        stirred = (np.abs(outcomes - clues.level) > 1e-9).any(axis=0)
+        stirred = (np.abs(outcomes - features.level) > 1e-9).any(axis=0)
         self.excess_misses += (misses - MISS_EACH_SIDE * (seen & stirred)).sum(axis=2, keepdims=True)
-        self.unlearned += len(clues)
-        self.tally.minutes += len(clues)
+        self.unlearned += len(features)
+        self.tally.minutes += len(features)
         self.tally.steps += int(seen.sum())
         self.tally.inside += int(seen.sum() - misses.sum())
         # Uncapped, one meter test would decide a whole week's score.
         self.tally.squared_error += float(np.minimum((outcomes - band.mean)[seen] ** 2, reach**2).sum())
-        self.tally.persistence_squared_error += float(np.minimum((outcomes - clues.level)[seen] ** 2, reach**2).sum())
+        self.tally.persistence_squared_error += float(
+            np.minimum((outcomes - features.level)[seen] ** 2, reach**2).sum()
+        )
 
     def _learn(self) -> None:
         known = self.knowledge
@@ -153,9 +157,9 @@ def outcomes_after(observed: Floats) -> Floats:
     return padded.take(np.arange(1, STEPS + 1)[:, None] + np.arange(len(observed)))
 
 
-def teaching_minutes(clues: Clues, outcomes: Floats) -> Ints:
+def trainable_minutes(features: Features, outcomes: Floats) -> Ints:
     """Those with a forecast, no recent leap, and all their outcomes in."""
-    return np.flatnonzero((np.isfinite(outcomes).any(axis=0) & np.isfinite(clues.level) & ~clues.leapt)[:-STEPS])
+    return np.flatnonzero((np.isfinite(outcomes).any(axis=0) & np.isfinite(features.level) & ~features.leapt)[:-STEPS])
 
 
 def bounded(change: Floats, pace: Floats) -> Floats:

@@ -53,7 +53,7 @@ class OpenMinute(msgspec.Struct):
         self.sensors = sensors
 
 
-class Aligner:
+class MinuteAligner:
     def __init__(self, site: Site, sensors: tuple[str, ...]) -> None:
         self.rows = np.array([site.rows[name] for name in sensors], int)
         self.changes_only = np.flatnonzero([site.sensors[name].changes_only for name in sensors])

@@ -16,10 +16,10 @@ from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.site import Site
-from firedamp_forecaster.clues import Clues, gather_clues, neighbours
-from firedamp_forecaster.learner import Knowledge, Learner
-from firedamp_forecaster.recent import PAST, Recent
-from firedamp_forecaster.scores import Scores
+from firedamp_forecaster.features import Features, build_features, neighbours
+from firedamp_forecaster.learner import LearnedWeights, OnlineLearner
+from firedamp_forecaster.recent import PAST, RecentWindows
+from firedamp_forecaster.scores import ForecastMetrics
 
 PLAN_FILE = "forecast.json"
 PLAN_FORMAT = 1
@@ -27,13 +27,13 @@ PERSISTENCE = "persistence"
 SIMPLE = "simple forecaster (untrained, learns as it goes)"
 
 # What training fixed: from the recent past of its inputs, target first, to the expected change, (STEPS, minutes).
-Base = Callable[[Recent], Floats]
+Base = Callable[[RecentWindows], Floats]
 BaseKind = Literal["trees", "kan"]
 # Each has `load(content: bytes) -> Base`, and is imported only if a model needs it.
 _MODULES = {"trees": "firedamp_forecaster.trees", "kan": "firedamp_forecaster.paper.base"}
 
 
-class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+class TargetPlan(msgspec.Struct, frozen=True, kw_only=True):
     """How one target is forecast."""
 
     name: str
@@ -41,25 +41,27 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     neighbour_count: int  # the online learner sees this many inputs after the target
     base_kind: BaseKind | None = None
     base_file: str = ""
-    knowledge: Knowledge
+    knowledge: LearnedWeights
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class ForecastPlan(msgspec.Struct, frozen=True, kw_only=True):
     format: int = PLAN_FORMAT
-    validation: dict[str, dict[str, Scores]]  # by target, then by candidate
-    recipes: dict[str, Recipe]
+    validation: dict[str, dict[str, ForecastMetrics]]  # by target, then by candidate
+    recipes: dict[str, TargetPlan]
 
 
 @dataclass(frozen=True)
 class Predictor:
-    recipe: Recipe
+    recipe: TargetPlan
     base: Base | None = None
     base_content: bytes = b""
 
     @classmethod
     def linear(cls, name: str, inputs: tuple[str, ...], corrects: bool = True) -> "Predictor":
         count = len(inputs) - 1
-        return cls(Recipe(name=name, inputs=inputs, neighbour_count=count, knowledge=Knowledge.blank(count, corrects)))
+        return cls(
+            TargetPlan(name=name, inputs=inputs, neighbour_count=count, knowledge=LearnedWeights.blank(count, corrects))
+        )
 
     @classmethod
     def simple(cls, site: Site, target: str) -> "Predictor":
@@ -71,23 +73,23 @@ class Predictor:
         return cls.linear(PERSISTENCE, (target,), corrects=False)
 
     @classmethod
-    def of(cls, recipe: Recipe, base_content: bytes) -> "Predictor":
+    def of(cls, recipe: TargetPlan, base_content: bytes) -> "Predictor":
         if recipe.base_kind is None:
             return cls(recipe)
         if recipe.base_kind == "kan":
             require_torch()
         return cls(recipe, import_module(_MODULES[recipe.base_kind]).load(base_content), base_content)
 
-    def knowing(self, knowledge: Knowledge) -> "Predictor":
+    def knowing(self, knowledge: LearnedWeights) -> "Predictor":
         return Predictor(msgspec.structs.replace(self.recipe, knowledge=knowledge), self.base, self.base_content)
 
-    def start(self) -> Learner:
-        return Learner(deepcopy(self.recipe.knowledge))
+    def start(self) -> OnlineLearner:
+        return OnlineLearner(deepcopy(self.recipe.knowledge))
 
-    def clues(self, recent: Recent, times_ms: Ints, observed: Floats) -> Clues:
+    def features(self, recent: RecentWindows, times_ms: Ints, observed: Floats) -> Features:
         recent = recent.only(self.recipe.inputs)
         base = self.base(recent) if self.base else np.zeros((STEPS, len(recent)))
-        return gather_clues(recent, self.recipe.neighbour_count, times_ms, observed, base)
+        return build_features(recent, self.recipe.neighbour_count, times_ms, observed, base)
 
 
 def require_torch() -> None:
@@ -95,8 +97,8 @@ def require_torch() -> None:
         raise InputError("The KAN-iTransformer needs torch. In Firedamp's folder, run: pip install '.[torch]'")
 
 
-def read_plan(files: Mapping[str, bytes]) -> Plan:
-    return decode_model_file(PLAN_FILE, files[PLAN_FILE], Plan, PLAN_FORMAT)
+def read_plan(files: Mapping[str, bytes]) -> ForecastPlan:
+    return decode_model_file(PLAN_FILE, files[PLAN_FILE], ForecastPlan, PLAN_FORMAT)
 
 
 def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
@@ -110,15 +112,15 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
             name: Predictor.of(recipes[name], model.files.get(recipes[name].base_file, b"")) for name in site.targets
         }
         for predictor in predictors.values():
-            _try_out(site, predictor)
+            _check_runs(site, predictor)
     except (SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"The model's forecaster is damaged: {error}. Train again.") from error
     return predictors
 
 
-def _try_out(site: Site, predictor: Predictor) -> None:
+def _check_runs(site: Site, predictor: Predictor) -> None:
     """On steady readings, up to a lesson. A model that fails here is set aside; later it would end the service."""
     inputs, times_ms = predictor.recipe.inputs, np.arange(-STEPS - 1, 1) * STEP_MS
     levels = np.ones((len(inputs), PAST + len(times_ms)))
-    recent = Recent(site, inputs, levels, levels[:, PAST:])
-    predictor.start().follow(predictor.clues(recent, times_ms, recent.level[0]), reach=1)
+    recent = RecentWindows(site, inputs, levels, levels[:, PAST:])
+    predictor.start().forecast_and_learn(predictor.features(recent, times_ms, recent.level[0]), reach=1)

@@ -42,14 +42,14 @@ def reach(sensor: Sensor) -> float:
 
 
 @dataclass(frozen=True)
-class Recent:
+class RecentWindows:
     site: Site
     sensors: tuple[str, ...]
     levels: Floats  # (sensors, PAST + minutes), NaN where stale
     latest: Floats  # (sensors, minutes)
 
     @classmethod
-    def of(cls, site: Site, minutes: Minutes) -> "Recent":
+    def of(cls, site: Site, minutes: Minutes) -> "RecentWindows":
         """For the minutes of a whole export, before which nothing is known."""
         levels = np.pad(minutes.level, ((0, 0), (PAST, 0)), constant_values=np.nan)
         return cls(site, site.names, levels, minutes.latest)
@@ -57,14 +57,14 @@ class Recent:
     def __len__(self) -> int:
         return int(self.latest.shape[1])
 
-    def only(self, sensors: Sequence[str]) -> "Recent":
+    def only(self, sensors: Sequence[str]) -> "RecentWindows":
         rows = [self.sensors.index(name) for name in sensors]
-        return Recent(self.site, tuple(sensors), self.levels[rows], self.latest[rows])
+        return RecentWindows(self.site, tuple(sensors), self.levels[rows], self.latest[rows])
 
-    def between(self, start: int, end: int) -> "Recent":
-        return Recent(self.site, self.sensors, self.levels[:, start : end + PAST], self.latest[:, start:end])
+    def between(self, start: int, end: int) -> "RecentWindows":
+        return RecentWindows(self.site, self.sensors, self.levels[:, start : end + PAST], self.latest[:, start:end])
 
-    def pieces(self) -> Iterator["Recent"]:
+    def pieces(self) -> Iterator["RecentWindows"]:
         """Short enough that their windows take little memory."""
         return (self.between(start, start + MINUTES_AT_ONCE) for start in range(0, len(self), MINUTES_AT_ONCE))
 
@@ -82,31 +82,31 @@ class Recent:
         return ceiling
 
     @cached_property
-    def tamed(self) -> Floats:
+    def clipped(self) -> Floats:
         """(sensors, HISTORY + 1 + minutes): what features are made of. Forecasts start from the raw level."""
         return np.minimum(self.levels[:, -self._ceiling.shape[1] :], self._ceiling)
 
     @cached_property
     def unseen(self) -> Floats:
         """(WINDOWS, sensors, minutes): the share of each window without a level."""
-        return _window_means(np.isnan(self.tamed).astype(float), len(self))
+        return _window_means(np.isnan(self.clipped).astype(float), len(self))
 
     @cached_property
     def leapt(self) -> Flags:
         """Whether the cap was reached in the last 32 minutes, which makes a minute unfit to learn from."""
-        capped = self.levels[:, -self.tamed.shape[1] :] > self.tamed
+        capped = self.levels[:, -self.clipped.shape[1] :] > self.clipped
         lately: Flags = _doubling(capped.astype(float), np.add, len(self))[WINDOWS.index(32)] > 0
         return lately
 
     @cached_property
     def means(self) -> Floats:
         """(WINDOWS, sensors, minutes). The first window is the minute itself."""
-        return _window_means(self.tamed, len(self))
+        return _window_means(self.clipped, len(self))
 
     @cached_property
     def unrest(self) -> Floats:
         """(WINDOWS, sensors, minutes): the mean size of a minute's change."""
-        return np.nan_to_num(_window_means(np.abs(np.diff(self.tamed)), len(self)))
+        return np.nan_to_num(_window_means(np.abs(np.diff(self.clipped)), len(self)))
 
     @cached_property
     def moves(self) -> Floats:

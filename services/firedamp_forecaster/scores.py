@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 
 from firedamp.schemas.base import Block, Floats
-from firedamp_forecaster.learner import Band
+from firedamp_forecaster.learner import ForecastBand
 
 
-class Trial(Block, frozen=True, kw_only=True):
+class Backtest(Block, frozen=True, kw_only=True):
     """Forecasts beside what followed them."""
 
     level: Floats  # (minutes,): what persistence forecasts
@@ -17,11 +17,11 @@ class Trial(Block, frozen=True, kw_only=True):
     upper: Floats
 
     @classmethod
-    def of(cls, band: Band, level: Floats, outcomes: Floats) -> "Trial":
+    def of(cls, band: ForecastBand, level: Floats, outcomes: Floats) -> "Backtest":
         return cls(level=level, outcomes=outcomes, **msgspec.structs.asdict(band))
 
 
-class Scores(msgspec.Struct, frozen=True, kw_only=True):
+class ForecastMetrics(msgspec.Struct, frozen=True, kw_only=True):
     """A figure is none where its divisor is 0, as for a meter that never moved."""
 
     mse: float
@@ -37,14 +37,14 @@ def _quotient(top: float, bottom: float) -> float | None:
     return float(top / bottom) if bottom > 1e-12 else None
 
 
-def score(trial: Trial, steps: int | None = None) -> Scores:
+def score(trial: Backtest, steps: int | None = None) -> ForecastMetrics:
     """Over steps 1 to `steps`, or all."""
     scored = np.isfinite(trial.outcomes + trial.level)
     scored[steps or len(scored) :] = False
     outcomes, lower, upper = trial.outcomes[scored], trial.lower[scored], trial.upper[scored]
     errors, nonzero = np.abs(outcomes - trial.mean[scored]), outcomes != 0
     mse = float(np.mean(errors**2))
-    return Scores(
+    return ForecastMetrics(
         mse=mse,
         mae=float(errors.mean()),
         mape=_quotient(100 * np.abs(errors[nonzero] / outcomes[nonzero]).sum(), nonzero.sum()),
@@ -55,7 +55,7 @@ def score(trial: Trial, steps: int | None = None) -> Scores:
     )
 
 
-def without_leaps(trial: Trial, reach: float) -> Trial:
+def without_leaps(trial: Backtest, reach: float) -> Backtest:
     """One meter test at 35% has more squared error than a year of forecasts, and must not pick the winner."""
     leaps = np.abs(trial.outcomes - trial.level) > reach
     return msgspec.structs.replace(trial, outcomes=np.where(leaps, np.nan, trial.outcomes))

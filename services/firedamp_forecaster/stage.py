@@ -11,10 +11,10 @@ from firedamp.schemas.control import EndOfStream, MeterChanged
 from firedamp.schemas.forecasts import STEP_MS, Forecasts, ForecastScore
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import realign
-from firedamp_forecaster.learner import Band, Learner, Tally
-from firedamp_forecaster.minutes import Aligner, Minutes, OpenMinute
+from firedamp_forecaster.learner import ErrorTotals, ForecastBand, OnlineLearner
+from firedamp_forecaster.minutes import MinuteAligner, Minutes, OpenMinute
 from firedamp_forecaster.predictors import Predictor, load_predictors
-from firedamp_forecaster.recent import PAST, Recent, reach
+from firedamp_forecaster.recent import PAST, RecentWindows, reach
 
 _JUDGED_AFTER_MINUTES = 720
 _STALE_ABOVE_RATIO = 1.1
@@ -24,10 +24,10 @@ _STALE_BELOW_COVERAGE = 0.88
 class ForecasterState(msgspec.Struct):
     minute: OpenMinute
     past: Floats  # (sensors, PAST)
-    learners: dict[str, Learner]  # by `Track.key`
+    learners: dict[str, OnlineLearner]  # by `Track.key`
 
 
-class Track(msgspec.Struct, frozen=True):
+class TargetForecaster(msgspec.Struct, frozen=True):
     """One forecaster at work on one target."""
 
     target: str
@@ -40,7 +40,7 @@ class Track(msgspec.Struct, frozen=True):
         """The same in shadow and in force, so that a promoted model keeps what it has learned."""
         return "\n".join([self.version or "", *self.predictor.recipe.inputs])
 
-    def score(self, at_ms: int, tally: Tally) -> ForecastScore:
+    def score(self, at_ms: int, tally: ErrorTotals) -> ForecastScore:
         moved = tally.persistence_squared_error > 1e-9
         ratio = tally.squared_error / tally.persistence_squared_error if moved else None
         coverage = tally.inside / tally.steps
@@ -70,11 +70,11 @@ class Forecaster(Stage[ForecasterState]):
         if setup.shadow and not (setup.model and setup.model.version == setup.shadow.version):
             self.tracks += self._tracks(setup.shadow, shadow=True)
         self.sensors = tuple(dict.fromkeys(name for track in self.tracks for name in track.predictor.recipe.inputs))
-        self.aligner = Aligner(self.site, self.sensors)
+        self.aligner = MinuteAligner(self.site, self.sensors)
 
-    def _tracks(self, model: Model | None, shadow: bool) -> list[Track]:
+    def _tracks(self, model: Model | None, shadow: bool) -> list[TargetForecaster]:
         version = model.version if model else None
-        return [Track(*entry, version, shadow) for entry in load_predictors(self.site, model).items()]
+        return [TargetForecaster(*entry, version, shadow) for entry in load_predictors(self.site, model).items()]
 
     def start(self) -> ForecasterState:
         learners = {track.key: track.predictor.start() for track in self.tracks}
@@ -92,7 +92,7 @@ class Forecaster(Stage[ForecasterState]):
                 return []
             case _:
                 return []
-        return [said for minutes in pieces for said in self._forecast(state, minutes)]
+        return [output for minutes in pieces for output in self._forecast(state, minutes)]
 
     def adopt(self, state: ForecasterState, previous: Setup) -> list[Message]:
         self._keep(state, [name for name in state.minute.sensors if name in self.sensors])
@@ -109,12 +109,18 @@ class Forecaster(Stage[ForecasterState]):
         }
 
     def _forecast(self, state: ForecasterState, minutes: Minutes) -> list[Message]:
-        recent = Recent(self.site, self.sensors, np.concatenate([state.past, minutes.level], axis=1), minutes.latest)
+        recent = RecentWindows(
+            self.site, self.sensors, np.concatenate([state.past, minutes.level], axis=1), minutes.latest
+        )
         state.past = recent.levels[:, -PAST:].copy()
         bands, scores = [], []
         for track in self.tracks:
-            clues = track.predictor.clues(recent, minutes.times_ms, minutes.observed[self.sensors.index(track.target)])
-            band, tallies = state.learners[track.key].follow(clues, reach(self.site.sensors[track.target]))
+            features = track.predictor.features(
+                recent, minutes.times_ms, minutes.observed[self.sensors.index(track.target)]
+            )
+            band, tallies = state.learners[track.key].forecast_and_learn(
+                features, reach(self.site.sensors[track.target])
+            )
             bands.append(band)
             scores += [track.score(at_ms, tally) for at_ms, tally in tallies]
         scores.sort(key=lambda score: score.at_ms)
@@ -122,7 +128,7 @@ class Forecaster(Stage[ForecasterState]):
             return [*scores]
         return [take(self._announce(recent, minutes, bands[: len(self.in_force)]), minutes.heard), *scores]
 
-    def _announce(self, recent: Recent, minutes: Minutes, bands: list[Band]) -> Forecasts:
+    def _announce(self, recent: RecentWindows, minutes: Minutes, bands: list[ForecastBand]) -> Forecasts:
         recipes = [track.predictor.recipe for track in self.in_force]
         targets = [self.site.sensors[name] for name in self.site.targets]
         return Forecasts(

@@ -10,15 +10,15 @@ from firedamp.pages.wording import percent
 from firedamp.schemas.codec import encode
 from firedamp.site import Site
 from firedamp_forecaster.candidates import ORIGINS, fit_best
-from firedamp_forecaster.history import History
+from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.minutes import Minutes
-from firedamp_forecaster.predictors import PLAN_FILE, Plan, require_torch
+from firedamp_forecaster.predictors import PLAN_FILE, ForecastPlan, require_torch
 
 
 def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = False) -> dict[str, bytes]:
     if not site.targets:
         raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
-    histories = [History.of(site, minutes, target) for target in site.targets]
+    histories = [TargetHistory.of(site, minutes, target) for target in site.targets]
     paper = site.forecast.model == "kan_itransformer"
     if paper:
         require_torch()
@@ -39,11 +39,11 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
             files[name] = predictor.base_content
             recipes[history.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
     maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)
-    plan = encode(Plan(validation=validation, recipes=recipes))
+    plan = encode(ForecastPlan(validation=validation, recipes=recipes))
     return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(maps)}
 
 
-def describe(plan: Plan) -> list[str]:
+def describe(plan: ForecastPlan) -> list[str]:
     """What was chosen for each target, and how it did on validation data."""
     lines = []
     for target, recipe in plan.recipes.items():

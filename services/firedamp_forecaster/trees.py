@@ -7,9 +7,9 @@ import safetensors.numpy
 
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site.sensor import SUBSYSTEMS
-from firedamp_forecaster.clues import pace_of
+from firedamp_forecaster.features import pace_of
 from firedamp_forecaster.learner import GROWTH
-from firedamp_forecaster.recent import Recent, windows
+from firedamp_forecaster.recent import RecentWindows, windows
 
 _DEPTH = 14
 _LEAST_LEAF = 20
@@ -19,9 +19,9 @@ _MINUTES_AT_ONCE = 256  # their nodes stay in the cache
 _TRUST = 0.5
 
 
-def features_of(recent: Recent, subsystems: Ints) -> Floats:
+def features_of(recent: RecentWindows, subsystems: Ints) -> Floats:
     """(minutes, features), with NaN for an unknown level. The target is the first sensor."""
-    count, target = len(recent), recent.tamed[0]
+    count, target = len(recent), recent.clipped[0]
     lags = [target[-count:] - target[-count - lag : -lag] for lag in (2, 3, 4, 6)]
     moves, unrest = recent.latest_against(2, 4, 8, 16, 32, 64, 128), recent.unrest[windows(2, 8, 32, 128)]
     rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *unrest[:, 0], recent.means[0, 0]]
@@ -36,7 +36,7 @@ def features_of(recent: Recent, subsystems: Ints) -> Floats:
     return np.stack(rows, axis=1)
 
 
-def units_of(recent: Recent) -> Floats:
+def units_of(recent: RecentWindows) -> Floats:
     """Errors are fitted in these, so that what was learned in a calm week scales to a busy one."""
     units: Floats = np.sqrt(pace_of(recent)) * GROWTH
     return units
@@ -54,7 +54,7 @@ class Forest:
     value: Floats  # (nodes, STEPS)
     usual: Floats  # of each feature, for when its sensor is missing
 
-    def __call__(self, recent: Recent) -> Floats:
+    def __call__(self, recent: RecentWindows) -> Floats:
         features = features_of(recent, self.subsystems)
         flat = np.where(np.isnan(features), self.usual, features).astype(np.float32).ravel()
         total = np.empty((len(features), self.value.shape[1]))
@@ -72,7 +72,7 @@ def load(content: bytes) -> Forest:
     return Forest(**safetensors.numpy.load(content))
 
 
-def fit(recent: Recent, minutes: Ints, missed: Floats, trees: int, seed: int) -> bytes:
+def fit(recent: RecentWindows, minutes: Ints, missed: Floats, trees: int, seed: int) -> bytes:
     """A forest for `missed`, (STEPS, minutes), at those minutes of the recent past."""
     from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and forecasting does not need it
 

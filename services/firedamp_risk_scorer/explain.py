@@ -9,9 +9,9 @@ import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints, Message
 from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
-from firedamp.series.anomaly import Anomaly
+from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import any_column, last_true, previous, realign
-from firedamp.series.baseline import Stretch
+from firedamp.series.baseline import BaselineSegment
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
@@ -23,7 +23,7 @@ class ExplainerState(msgspec.Struct):
 
 
 class Explainer:
-    def __init__(self, site: Site, anomaly: Anomaly) -> None:
+    def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
         self._site, self._anomaly = site, anomaly
         self._limits = LimitTable.of_all(site)
         self._is_low = self._limits.sign < 0
@@ -39,25 +39,25 @@ class Explainer:
     def adopt(self, state: ExplainerState, before: Site) -> None:
         state.normal_ms = realign(state.normal_ms, before.names, self._site.names, LONG_AGO_MS)
 
-    def follow(
+    def explain(
         self,
         state: ExplainerState,
         grid: GridFrames,
-        stretches: list[Stretch],
+        segments: list[BaselineSegment],
         abnormal: Flags,
-        said: list[tuple[int, Message]],
+        outputs: list[tuple[int, Message]],
     ) -> list[Message]:
-        """What the warner `said`, with contributors, and the drivers of each limit crossing, in order of time."""
-        explained, noted = list(said), 0
-        for index, (at_ms, message) in enumerate(said):
+        """The warner's `outputs`, with contributors, and the drivers of each limit crossing, in order of time."""
+        explained, noted = list(outputs), 0
+        for index, (at_ms, message) in enumerate(outputs):
             if isinstance(message, EarlyWarning) and message.active:
-                contributors = self._contributors(stretches, at_ms)
+                contributors = self._contributors(segments, at_ms)
                 explained[index] = at_ms, msgspec.structs.replace(message, contributors=contributors)
         for at_ms, sensor in sorted(self._crossings(state, grid), key=itemgetter(0)):
             frame = int(grid.times_ms.searchsorted(at_ms))
             _note_normal(state, grid.times_ms[noted : frame + 1], abnormal[:, noted : frame + 1])
             noted = frame
-            contributors, moved_first = self._contributors(stretches, at_ms), self._moved_first(state, sensor, at_ms)
+            contributors, moved_first = self._contributors(segments, at_ms), self._moved_first(state, sensor, at_ms)
             drivers = Drivers(sensor=sensor, at_ms=at_ms, contributors=contributors, moved_first=moved_first)
             explained.append((at_ms, drivers))
         _note_normal(state, grid.times_ms[noted:], abnormal[:, noted:])
@@ -74,9 +74,9 @@ class Explainer:
             state.past_ms[key] = int(past_ms[-1])
             yield from ((at_ms, sensor) for at_ms in past_ms[anew].tolist())
 
-    def _contributors(self, stretches: list[Stretch], at_ms: int) -> tuple[Contribution, ...]:
-        stretch = stretches[bisect_left(stretches, at_ms, key=lambda it: it.times_ms[-1])]
-        moment = stretch.between(at_ms, at_ms)
+    def _contributors(self, segments: list[BaselineSegment], at_ms: int) -> tuple[Contribution, ...]:
+        segment = segments[bisect_left(segments, at_ms, key=lambda it: it.times_ms[-1])]
+        moment = segment.between(at_ms, at_ms)
         return self._anomaly.contributors(self._anomaly.scores_of(moment)[:, 0], moment.values[:, 0], moment.centre)
 
     def _moved_first(self, state: ExplainerState, sensor: str, at_ms: int) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from firedamp.schemas.base import Flags, Floats, Message
 from firedamp.schemas.control import EndOfStream, MeterChanged
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.risk import Risk
-from firedamp.series.baseline import Stretch
-from firedamp.series.scoring import Scoring, ScoringState
+from firedamp.series.baseline import BaselineSegment
+from firedamp.series.scoring import ScoringPipeline, ScoringState
 from firedamp.series.unchanged import Unchanged
 from firedamp_risk_scorer.explain import Explainer, ExplainerState
 from firedamp_risk_scorer.warning.warner import Warner, WarnerState
@@ -29,7 +29,7 @@ class RiskScorer(Stage[ScorerState]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._scoring = Scoring(self.site)
+        self._scoring = ScoringPipeline(self.site)
         self._anomaly = self._scoring.anomaly
         self._warner = Warner(setup)
         self._explainer = Explainer(self.site, self._anomaly)
@@ -56,15 +56,15 @@ class RiskScorer(Stage[ScorerState]):
         return self._warner.adopt(state.warner, previous)
 
     def _score(self, state: ScorerState, frames: Frames | None) -> list[Message]:
-        grid, stretches = self._scoring.follow(state.scoring, frames)
-        if not stretches:
+        grid, segments = self._scoring.prepare(state.scoring, frames)
+        if not segments:
             return []
         risk, by_subsystem, abnormal = (
-            np.concatenate(parts, axis=-1) for parts in zip(*map(self._rate, stretches), strict=True)
+            np.concatenate(parts, axis=-1) for parts in zip(*map(self._rate, segments), strict=True)
         )
         trigger = self._trigger(state, risk)
-        warnings = self._warner.follow(state.warner, grid, trigger)
-        said = self._explainer.follow(state.explainer, grid, stretches, abnormal, warnings.said)
+        warnings = self._warner.warn(state.warner, grid, trigger)
+        outputs = self._explainer.explain(state.explainer, grid, segments, abnormal, warnings.outputs)
         block = Risk(
             times_ms=grid.times_ms,
             risk=risk,
@@ -75,11 +75,11 @@ class RiskScorer(Stage[ScorerState]):
             subsystems=self._anomaly.subsystems,
             subsystem_risk=by_subsystem,
         )
-        return [*said, *warnings.restated, block]
+        return [*outputs, *warnings.restated, block]
 
-    def _rate(self, stretch: Stretch) -> tuple[Floats, Floats, Flags]:
+    def _rate(self, segment: BaselineSegment) -> tuple[Floats, Floats, Flags]:
         """Risk, subsystem risk and which sensors are abnormal. Scores are large, and so are not kept."""
-        scores = self._anomaly.scores_of(stretch)
+        scores = self._anomaly.scores_of(segment)
         return *self._anomaly.risk(scores), scores >= self.site.risk.abnormal_score
 
     def _trigger(self, state: ScorerState, risk: Floats) -> Flags:

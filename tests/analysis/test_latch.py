@@ -21,5 +21,5 @@ def test_the_latch_equals_a_plain_loop(readings, off_delay, cut):
         expected.append(on)
     latch = Latch()
     parts = [slice(cut), slice(cut, None)]
-    found = [latch.follow(times[it], kinds[it] == "rise", kinds[it] == "calm", off_delay, 6) for it in parts]
+    found = [latch.update(times[it], kinds[it] == "rise", kinds[it] == "calm", off_delay, 6) for it in parts]
     assert np.concatenate(found).tolist() == expected

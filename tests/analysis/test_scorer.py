@@ -7,7 +7,7 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.control import MeterChanged
 from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, Risk
-from firedamp.series.grid import Grid
+from firedamp.series.grid import Resampler
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import only, run
 from tests.support.mines import START_MS, frames_of, small_site
@@ -26,20 +26,20 @@ def part(risk, subsystem):
 
 
 def test_a_frame_holds_the_last_value_and_the_peak_and_long_gaps_have_no_frames():
-    grid = Grid(SITE)
+    grid = Resampler(SITE)
     state = grid.start()
     frames = frames_of(SITE, [0, 3, 8, 31, 1000, 1004], FACE=[0.1, 0.9, 0.2, 0.3, 0.4, 0.5])
-    scored = join([grid.follow(state, frames), grid.finish(state)])
+    scored = join([grid.resample(state, frames), grid.finish(state)])
     assert ((scored.times_ms - START_MS) / 1000).tolist() == [0, 10, 20, 30, 40, 1000, 1010]
     assert scored.values[1].tolist() == [0.1, 0.2, 0.2, 0.2, 0.3, 0.4, 0.5]
     assert scored.peaks[1].tolist() == [0.1, 0.9, 0.2, 0.2, 0.3, 0.4, 0.5]
 
 
 def test_wherever_holes_fall_in_a_block_each_takes_the_reading_before_it():
-    grid, readings = Grid(SITE), np.arange(1.0, 9).reshape(2, 4) / 10
+    grid, readings = Resampler(SITE), np.arange(1.0, 9).reshape(2, 4) / 10
     for holes in product((False, True), repeat=readings.size):
         sent = np.where(np.reshape(holes, readings.shape), np.nan, readings)
-        scored = grid.follow(grid.start(), frames_of(SITE, AIR=sent[0], FACE=sent[1]))
+        scored = grid.resample(grid.start(), frames_of(SITE, AIR=sent[0], FACE=sent[1]))
         np.testing.assert_array_equal(scored.values[:2], np.fmax.accumulate(sent, axis=1))  # since the readings rise
 
 

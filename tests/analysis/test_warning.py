@@ -10,16 +10,16 @@ from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.risk import EarlyWarning, Risk, WarningScore, WarningStates
-from firedamp.series.merit import events_of, merit, runs_of
 from firedamp.site import Sensor
 from firedamp.site.warning import WarningSettings
 from firedamp_lab.simulator import Disturbance, simulate
 from firedamp_risk_scorer.stage import RiskScorer
+from firedamp_risk_scorer.warning.metrics import events_of, measure_warning, runs_of
 from firedamp_risk_scorer.warning.policy import (
     DEFAULT_PLAN,
     MODEL_FILE,
-    Plan,
-    Policy,
+    WarningPlan,
+    WarningPolicy,
     pre_alarm_level,
     read_warning_plan,
 )
@@ -28,7 +28,7 @@ from tests.support.contract import check_contract, cuts, only, run
 from tests.support.mines import START_MS, frames_of, rough_frames, small_site
 
 SITE = small_site()
-NEVER = Plan({"constant": -9.0}, Policy(0.5, 0.5, 0))
+NEVER = WarningPlan({"constant": -9.0}, WarningPolicy(0.5, 0.5, 0))
 
 
 def model_of(site, plan):
@@ -51,7 +51,7 @@ def record(site, blocks):
 
 
 def train(site, recorded):
-    return msgspec.json.decode(train_warning(site, recorded)[MODEL_FILE], type=Plan)
+    return msgspec.json.decode(train_warning(site, recorded)[MODEL_FILE], type=WarningPlan)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def trained_plan(earlier):
 def test_the_figures_follow_their_definitions():
     spans = lambda *rows: np.array(rows) * 1000  # noqa: E731
     runs = spans((0, 50), (140, 200), (460, 600), (900, 950))
-    scored = merit(runs, spans((200, 300), (500, 550)), spans((0, 1000)))
+    scored = measure_warning(runs, spans((200, 300), (500, 550)), spans((0, 1000)))
     assert scored.timely.tolist() == [True, False]
     assert scored.false.tolist() == [True, False, False, True]
     assert scored.alert_share == (50 + 60 + 90 + 50) / 850
@@ -106,7 +106,7 @@ def test_a_build_up_over_days_is_still_warned_of(trained_plan, trained):
 
 def test_the_warning_gives_way_to_a_standing_limit_alarm_and_is_back_before_a_new_event_can_start():
     site = small_site()
-    always_near = model_of(site, Plan(DEFAULT_PLAN.weights, Policy(0, 1, 60)))
+    always_near = model_of(site, WarningPlan(DEFAULT_PLAN.weights, WarningPolicy(0, 1, 60)))
     said = warn(site, always_near, RETURN=[0.4] * 5 + [0.9] * 5 + [1.0] + [0.9] * 30)
     assert switches(said) == [(50, True), (100, False), (340, True)]
     cleared = warn(site, always_near, RETURN=[1.0] + [0.4] * 8 + [0.9] * 3)
@@ -114,14 +114,16 @@ def test_the_warning_gives_way_to_a_standing_limit_alarm_and_is_back_before_a_ne
 
 
 def test_a_warning_stands_while_its_target_is_blind():
-    said = warn(model=model_of(SITE, Plan(DEFAULT_PLAN.weights, Policy(0, 1, 0))), RETURN=[0.9] + [np.nan] * 50)
+    said = warn(
+        model=model_of(SITE, WarningPlan(DEFAULT_PLAN.weights, WarningPolicy(0, 1, 0))), RETURN=[0.9] + [np.nan] * 50
+    )
     assert switches(said) == [(0, True)]
     assert np.isnan(join(only(Risk, said)).probability[-1])
 
 
 def test_a_warning_that_ended_under_another_model_is_not_brought_back_by_the_next():
-    keen = Setup(SITE, model_of(SITE, Plan({"constant": -1.0}, Policy(0.1, 0.9, 60))))
-    plain = Setup(SITE, model_of(SITE, Plan({"constant": -1.0}, None)))
+    keen = Setup(SITE, model_of(SITE, WarningPlan({"constant": -1.0}, WarningPolicy(0.1, 0.9, 60))))
+    plain = Setup(SITE, model_of(SITE, WarningPlan({"constant": -1.0}, None)))
     frames = frames_of(SITE, RETURN=[0.9] * 5 + [0.4] * 25)
     state, said = RiskScorer(keen).start(), []
     for previous, setup, part in [(keen, keen, slice(5)), (keen, plain, slice(5, 20)), (plain, keen, slice(20, 30))]:
@@ -143,7 +145,9 @@ def test_a_trained_warning_beats_the_pre_alarm_on_a_later_mine_and_its_probabili
     recorded = record(site, blocks)
     over, near = recorded.reached[:2]
     events = events_of(over, site)
-    ours, theirs = (merit(it, events, recorded.observed) for it in (runs_of(risk.times_ms, risk.warning, site), near))
+    ours, theirs = (
+        measure_warning(it, events, recorded.observed) for it in (runs_of(risk.times_ms, risk.warning, site), near)
+    )
     assert ours.timely_share > theirs.timely_share and ours.false_per_day < theirs.false_per_day / 2
 
     likely = (risk.probability > 0.2) & (risk.probability < 1)
@@ -176,7 +180,7 @@ def test_a_site_that_never_had_an_event_can_be_trained():
 
 def test_a_shadow_model_is_scored_beside_the_one_in_force_and_sounds_nothing():
     gas = ([0.4] * 100 + [0.9] * 20 + [1.0] * 5) * 10
-    pre_alarm = model_of(SITE, Plan(DEFAULT_PLAN.weights, None))
+    pre_alarm = model_of(SITE, WarningPlan(DEFAULT_PLAN.weights, None))
     said = warn(model=model_of(SITE, NEVER), shadow=pre_alarm, RETURN=gas)
     in_force, shadow = only(WarningScore, said)
     assert (in_force.events, in_force.warning.timely, in_force.pre_alarm.timely, in_force.stale) == (8, 0, 1, True)
@@ -188,7 +192,7 @@ def test_a_shadow_model_is_scored_beside_the_one_in_force_and_sounds_nothing():
 @settings(max_examples=6)
 def test_scores_and_a_shadow_model_keep_the_stage_contract(seed, places):
     site = small_site(interval_s=120)
-    stage = RiskScorer(Setup(site, shadow=model_of(site, Plan(DEFAULT_PLAN.weights, None))))
+    stage = RiskScorer(Setup(site, shadow=model_of(site, WarningPlan(DEFAULT_PLAN.weights, None))))
     frames = rough_frames(site, seed, count=200)
     assert only(WarningScore, run(stage, [frames]))
     check_contract(stage, [frames], places, tolerance=1e-7)
@@ -196,4 +200,4 @@ def test_scores_and_a_shadow_model_keep_the_stage_contract(seed, places):
 
 def test_a_model_with_unknown_terms_is_refused():
     with pytest.raises(InputError, match="does not know"):
-        read_warning_plan(model_of(SITE, Plan({"phase of the moon": 1.0}, None)))
+        read_warning_plan(model_of(SITE, WarningPlan({"phase of the moon": 1.0}, None)))

@@ -13,7 +13,7 @@ from firedamp_lab.evaluation.run import evaluate_warnings
 from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.recording import UNTRAINED, Recording
-from firedamp_lab.evaluation.warning.rule import Rule
+from firedamp_lab.evaluation.warning.threshold_rule import ThresholdRule
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
 from tests.support.mines import (
     REAL_DATA,
@@ -147,4 +147,4 @@ def test_our_curve_is_drawn_with_the_rule_that_runs_live(tmp_path, seed, interva
     recording.record_untrained([rough_frames(site, seed, 1500)], Setup(site))
     live = recording.series[f"{UNTRAINED}.warning"]
     assert 0 < live.mean() < 1
-    assert (Rule.of_probability(recording, DEFAULT_PLAN).under(DEFAULT_PLAN.policy) == live).all()
+    assert (ThresholdRule.of_probability(recording, DEFAULT_PLAN).under(DEFAULT_PLAN.policy) == live).all()

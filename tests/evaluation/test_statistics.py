@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from firedamp.series.grid import Grid
+from firedamp.series.grid import Resampler
 from firedamp_lab.evaluation.bootstrap import Bootstrap
 from firedamp_lab.evaluation.paper.triggers import mcnemar
 from firedamp_lab.evaluation.warning.auc_and_reliability import auc
@@ -66,11 +66,11 @@ def disturbed():
 
     def scored(*cuts, interval_s=10):
         site = small_site(interval_s=interval_s, baseline_s=600 * interval_s)
-        baselines, grid = Baselines(site, seed=0), Grid(site)
+        baselines, grid = Baselines(site, seed=0), Resampler(site)
         state, parts = grid.start(), []
         for part in np.split(np.arange(1000), cuts):
             frames = frames_of(site, part * interval_s, **{name: values[part] for name, values in series.items()})
-            parts.append(baselines.follow(grid.follow(state, frames)))
+            parts.append(baselines.score(grid.resample(state, frames)))
         return dict(zip(BASELINES, np.hstack(parts), strict=True)), baselines.thresholds
 
     return series, scored

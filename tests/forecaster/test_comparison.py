@@ -3,11 +3,11 @@ import pytest
 from sklearn import metrics
 
 from firedamp.site import load_site
-from firedamp_forecaster.history import History, minutes_of
-from firedamp_forecaster.scores import Trial, score
+from firedamp_forecaster.history import TargetHistory, minutes_of
+from firedamp_forecaster.scores import Backtest, score
 from firedamp_ingest.files import open_export
+from firedamp_lab.evaluation.forecast.baselines import ForecastTask, lightgbm, ridge
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
-from firedamp_lab.evaluation.forecast.rivals import Task, lightgbm, ridge
 from tests.support.faces import face_frames, trained
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 
@@ -15,7 +15,7 @@ SITE = small_site(interval_s=60)
 
 
 def task_of(frames, split):
-    return Task(History.of(SITE, minutes_of(SITE, [frames]), "RETURN"), ("RETURN", "FACE"), split, seed=0)
+    return ForecastTask(TargetHistory.of(SITE, minutes_of(SITE, [frames]), "RETURN"), ("RETURN", "FACE"), split, seed=0)
 
 
 def assert_uses_the_present_and_not_the_future(rival):
@@ -31,7 +31,9 @@ def assert_uses_the_present_and_not_the_future(rival):
 def test_scores_agree_with_scikit_learn():
     outcomes, mean = np.random.default_rng(0).uniform(0.2, 1, (2, 10, 50))
     level = np.full(50, 0.5)
-    trial = Trial(times_ms=np.arange(50), level=level, outcomes=outcomes, mean=mean, lower=mean - 0.2, upper=mean + 0.2)
+    trial = Backtest(
+        times_ms=np.arange(50), level=level, outcomes=outcomes, mean=mean, lower=mean - 0.2, upper=mean + 0.2
+    )
     found, first = score(trial, steps=1), (outcomes[0], mean[0])
     assert found.mse == pytest.approx(metrics.mean_squared_error(*first))
     assert found.mae == pytest.approx(metrics.mean_absolute_error(*first))

@@ -10,7 +10,7 @@ from firedamp_forecaster.paper.kan import Kan
 from firedamp_forecaster.paper.network import HEADS, WIDTH, GraphAttention
 from firedamp_forecaster.paper.preparation import Preparation, fill_gaps, kalman, select_inputs, sensor_graph
 from firedamp_forecaster.predictors import load_predictors, read_plan
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import RecentWindows
 from firedamp_forecaster.stage import Forecaster
 from firedamp_forecaster.training import describe
 from tests.support.contract import check_contract
@@ -21,7 +21,7 @@ SITE = small_site(interval_s=60, preset="paper", forecast={"most_epochs": 6})
 
 
 def recent_of(**series):
-    return Recent.of(SITE, minutes_of(SITE, [frames_of(SITE, **series)]))
+    return RecentWindows.of(SITE, minutes_of(SITE, [frames_of(SITE, **series)]))
 
 
 @pytest.fixture(scope="module")

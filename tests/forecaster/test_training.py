@@ -23,7 +23,7 @@ from firedamp_cli.main import main
 from firedamp_forecaster import trees
 from firedamp_forecaster.history import minutes_of
 from firedamp_forecaster.predictors import PLAN_FILE, read_plan
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import RecentWindows
 from firedamp_forecaster.stage import Forecaster
 from tests.support.contract import assert_same, check_contract, cuts, only, run
 from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained
@@ -117,7 +117,7 @@ def test_a_meter_that_never_moved_still_gets_a_forecaster_that_can_learn():
 
 
 def test_the_stored_forest_gives_what_scikit_learn_gives(monkeypatch):
-    recent = Recent.of(SITE, minutes_of(SITE, [face_frames(SITE, 6, 600)])).only(["RETURN", "FACE", "CUTTER"])
+    recent = RecentWindows.of(SITE, minutes_of(SITE, [face_frames(SITE, 6, 600)])).only(["RETURN", "FACE", "CUTTER"])
     fitted, fit = [], ExtraTreesRegressor.fit
     monkeypatch.setattr(ExtraTreesRegressor, "fit", lambda self, *data: fitted.append(self) or fit(self, *data))
     missed = np.random.default_rng(0).normal(size=(10, 500))

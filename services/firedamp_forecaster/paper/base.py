@@ -9,7 +9,7 @@ import torch
 from firedamp.schemas.base import Floats
 from firedamp_forecaster.paper.network import KanITransformer
 from firedamp_forecaster.paper.preparation import Preparation
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import RecentWindows
 
 WINDOWS_AT_ONCE = 512
 
@@ -19,7 +19,7 @@ class PaperModel:
     preparation: Preparation
     network: KanITransformer
 
-    def __call__(self, recent: Recent) -> Floats:
+    def __call__(self, recent: RecentWindows) -> Floats:
         batches = np.array_split(np.arange(len(recent)), -(-len(recent) // WINDOWS_AT_ONCE))
         with torch.inference_mode():
             levels = torch.cat([self.network(torch.from_numpy(self.preparation.windows(recent, at))) for at in batches])

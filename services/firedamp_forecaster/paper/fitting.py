@@ -10,14 +10,14 @@ from torch import Tensor
 from firedamp.errors import InputError
 from firedamp.forecast_maps import SensorMap
 from firedamp_forecaster.candidates import at_most
-from firedamp_forecaster.history import History
-from firedamp_forecaster.learner import Knowledge, teaching_minutes, without_holes
+from firedamp_forecaster.history import TargetHistory
+from firedamp_forecaster.learner import LearnedWeights, trainable_minutes, without_holes
 from firedamp_forecaster.paper.base import WINDOWS_AT_ONCE, PaperModel
 from firedamp_forecaster.paper.kan import Kan
 from firedamp_forecaster.paper.network import KanITransformer
 from firedamp_forecaster.paper.preparation import Preparation, select_inputs, sensor_graph
-from firedamp_forecaster.predictors import Predictor, Recipe
-from firedamp_forecaster.scores import Scores, score, without_leaps
+from firedamp_forecaster.predictors import Predictor, TargetPlan
+from firedamp_forecaster.scores import ForecastMetrics, score, without_leaps
 
 NAME = "KAN-iTransformer"
 TRAINING_SHARE = 0.8
@@ -29,9 +29,11 @@ _MOST_SAMPLES, _MOST_VALIDATION_SAMPLES = 24_000, 4000
 _Samples = tuple[Tensor, Tensor]
 
 
-def _samples(history: History, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int) -> _Samples:
-    clues = history.clues(Predictor.persistence(history.target))
-    minutes = at_most(most, teaching_minutes(clues, history.outcomes), seed)
+def _samples(
+    history: TargetHistory, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int
+) -> _Samples:
+    features = history.features(Predictor.persistence(history.target))
+    minutes = at_most(most, trainable_minutes(features, history.outcomes), seed)
     if not len(minutes):
         raise InputError(f"{history.target} has too few steady readings to train the {NAME} on.")
     recent = history.recent.only(inputs)
@@ -76,8 +78,13 @@ def _descend(
 
 
 def fit_paper(
-    history: History, seed: int, advance: Callable[[], object] = lambda: None, *, graph: bool = True, kan: bool = True
-) -> tuple[Predictor, dict[str, Scores], SensorMap]:
+    history: TargetHistory,
+    seed: int,
+    advance: Callable[[], object] = lambda: None,
+    *,
+    graph: bool = True,
+    kan: bool = True,
+) -> tuple[Predictor, dict[str, ForecastMetrics], SensorMap]:
     """The model, its validation scores and its attention. Without `graph` all may attend to all; without `kan` the
     head is a perceptron of the same depth and width. Calls `advance` after each epoch."""
     split = history.after_share(TRAINING_SHARE)
@@ -97,8 +104,8 @@ def fit_paper(
     with torch.no_grad():
         attention = SensorMap.of(inputs, network.encode(validation[0])[1].double().numpy())
 
-    knowledge = Knowledge.blank(0, corrects=False)
-    recipe = Recipe(name=NAME, inputs=inputs, neighbour_count=0, base_kind="kan", knowledge=knowledge)
+    knowledge = LearnedWeights.blank(0, corrects=False)
+    recipe = TargetPlan(name=NAME, inputs=inputs, neighbour_count=0, base_kind="kan", knowledge=knowledge)
     predictor = Predictor.of(recipe, PaperModel(preparation, network).dump())
-    trial, knowledge = later.rehearse(predictor)
+    trial, knowledge = later.warm_up(predictor)
     return predictor.knowing(knowledge), {NAME: score(without_leaps(trial, history.reach))}, attention

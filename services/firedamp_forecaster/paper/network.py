@@ -29,7 +29,7 @@ class GraphAttention(nn.Module):
         return nn.functional.elu(attention @ heads).transpose(1, 2).flatten(2), attention
 
 
-class Block(nn.Module):
+class EncoderLayer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.attention = GraphAttention()
@@ -51,7 +51,7 @@ class KanITransformer(nn.Module):
         super().__init__()
         self.register_buffer("graph", graph)
         self.embed = nn.Linear(LOOK_BACK, WIDTH)
-        self.blocks = nn.ModuleList(Block() for _ in range(BLOCKS))
+        self.blocks = nn.ModuleList(EncoderLayer() for _ in range(BLOCKS))
         hidden = [
             part for _ in range(KAN_DEPTH - 1) for part in (nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Dropout(DROPOUT))
         ]

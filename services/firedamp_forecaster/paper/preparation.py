@@ -13,7 +13,7 @@ from firedamp.forecast_maps import spearman
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.site import Site
 from firedamp_forecaster.minutes import HISTORY
-from firedamp_forecaster.recent import Recent
+from firedamp_forecaster.recent import RecentWindows
 
 LOOK_BACK = 96  # the minutes of HISTORY before these let the filters settle
 PROCESS_NOISE, OBSERVATION_NOISE = 0.01, 0.1
@@ -23,14 +23,14 @@ _SELECTED, _LEAST_RHO = 5, 0.1
 _STRONGEST_LINKS = 2
 
 
-def select_inputs(recent: Recent) -> tuple[str, ...]:
+def select_inputs(recent: RecentWindows) -> tuple[str, ...]:
     """The first sensor, then those whose rank correlation with it is strongest."""
     strength = np.nan_to_num(np.abs(spearman(recent.level)[0]))
     ranked = [row for row in np.argsort(-strength, kind="stable") if row and strength[row] >= _LEAST_RHO]
     return tuple(recent.sensors[row] for row in [0, *ranked[:_SELECTED]])
 
 
-def sensor_graph(site: Site, recent: Recent) -> Flags:
+def sensor_graph(site: Site, recent: RecentWindows) -> Flags:
     """The union of neighbours along the airflow, each sensor's strongest correlations, and each with itself."""
     graph = np.eye(len(recent.sensors), dtype=bool)
     strength = np.nan_to_num(np.abs(spearman(recent.level))) - 2 * graph
@@ -91,7 +91,7 @@ class Preparation:
         deviation = np.nanstd(kept, axis=0)
         return cls(low, high, np.nanmean(kept, axis=0), np.where(deviation > 1e-9, deviation, 1))
 
-    def windows(self, recent: Recent, minutes: Ints) -> Floats:
+    def windows(self, recent: RecentWindows, minutes: Ints) -> Floats:
         """(minutes, inputs, LOOK_BACK) in standard units. Each is made from its own past alone, so it is causal."""
         raw = sliding_window_view(recent.levels.T, HISTORY, axis=0)[-len(recent) :][minutes].transpose(2, 0, 1)
         kept = _inside(raw, self.low_fence, self.high_fence)

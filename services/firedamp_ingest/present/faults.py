@@ -90,9 +90,9 @@ class Faults:
         resumed = np.abs(times_ms - previous(times_ms, state.spoken_ms[row])) > self._site.source_silent_after_ms
         quiet_since_ms = latest_ms(times_ms, heard | resumed, min(state.quiet_since_ms[row], times_ms[0]))
         state.quiet_since_ms[row] = quiet_since_ms[-1]
-        silent = fault.silent.follow(times_ms, times_ms - quiet_since_ms > silent_ms, heard, 0, silent_ms)
+        silent = fault.silent.update(times_ms, times_ms - quiet_since_ms > silent_ms, heard, 0, silent_ms)
         bad = quality[heard] >= Quality.BAD.value
-        faulty = fault.faulty.follow(times_ms[heard], bad, ~bad, self._off_delay_ms, self._site.max_gap_ms(name))
+        faulty = fault.faulty.update(times_ms[heard], bad, ~bad, self._off_delay_ms, self._site.max_gap_ms(name))
         ranks = np.maximum(np.int8(2) * silent, np.append(was_faulty, faulty)[np.cumsum(heard)])
         if fault.rank:
             state.faults[name] = fault

@@ -67,8 +67,8 @@ class Limits:
         times_ms = np.maximum.accumulate(news.timeline_ms[row, columns])
 
         rule, rank_before, raising = self._rules[index], condition.latched_rank, past & may_raise
-        warned = rule.follow(condition.warning, times_ms, levels, table.warning[index, 0], raising, measured)
-        alarmed = rule.follow(condition.alarm, times_ms, levels, table.alarm[index, 0], raising, measured)
+        warned = rule.update(condition.warning, times_ms, levels, table.warning[index, 0], raising, measured)
+        alarmed = rule.update(condition.alarm, times_ms, levels, table.alarm[index, 0], raising, measured)
         ranks = np.maximum(np.int8(2) * alarmed, warned)
         steps = ranks - previous(ranks, rank_before)
 

@@ -19,7 +19,7 @@ from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
 from firedamp_lab.evaluation.forecast.tables import forecast_sentences, forecast_tables
 from firedamp_lab.evaluation.paper import PAPER_TABLES
 from firedamp_lab.evaluation.run import WarningEvaluation
-from firedamp_lab.evaluation.tables import Estimate, Table
+from firedamp_lab.evaluation.tables import Estimate, ResultTable
 from firedamp_lab.evaluation.warning.baselines import BASELINES
 from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED
@@ -55,7 +55,7 @@ class Evaluation:
     notes: list[str]  # on the export
 
     @cached_property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, ResultTable]:
         forecasts = forecast_tables(self.forecasts) if self.forecasts else ()
         return self.warnings.tables | {table.name: table for table in forecasts}
 
@@ -86,7 +86,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
     (folder / PAGE).write_text(html, encoding="utf-8")
 
 
-def _curve_charts(tables: dict[str, Table]) -> Iterator[Markup]:
+def _curve_charts(tables: dict[str, ResultTable]) -> Iterator[Markup]:
     """A warning that is always on has no false ones, so the points with much time in alert are left out of both."""
     as_set = {name: _Point.of(estimates) for name, *estimates in tables["warnings"].rows}
     most_in_alert = 5 * max(as_set[TRAINED].in_alert, as_set[PRE_ALARM].in_alert) or 1

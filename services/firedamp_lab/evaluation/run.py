@@ -16,17 +16,17 @@ from firedamp.schemas.frames import Frames
 from firedamp.site import Site
 from firedamp_lab.evaluation.paper.networks import network_tables
 from firedamp_lab.evaluation.paper.triggers import trigger_tables
-from firedamp_lab.evaluation.tables import Table
+from firedamp_lab.evaluation.tables import ResultTable
 from firedamp_lab.evaluation.warning.auc_and_reliability import auc_table, reliability_table
 from firedamp_lab.evaluation.warning.causes import Cause
+from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.methods import methods_of
 from firedamp_lab.evaluation.warning.mistakes import false_warnings, missed_events
 from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
-from firedamp_lab.evaluation.warning.standing import Standing
 from firedamp_lab.evaluation.warning.thresholds import threshold_tables
-from firedamp_lab.evaluation.warning.verdict import judge
+from firedamp_lab.evaluation.warning.verdict import decide_verdict
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 
@@ -40,7 +40,7 @@ class WarningEvaluation:
     verdict: Verdict
     held_out: ScoredSpan  # after the warning's training data
     after_baseline: ScoredSpan | None  # none if the file ends before the baseline span does
-    tables: dict[str, Table]  # by name
+    tables: dict[str, ResultTable]  # by name
     training: tuple[str, ...]  # what the training said of itself
     notes: list[str]  # what a reader must know, such as what was left out
 
@@ -65,7 +65,7 @@ def evaluate_warnings(
 
     plan, trained_until_ms = read_warning_plan(model), model.data_end_ms
     methods = methods_of(recording, plan, trained_until_ms, trained_until_ms if setup.model else LONG_AGO_MS)
-    standing = Standing.of(ScoredSpan(recording, trained_until_ms, causes, seed), methods)
+    standing = MethodComparison.of(ScoredSpan(recording, trained_until_ms, causes, seed), methods)
     tables = list(_held_out_tables(recording, standing))
 
     after_baseline = None
@@ -74,13 +74,13 @@ def evaluate_warnings(
         notes.append(f"The paper preset, its baselines and its tables were left out: the file ends in {baseline_span}.")
     else:
         after_baseline = ScoredSpan(recording, recording.baseline_end_ms, causes, seed)
-        tables += _after_baseline_tables(read, recording, Standing.of(after_baseline, methods))
+        tables += _after_baseline_tables(read, recording, MethodComparison.of(after_baseline, methods))
         if not recording.baselines.thresholds:
             notes.append(f"The nine baselines were left out: too little varies in {baseline_span}.")
         if not after_baseline.events:
             notes.append(f"The paper’s tables were left out: there is no event after {baseline_span}.")
     by_name = {table.name: table for table in tables}
-    return WarningEvaluation(judge(standing), standing.span, after_baseline, by_name, plan.account, notes)
+    return WarningEvaluation(decide_verdict(standing), standing.span, after_baseline, by_name, plan.account, notes)
 
 
 def _in_small_blocks(read: Reader) -> Iterator[Frames]:
@@ -118,7 +118,7 @@ def _train(site: Site, blocks: Iterable[Frames], from_ms: int, until_ms: int, se
     return Model.assemble(site, train_warning(site, recorder.finish()), start, end, seed)
 
 
-def _held_out_tables(recording: Recording, standing: Standing) -> Iterator[Table]:
+def _held_out_tables(recording: Recording, standing: MethodComparison) -> Iterator[ResultTable]:
     span = standing.span
     yield standing.table("warnings")
     yield standing.differences("warning-differences")
@@ -130,7 +130,7 @@ def _held_out_tables(recording: Recording, standing: Standing) -> Iterator[Table
     yield reliability_table(span, standing.methods)
 
 
-def _after_baseline_tables(read: Reader, recording: Recording, standing: Standing) -> Iterator[Table]:
+def _after_baseline_tables(read: Reader, recording: Recording, standing: MethodComparison) -> Iterator[ResultTable]:
     yield standing.table("warnings-after-baseline")
     yield standing.differences("warning-differences-after-baseline")
     if events := standing.span.events:

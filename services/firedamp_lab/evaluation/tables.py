@@ -36,7 +36,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     name: str  # of its CSV file, without the suffix
     title: str
     columns: Sequence[Column]

@@ -10,7 +10,7 @@ from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.series.events import EventFinder
 from firedamp.series.quality import judge
-from firedamp.series.spans import Spans
+from firedamp.series.spans import SpanTracker
 from firedamp.site import parse_site
 from firedamp_lab.simulator.meters import Meters
 from firedamp_lab.simulator.mine import Mine, Truth
@@ -40,14 +40,14 @@ class Simulation:
 
     def blocks(self) -> Iterator[Frames]:
         mine, meters = Mine(self.plan, self._seed), Meters(self.site, self.plan, self._seed)
-        finder, spans = EventFinder(self.site), Spans()
+        finder, spans = EventFinder(self.site), SpanTracker()
         causes: dict[str, Kind] = {}
         self.events = []
         for start_s in range(0, self._seconds, _BLOCK_S):
             end_s = min(start_s + _BLOCK_S, self._seconds)
             truth, times_s = mine.between(start_s, end_s), np.arange(start_s, end_s)
             frames = judge(self.site, self._start_ms + 1000 * times_s, meters.read(times_s.astype(float), truth.values))
-            for _, event in finder.follow(spans, frames) + (finder.finish(spans) if end_s == self._seconds else []):
+            for _, event in finder.detect(spans, frames) + (finder.finish(spans) if end_s == self._seconds else []):
                 if event.event_id not in causes:
                     causes[event.event_id] = self._cause(event, truth, start_s)
                 if not event.ongoing:

@@ -11,36 +11,36 @@ from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
 from firedamp.series.arrays import latest_ms
 from firedamp.series.latch import Latch
 from firedamp.series.limits import AlarmRule
-from firedamp.series.merit import LEAD_MS
 from firedamp.site import Sensor, Site
 from firedamp_risk_scorer.warning.hazard import DEFAULT_WEIGHTS, TERMS
+from firedamp_risk_scorer.warning.metrics import LEAD_MS
 
 MODEL_FILE = "warning.json"
 _PRE_ALARM_MARGIN = 0.1
 _RELEASE = 0.7  # a hold ends early below this share of `near_probability`
 
 
-class Policy(msgspec.Struct, frozen=True):
+class WarningPolicy(msgspec.Struct, frozen=True):
     near_probability: float  # enough at or above the pre-alarm level
     any_probability: float  # enough at any level
     hold_s: float
 
 
-class Plan(msgspec.Struct, frozen=True):
+class WarningPlan(msgspec.Struct, frozen=True):
     """What `train` learns. Without a policy the site gets the pre-alarm."""
 
     weights: dict[str, float]
-    policy: Policy | None
+    policy: WarningPolicy | None
     account: tuple[str, ...] = ()
 
 
-DEFAULT_PLAN = Plan(DEFAULT_WEIGHTS, Policy(near_probability=0.05, any_probability=0.25, hold_s=60))
+DEFAULT_PLAN = WarningPlan(DEFAULT_WEIGHTS, WarningPolicy(near_probability=0.05, any_probability=0.25, hold_s=60))
 
 
-def read_warning_plan(model: Model | None) -> Plan:
+def read_warning_plan(model: Model | None) -> WarningPlan:
     if model is None or MODEL_FILE not in model.files:
         return DEFAULT_PLAN
-    plan = decode_model_file(MODEL_FILE, model.files[MODEL_FILE], Plan)
+    plan = decode_model_file(MODEL_FILE, model.files[MODEL_FILE], WarningPlan)
     if not plan.weights or not plan.weights.keys() <= TERMS.keys():
         raise InputError(f"The model's {MODEL_FILE} has terms that this release does not know. Train again.")
     return plan
@@ -57,7 +57,7 @@ def pre_alarm_level(sensor: Sensor, limit: float | None = None) -> float:
     return round(limit - margin, 9)
 
 
-class Decision(msgspec.Struct):
+class WarningLatch(msgspec.Struct):
     """The warning for one target."""
 
     held: Latch = msgspec.field(default_factory=Latch)
@@ -65,21 +65,28 @@ class Decision(msgspec.Struct):
     limit_alarm: Latch = msgspec.field(default_factory=Latch)  # by the detector's rule, whose topic is not followed
     reached_ms: int = LONG_AGO_MS
 
-    def follow(
-        self, site: Site, target: str, policy: Policy, limit: float, times_ms: Ints, peaks: Floats, chance: Floats
+    def update(
+        self,
+        site: Site,
+        target: str,
+        policy: WarningPolicy,
+        limit: float,
+        times_ms: Ints,
+        peaks: Floats,
+        chance: Floats,
     ) -> Flags:
         handed_over = self._handed_over(site, target, limit, times_ms, peaks)
         near_probability = min(policy.near_probability, policy.any_probability)
         pre_alarm, silent_ms = pre_alarm_level(site.sensors[target], limit), site.silent_after_ms(target)
         needed = np.where(peaks >= pre_alarm, near_probability, policy.any_probability)
         rise = (chance >= needed) & ~handed_over
-        held = self.held.follow(times_ms, rise, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms)
-        likely = self.likely.follow(times_ms, rise, handed_over | (chance < _RELEASE * near_probability), 0, silent_ms)
+        held = self.held.update(times_ms, rise, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms)
+        likely = self.likely.update(times_ms, rise, handed_over | (chance < _RELEASE * near_probability), 0, silent_ms)
         return held & likely
 
     def _handed_over(self, site: Site, target: str, limit: float, times_ms: Ints, peaks: Floats) -> Flags:
         """A standing limit alarm says more than a warning. The warning is back in time to precede the next event."""
-        standing = AlarmRule(site, target, limit).follow(self.limit_alarm, times_ms, peaks, limit)
+        standing = AlarmRule(site, target, limit).update(self.limit_alarm, times_ms, peaks, limit)
         if not standing.any():
             return standing
         reached = peaks >= limit
@@ -88,9 +95,9 @@ class Decision(msgspec.Struct):
         return reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
 
 
-def replay(site: Site, policy: Policy, limits: Floats, times_ms: Ints, peaks: Floats, chances: Floats) -> Flags:
+def replay(site: Site, policy: WarningPolicy, limits: Floats, times_ms: Ints, peaks: Floats, chances: Floats) -> Flags:
     """Whether any target is warned of at each step of a whole stream. Floats have a row per target."""
     on = np.zeros(len(times_ms), bool)
     for name, (limit,), its_peaks, chance in zip(site.targets, limits, peaks, chances, strict=True):
-        on |= Decision().follow(site, name, policy, limit, times_ms, its_peaks, chance)
+        on |= WarningLatch().update(site, name, policy, limit, times_ms, its_peaks, chance)
     return on

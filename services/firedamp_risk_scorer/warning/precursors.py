@@ -43,7 +43,7 @@ class PrecursorState(msgspec.Struct):
     last_ms: int = LONG_AGO_MS
 
 
-class Precursors:
+class PrecursorExtractor:
     def __init__(self, site: Site) -> None:
         def rows_of(subsystem: str) -> list[int]:
             return [site.rows[name] for name, sensor in site.sensors.items() if sensor.subsystem == subsystem]
@@ -71,7 +71,7 @@ class Precursors:
         state.history[:-1][np.append(self._targets, self._others) == row] = np.nan
         state.most_drawn[self._machines == row] = 0
 
-    def follow(self, state: PrecursorState, grid: GridFrames) -> Signs | None:
+    def extract(self, state: PrecursorState, grid: GridFrames) -> Signs | None:
         """None if no step ends within these frames."""
         slots = grid.times_ms // _STEP_MS
         (steps,) = (slots != previous(slots, state.last_ms // _STEP_MS)).nonzero()

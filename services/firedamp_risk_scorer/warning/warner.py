@@ -12,10 +12,10 @@ from firedamp.schemas.risk import EarlyWarning, WarningStates
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
-from firedamp_risk_scorer.warning.judge import Judge, Judgement, Verdict
-from firedamp_risk_scorer.warning.policy import Decision, pre_alarm_level
-from firedamp_risk_scorer.warning.precursors import Precursors, PrecursorState, Sign, Signs
-from firedamp_risk_scorer.warning.record import IN_FORCE, OBSERVED, OVER_LIMIT, PRE_ALARM, SHADOW, TrackRecord
+from firedamp_risk_scorer.warning.model import ModelOutput, TargetState, WarningModel
+from firedamp_risk_scorer.warning.policy import WarningLatch, pre_alarm_level
+from firedamp_risk_scorer.warning.precursors import PrecursorExtractor, PrecursorState, Sign, Signs
+from firedamp_risk_scorer.warning.track_record import IN_FORCE, OBSERVED, OVER_LIMIT, PRE_ALARM, SHADOW, TrackRecord
 
 RESTATE_EVERY_MS = 10_000
 
@@ -23,51 +23,51 @@ RESTATE_EVERY_MS = 10_000
 class WarnerState(msgspec.Struct):
     precursors: PrecursorState
     signs: Floats  # (Sign, targets, 1) at the last step
-    verdicts: dict[str, dict[str, Verdict]]  # by role, then by target
+    verdicts: dict[str, dict[str, TargetState]]  # by role, then by target
     record: TrackRecord
 
 
 class Warnings(NamedTuple):
     on: Flags  # for any target
     probability: Floats  # the highest
-    said: list[tuple[int, Message]]  # each with the time of the frame that showed it
+    outputs: list[tuple[int, Message]]  # each with the time of the frame that showed it
     restated: list[WarningStates]  # one, or none if no frame was due
 
 
 class Warner:
     def __init__(self, setup: Setup) -> None:
         self._site, self._by_trigger = setup.site, setup.site.early_warning.method == "trigger"
-        self._targets, self._precursors = LimitTable.of_targets(self._site), Precursors(self._site)
+        self._targets, self._precursors = LimitTable.of_targets(self._site), PrecursorExtractor(self._site)
         self._pre_alarms = np.array([pre_alarm_level(self._site.sensors[name]) for name in self._site.targets])[:, None]
         models = {IN_FORCE: setup.model} | ({SHADOW: setup.shadow} if setup.shadow else {})
-        self._judges = {role: Judge(self._site, model) for role, model in models.items()}
+        self._judges = {role: WarningModel(self._site, model) for role, model in models.items()}
         self._versions = {role: judge.version for role, judge in self._judges.items()}
 
     def start(self) -> WarnerState:
         unknown = np.full((len(Sign), len(self._site.targets), 1), np.nan)
-        verdicts = {role: {name: Verdict() for name in self._site.targets} for role in self._judges}
+        verdicts = {role: {name: TargetState() for name in self._site.targets} for role in self._judges}
         return WarnerState(self._precursors.start(), unknown, verdicts, TrackRecord())
 
-    def follow(self, state: WarnerState, grid: GridFrames, trigger: Flags) -> Warnings:
+    def warn(self, state: WarnerState, grid: GridFrames, trigger: Flags) -> Warnings:
         if not self._site.targets:
             return Warnings(trigger & self._by_trigger, np.full(len(grid), np.nan), [], [])
-        steps = self._precursors.follow(state.precursors, grid)
+        steps = self._precursors.extract(state.precursors, grid)
         peaks = grid.peaks[self._targets.rows]
         near, over = peaks >= self._pre_alarms, any_row(peaks >= self._targets.warning)
         plain = trigger[None].repeat(len(near), axis=0) if self._by_trigger else near
         flags = {OBSERVED: any_row(~np.isnan(peaks)), OVER_LIMIT: over, PRE_ALARM: any_row(near)}
         judged = {}
         for role, judge in self._judges.items():
-            judged[role] = judge.follow(list(state.verdicts[role].values()), grid.times_ms, steps, plain)
+            judged[role] = judge.evaluate(list(state.verdicts[role].values()), grid.times_ms, steps, plain)
             flags[role] = trigger if self._by_trigger else any_row(judged[role].on) | over
-        said: list[tuple[int, Message]] = [
+        outputs: list[tuple[int, Message]] = [
             *self._announcements(state, grid, steps, judged[IN_FORCE]),
-            *state.record.follow(self._site, grid.times_ms, flags, self._versions),
+            *state.record.update(self._site, grid.times_ms, flags, self._versions),
         ]
         if steps is not None:
             state.signs = steps.values[..., -1:].copy()
         restated = self._restated(grid, judged[IN_FORCE])
-        return Warnings(flags[IN_FORCE], np.fmax.reduce(judged[IN_FORCE].chances, axis=0), said, restated)
+        return Warnings(flags[IN_FORCE], np.fmax.reduce(judged[IN_FORCE].chances, axis=0), outputs, restated)
 
     def forget(self, state: WarnerState, sensor: str) -> None:
         self._precursors.forget(state.precursors, self._site.rows.get(sensor, -1))
@@ -85,19 +85,19 @@ class Warner:
                 state.record.since_ms.pop(role, None)
             if not judge.policy:  # then its decisions have not been kept up
                 for verdict in kept[role].values():
-                    verdict.decision = Decision()
+                    verdict.decision = WarningLatch()
         dropped = [name for name, verdict in kept[IN_FORCE].items() if verdict.on and name not in self._site.targets]
         at_ms = int(state.record.runs[OBSERVED][:, 1].max(initial=0))
         return [EarlyWarning(sensor=name, at_ms=at_ms, active=False) for name in dropped]
 
-    def _restated(self, grid: GridFrames, judged: Judgement) -> list[WarningStates]:
+    def _restated(self, grid: GridFrames, judged: ModelOutput) -> list[WarningStates]:
         due = np.flatnonzero(grid.times_ms % RESTATE_EVERY_MS < self._site.interval_ms)
         if not len(due):
             return []
         return [WarningStates(times_ms=grid.times_ms[due], sensors=self._site.targets, on=judged.on[:, due])]
 
     def _announcements(
-        self, state: WarnerState, grid: GridFrames, steps: Signs | None, judged: Judgement
+        self, state: WarnerState, grid: GridFrames, steps: Signs | None, judged: ModelOutput
     ) -> Iterator[tuple[int, EarlyWarning]]:
         for target, frame in judged.switches:
             at_ms = int(grid.times_ms[frame])

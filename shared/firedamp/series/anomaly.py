@@ -7,7 +7,7 @@ import numpy as np
 from firedamp.schemas.base import Codes, Floats
 from firedamp.schemas.risk import UNKNOWN_STAGE, Contribution
 from firedamp.series.arrays import any_row
-from firedamp.series.baseline import Stretch
+from firedamp.series.baseline import BaselineSegment
 from firedamp.series.limits import LimitTable
 from firedamp.site import SUBSYSTEMS, Sensor, Site
 
@@ -16,14 +16,14 @@ _NOTABLE_SCORE = 0.99  # about one scale; less is ordinary scatter
 _ALARM_STAGE = 3
 
 
-class _Weighing(NamedTuple):
+class _RiskWeights(NamedTuple):
     """What turns each subsystem's weighted sum of scores into risk. NaN where the risk is not known."""
 
     known: Floats  # the weight of its known sensors
     factor: Floats  # of its sum in the global risk
 
 
-class Anomaly:
+class AnomalyScorer:
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.risk
         self._targets, self._limits = LimitTable.of_targets(site), LimitTable.of_all(site)
@@ -40,18 +40,18 @@ class Anomaly:
         falling_pressure = self._settings.falling_pressure and sensor.hpa_per_unit
         return -1.0 if falling_pressure or sensor.subsystem in ("ventilation", "drainage") else 1.0
 
-    def deviations(self, stretch: Stretch) -> Floats:
+    def deviations(self, segment: BaselineSegment) -> Floats:
         """Distance from normal in scales, positive towards the hazard."""
-        deviations = stretch.values - stretch.centre[:, None]
-        deviations *= (self.direction / (stretch.scale + self._settings.epsilon))[:, None]
+        deviations = segment.values - segment.centre[:, None]
+        deviations *= (self.direction / (segment.scale + self._settings.epsilon))[:, None]
         return deviations
 
     def scores(self, deviations: Floats, out: Floats | None = None) -> Floats:
         scores: Floats = deviations.clip(0.0, self._settings.score_cap, out=out)
         return scores
 
-    def scores_of(self, stretch: Stretch) -> Floats:
-        deviations = self.deviations(stretch)
+    def scores_of(self, segment: BaselineSegment) -> Floats:
+        deviations = self.deviations(segment)
         return self.scores(deviations, out=deviations)
 
     def risk(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -87,11 +87,11 @@ class Anomaly:
             if row in ranked[:_TOP_CONTRIBUTORS] or row in leaders
         )
 
-    def _weighing(self, known: Floats) -> _Weighing:
+    def _weighing(self, known: Floats) -> _RiskWeights:
         per_weight = self._per_weight(known)
         total = (per_weight * known).sum(axis=0)
         scored = known[0] > 0 if self.subsystems[0] == "methane" else total > 0
-        return _Weighing(np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan))
+        return _RiskWeights(np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan))
 
     def _per_weight(self, known: Floats) -> Floats:
         """What a sensor of weight 1 counts for in each subsystem. Known sensors share their subsystem's weight."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Floats, Ints
 from firedamp.series.arrays import realign
+from firedamp.series.baseline_estimate import BaselineEstimator, BaselineState
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
-from firedamp.series.normal import BaselineState, Normal
 from firedamp.site import Site
 
 _SAMPLES = 256
@@ -17,7 +17,7 @@ _SAMPLES_PER_UPDATE = 4
 _BASELINES_REMEMBERED = 3
 
 
-class Stretch(msgspec.Struct, frozen=True):
+class BaselineSegment(msgspec.Struct, frozen=True):
     """Scoring frames that share one baseline. Centre and scale are NaN for a sensor that has none yet."""
 
     times_ms: Ints
@@ -25,25 +25,25 @@ class Stretch(msgspec.Struct, frozen=True):
     centre: Floats
     scale: Floats
 
-    def between(self, start_ms: int, end_ms: int) -> "Stretch":
+    def between(self, start_ms: int, end_ms: int) -> "BaselineSegment":
         """Both ends included."""
         frames = slice(self.times_ms.searchsorted(start_ms), self.times_ms.searchsorted(end_ms, "right"))
-        return Stretch(self.times_ms[frames], self.values[:, frames], self.centre, self.scale)
+        return BaselineSegment(self.times_ms[frames], self.values[:, frames], self.centre, self.scale)
 
-    def shares_baseline(self, other: "Stretch") -> bool:
+    def shares_baseline(self, other: "BaselineSegment") -> bool:
         return self.centre.tobytes() == other.centre.tobytes() and self.scale.tobytes() == other.scale.tobytes()
 
-    def extended(self, later: "Stretch") -> "Stretch":
+    def extended(self, later: "BaselineSegment") -> "BaselineSegment":
         values = np.concatenate([self.values, later.values], axis=1)
-        return Stretch(np.concatenate([self.times_ms, later.times_ms]), values, self.centre, self.scale)
+        return BaselineSegment(np.concatenate([self.times_ms, later.times_ms]), values, self.centre, self.scale)
 
 
-class Baseline:
+class BaselineTracker:
     """Fixed: all frames of the first `baseline_s`. Moving: an even sample of the last few such spans."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._limits, self._normal = LimitTable.of_all(site), Normal(site)
+        self._limits, self._normal = LimitTable.of_all(site), BaselineEstimator(site)
         self._length_ms = round(site.baseline_s * 1000)
         sensors = site.sensors.values()
         self._takes_peak = np.array([site.risk.use_peaks and it.subsystem == "methane" for it in sensors])[:, None]
@@ -70,7 +70,7 @@ class Baseline:
         state.centre, state.scale = np.where(keep, state.centre, np.nan), np.where(keep, state.scale, np.nan)
         return state
 
-    def follow(self, state: BaselineState, grid: GridFrames) -> Iterator[Stretch]:
+    def segment(self, state: BaselineState, grid: GridFrames) -> Iterator[BaselineSegment]:
         if not len(grid):
             return
         if state.first_ms is None:
@@ -80,11 +80,11 @@ class Baseline:
         fixed = self._site.risk.baseline == "fixed"
         for due in self._sample_first_span(state, grid, settled_ms) if fixed else self._sample_moving(state, grid):
             if due > start:
-                yield Stretch(grid.times_ms[start:due], values[:, start:due], state.centre, state.scale)
+                yield BaselineSegment(grid.times_ms[start:due], values[:, start:due], state.centre, state.scale)
             now_ms = int(grid.times_ms[due])
             state.centre, state.scale = self._normal.estimate(state, now_ms, settled=now_ms >= settled_ms)
             state.updated_ms, start = now_ms, due
-        yield Stretch(grid.times_ms[start:], values[:, start:], state.centre, state.scale)
+        yield BaselineSegment(grid.times_ms[start:], values[:, start:], state.centre, state.scale)
 
     def _sample_first_span(self, state: BaselineState, grid: GridFrames, settled_ms: int) -> Iterator[int]:
         """Take samples, and yield each frame at which the baseline is to be worked out from those so far."""

@@ -8,7 +8,7 @@ from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import any_row
 from firedamp.series.limits import LimitTable
-from firedamp.series.spans import SpanChange, Spans
+from firedamp.series.spans import SpanChange, SpanTracker
 from firedamp.site import Site
 
 _ALARM = ""  # the mark for an alarm limit; the other marks are sensors, whose names are never empty
@@ -20,7 +20,7 @@ class EventFinder:
         self._targets = LimitTable.of_targets(site)
         self._gap_ms = round(site.detection.merge_gap_s * 1000)
 
-    def follow(self, spans: Spans, frames: Frames) -> list[tuple[int, Event]]:
+    def detect(self, spans: SpanTracker, frames: Frames) -> list[tuple[int, Event]]:
         """Each development of an event, with the time of the frame that showed it."""
         if spans.current is None and not self._targets.reached(frames.values).any():
             return []
@@ -30,9 +30,9 @@ class EventFinder:
         marks = dict(zip(self._site.targets, past[:, hits], strict=True))
         marks[_ALARM] = any_row(levels >= self._targets.alarm)
         highest = levels.max(axis=0, initial=-np.inf)
-        return self._events(spans.follow(frames.times_ms, frames.times_ms[hits], highest, marks, self._gap_ms))
+        return self._events(spans.extend(frames.times_ms, frames.times_ms[hits], highest, marks, self._gap_ms))
 
-    def finish(self, spans: Spans) -> list[tuple[int, Event]]:
+    def finish(self, spans: SpanTracker) -> list[tuple[int, Event]]:
         return self._events(spans.close())
 
     def _events(self, changes: Iterable[SpanChange]) -> list[tuple[int, Event]]:

@@ -19,7 +19,7 @@ class GridFrames(Block, frozen=True, kw_only=True):
     peaks: Floats
 
 
-class GridState(msgspec.Struct):
+class ResamplerState(msgspec.Struct):
     last_ms: int | None  # of the latest raw frame
     frame_ms: int  # the grid time at or after it
     values: Floats  # the last usable value of each sensor
@@ -27,39 +27,39 @@ class GridState(msgspec.Struct):
     peaks: Floats  # so far in the frame that has not been given out
 
 
-class Grid:
+class Resampler:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._limits = LimitTable.of_all(site)
         self._hold_ms = np.array([site.silent_after_ms(name) for name in site.names])
 
-    def start(self) -> GridState:
+    def start(self) -> ResamplerState:
         count = len(self._site.names)
-        return GridState(None, 0, np.full(count, np.nan), np.full(count, LONG_AGO_MS), np.full(count, np.nan))
+        return ResamplerState(None, 0, np.full(count, np.nan), np.full(count, LONG_AGO_MS), np.full(count, np.nan))
 
-    def adopt(self, state: GridState, before: Site) -> None:
+    def adopt(self, state: ResamplerState, before: Site) -> None:
         state.values = realign(state.values, before.names, self._site.names, np.nan)
         state.peaks = realign(state.peaks, before.names, self._site.names, np.nan)
         state.seen_ms = realign(state.seen_ms, before.names, self._site.names, LONG_AGO_MS)
         if before.interval_ms != self._site.interval_ms and state.last_ms is not None:
             state.frame_ms = state.last_ms
 
-    def follow(self, state: GridState, frames: Frames) -> GridFrames:
+    def resample(self, state: ResamplerState, frames: Frames) -> GridFrames:
         times_ms, interval_ms = frames.times_ms, self._site.interval_ms
         if state.last_ms is None:
             state.last_ms = state.frame_ms = int(times_ms[0]) - interval_ms
         usable = self._usable(frames)
         if state.last_ms == state.frame_ms and (times_ms - previous(times_ms, state.last_ms) == interval_ms).all():
-            grid = self._follow_regular(state, frames, usable)
+            grid = self._resample_regular(state, frames, usable)
             state.frame_ms = int(times_ms[-1])
         else:
-            grid = self._follow_irregular(state, frames, usable)
+            grid = self._resample_irregular(state, frames, usable)
         rows, last = last_true(usable)
         state.values[rows], state.seen_ms[rows] = frames.values[rows, last], times_ms[last]
         state.last_ms = int(times_ms[-1])
         return grid
 
-    def finish(self, state: GridState) -> GridFrames:
+    def finish(self, state: ResamplerState) -> GridFrames:
         """The frame that the last readings fall in, if it has not been given out."""
         unfinished = state.last_ms not in (None, state.frame_ms)
         if unfinished:
@@ -77,7 +77,7 @@ class Grid:
                 usable[row] |= alarming
         return usable
 
-    def _follow_regular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
+    def _resample_regular(self, state: ResamplerState, frames: Frames, usable: Flags) -> GridFrames:
         values = frames.values
         if not usable.all():
             holes = np.flatnonzero(~usable)
@@ -89,7 +89,7 @@ class Grid:
             values[rows, columns] = self._held(state, frames, rows, latest, frames.times_ms[columns])
         return GridFrames(times_ms=frames.times_ms, values=values, peaks=values)
 
-    def _follow_irregular(self, state: GridState, frames: Frames, usable: Flags) -> GridFrames:
+    def _resample_irregular(self, state: ResamplerState, frames: Frames, usable: Flags) -> GridFrames:
         assert state.last_ms is not None
         raw_ms = np.concatenate([[state.last_ms], frames.times_ms])  # the first stands for what came before this block
         frame_of_ms = raw_ms + (state.frame_ms - raw_ms) % self._site.interval_ms
@@ -126,7 +126,7 @@ class Grid:
         due_ms: Ints = times_ms[(times_ms > raw_ms[0]) & (times_ms <= raw_ms[-1])]
         return due_ms
 
-    def _held(self, state: GridState, frames: Frames, rows: Ints, latest: Ints, times_ms: Ints) -> Floats:
+    def _held(self, state: ResamplerState, frames: Frames, rows: Ints, latest: Ints, times_ms: Ints) -> Floats:
         """The values at `latest`, where -1 means before this block, unless they are too old at `times_ms`."""
         values, seen_ms, earlier = frames.values[rows, latest], frames.times_ms[latest], latest < 0
         np.copyto(values, state.values[rows], where=earlier)

@@ -11,7 +11,7 @@ class Latch(msgspec.Struct):
     calm_since_ms: int | None = None
     last_ms: int = LONG_AGO_MS
 
-    def follow(self, times_ms: Ints, rise: Flags, calm: Flags, off_delay_ms: int, max_gap_ms: int) -> Flags:
+    def update(self, times_ms: Ints, rise: Flags, calm: Flags, off_delay_ms: int, max_gap_ms: int) -> Flags:
         """Whether it is on at each time. A gap over `max_gap_ms` starts the spell again: unseen time is not calm."""
         if not len(times_ms) or not (self.on or rise.any()):
             return np.zeros(len(times_ms), bool)

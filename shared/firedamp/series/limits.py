@@ -67,7 +67,7 @@ class AlarmRule:
         self._off_delay_ms = round(site.detection.off_delay_s * 1000)
         self._max_gap_ms = site.max_gap_ms(name)
 
-    def follow(
+    def update(
         self,
         latch: Latch,
         times_ms: Ints,
@@ -77,4 +77,4 @@ class AlarmRule:
         may_clear: Flags | bool = True,
     ) -> Flags:
         rise, calm = (levels >= threshold) & may_raise, (levels < threshold - self._margin) & may_clear
-        return latch.follow(times_ms, rise, calm, self._off_delay_ms, self._max_gap_ms)
+        return latch.update(times_ms, rise, calm, self._off_delay_ms, self._max_gap_ms)

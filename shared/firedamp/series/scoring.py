@@ -6,30 +6,30 @@ The risk scorer and the dependency analyzer each keep a state of their own, so t
 import msgspec
 
 from firedamp.schemas.frames import Frames
-from firedamp.series.anomaly import Anomaly
-from firedamp.series.baseline import Baseline, Stretch
-from firedamp.series.grid import Grid, GridFrames, GridState
-from firedamp.series.normal import BaselineState
+from firedamp.series.anomaly import AnomalyScorer
+from firedamp.series.baseline import BaselineSegment, BaselineTracker
+from firedamp.series.baseline_estimate import BaselineState
+from firedamp.series.grid import GridFrames, Resampler, ResamplerState
 from firedamp.site import Site
 
 
 class ScoringState(msgspec.Struct):
-    grid: GridState
+    grid: ResamplerState
     baseline: BaselineState
 
 
-class Scoring:
+class ScoringPipeline:
     def __init__(self, site: Site) -> None:
-        self._grid, self._baseline = Grid(site), Baseline(site)
-        self.anomaly = Anomaly(site)
+        self._grid, self._baseline = Resampler(site), BaselineTracker(site)
+        self.anomaly = AnomalyScorer(site)
 
     def start(self) -> ScoringState:
         return ScoringState(self._grid.start(), self._baseline.start())
 
-    def follow(self, state: ScoringState, frames: Frames | None) -> tuple[GridFrames, list[Stretch]]:
+    def prepare(self, state: ScoringState, frames: Frames | None) -> tuple[GridFrames, list[BaselineSegment]]:
         """`None` is the end of the stream."""
-        grid = self._grid.finish(state.grid) if frames is None else self._grid.follow(state.grid, frames)
-        return grid, list(self._baseline.follow(state.baseline, grid))
+        grid = self._grid.finish(state.grid) if frames is None else self._grid.resample(state.grid, frames)
+        return grid, list(self._baseline.segment(state.baseline, grid))
 
     def forget(self, state: ScoringState, sensor: str) -> None:
         state.baseline = self._baseline.forget(state.baseline, sensor)

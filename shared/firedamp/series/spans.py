@@ -15,7 +15,7 @@ from firedamp.series.arrays import previous
 _PROGRESS_EVERY_MS = 30_000
 
 
-class Span(msgspec.Struct, frozen=True):
+class LimitSpan(msgspec.Struct, frozen=True):
     start_ms: int
     end_ms: int
     peak: float
@@ -31,14 +31,14 @@ class Span(msgspec.Struct, frozen=True):
 
 class SpanChange(NamedTuple):
     at_ms: int
-    span: Span
+    span: LimitSpan
     ongoing: bool
 
 
-class Spans(msgspec.Struct):
-    current: Span | None = None
+class SpanTracker(msgspec.Struct):
+    current: LimitSpan | None = None
 
-    def follow(
+    def extend(
         self, times_ms: Ints, past_ms: Ints, levels: Floats, marks: dict[str, Flags], gap_ms: int
     ) -> Iterator[SpanChange]:
         """Of the frames at `times_ms`, those at `past_ms` are past the limit, and have levels and marks.
@@ -63,7 +63,7 @@ class Spans(msgspec.Struct):
             yield SpanChange(int(times_ms[np.searchsorted(times_ms, span.end_ms + gap_ms)]), span, ongoing=False)
 
     def _extend(self, times_ms: Ints, levels: Floats, marks: dict[str, Flags]) -> Iterator[SpanChange]:
-        span = self.current or Span(int(times_ms[0]), int(times_ms[0]), -np.inf, 0, ())
+        span = self.current or LimitSpan(int(times_ms[0]), int(times_ms[0]), -np.inf, 0, ())
         new_marks = {name: int(mark.argmax()) for name, mark in marks.items() if name not in span.marks and mark.any()}
         higher = levels > np.maximum.accumulate(previous(levels, span.peak))
         notable = higher | (times_ms // _PROGRESS_EVERY_MS > previous(times_ms, span.end_ms) // _PROGRESS_EVERY_MS)
@@ -72,6 +72,6 @@ class Spans(msgspec.Struct):
             at_ms = int(times_ms[index])
             peak, peak_ms = (float(levels[index]), at_ms) if higher[index] else (span.peak, span.peak_ms)
             added = tuple(name for name, first in new_marks.items() if first == index)
-            span = Span(span.start_ms, at_ms, peak, peak_ms, span.marks + added)
+            span = LimitSpan(span.start_ms, at_ms, peak, peak_ms, span.marks + added)
             yield SpanChange(at_ms, span, ongoing=True)
         self.current = msgspec.structs.replace(span, end_ms=int(times_ms[-1]))

@@ -14,12 +14,12 @@ from firedamp.models import Model
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
 from firedamp_forecaster.candidates import fit_best
-from firedamp_forecaster.history import History
+from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.minutes import Minutes
 from firedamp_forecaster.predictors import Predictor, load_predictors
-from firedamp_forecaster.scores import Scores, Trial, score
+from firedamp_forecaster.scores import Backtest, ForecastMetrics, score
 from firedamp_lab.evaluation.bootstrap import estimate, quotient
-from firedamp_lab.evaluation.forecast.rivals import Rival, Task, lightgbm, ridge
+from firedamp_lab.evaluation.forecast.baselines import ForecastTask, Rival, lightgbm, ridge
 from firedamp_lab.evaluation.tables import Estimate
 
 FITTED_SHARE = 0.8
@@ -38,7 +38,7 @@ class ForecastRow:
     sensor: str
     method: str
     steps: int  # scored over steps 1 to this
-    scores: Scores
+    scores: ForecastMetrics
     ratio: Estimate  # that of the scores, with its interval
 
 
@@ -64,7 +64,7 @@ def compare_forecasts(
     comparison = ForecastComparison([], [])
     for target, given in load_predictors(site, model).items():
         try:
-            history = History.of(site, minutes, target)
+            history = TargetHistory.of(site, minutes, target)
             split = _after_training(history, model) if model else history.after_share(FITTED_SHARE)
         except InputError as error:
             comparison.notes.append(str(error))
@@ -85,14 +85,14 @@ def compare_forecasts(
     return comparison
 
 
-def _after_training(history: History, model: Model) -> int:
+def _after_training(history: TargetHistory, model: Model) -> int:
     split = int(np.searchsorted(history.times_ms, model.data_end_ms))
     if history.scorable[-1] < split:
         raise InputError(f"{history.target} has no readings later than those that the model was trained on.")
     return split
 
 
-def _notes(later: History, fitted_minutes: int | None) -> Iterator[str]:
+def _notes(later: TargetHistory, fitted_minutes: int | None) -> Iterator[str]:
     fitted = f"fitted to {fitted_minutes:,} minutes" if fitted_minutes else "not fitted again"
     yield f"{later.target}: {fitted}, and scored on {len(later):,} later minutes."
     if (np.abs(later.outcomes - later.level) > later.reach).any():
@@ -102,46 +102,48 @@ def _notes(later: History, fitted_minutes: int | None) -> Iterator[str]:
         )
 
 
-def _ready_methods(later: History, given: Predictor) -> dict[str, Callable[[], Trial]]:
+def _ready_methods(later: TargetHistory, given: Predictor) -> dict[str, Callable[[], Backtest]]:
     predictors = {
         GIVEN: given,
         SIMPLE: Predictor.simple(later.site, later.target),
         PERSISTENCE: Predictor.persistence(later.target),
     }
-    return {name: partial(later.trial, predictor) for name, predictor in predictors.items()}
+    return {name: partial(later.backtest, predictor) for name, predictor in predictors.items()}
 
 
-def _fitted_methods(history: History, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Trial]]:
+def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Backtest]]:
     earlier, later = history.between(0, split), history.between(split, len(history))
-    default, persistence = fit_best(earlier, seed)[0], earlier.teach(Predictor.persistence(history.target))
-    task = Task(history, default.recipe.inputs, split, seed)
+    default, persistence = fit_best(earlier, seed)[0], earlier.train(Predictor.persistence(history.target))
+    task = ForecastTask(history, default.recipe.inputs, split, seed)
 
-    def theirs(rival: Rival) -> Trial:
+    def theirs(rival: Rival) -> Backtest:
         """A rival gives a mean. Its intervals are made as ours are, starting from those of persistence."""
-        clues = msgspec.structs.replace(later.clues(persistence), base=rival(task) - later.level)
-        return Trial.of(persistence.start().follow(clues, history.reach)[0], later.level, later.outcomes)
+        features = msgspec.structs.replace(later.features(persistence), base=rival(task) - later.level)
+        return Backtest.of(
+            persistence.start().forecast_and_learn(features, history.reach)[0], later.level, later.outcomes
+        )
 
-    def paper(graph: bool = True, kan: bool = True) -> Trial:
+    def paper(graph: bool = True, kan: bool = True) -> Backtest:
         from firedamp_forecaster.paper.fitting import fit_paper
 
-        return later.trial(fit_paper(earlier, seed, graph=graph, kan=kan)[0])
+        return later.backtest(fit_paper(earlier, seed, graph=graph, kan=kan)[0])
 
-    methods: dict[str, Callable[[], Trial]] = {
-        DEFAULT: partial(later.trial, default),
-        SIMPLE: partial(later.trial, earlier.teach(Predictor.simple(history.site, history.target))),
-        PERSISTENCE: partial(later.trial, persistence),
+    methods: dict[str, Callable[[], Backtest]] = {
+        DEFAULT: partial(later.backtest, default),
+        SIMPLE: partial(later.backtest, earlier.train(Predictor.simple(history.site, history.target))),
+        PERSISTENCE: partial(later.backtest, persistence),
         "Ridge": partial(theirs, ridge),
         "LightGBM": partial(theirs, lightgbm),
     }
     if deep:
-        from firedamp_lab.evaluation.forecast.deep_rivals import deep_rivals
+        from firedamp_lab.evaluation.forecast.deep_baselines import deep_baselines
 
         methods |= {name: partial(paper, **variant) for name, variant in _PAPER_VARIANTS.items()}
-        methods |= {name: partial(theirs, rival) for name, rival in deep_rivals().items()}
+        methods |= {name: partial(theirs, rival) for name, rival in deep_baselines().items()}
     return methods
 
 
-def _ratio(trial: Trial, steps: int, seed: int) -> Estimate:
+def _ratio(trial: Backtest, steps: int, seed: int) -> Estimate:
     """The interval is from drawing whole hours, as the errors of neighbouring minutes go together."""
     errors = np.nansum(np.square([trial.outcomes - trial.mean, trial.outcomes - trial.level])[:, :steps], axis=1)
     by_hour = np.add.reduceat(errors, np.arange(0, len(trial), _BOOTSTRAP_MINUTES), axis=1)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from firedamp.schemas.forecasts import STEPS
 from firedamp_lab.evaluation.forecast.comparison import DEFAULT, GIVEN, ForecastComparison, ForecastRow
-from firedamp_lab.evaluation.tables import METHOD, Column, Table
+from firedamp_lab.evaluation.tables import METHOD, Column, ResultTable
 
 _SCORES = (
     Column("mse", "MSE", ".2e"),
@@ -16,7 +16,7 @@ _SCORES = (
 )
 
 
-def forecast_tables(comparison: ForecastComparison) -> Iterator[Table]:
+def forecast_tables(comparison: ForecastComparison) -> Iterator[ResultTable]:
     columns = [Column("target", "Target"), METHOD, Column("ratio", "Ratio", ".3f", interval=True), *_SCORES]
     spans = {STEPS: ("forecasts", "One to ten minutes ahead"), 1: ("forecasts-one-minute", "One minute ahead")}
     for steps, (name, title) in spans.items():
@@ -24,7 +24,7 @@ def forecast_tables(comparison: ForecastComparison) -> Iterator[Table]:
             (row.sensor, row.method, row.ratio, *(getattr(row.scores, column.key) for column in _SCORES))
             for row in _best_first(comparison, steps)
         ]
-        yield Table(name, title, columns, rows)
+        yield ResultTable(name, title, columns, rows)
 
 
 def forecast_sentences(comparison: ForecastComparison) -> Iterator[str]:

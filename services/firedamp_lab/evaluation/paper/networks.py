@@ -15,7 +15,7 @@ from firedamp.series.recurrence import Recurrence, find_recurrence
 from firedamp.site import Site
 from firedamp.site.model import MAX_SENSORS
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
-from firedamp_lab.evaluation.tables import Column, Table
+from firedamp_lab.evaluation.tables import Column, ResultTable
 
 AS_PRINTED = "As printed"
 _NETWORK_CHANGES: dict[str, dict[str, Any]] = {
@@ -31,7 +31,7 @@ _DEPTH_CHANGES = {f"Paths of up to {depth} sensors": {"max_path_sensors": depth}
 SETTING = Column("setting", "Setting")
 
 
-def network_tables(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> list[Table]:
+def network_tables(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> list[ResultTable]:
     networks = _networks_by_setting(blocks, paper, events)
     found = {name: _recurrence(variant) for name, variant in networks.items()}
     printed = found[AS_PRINTED]
@@ -43,9 +43,9 @@ def _networks_by_setting(blocks: Iterable[Frames], paper: Site, events: Sequence
     sites = [paper.model_copy(update={"network": paper.network.model_copy(update=it)}) for it in settings.values()]
     # No setting moves a window, so each event gets a network from every analyzer, in their order.
     by_event = defaultdict(list)
-    for said in run_offline(blocks, [DependencyAnalyzer(Setup(site)) for site in sites]):
-        if isinstance(said, Network):
-            by_event[said.event_id].append(said)
+    for output in run_offline(blocks, [DependencyAnalyzer(Setup(site)) for site in sites]):
+        if isinstance(output, Network):
+            by_event[output.event_id].append(output)
     return {name: [by_event[event.event_id][number] for event in events] for number, name in enumerate(settings)}
 
 
@@ -56,7 +56,7 @@ def _recurrence(networks: list[Network]) -> Recurrence:
     return msgspec.structs.replace(found, critical=tuple(ranked[:10]))
 
 
-def _statistics(printed: Recurrence) -> Table:
+def _statistics(printed: Recurrence) -> ResultTable:
     columns = [
         Column("networks", "Networks with an edge", ",d"),
         Column("unique_nodes", "Sensors in them", "d"),
@@ -67,17 +67,17 @@ def _statistics(printed: Recurrence) -> Table:
         Column("median_weight", "Median weight", ".3f"),
     ]
     rows = [msgspec.structs.astuple(printed.statistics)] if printed.statistics else []
-    return Table("paper-table-8", "Table 8. Dependency networks", columns, rows)
+    return ResultTable("paper-table-8", "Table 8. Dependency networks", columns, rows)
 
 
-def _critical(printed: Recurrence) -> Table:
+def _critical(printed: Recurrence) -> ResultTable:
     figures = ("mean_importance", "median_importance", "max_importance", "out_strength", "in_strength", "betweenness")
     columns = [Column(key, key.replace("_", " "), ".3f") for key in (*figures, "frequency")]
     rows = [msgspec.structs.astuple(variable) for variable in printed.critical]
-    return Table("paper-table-9", "Table 9. Critical variables", [Column("sensor", "Sensor"), *columns], rows)
+    return ResultTable("paper-table-9", "Table 9. Critical variables", [Column("sensor", "Sensor"), *columns], rows)
 
 
-def _network_sensitivity(found: dict[str, Recurrence]) -> Table:
+def _network_sensitivity(found: dict[str, Recurrence]) -> ResultTable:
     ranked = {name: [variable.sensor for variable in it.critical] for name, it in found.items()}
     rows = [
         (name, it.mean_edges, it.median_edges, *(_overlap(ranked[AS_PRINTED], ranked[name], top) for top in (5, 10)))
@@ -92,10 +92,10 @@ def _network_sensitivity(found: dict[str, Recurrence]) -> Table:
         Column("top_10_overlap", "Top 10 overlap", ".2f"),
     ]
     note = "Overlap is the share of Table 9’s leading sensors that still lead."
-    return Table("paper-table-11", "Table 11. Other network settings", columns, rows, note)
+    return ResultTable("paper-table-11", "Table 11. Other network settings", columns, rows, note)
 
 
-def _depth_sensitivity(networks: dict[str, list[Network]], found: dict[str, Recurrence]) -> Table:
+def _depth_sensitivity(networks: dict[str, list[Network]], found: dict[str, Recurrence]) -> ResultTable:
     def dominant(name: str) -> list[tuple[str, ...]]:
         return [path for path, _ in Counter(it.paths[0].sensors for it in networks[name] if it.paths).most_common()]
 
@@ -112,7 +112,7 @@ def _depth_sensitivity(networks: dict[str, list[Network]], found: dict[str, Recu
         Column("reported_overlap", "Top 5 overlap, best of each length", ".2f"),
     ]
     note = "Against paths of up to 4. The best path is always a single edge, so the paper’s overlap can only be 1."
-    return Table("paper-path-depth", "Section 4.6.2. Other path depths", columns, rows, note)
+    return ResultTable("paper-path-depth", "Section 4.6.2. Other path depths", columns, rows, note)
 
 
 def _overlap(printed: Sequence[Hashable], changed: Sequence[Hashable], top: int) -> float | None:

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.stats import binomtest
 
 from firedamp.schemas.base import Flags, Floats
-from firedamp.series.merit import LEAD_MS, runs_of
 from firedamp_lab.evaluation.paper.networks import AS_PRINTED, SETTING
-from firedamp_lab.evaluation.tables import METHOD, Column, Table
+from firedamp_lab.evaluation.tables import METHOD, Column, ResultTable
 from firedamp_lab.evaluation.warning.baselines import sustained
 from firedamp_lab.evaluation.warning.methods import Method, paper_methods
 from firedamp_lab.evaluation.warning.recording import PAPER, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
+from firedamp_risk_scorer.warning.metrics import LEAD_MS, runs_of
 
 ANY = "Any target"
 _LEAD_S = LEAD_MS / 1000
@@ -52,14 +52,14 @@ class Windows:
         return {target: (crossing_ms - first_ms) / 1000 for target, crossing_ms in self.crossings_ms.items()}
 
     def rates(self, name: str, on: Flags) -> Iterator[tuple[str | float | None, ...]]:
-        in_alert = self.span.merit(on).alert_share
+        in_alert = self.span.metrics(on).alert_share
         for target, leads_s in self.leads_s(on).items():
             effective_s = leads_s[leads_s >= _LEAD_S].tolist()
             typical_s = (fmean(effective_s), median(effective_s)) if effective_s else (None, None)
             yield target, name, in_alert, float(np.mean(leads_s >= 0)), len(effective_s) / len(leads_s), *typical_s
 
 
-def trigger_tables(recording: Recording, span: ScoredSpan, methods: Sequence[Method]) -> list[Table]:
+def trigger_tables(recording: Recording, span: ScoredSpan, methods: Sequence[Method]) -> list[ResultTable]:
     """`span` starts where the baseline span ends, and has events."""
     windows = Windows(recording, span)
     papers_first = {method.name: method for method in [*paper_methods(recording), *methods]}
@@ -74,11 +74,13 @@ def trigger_tables(recording: Recording, span: ScoredSpan, methods: Sequence[Met
     )
     return [
         _events(recording),
-        Table("paper-table-4", "Table 4. Warning rates", [_TARGET, METHOD, *_RATES], _rates(windows, flags), note),
+        ResultTable(
+            "paper-table-4", "Table 4. Warning rates", [_TARGET, METHOD, *_RATES], _rates(windows, flags), note
+        ),
         _by_target(windows, flags[PAPER]),
         _occupancy(recording, span, flags[PAPER]),
         _mcnemar(windows, flags),
-        Table(
+        ResultTable(
             "paper-table-10", "Table 10. Other trigger settings", [_TARGET, SETTING, *_RATES], _rates(windows, varied)
         ),
     ]
@@ -96,7 +98,7 @@ def _rates(windows: Windows, flags: dict[str, Flags]) -> list[tuple[str | float 
     return [row for by_target in zip(*by_method, strict=True) for row in by_target]
 
 
-def _events(recording: Recording) -> Table:
+def _events(recording: Recording) -> ResultTable:
     rows = []
     for severity in ("warning", "alarm"):
         events = [it for it in recording.events if it.severity == severity]
@@ -105,10 +107,12 @@ def _events(recording: Recording) -> Table:
         rows.append((severity, len(events), *figures))
     durations = (Column(f"{key}_s", f"{key} (s)", ",.0f") for key in ("mean", "median", "shortest", "longest"))
     columns = [Column("severity", "Worst limit"), Column("events", "Events", ",d"), *durations]
-    return Table("paper-table-3", "Table 3. Events", columns, rows, "In the whole file, the baseline span included.")
+    return ResultTable(
+        "paper-table-3", "Table 3. Events", columns, rows, "In the whole file, the baseline span included."
+    )
 
 
-def _by_target(windows: Windows, on: Flags) -> Table:
+def _by_target(windows: Windows, on: Flags) -> ResultTable:
     rows = []
     for target, leads_s in windows.leads_s(on).items():
         crossed, effective = int(np.isfinite(windows.crossings_ms[target]).sum()), int((leads_s >= _LEAD_S).sum())
@@ -120,10 +124,10 @@ def _by_target(windows: Windows, on: Flags) -> Table:
         Column("effective", "Effective warnings", ",d"),
         Column("effective_rate", "Effective rate among them", ".3f"),
     ]
-    return Table("paper-table-5", "Table 5. The paper preset by target", columns, rows)
+    return ResultTable("paper-table-5", "Table 5. The paper preset by target", columns, rows)
 
 
-def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> Table:
+def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> ResultTable:
     severity = recording.series["severity"][span.frames]
     states = {
         "Gas at a warning limit only": severity == 1,
@@ -141,10 +145,10 @@ def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> Table:
         Column("mean_s", "Mean run (s)", ",.1f"),
     ]
     note = "The paper’s 2.36% seems to be the time that gas was past a limit. The last row is its trigger."
-    return Table("paper-table-6", "Table 6. Occupancy", columns, rows, note)
+    return ResultTable("paper-table-6", "Table 6. Occupancy", columns, rows, note)
 
 
-def _mcnemar(windows: Windows, flags: dict[str, Flags]) -> Table:
+def _mcnemar(windows: Windows, flags: dict[str, Flags]) -> ResultTable:
     effective = {name: windows.leads_s(on)[ANY] >= _LEAD_S for name, on in flags.items()}
     rows = [(name, *mcnemar(effective[PAPER], theirs)) for name, theirs in effective.items() if name != PAPER]
     columns = [
@@ -153,4 +157,6 @@ def _mcnemar(windows: Windows, flags: dict[str, Flags]) -> Table:
         Column("only_other", "Only the other warned", ",d"),
         Column("p_value", "p-value", ".3g"),
     ]
-    return Table("paper-table-7", "Table 7. McNemar’s tests", columns, rows, "On effective warnings for any target.")
+    return ResultTable(
+        "paper-table-7", "Table 7. McNemar’s tests", columns, rows, "On effective warnings for any target."
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
-from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, Table
+from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, ResultTable
 from firedamp_lab.evaluation.warning.methods import Method
 from firedamp_lab.evaluation.warning.recording import TRAINED, UNTRAINED
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
@@ -17,7 +17,7 @@ _MOST_FRAMES = 200_000
 _PROBABILITY_EDGES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1])
 
 
-def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
+def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTable:
     frames, reached = outcomes(span, *_CONTEST_MS)
     below, times_ms, rows = ~span.over_limit[frames], span.times_ms[frames], []
     for method in methods:
@@ -35,10 +35,10 @@ def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
         "Whether a target is at its limit at some time three to six minutes ahead, the task of the IJCRS 2015 contest. "
         "0.5 is a guess. Gas that is at its limit tends to stay there, so the second figure is the harder one."
     )
-    return Table("warning-auc", "Area under the ROC curve", columns, rows if reached.any() else [], note)
+    return ResultTable("warning-auc", "Area under the ROC curve", columns, rows if reached.any() else [], note)
 
 
-def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
+def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTable:
     frames, reached = outcomes(span, 1, HORIZON_MS)
     rows = []
     for method in methods:
@@ -59,7 +59,7 @@ def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> Table:
         Column("happened", "Happened", ".3f", interval=True),
     ]
     note = "The chance of reaching a limit within five minutes, from under it. The last two columns should agree."
-    return Table("warning-reliability", "Reliability of the probability", columns, rows, note)
+    return ResultTable("warning-reliability", "Reliability of the probability", columns, rows, note)
 
 
 def outcomes(span: ScoredSpan, from_ms: int, to_ms: int) -> tuple[Ints, Flags]:

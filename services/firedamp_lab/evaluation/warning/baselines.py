@@ -11,7 +11,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
 from firedamp.schemas.base import Floats
-from firedamp.series.anomaly import Anomaly
+from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.grid import GridFrames
 from firedamp.site import Site
 
@@ -54,7 +54,7 @@ class Baselines:
         self.fitted_until_ms: int | None = None
         self.thresholds: dict[str, float] = {}
 
-    def follow(self, grid: GridFrames) -> Floats:
+    def score(self, grid: GridFrames) -> Floats:
         """(baselines, frames), NaN during the baseline span."""
         scores = np.full((len(BASELINES), len(grid)), np.nan)
         if self.fitted_until_ms is None:
@@ -82,7 +82,7 @@ class _Detectors:
         known = np.ma.masked_invalid(values)
         finest = [sensor.resolution or 0.01 for sensor in site.sensors.values()]
         self._centre = known.mean(axis=1).filled(np.nan)
-        self._per_unit = Anomaly(site).direction / np.maximum(known.std(axis=1).filled(0), finest)
+        self._per_unit = AnomalyScorer(site).direction / np.maximum(known.std(axis=1).filled(0), finest)
 
         self._stride = max(1, _COSTLY_EVERY_MS // site.interval_ms)
         self._frames_seen, self._latest_costly = 0, np.zeros(3)

@@ -10,8 +10,8 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats
 from firedamp_lab.evaluation.warning.baselines import sustained
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED, UNTRAINED, Recording
-from firedamp_lab.evaluation.warning.rule import Rule
-from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, Plan
+from firedamp_lab.evaluation.warning.threshold_rule import ThresholdRule
+from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, WarningPlan
 
 PRE_ALARM, HELD_PRE_ALARM, ALWAYS_ON = "Pre-alarm", "Held pre-alarm", "Always on"
 FORECAST, FORECAST_BLUE = "Forecast grade", "Forecast grade from blue"
@@ -28,10 +28,12 @@ class Method:
     name: str
     load: Callable[[], Signal]  # on demand, since each takes memory for every frame
     fitted_until_ms: int = LONG_AGO_MS
-    rule: Callable[[], Rule] | None = None  # where its rule is more than a threshold on its score
+    rule: Callable[[], ThresholdRule] | None = None  # where its rule is more than a threshold on its score
 
 
-def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecaster_until_ms: int) -> list[Method]:
+def methods_of(
+    recording: Recording, plan: WarningPlan, trained_until_ms: int, forecaster_until_ms: int
+) -> list[Method]:
     series = recording.series
 
     def ours(name: str) -> Signal:
@@ -39,14 +41,18 @@ def methods_of(recording: Recording, plan: Plan, trained_until_ms: int, forecast
 
     def held() -> Signal:
         """With our hold and our hand-over to the limit alarm, so that only the probability sets ours apart."""
-        rule = Rule.of_reading(recording)
+        rule = ThresholdRule.of_reading(recording)
         return Signal(rule.at(1), rule.score)
 
     return [
-        Method(TRAINED, partial(ours, TRAINED), trained_until_ms, partial(Rule.of_probability, recording, plan)),
-        Method(UNTRAINED, partial(ours, UNTRAINED), rule=partial(Rule.of_probability, recording, DEFAULT_PLAN)),
+        Method(
+            TRAINED, partial(ours, TRAINED), trained_until_ms, partial(ThresholdRule.of_probability, recording, plan)
+        ),
+        Method(
+            UNTRAINED, partial(ours, UNTRAINED), rule=partial(ThresholdRule.of_probability, recording, DEFAULT_PLAN)
+        ),
         Method(PRE_ALARM, lambda: _at_least(0, series["over_pre_alarm"])),
-        Method(HELD_PRE_ALARM, held, rule=partial(Rule.of_reading, recording)),
+        Method(HELD_PRE_ALARM, held, rule=partial(ThresholdRule.of_reading, recording)),
         Method(FORECAST, lambda: _at_least(_GRADE_LEVELS["orange"], _worst_grade(recording)), forecaster_until_ms),
         Method(FORECAST_BLUE, lambda: Signal(_worst_grade(recording) >= _GRADE_LEVELS["blue"]), forecaster_until_ms),
         *paper_methods(recording),

@@ -4,16 +4,16 @@ import numpy as np
 
 from firedamp.pages.wording import local
 from firedamp.schemas.base import Flags, Floats
-from firedamp_lab.evaluation.tables import Column, Table
+from firedamp_lab.evaluation.tables import Column, ResultTable
+from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.methods import PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
-from firedamp_lab.evaluation.warning.standing import Standing
 
 _START = Column("start", "Start")
 
 
-def missed_events(standing: Standing, on: Flags) -> Table:
+def missed_events(standing: MethodComparison, on: Flags) -> ResultTable:
     span, rows = standing.span, []
     runs, seen = span.runs(on), span.timely(span.observed)
     for index in np.flatnonzero(~standing.timely[TRAINED]):
@@ -42,11 +42,11 @@ def missed_events(standing: Standing, on: Flags) -> Table:
         *([Column("cause", "Simulated cause"), Column("has_precursor", "Has a precursor")] if span.causes else []),
     ]
     note = "The warning was not on throughout the minute before. The limit alarm does not depend on it."
-    return Table("missed-events", "Missed events", columns, rows, note)
+    return ResultTable("missed-events", "Missed events", columns, rows, note)
 
 
-def false_warnings(span: ScoredSpan, on: Flags, probability: Floats) -> Table:
-    runs = span.runs(on)[span.merit(on).false]
+def false_warnings(span: ScoredSpan, on: Flags, probability: Floats) -> ResultTable:
+    runs = span.runs(on)[span.metrics(on).false]
     starts_ms = np.append(span.event_spans[:, 0], np.nan)
     rows = [
         (
@@ -63,4 +63,6 @@ def false_warnings(span: ScoredSpan, on: Flags, probability: Floats) -> Table:
         Column("highest_probability", "Highest probability", ".2f"),
         Column("minutes_to_next_event", "Then until the next event (min)", ",.0f"),
     ]
-    return Table("false-warnings", "Longest false warnings", columns, rows, "They neither reach nor overlap an event.")
+    return ResultTable(
+        "false-warnings", "Longest false warnings", columns, rows, "They neither reach nor overlap an event."
+    )

@@ -14,8 +14,8 @@ from firedamp.schemas.frames import Frames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.risk import Risk
 from firedamp.series.events import EventFinder
-from firedamp.series.grid import Grid, GridFrames
-from firedamp.series.spans import Spans
+from firedamp.series.grid import GridFrames, Resampler
+from firedamp.series.spans import SpanTracker
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp.site.analysis import NetworkSettings, RiskSettings
@@ -25,7 +25,7 @@ from firedamp_lab.evaluation.warning.baselines import BASELINES, Baselines
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import pre_alarm_level
-from firedamp_risk_scorer.warning.precursors import Precursors
+from firedamp_risk_scorer.warning.precursors import PrecursorExtractor
 
 TRAINED, UNTRAINED, PAPER = "Firedamp", "Firedamp untrained", "Paper preset"
 
@@ -48,7 +48,7 @@ class Recording:
         self.baselines = Baselines(site, seed)
         series.append("steps_ms", np.empty(0, np.int64))  # a file can end before the first step
         series.append("signs", np.empty(0))
-        self._precursors = Precursors(site)
+        self._precursors = PrecursorExtractor(site)
         self._precursor_state = self._precursors.start()
         self.events: list[Event] = []
         self.crossings_ms: dict[str, dict[str, int]] = defaultdict(dict)  # each target's first, by event id
@@ -65,16 +65,16 @@ class Recording:
             _Scorer(self.series, UNTRAINED, Setup(self.site), ("warning", "probability")),
             _Scorer(self.series, PAPER, Setup(self.paper), ("trigger", "risk")),
         ]
-        grid, finder = Grid(self.site), EventFinder(self.site)
-        unchanged, grid_state, spans = Unchanged(), grid.start(), Spans()
+        grid, finder = Resampler(self.site), EventFinder(self.site)
+        unchanged, grid_state, spans = Unchanged(), grid.start(), SpanTracker()
         for message in run_offline(blocks, [Forecaster(setup)], AlertGrader(setup)):
             for scorer in scorers:
                 scorer.step(message)
             match message:
                 case Frames():
                     frames = unchanged.repeat(self.site, message)
-                    self._add_frames(grid.follow(grid_state, frames))
-                    self._add_events(finder.follow(spans, frames))
+                    self._add_frames(grid.resample(grid_state, frames))
+                    self._add_events(finder.detect(spans, frames))
                 case EndOfStream():
                     self._add_frames(grid.finish(grid_state))
                     self._add_events(finder.finish(spans))
@@ -102,9 +102,9 @@ class Recording:
         self.series.append("observed", ~np.isnan(over_pre_alarm))
         self.series.append("severity", severity)
         self.series.append("over_pre_alarm", over_pre_alarm)
-        for name, scores in zip(BASELINES, self.baselines.follow(grid), strict=True):
+        for name, scores in zip(BASELINES, self.baselines.score(grid), strict=True):
             self.series.append(name, scores)
-        if signs := self._precursors.follow(self._precursor_state, grid):
+        if signs := self._precursors.extract(self._precursor_state, grid):
             self.series.append("steps_ms", signs.times_ms)
             self.series.append("signs", signs.values.T)
 
@@ -125,7 +125,7 @@ class _Scorer:
         self._state = self._stage.start()
 
     def step(self, message: Message) -> None:
-        for said in self._stage.step(self._state, message):
-            if isinstance(said, Risk):
+        for output in self._stage.step(self._state, message):
+            if isinstance(output, Risk):
                 for field in self._fields:
-                    self._series.append(f"{self._name}.{field}", getattr(said, field))
+                    self._series.append(f"{self._name}.{field}", getattr(output, field))

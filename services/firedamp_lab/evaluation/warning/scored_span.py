@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.schemas.base import Flags, Floats, Ints
-from firedamp.series.merit import LEAD_MS, Merit, merit, runs_of, within
 from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate
 from firedamp_lab.evaluation.tables import Estimate
 from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.recording import Recording
+from firedamp_risk_scorer.warning.metrics import LEAD_MS, WarningMetrics, measure_warning, runs_of, within
 
 _DAY_MS = 86_400_000
 
 
-class Figures(NamedTuple):
+class BootstrapMetrics(NamedTuple):
     """Each has a value for the data as it is, and then one for each draw of the bootstrap."""
 
     timely: Floats
     in_alert: Floats
     false_per_day: Floats
 
-    def less(self, other: "Figures") -> list[Estimate]:
+    def less(self, other: "BootstrapMetrics") -> list[Estimate]:
         return [estimate(ours - theirs) for ours, theirs in zip(self, other, strict=True)]
 
 
@@ -61,27 +61,29 @@ class ScoredSpan:
     def runs(self, on: Flags) -> Ints:
         return runs_of(self.times_ms, on & self.observed, self.site)
 
-    def merit(self, on: Flags) -> Merit:
-        return merit(self.runs(on), self.event_spans, self._observed_runs)
+    def metrics(self, on: Flags) -> WarningMetrics:
+        return measure_warning(self.runs(on), self.event_spans, self._observed_runs)
 
     def timely(self, on: Flags) -> Flags:
         """For each of `events`."""
-        return self.merit(on).timely[self._judged]
+        return self.metrics(on).timely[self._judged]
 
-    def figures(self, on: Flags) -> tuple[Flags, Figures]:
+    def figures(self, on: Flags) -> tuple[Flags, BootstrapMetrics]:
         """Which events were timely, and the three figures."""
         runs, bootstrap = self.runs(on), self.bootstrap
-        whole = merit(runs, self.event_spans, self._observed_runs)
-        blocks = [merit(within(runs, *block_ms), events, observed) for block_ms, events, observed in self._blocks]
+        whole = measure_warning(runs, self.event_spans, self._observed_runs)
+        blocks = [
+            measure_warning(within(runs, *block_ms), events, observed) for block_ms, events, observed in self._blocks
+        ]
         alert_ms, quiet_ms, observed_ms = np.array([(it.alert_ms, it.quiet_ms, it.observed_ms) for it in blocks]).T
         timely = whole.timely[self._judged]
-        return timely, Figures(
+        return timely, BootstrapMetrics(
             bootstrap.shares(self._starts_ms, timely),
             bootstrap.ratio(alert_ms, quiet_ms),
             bootstrap.ratio(bootstrap.count_by_block(runs[whole.false, 0]), observed_ms / _DAY_MS),
         )
 
-    def estimates(self, timely: Flags, figures: Figures) -> list[Estimate]:
+    def estimates(self, timely: Flags, figures: BootstrapMetrics) -> list[Estimate]:
         """Timely, in alert and false warnings a day. With causes, also timely among events with a precursor."""
         share, starts_ms, among = self.bootstrap.share, self._starts_ms, self.foreseeable
         three = [share(starts_ms, timely), estimate(figures.in_alert), estimate(figures.false_per_day)]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from firedamp.schemas.base import Flags, Floats
-from firedamp_lab.evaluation.tables import METHOD, Column, Table
+from firedamp_lab.evaluation.tables import METHOD, Column, ResultTable
+from firedamp_lab.evaluation.warning.comparison import IN_ALERT, MethodComparison, figure_columns
 from firedamp_lab.evaluation.warning.methods import Method
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
-from firedamp_lab.evaluation.warning.standing import IN_ALERT, Standing, figure_columns
 
 WANTED_TIMELY = 0.9
 _CURVE_SHARES_ON = np.geomspace(0.001, 0.9, 30)
@@ -50,7 +50,7 @@ class Sweep:
         return self._name, threshold, *span.estimates(*span.figures(self._on_at(threshold)[span.frames]))
 
 
-def threshold_tables(standing: Standing) -> tuple[Table, Table]:
+def threshold_tables(standing: MethodComparison) -> tuple[ResultTable, ResultTable]:
     span, curves, matched = standing.span, [], []
     for method in standing.methods:
         if (score := method.load().score) is not None:
@@ -65,6 +65,8 @@ def threshold_tables(standing: Standing) -> tuple[Table, Table]:
     )
     matched.sort(key=lambda row: row[columns.index(IN_ALERT)].value)
     return (
-        Table("warning-curves", "Curves", columns, curves),
-        Table("warning-at-equal-timeliness", f"The cost of {WANTED_TIMELY:.2f} timely{among}", columns, matched, note),
+        ResultTable("warning-curves", "Curves", columns, curves),
+        ResultTable(
+            "warning-at-equal-timeliness", f"The cost of {WANTED_TIMELY:.2f} timely{among}", columns, matched, note
+        ),
     )

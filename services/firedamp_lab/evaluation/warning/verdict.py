@@ -5,9 +5,9 @@ import math
 from firedamp.pages.verdict import Verdict
 from firedamp.pages.wording import counted, duration, listed, percent
 from firedamp.schemas.grades import Grade
+from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.methods import HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
-from firedamp_lab.evaluation.warning.standing import Standing
 
 _FEW_EVENTS = 30
 _SUBJECTS = {TRAINED: "Firedamp", PRE_ALARM: "The pre-alarm", HELD_PRE_ALARM: "Held for a minute, the pre-alarm"}
@@ -23,7 +23,7 @@ _HEADLINES: dict[tuple[bool, bool], tuple[Grade, str]] = {
 }
 
 
-def judge(standing: Standing) -> Verdict:
+def decide_verdict(standing: MethodComparison) -> Verdict:
     span = standing.span
     if not span.observed_ms:
         return Verdict("unknown", "No target has a usable reading in the scored time", ["Nothing could be judged."])
@@ -50,7 +50,7 @@ def judge(standing: Standing) -> Verdict:
     return Verdict(tone, headline.format(better=listed(better), worse=listed(worse)), sentences)
 
 
-def _account(standing: Standing, name: str, subject: str) -> str:
+def _account(standing: MethodComparison, name: str, subject: str) -> str:
     timely, (_, in_alert, false_per_day, *_) = standing.timely[name], standing.estimates(name)
     warned = f"warned in time of {timely.sum()} of {counted(len(timely), 'event')}, " if len(timely) else ""
     if math.isnan(in_alert.value):
@@ -59,12 +59,12 @@ def _account(standing: Standing, name: str, subject: str) -> str:
     return f"{subject} {warned}{nuisance} false warnings a day."
 
 
-def _gains(standing: Standing, name: str, other: str) -> dict[str, float]:
+def _gains(standing: MethodComparison, name: str, other: str) -> dict[str, float]:
     """Positive where the first is better."""
     figures = zip(_NAMES, _BETTER, standing.figures[name], standing.figures[other], strict=True)
     return {figure: sign * float(first[0] - second[0]) for figure, sign, first, second in figures}
 
 
-def _dominates(standing: Standing, name: str) -> bool:
+def _dominates(standing: MethodComparison, name: str) -> bool:
     gains = _gains(standing, name, TRAINED).values()
     return min(gains) >= 0 and max(gains) > 0

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from firedamp.schemas.base import Flags, Floats
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import Plan, Policy
+from firedamp_risk_scorer.warning.policy import WarningPlan, WarningPolicy
 from firedamp_risk_scorer.warning.precursors import Sign, Signs
 
 _MAX_ROWS = 400_000
@@ -26,7 +26,7 @@ def fit(signs: Signs, rungs: Floats, every_term: bool) -> dict[str, float]:
     return dict(zip(hazard.TERMS, (free @ fitted.coef_[0]).round(4).tolist(), strict=True))
 
 
-def calibrated(plan: Plan, signs: Signs, highest: Floats) -> Plan:
+def calibrated(plan: WarningPlan, signs: Signs, highest: Floats) -> WarningPlan:
     """Lower limits are reached more easily. Shift the odds to suit the highest, and the rule's thresholds with them."""
     terms, outcome = _examples(signs, highest)
     if outcome.all() or not outcome.any():
@@ -38,9 +38,9 @@ def calibrated(plan: Plan, signs: Signs, highest: Floats) -> Plan:
         return round(float(expit(logit(chance) + shift)), 4)
 
     rule = plan.policy
-    return Plan(
+    return WarningPlan(
         plan.weights | {"constant": round(plan.weights["constant"] + shift, 4)},
-        Policy(shifted(rule.near_probability), shifted(rule.any_probability), rule.hold_s) if rule else None,
+        WarningPolicy(shifted(rule.near_probability), shifted(rule.any_probability), rule.hold_s) if rule else None,
         plan.account,
     )
 

@@ -10,33 +10,33 @@ import numpy as np
 from firedamp.pages.wording import counted, percent
 from firedamp.schemas.base import Floats
 from firedamp.schemas.blocks import take
-from firedamp.series.merit import Merit
 from firedamp.site import Site
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, Plan, Policy, pre_alarm_level
+from firedamp_risk_scorer.warning.metrics import WarningMetrics
+from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, WarningPlan, WarningPolicy, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Signs
 from firedamp_risk_scorer.warning.training.fitting import calibrated, fit
-from firedamp_risk_scorer.warning.training.recorder import Recorded
-from firedamp_risk_scorer.warning.training.trials import Trial, choose_trials, worth
+from firedamp_risk_scorer.warning.training.recorder import TrainingData
+from firedamp_risk_scorer.warning.training.trials import PolicyTrial, choose_trials, policy_score
 
 _EXTRA_RUNGS_FITTED = 2
 _FOLDS = 5
 _POLICIES = [
-    Policy(near, anywhere, hold_s)
+    WarningPolicy(near, anywhere, hold_s)
     for near, anywhere, hold_s in product(
         (0, 0.05, 0.075, 0.1, 0.15), (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1), (0, 60, 120)
     )
     if near <= anywhere
 ]
 
-Choice = tuple[bool, Policy]  # whether every term is fitted, and the policy
+Choice = tuple[bool, WarningPolicy]  # whether every term is fitted, and the policy
 
 
-def train_warning(site: Site, recorded: Recorded) -> dict[str, bytes]:
+def train_warning(site: Site, recorded: TrainingData) -> dict[str, bytes]:
     return {MODEL_FILE: msgspec.json.format(msgspec.json.encode(_plan(site, recorded)))}
 
 
-def _plan(site: Site, recorded: Recorded) -> Plan:
+def _plan(site: Site, recorded: TrainingData) -> WarningPlan:
     signs, trials = recorded.signs, []
     if signs is not None and len(signs) >= _FOLDS:
         trials = choose_trials(site, recorded, take(signs, slice(len(signs) // _FOLDS, None)))
@@ -46,17 +46,19 @@ def _plan(site: Site, recorded: Recorded) -> Plan:
     limits = recorded.rungs[trials[0].rung : trials[-1].rung + 1 + _EXTRA_RUNGS_FITTED]
     limits = limits[(limits > 0).all(axis=(1, 2))]
     scored, pre_alarm = _validate(signs, limits, trials), [trial.pre_alarm for trial in trials]
-    worths = {choice: value for choice in scored if (value := worth(site, scored[choice], pre_alarm)) is not None}
+    worths = {
+        choice: value for choice in scored if (value := policy_score(site, scored[choice], pre_alarm)) is not None
+    }
     best = max(worths, key=lambda choice: worths[choice], default=None)
     every_term, policy = best or (True, None)
     account = tuple(_account(site, trials, scored[best] if best else None))
-    return calibrated(Plan(fit(signs, limits, every_term), policy, account), signs, limits[:1])
+    return calibrated(WarningPlan(fit(signs, limits, every_term), policy, account), signs, limits[:1])
 
 
-def _validate(signs: Signs, limits: Floats, trials: list[Trial]) -> dict[Choice, list[Merit]]:
+def _validate(signs: Signs, limits: Floats, trials: list[PolicyTrial]) -> dict[Choice, list[WarningMetrics]]:
     """How each choice does in each trial, when every fold but the first is predicted from those before it."""
     folds = list(pairwise(len(signs) * fold // _FOLDS for fold in range(1, _FOLDS + 1)))
-    scored: dict[Choice, list[Merit]] = defaultdict(list)
+    scored: dict[Choice, list[WarningMetrics]] = defaultdict(list)
     for every_term in (True, False):
         fits = [
             (fit(take(signs, slice(start)), limits, every_term), signs.values[..., start:end]) for start, end in folds
@@ -68,8 +70,8 @@ def _validate(signs: Signs, limits: Floats, trials: list[Trial]) -> dict[Choice,
     return scored
 
 
-def _account(site: Site, trials: list[Trial], ours: list[Merit] | None) -> Iterator[str]:
-    def figures(scored: Merit) -> str:
+def _account(site: Site, trials: list[PolicyTrial], ours: list[WarningMetrics] | None) -> Iterator[str]:
+    def figures(scored: WarningMetrics) -> str:
         timely, in_alert = percent(scored.timely_share or 0), percent(scored.alert_share)
         return f"{timely} timely, {in_alert} in alert, {scored.false_per_day:.1f} false warnings a day"
 

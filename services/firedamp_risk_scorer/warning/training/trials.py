@@ -3,11 +3,11 @@
 import numpy as np
 
 from firedamp.schemas.base import Floats
-from firedamp.series.merit import Merit, events_of, merged, merit, within
 from firedamp.site import Site
-from firedamp_risk_scorer.warning.policy import Policy, replay
+from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, within
+from firedamp_risk_scorer.warning.policy import WarningPolicy, replay
 from firedamp_risk_scorer.warning.precursors import Sign, Signs
-from firedamp_risk_scorer.warning.training.recorder import Recorded
+from firedamp_risk_scorer.warning.training.recorder import TrainingData
 
 _RUNGS_JUDGED = 3
 _SOME_EVENTS, _PLENTY_OF_EVENTS = 8, 60
@@ -15,10 +15,10 @@ _SAFETY = 0.95  # of the budget; the next days will differ
 _TIMELY_PER_NUISANCE = 0.25  # a tenth less of either nuisance is worth 2.5 points of timely
 
 
-class Trial:
+class PolicyTrial:
     """One rung's limits, over the span of the signs that are kept for validation."""
 
-    def __init__(self, site: Site, recorded: Recorded, rung: int, signs: Signs) -> None:
+    def __init__(self, site: Site, recorded: TrainingData, rung: int, signs: Signs) -> None:
         self._site, self._signs = site, signs
         self.rung, self.limits = rung, recorded.rungs[rung]
         end_ms = int(signs.times_ms[-1]) + site.interval_ms
@@ -27,23 +27,23 @@ class Trial:
             for runs in (recorded.reached[rung], recorded.reached[rung + 1], recorded.observed)
         )
         self.events = events_of(over, site)
-        self.pre_alarm = merit(near, self.events, self._observed)
+        self.pre_alarm = measure_warning(near, self.events, self._observed)
         self._step_ends_ms = np.minimum(
             np.append(signs.times_ms[1:], end_ms), signs.times_ms + site.source_silent_after_ms
         )
 
-    def run(self, policy: Policy, chances: Floats) -> Merit:
+    def run(self, policy: WarningPolicy, chances: Floats) -> WarningMetrics:
         times_ms = self._signs.times_ms
         on = replay(self._site, policy, self.limits, times_ms, self._signs.values[Sign.PEAK], chances)
         runs = merged(np.column_stack([times_ms[on], self._step_ends_ms[on]]), 1)
-        return merit(runs, self.events, self._observed)
+        return measure_warning(runs, self.events, self._observed)
 
 
-def choose_trials(site: Site, recorded: Recorded, signs: Signs) -> list[Trial]:
+def choose_trials(site: Site, recorded: TrainingData, signs: Signs) -> list[PolicyTrial]:
     """From the highest rung that has some events, down until together they have plenty."""
-    trials: list[Trial] = []
+    trials: list[PolicyTrial] = []
     for rung in range(len(recorded.rungs) - 1):  # the last is only the pre-alarm of the one above
-        trial = Trial(site, recorded, rung, signs)
+        trial = PolicyTrial(site, recorded, rung, signs)
         if (trials or len(trial.events) >= _SOME_EVENTS) and (trial.limits > 0).all():
             trials.append(trial)
         if len(trials) == _RUNGS_JUDGED or sum(len(it.events) for it in trials) >= _PLENTY_OF_EVENTS:
@@ -51,7 +51,7 @@ def choose_trials(site: Site, recorded: Recorded, signs: Signs) -> list[Trial]:
     return trials
 
 
-def worth(site: Site, ours: list[Merit], pre_alarm: list[Merit]) -> float | None:
+def policy_score(site: Site, ours: list[WarningMetrics], pre_alarm: list[WarningMetrics]) -> float | None:
     """None unless the policy is as timely as the pre-alarm at every set of limits, and within the budget."""
 
     timely, alert_ms, false = _totals(ours)
@@ -70,7 +70,7 @@ def worth(site: Site, ours: list[Merit], pre_alarm: list[Merit]) -> float | None
     return timely / sum(len(it.timely) for it in ours) - _TIMELY_PER_NUISANCE * (alert_spent + false_spent)
 
 
-def _totals(scores: list[Merit]) -> tuple[int, int, int]:
+def _totals(scores: list[WarningMetrics]) -> tuple[int, int, int]:
     """Events warned of in time, time in alert, and false warnings."""
     timely, false = sum(int(it.timely.sum()) for it in scores), sum(int(it.false.sum()) for it in scores)
     return timely, sum(it.alert_ms for it in scores), false

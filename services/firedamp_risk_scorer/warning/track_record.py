@@ -8,8 +8,8 @@ import numpy as np
 from firedamp.schemas.base import Flags, Ints
 from firedamp.schemas.risk import Figures, WarningScore
 from firedamp.series.arrays import previous
-from firedamp.series.merit import Merit, events_of, merged, merit, runs_of, within
 from firedamp.site import Site
+from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, runs_of, within
 
 OBSERVED, OVER_LIMIT, PRE_ALARM, IN_FORCE, SHADOW = "observed", "over limit", "pre-alarm", "in force", "shadow"
 
@@ -21,7 +21,7 @@ _TIMELY_SLACK = 0.1
 _NUISANCE_SLACK = 1.5
 
 
-class Runs(msgspec.Struct):
+class FlagRuns(msgspec.Struct):
     """Flags that arrive block by block, kept as runs."""
 
     by_name: dict[str, Ints] = msgspec.field(default_factory=dict)
@@ -39,18 +39,18 @@ class Runs(msgspec.Struct):
             else:
                 self.by_name[name] = merged(np.concatenate([runs, runs_of(times_ms, on, site)]), 1)
 
-    def merits(self, site: Site, names: Iterable[str], start_ms: int, end_ms: int) -> list[Merit]:
+    def metrics(self, site: Site, names: Iterable[str], start_ms: int, end_ms: int) -> list[WarningMetrics]:
         over_limit, observed = (within(self[name], start_ms, end_ms) for name in (OVER_LIMIT, OBSERVED))
         events = events_of(over_limit, site)
-        return [merit(within(self[name], start_ms, end_ms), events, observed) for name in names]
+        return [measure_warning(within(self[name], start_ms, end_ms), events, observed) for name in names]
 
 
 class TrackRecord(msgspec.Struct):
-    runs: Runs = msgspec.field(default_factory=Runs)
+    runs: FlagRuns = msgspec.field(default_factory=FlagRuns)
     since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
     slot: int | None = None  # the three hours that the last frame fell in
 
-    def follow(
+    def update(
         self, site: Site, times_ms: Ints, flags: dict[str, Flags], versions: dict[str, str | None]
     ) -> Iterator[tuple[int, WarningScore]]:
         for role in versions:
@@ -67,7 +67,7 @@ class TrackRecord(msgspec.Struct):
 
     def _score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
         since_ms = max(self.since_ms[role], at_ms - _SCORED_MS)
-        ours, theirs = self.runs.merits(site, (role, PRE_ALARM), since_ms, at_ms)
+        ours, theirs = self.runs.metrics(site, (role, PRE_ALARM), since_ms, at_ms)
         return WarningScore(
             at_ms=at_ms,
             since_ms=since_ms,
@@ -80,11 +80,11 @@ class TrackRecord(msgspec.Struct):
         )
 
 
-def _figures(scored: Merit) -> Figures:
+def _figures(scored: WarningMetrics) -> Figures:
     return Figures(scored.timely_share, scored.alert_share, scored.false_per_day)
 
 
-def _is_stale(site: Site, ours: Merit, pre_alarm: Merit) -> bool:
+def _is_stale(site: Site, ours: WarningMetrics, pre_alarm: WarningMetrics) -> bool:
     gain = (ours.timely_share or 0) - (pre_alarm.timely_share or 0)
     if len(ours.timely) >= _ENOUGH_EVENTS and gain < -_TIMELY_SLACK:
         return True

@@ -12,7 +12,7 @@ _DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
-class Merit:
+class WarningMetrics:
     timely: Flags  # per event: the warning was on throughout the minute before its start
     false: Flags  # per run: it neither reaches nor overlaps an event
     alert_ms: int  # on, outside events
@@ -59,13 +59,13 @@ def within(spans: Ints, start_ms: int, end_ms: int) -> Ints:
     return np.minimum(np.maximum(overlapping, start_ms), end_ms)
 
 
-def merit(runs: Ints, events: Ints, observed: Ints) -> Merit:
+def measure_warning(runs: Ints, events: Ints, observed: Ints) -> WarningMetrics:
     """An event's span ends one interval after its last reading."""
     starts_ms, ends_ms = events.T
     timely = _overlap_ms(runs, starts_ms - LEAD_MS, starts_ms) == LEAD_MS
     false = starts_ms.searchsorted(runs[:, 1], "right") == ends_ms.searchsorted(runs[:, 0], "right")
     alert_ms, quiet_ms = (_total_ms(it) - int(_overlap_ms(it, starts_ms, ends_ms).sum()) for it in (runs, observed))
-    return Merit(timely, false, alert_ms, quiet_ms, _total_ms(observed))
+    return WarningMetrics(timely, false, alert_ms, quiet_ms, _total_ms(observed))
 
 
 def _total_ms(spans: Ints) -> int:

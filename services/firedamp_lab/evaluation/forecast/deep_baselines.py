@@ -18,7 +18,7 @@ from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.paper.fitting import LEARNING_RATE
 from firedamp_forecaster.paper.network import HEADS, WIDTH
 from firedamp_forecaster.paper.preparation import LOOK_BACK
-from firedamp_lab.evaluation.forecast.rivals import Rival, Task
+from firedamp_lab.evaluation.forecast.baselines import ForecastTask, Rival
 
 CHRONOS = "amazon/chronos-bolt-small"
 CHRONOS_CONTEXT = 512
@@ -27,7 +27,7 @@ TRAINING_STEPS, BATCH = 800, 32
 SEQUENCE_WIDTH = 32
 
 
-def chronos_bolt(task: Task) -> Floats:
+def chronos_bolt(task: ForecastTask) -> Floats:
     """Its median, from the target alone and without training."""
     try:
         pipeline = BaseChronosPipeline.from_pretrained(CHRONOS)
@@ -39,7 +39,7 @@ def chronos_bolt(task: Task) -> Floats:
     return torch.cat(medians).double().numpy().T
 
 
-def _neural(kind: Any, task: Task) -> Floats:
+def _neural(kind: Any, task: ForecastTask) -> Floats:
     # Each is trained on standardised series. The steps after the last forecast are padding, and are never inputs.
     centre, scale = (part(task.series[:, : task.split], axis=1, keepdims=True) for part in (np.mean, np.std))
     series = np.pad((task.series - centre) / scale.clip(1e-6), ((0, 0), (0, STEPS)), "edge")
@@ -70,13 +70,13 @@ def _neural(kind: Any, task: Task) -> Floats:
     )
     origins = len(task.history) - task.split
     with warnings.catch_warnings(action="ignore"):
-        said = NeuralForecast([model], freq=1).cross_validation(table, n_windows=origins)
-    ours = said[said.unique_id == 0].sort_values(["cutoff", "ds"])
+        predicted = NeuralForecast([model], freq=1).cross_validation(table, n_windows=origins)
+    ours = predicted[predicted.unique_id == 0].sort_values(["cutoff", "ds"])
     levels: Floats = ours.forecast.to_numpy(float).reshape(origins, STEPS).T * scale[0] + centre[0]
     return levels
 
 
-def deep_rivals() -> dict[str, Rival]:
+def deep_baselines() -> dict[str, Rival]:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     kinds = {

@@ -9,7 +9,7 @@ import numpy as np
 from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.candidates import MOST_SAMPLES, at_most
-from firedamp_forecaster.history import History
+from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.learner import without_holes
 
 _BOOSTED_TREES = 150
@@ -17,10 +17,10 @@ _LAGS = (1, 2, 3, 5, 10, 20, 30, 60)
 
 
 @dataclass(frozen=True)
-class Task:
+class ForecastTask:
     """Fit to the minutes before `split`, and forecast at each minute from there on."""
 
-    history: History
+    history: TargetHistory
     inputs: tuple[str, ...]  # those that our default chose, target first
     split: int
     seed: int
@@ -47,10 +47,10 @@ class Task:
 
 
 # To the levels that it expects, (STEPS, minutes from the split).
-Rival = Callable[[Task], Floats]
+Rival = Callable[[ForecastTask], Floats]
 
 
-def ridge(task: Task) -> Floats:
+def ridge(task: ForecastTask) -> Floats:
     from sklearn.linear_model import RidgeCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -60,7 +60,7 @@ def ridge(task: Task) -> Floats:
     return levels
 
 
-def lightgbm(task: Task) -> Floats:
+def lightgbm(task: ForecastTask) -> Floats:
     import lightgbm as library
 
     features, changes = task.samples()

@@ -13,25 +13,25 @@ from firedamp.series.arrays import previous
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import Decision, read_warning_plan
+from firedamp_risk_scorer.warning.policy import WarningLatch, read_warning_plan
 from firedamp_risk_scorer.warning.precursors import Sign, Signs
 
 
-class Verdict(msgspec.Struct):
+class TargetState(msgspec.Struct):
     """One model's word on one target, which stands until the next step."""
 
-    decision: Decision = msgspec.field(default_factory=Decision)
+    decision: WarningLatch = msgspec.field(default_factory=WarningLatch)
     on: bool = False
     chance: float = np.nan
 
 
-class Judgement(NamedTuple):
+class ModelOutput(NamedTuple):
     chances: Floats  # (targets, frames)
     on: Flags
     switches: list[tuple[int, int]]  # the target and frame of each, on or off
 
 
-class Judge:
+class WarningModel:
     def __init__(self, site: Site, model: Model | None) -> None:
         self._site, self._limits = site, LimitTable.of_targets(site).warning
         plan = read_warning_plan(model)
@@ -39,7 +39,7 @@ class Judge:
         self.policy = plan.policy if site.early_warning.method == "probability" else None
         self.version = model.version if model else None
 
-    def follow(self, verdicts: list[Verdict], times_ms: Ints, steps: Signs | None, plain: Flags) -> Judgement:
+    def evaluate(self, verdicts: list[TargetState], times_ms: Ints, steps: Signs | None, plain: Flags) -> ModelOutput:
         """Without a policy, the warning is `plain`."""
         chances, on = np.array([[it.chance] for it in verdicts]), np.array([[it.on] for it in verdicts])
         frames_per_step: Ints | int = len(times_ms)
@@ -59,7 +59,7 @@ class Judge:
                     (target, frame) for frame in np.flatnonzero(its_on != previous(its_on, verdict.on)).tolist()
                 ]
             verdict.on, verdict.chance = bool(its_on[-1]), float(chances[target, -1])
-        return Judgement(chances.repeat(frames_per_step, axis=1), on, switches)
+        return ModelOutput(chances.repeat(frames_per_step, axis=1), on, switches)
 
     def announce(self, target: int, at_ms: int, peak: float, chance: float, signs: Floats) -> EarlyWarning:
         name, limit = self._site.targets[target], self._limits[target, 0]
@@ -77,11 +77,11 @@ class Judge:
             reasons=tuple(reasons),
         )
 
-    def _decide(self, verdicts: list[Verdict], steps: Signs, chances: Floats) -> Flags:
+    def _decide(self, verdicts: list[TargetState], steps: Signs, chances: Floats) -> Flags:
         on, peaks = np.zeros(chances.shape, bool), steps.values[Sign.PEAK]
         if self.policy:
             for target, (name, verdict) in enumerate(zip(self._site.targets, verdicts, strict=True)):
-                on[target] = verdict.decision.follow(
+                on[target] = verdict.decision.update(
                     self._site,
                     name,
                     self.policy,

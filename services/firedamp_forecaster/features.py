@@ -4,12 +4,12 @@ import numpy as np
 
 from firedamp.schemas.base import Block, Flags, Floats, Ints
 from firedamp.site import Site
-from firedamp_forecaster.recent import Recent, reach, windows
+from firedamp_forecaster.recent import RecentWindows, reach, windows
 
 MOST_NEIGHBOURS = 3
 
 
-class Clues(Block, frozen=True, kw_only=True):
+class Features(Block, frozen=True, kw_only=True, tag="clues"):  # the tag is stored in checkpoints
     observed: Floats  # (minutes,)
     level: Floats  # (minutes,): what persistence forecasts
     leap: Floats  # (minutes,): the part of the level that is above the cap on a rise
@@ -32,7 +32,7 @@ def neighbours(site: Site, target: str) -> tuple[str, ...]:
     return tuple(likeliest_first[:MOST_NEIGHBOURS])
 
 
-def pace_of(recent: Recent) -> Floats:
+def pace_of(recent: RecentWindows) -> Floats:
     """For the first sensor. It starts high, since a meter that has hardly been seen is not known to be calm."""
     sensor = recent.site.sensors[recent.sensors[0]]
     floor = 0.3 * (sensor.resolution or reach(sensor) / 100)
@@ -42,16 +42,18 @@ def pace_of(recent: Recent) -> Floats:
 
 
 def feature_counts(neighbour_count: int) -> tuple[int, int]:
-    """How many moves and how many measures of unrest `gather_clues` gives. Stored models depend on their order."""
+    """How many moves and how many measures of unrest `build_features` gives. Stored models depend on their order."""
     return 8 + 4 * neighbour_count, 6 + 2 * neighbour_count
 
 
-def gather_clues(recent: Recent, neighbour_count: int, times_ms: Ints, observed: Floats, base: Floats) -> Clues:
+def build_features(
+    recent: RecentWindows, neighbour_count: int, times_ms: Ints, observed: Floats, base: Floats
+) -> Features:
     """`recent` holds the target, then its neighbours."""
     count, pace, near = len(recent), pace_of(recent), slice(1, 1 + neighbour_count)
     others = recent.latest_against(2, 8, 32, 128)[:, near]
     own_unrest = [pace, *recent.unrest[windows(2, 8, 64), 0], *np.abs(recent.moves[windows(16), 0]), np.ones(count)]
-    return Clues(
+    return Features(
         times_ms=times_ms,
         observed=observed,
         level=recent.level[0],

@@ -9,13 +9,13 @@ from firedamp.series.limits import LimitTable
 from firedamp_lab.evaluation.warning.disk_series import Series
 from firedamp_lab.evaluation.warning.recording import Recording
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import Plan, Policy, pre_alarm_level, replay
+from firedamp_risk_scorer.warning.policy import WarningPlan, WarningPolicy, pre_alarm_level, replay
 from firedamp_risk_scorer.warning.precursors import Sign
 
 _HOLD_S = 60
 
 
-class Rule:
+class ThresholdRule:
     def __init__(self, recording: Recording, peaks: Floats, scores: Floats, near_share: float) -> None:
         """Both arrays are (targets, steps). From the pre-alarm level up, `near_share` of a threshold is enough."""
         self._site, self._peaks, self._scores, self._near_share = recording.site, peaks.copy(), scores, near_share
@@ -26,7 +26,7 @@ class Rule:
         self._frames_per_step = np.diff(firsts, prepend=0, append=len(self._over_limit))
 
     @classmethod
-    def of_probability(cls, recording: Recording, plan: Plan) -> Self:
+    def of_probability(cls, recording: Recording, plan: WarningPlan) -> Self:
         signs, limits = _signs(recording), LimitTable.of_targets(recording.site).warning
         return cls(recording, signs[Sign.PEAK], hazard.probability(plan.weights, signs, limits), near_share=1 / 3)
 
@@ -42,9 +42,9 @@ class Rule:
         return self._per_frame(np.fmax.reduce(self._scores), np.nan)
 
     def at(self, threshold: float) -> Flags:
-        return self.under(Policy(self._near_share * threshold, threshold, _HOLD_S))
+        return self.under(WarningPolicy(self._near_share * threshold, threshold, _HOLD_S))
 
-    def under(self, policy: Policy) -> Flags:
+    def under(self, policy: WarningPolicy) -> Flags:
         on = np.zeros(0, bool)
         if len(self._steps_ms):
             on = replay(self._site, policy, self._limits, self._steps_ms, self._peaks, self._scores)

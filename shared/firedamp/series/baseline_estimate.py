@@ -26,7 +26,7 @@ class BaselineState(msgspec.Struct):
     updated_ms: int = LONG_AGO_MS
 
 
-class Normal:
+class BaselineEstimator:
     def __init__(self, site: Site) -> None:
         self._settings = site.risk
         limits, sensors = LimitTable.of_all(site), site.sensors.values()
