@@ -15,7 +15,8 @@ def passing(frames: Frames, limits: LimitTable) -> Flags:
     """The cells that belong in the register."""
     cells = np.zeros(frames.values.shape, bool)
     limit_rows, columns = limits.exceeding(frames).nonzero()
-    cells[limits.rows[limit_rows], columns] = True
+    if len(columns):
+        cells[limits.rows[limit_rows], columns] = True
     return cells
 
 

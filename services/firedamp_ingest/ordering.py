@@ -59,16 +59,18 @@ class Order(msgspec.Struct):
                 alone = only_cells(present, np.arange(len(after_ms))[:, None] == row)
                 self.add(msgspec.structs.replace(alone, times_ms=np.array([at_ms])), wall_ms, pace, limits)
 
-    def ready(self, wall_ms: int, due_ms: int, pace: Pace) -> int:
-        """How many of the waiting frames can go on, if a gateway is yet to send those from `due_ms`."""
-        if self.waiting is None:
-            return 0
+    def overdue(self, wall_ms: int, due_ms: int, pace: Pace) -> int:
+        """How many frames have waited long enough, if a gateway is yet to send those from `due_ms`."""
+        assert self.waiting is not None
         times_ms: list[int] = self.waiting.times_ms.tolist()
-        overdue_ms = [deadline.through_ms for deadline in self.deadlines if deadline.wall_ms <= wall_ms]
-        count = bisect_right(times_ms, max([times_ms[-1] - pace.grace_ms - 1, *overdue_ms]))
-        if self.waiting.values.size <= MAX_WAITING_CELLS:
-            count = min(count, bisect_left(times_ms, due_ms))
-        # Of the rest, a frame goes on if it is complete and none is missing before it.
+        passed_ms = [deadline.through_ms for deadline in self.deadlines if deadline.wall_ms <= wall_ms]
+        count = bisect_right(times_ms, max([times_ms[-1] - pace.grace_ms - 1, *passed_ms]))
+        return count if self.waiting.values.size > MAX_WAITING_CELLS else min(count, bisect_left(times_ms, due_ms))
+
+    def complete(self, count: int, pace: Pace) -> int:
+        """How many can go on if the first `count` do. A frame follows if it is complete, and none is missing before."""
+        assert self.waiting is not None
+        times_ms: list[int] = self.waiting.times_ms.tolist()
         previous_ms = times_ms[count - 1] if count else self.watermark_ms
         worst_qualities = self.waiting.quality[:, count:].max(axis=0).tolist()
         for time_ms, worst in zip(times_ms[count:], worst_qualities, strict=True):

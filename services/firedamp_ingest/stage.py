@@ -46,7 +46,6 @@ class Ingest(Stage[IngestState]):
         self.limits = LimitTable.of_all(self.site)
         self.tracker = Tracker(self.site, self.limits)
         self.pace = Pace.of(self.site)
-        self.ahead_ms = round(self.site.source.ahead_s * 1000)
 
     def start(self) -> IngestState:
         return IngestState()
@@ -106,17 +105,13 @@ class Ingest(Stage[IngestState]):
     def _live(
         self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
     ) -> list[Message]:
-        present, gateways = state.present, state.present.gateways
-        spoken = gateways.spoken_for(received.sender, frames.quality != Quality.MISSING.value)
-        # Under a clock that stands still, a new reading can look like an old one.
-        if known is not None and not (len(frames) == 1 and frames.times_ms[0] in gateways.last_time_ms[spoken]):
+        present = state.present
+        if known is not None and not self.tracker.may_be_frozen(present, frames, received.sender):
             frames, known = take(only_cells(frames, ~known), any_row(~known)), None
             if not len(frames):
                 return []
-        future = frames.times_ms > received.received_ms + self.ahead_ms
-        future |= gateways.jumps(spoken, frames.times_ms, present.now_ms, self.pace.step_ms)
-        passed = passing(frames, self.limits)
-        changes += self.tracker.arrive(present, frames, passed, future, received.sender, received.received_ms)
+        conditions, future = self.tracker.arrive(present, frames, received.sender, received.received_ms)
+        changes += conditions
 
         placed = ~future & (frames.times_ms > state.order.watermark_ms)
         if placed.any():
@@ -132,7 +127,7 @@ class Ingest(Stage[IngestState]):
     ) -> list[Message]:
         """What is newer than all else joins the main stream, after the live frames that wait. The rest fills gaps."""
         order, wall_ms = state.order, received.received_ms
-        future = frames.times_ms > wall_ms + self.ahead_ms
+        future = frames.times_ms > wall_ms + self.site.source.ahead_ms
         changes += self.tracker.backfill(state.present, frames, future, received.sender)
         waited = self._release(state) if (~future & (frames.times_ms > order.watermark_ms)).any() else []
         said, placed = state.lanes.fill(frames, wall_ms, self.pace)
@@ -176,8 +171,11 @@ class Ingest(Stage[IngestState]):
             return []
         if self.site.changes_only:
             order.hold(self.tracker.held(present), present.gateways.progress_ms, present.now_ms, self.pace, self.limits)
-        due_ms = self.tracker.due_ms(present, order.watermark_ms, self.pace.grace_ms)
-        return [*self._release(state, order.ready(present.now_ms, due_ms, self.pace))]
+        count = order.complete(0, self.pace)
+        if count < len(order.waiting):
+            due_ms = self.tracker.due_ms(present, order.watermark_ms, self.pace.grace_ms)
+            count = order.complete(order.overdue(present.now_ms, due_ms, self.pace), self.pace)
+        return [*self._release(state, count)]
 
     def _release(self, state: IngestState, count: int | None = None) -> list[Frames]:
         previous_ms = state.order.watermark_ms

@@ -110,6 +110,14 @@ def test_a_wrong_clock_is_one_trouble_that_gives_the_offset_and_ends_when_it_is_
     assert feed.present.troubles == ()
 
 
+def test_under_a_frozen_clock_the_last_reading_of_a_batch_is_the_present_beside_anothers_heartbeats():
+    feed = Feed(small_site())
+    for second, values in [(0, (3.5, 0.3)), (40, (0.3, 0.3)), (80, (0.3, 0.3)), (120, (0.3, 3.5))]:
+        feed.post(frame(second), at=second)
+        feed.post(*(frame(-30, FACE=value) for value in values), at=second)
+    assert [severity for _, severity in limits(feed.said)] == ["alarm", None, "alarm"]
+
+
 def test_a_backlog_that_catches_up_is_no_wrong_clock_and_is_not_fresh():
     feed = Feed(small_site())
     feed.play(0, 40, lambda _, second: feed.post(full(10 * second - 3600), at=second))

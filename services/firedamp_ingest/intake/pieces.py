@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from firedamp.schemas.base import Codes, Floats, Ints
+from firedamp.schemas.blocks import take
+from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.ingest import Received, Sender
+from firedamp.series.arrays import last_true
 from firedamp.series.limits import LimitTable
 from firedamp.series.quality import LARGEST, judge
 from firedamp.site import Site
@@ -40,10 +43,13 @@ def pieces(
     """
     values = values.clip(-LARGEST, LARGEST)  # JSON has no infinity, and LARGEST is a fault value too
     _undo_widening(values)
-    if not is_increasing(times_ms):  # or one piece could make the next one late
-        frames = merge([judge(site, times_ms, values, quality)], LimitTable.of_all(site))
-        times_ms, values, quality = frames.times_ms, frames.values, frames.quality
     size = MAX_PIECE_CELLS // len(site.names)
+    if not is_increasing(times_ms):  # or one piece could make the next one late
+        sent = judge(site, times_ms, values, quality)
+        merged = merge([sent], LimitTable.of_all(site))
+        parts = [merged, *([] if backfill else _last_words(sent, merged))]
+        about = received_ms, backfill, sender, unknown_sensors
+        return [piece for it in parts for piece in pieces(site, it.times_ms, it.values, it.quality, *about)]
     return [
         Received(
             times_ms=times_ms[start : start + size],
@@ -57,6 +63,14 @@ def pieces(
         )
         for start in range(0, len(times_ms) or bool(unknown_sensors), size)
     ]
+
+
+def _last_words(sent: Frames, merged: Frames) -> list[Frames]:
+    """Under a clock that stands still, the worst reading of a batch takes its time, but the last is the present."""
+    rows, last = last_true((sent.quality != Quality.MISSING.value) & (sent.times_ms == merged.times_ms[-1]))
+    frame = take(merged, np.array([-1]))
+    frame.values[rows, 0], frame.quality[rows, 0] = sent.values[rows, last], sent.quality[rows, last]
+    return [] if np.array_equal(frame.values, merged.values[:, -1:], equal_nan=True) else [frame]
 
 
 def _undo_widening(values: Floats) -> None:

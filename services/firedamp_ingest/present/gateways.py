@@ -1,8 +1,8 @@
 """Which meters a message speaks for, and how far the gateway of each meter has come.
 
 Gateways are not configured. A meter's gateway is the sender of its last reading. Where several may share a sender's
-name, as under one token, a message is from that gateway if it is a heartbeat, or has a sensor that came with the
-meter.
+name, as under one token, a message is from that gateway if it has a sensor that came with the meter. A heartbeat
+speaks for the sender's `changes_only` meters.
 """
 
 import zlib
@@ -61,14 +61,15 @@ class Gateways(PerMeter):
         """By the receiver's clock, when each meter's timestamps last ran forward."""
         return self.progress_ms - self.offset_ms
 
-    def spoken_for(self, sender: Sender, sent: Flags) -> Flags:
+    def spoken_for(self, sender: Sender, sent: Flags, changes_only: Flags) -> Flags:
         """`sent` marks the message's cells. A meter whose gateway is not known yet is spoken for by any."""
         carried = any_column(sent)
         if carried.all():
             return carried
         spoken = self.sender == sender_id(sender)
-        if sender.shared and sent.any(axis=0).all():
-            spoken &= self.sent_with[:, carried].any(axis=1)
+        if sender.shared:
+            is_heartbeat = not sent.any(axis=0).all()
+            spoken &= self.sent_with[:, carried].any(axis=1) | (changes_only & is_heartbeat)
         everyones: Flags = spoken | carried | (self.sender == _ANY_SENDER)
         return everyones
 
@@ -82,6 +83,8 @@ class Gateways(PerMeter):
 
     def assign(self, sender: Sender, meters: Flags, sent_with: Flags, changes_only: Flags) -> None:
         """A change often comes alone, so such a meter keeps all the company that it has had from this sender."""
+        if self.sent_with.all() and sent_with.all() and (self.sender == sender_id(sender)).all():
+            return  # one gateway sends everything, as at most sites
         if (first := meters & ~self.known).any():  # until now any gateway has spoken for it
             self.progress_ms[first] = self.last_time_ms[first] = LONG_AGO_MS
             self.offset_ms[first] = self.period_ms[first] = 0

@@ -21,7 +21,7 @@ from firedamp.schemas.present import LOST_READINGS, LastReading, PresentState
 from firedamp.series.arrays import any_column
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
-from firedamp_ingest.cells import only_cells
+from firedamp_ingest.cells import only_cells, passing
 from firedamp_ingest.present.clocks import Clocks
 from firedamp_ingest.present.faults import Faults, FaultsState
 from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, sender_id
@@ -50,7 +50,7 @@ class Tracker:
     """Each method changes a `Present` in place, and gives the conditions that changed."""
 
     def __init__(self, site: Site, table: LimitTable) -> None:
-        self._site, self._limits, self._faults = site, Limits(site, table), Faults(site)
+        self._site, self._table, self._limits, self._faults = site, table, Limits(site, table), Faults(site)
         sensors = site.sensors.values()
         self._changes_only = np.array([sensor.changes_only for sensor in sensors])
         self._holds_for_ms = np.array([site.holds_for_ms(name) or NO_LIMIT_MS for name in site.names])
@@ -60,20 +60,26 @@ class Tracker:
         for part in (state.gateways, state.clocks, state.last, state.faults):
             part.fit(self._site.names)
 
-    def arrive(
-        self, state: Present, frames: Frames, passed: Flags, future: Flags, sender: Sender, received_ms: int
-    ) -> list[Message]:
-        """Live frames. `passed` marks the cells that are past a limit, and `future` the frames that are dated ahead."""
+    def may_be_frozen(self, state: Present, frames: Frames, sender: Sender) -> bool:
+        """Whether this is one frame with its gateway's current time. It may then be new, though it looks the same."""
+        spoken = state.gateways.spoken_for(sender, frames.quality != Quality.MISSING.value, self._changes_only)
+        current_ms = np.append(state.gateways.last_time_ms[spoken], state.last.newest_ms[frames.usable[:, 0]])
+        return len(frames) == 1 and frames.times_ms[0] in current_ms
+
+    def arrive(self, state: Present, frames: Frames, sender: Sender, received_ms: int) -> tuple[list[Message], Flags]:
+        """For live frames. It also gives those that are dated in the future."""
         gateways, last, now_ms, times_ms = state.gateways, state.last, state.now_ms, frames.times_ms
         sent = frames.quality != Quality.MISSING.value
-        spoken, carried = gateways.spoken_for(sender, sent), any_column(sent)
+        spoken, carried = gateways.spoken_for(sender, sent, self._changes_only), any_column(sent)
+        future = times_ms > received_ms + self._site.source.ahead_ms
+        future |= gateways.jumps(spoken, times_ms, now_ms, self._site.interval_ms * 3 // 2)
         changes: list[Message] = [*state.silence.hear(now_ms, self._silent_after_ms(state))]
         gateways.assign(sender, carried, carried, self._changes_only)
         self._judge_clock(state, spoken & gateways.known, int(times_ms[-1]), received_ms)
 
         forward = (times_ms > gateways.progress_ms[:, None]) & ~future
         holding, runs_on = spoken & self._changes_only, spoken & any_column(forward)
-        weighed = self._weigh_the_past(state, frames, holding, passed, runs_on) if holding.any() else frames
+        weighed = self._weigh_the_past(state, frames, holding, runs_on) if holding.any() else frames
         gateways.resume(runs_on, int(times_ms[-1]) - now_ms)
         news = News(weighed, *self._times(state, frames, spoken, forward, future))
         news = last.take(news, holding, self._holds_for_ms, now_ms)
@@ -83,7 +89,7 @@ class Tracker:
         if not future.all():
             gateways.advance(spoken, times_ms[~future], now_ms)
             np.maximum(last.newest_ms, np.where(sent & ~future, times_ms, LONG_AGO_MS).max(axis=1), out=last.newest_ms)
-        return changes + self._judge(state, news, spoken)
+        return changes + self._judge(state, news, spoken), future
 
     def backfill(self, state: Present, frames: Frames, future: Flags, sender: Sender) -> list[Message]:
         """History can end a condition. It raises one only with the present value of a `changes_only` meter."""
@@ -227,10 +233,10 @@ class Tracker:
         plausible = (times_ms > state.last.newest_ms[:, None]) & (np.abs(timeline_ms - times_ms) <= MAX_LAG_MS)
         return timeline_ms + set_back_ms, np.where(forward | (plausible & ~future), times_ms, arrived_ms)
 
-    def _weigh_the_past(self, state: Present, frames: Frames, holding: Flags, passed: Flags, runs_on: Flags) -> Frames:
+    def _weigh_the_past(self, state: Present, frames: Frames, holding: Flags, runs_on: Flags) -> Frames:
         """A calm change that is older than the last one must not end gas, unless its gateway's clock was set back."""
         last, sent = state.last, frames.quality != Quality.MISSING.value
-        old = sent & ~passed & (frames.times_ms < last.newest_ms[:, None]) & holding[:, None]
+        old = sent & ~passing(frames, self._table) & (frames.times_ms < last.newest_ms[:, None]) & holding[:, None]
         superseded = holding & (any_column(sent & ~old) | state.clocks.wrong(state.now_ms))
         offset_ms = int(frames.times_ms[-1]) - state.now_ms
         last.confirm(superseded)

@@ -43,6 +43,10 @@ class SourceSettings(Section):
     added: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
 
     @property
+    def ahead_ms(self) -> int:
+        return round(self.ahead_s * 1000)
+
+    @property
     def connections(self) -> dict[str, object]:
         """The settings of each source that is to fetch this site's readings."""
         return {**self.added, **({"opcua": self.opcua} if self.opcua else {})}
