@@ -51,10 +51,10 @@ def test_a_rival_sees_nothing_later_than_its_forecast(rival):
 @pytest.mark.parametrize("name", ["iTransformer", "LSTM", "Transformer"])
 def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
     pytest.importorskip("neuralforecast")
-    from firedamp_lab.evaluation.forecast import deep_rivals
+    from firedamp_lab.evaluation.forecast import deep_baselines
 
-    monkeypatch.setattr(deep_rivals, "TRAINING_STEPS", 3)
-    assert_uses_the_present_and_not_the_future(deep_rivals.deep_rivals()[name])
+    monkeypatch.setattr(deep_baselines, "TRAINING_STEPS", 3)
+    assert_uses_the_present_and_not_the_future(deep_baselines.deep_baselines()[name])
 
 
 def test_the_table_has_every_quick_method_for_one_step_and_ten():

@@ -11,11 +11,12 @@ from firedamp.runtime.checkpoint import Checkpoint, dump_state, load_state
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.base import Block, Level, Message
-from firedamp.schemas.blocks import join, take
+from firedamp.schemas.blocks import join
 from firedamp.schemas.control import EndOfStream, SetupChanged
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled
+from firedamp.schemas.reader import drop_repeats
 from firedamp.series.arrays import realign
 
 MAIN_LANE = ""
@@ -50,17 +51,9 @@ class Host:
         ]
 
     def _without_repeats(self, envelopes: Iterable[Envelope[Message]]) -> Iterator[Envelope[Message]]:
-        for envelope in envelopes:
-            body = envelope.body
-            if envelope.sequence is not None:
-                stream = f"{envelope.writer}/{body.__struct_config__.tag}"
-                unseen = envelope.sequence - self.checkpoint.seen.get(stream, 0)
-                if unseen <= 0:
-                    continue
-                self.checkpoint.seen[stream] = envelope.sequence
-                # After a restart the writer may have cut its blocks elsewhere.
-                if isinstance(body, Block) and unseen < len(body):
-                    envelope = msgspec.structs.replace(envelope, body=take(body, slice(-unseen, None)))
+        for whole in envelopes:
+            if (envelope := drop_repeats(whole, self.checkpoint.seen)) is None:
+                continue
             yield envelope
 
     def _step(self, envelope: Envelope[Message]) -> Iterator[tuple[Message, Envelope[Message]]]:

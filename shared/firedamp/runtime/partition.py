@@ -16,12 +16,13 @@ from firedamp.clock import now_ms
 from firedamp.runtime import metrics
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
 from firedamp.runtime.host import Host
-from firedamp.runtime.records import Bounds, Malformed, Outgoing, Record, dead_letter, open_record
+from firedamp.runtime.records import Bounds, Outgoing, Record, dead_letter
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
 from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
+from firedamp.schemas.reader import Malformed, decode_record
 from firedamp.store.progress import Cursor, load_checkpoints, load_cursor, move_cursor, save_checkpoints
 
 SAVE_EVERY_MS = 30_000
@@ -107,7 +108,7 @@ class Partition:
                 self._save_soon.add(site)
 
     def _deliveries(self, record: Record) -> list[tuple[str, Envelope[Message]]]:
-        envelope = open_record(record)
+        envelope = decode_record(record.topic, record.site, record.value)
         if envelope is None:
             metrics.unknown_messages.labels(self._service.name).inc()
             return []

@@ -1,18 +1,12 @@
-"""Between messages and the records of a topic."""
+"""The records of a topic, and their places in it."""
 
-from functools import cache
-from typing import Any, NamedTuple
-
-import msgspec
-import numpy as np
+from typing import NamedTuple
 
 from firedamp.clock import now_ms
-from firedamp.schemas.base import Block, Message
-from firedamp.schemas.codec import decode, encode
+from firedamp.schemas.codec import encode
 from firedamp.schemas.control import DeadLetter
-from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
-from firedamp.schemas.frames import Frames, StrayFrames
-from firedamp.schemas.topics import DEAD_LETTERS, TOPICS
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.topics import DEAD_LETTERS
 
 
 class Record(NamedTuple):
@@ -46,42 +40,6 @@ class Bounds(NamedTuple):
     end_offset: int
 
 
-class Malformed(Exception):
-    """The record belongs on the dead-letter topic, with this reason."""
-
-
-class _Tag(msgspec.Struct):
-    type: str
-
-
-class _Outline(msgspec.Struct):
-    """All that every release can read of any message."""
-
-    body: _Tag
-    version: int = MESSAGE_VERSION
-
-
-def open_record(record: Record) -> Envelope[Message] | None:
-    """None for a type that a later release has added, which this one has no use for."""
-    record_type, tags = _reading_rules(record.topic)
-    try:
-        try:
-            envelope: Envelope[Message] = decode(record.value, record_type)
-        except msgspec.ValidationError:
-            outline = decode(record.value, _Outline)
-            _check_version(outline.version)
-            if outline.body.type not in tags:
-                return None
-            raise
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-        raise Malformed(str(error)[:500]) from error
-    _check_version(envelope.version)
-    _check_shapes(envelope.body)
-    if envelope.site != record.site:
-        raise Malformed("The record's key is not the site that its envelope names")
-    return envelope
-
-
 def dead_letter(record: Record, service: str, reason: str) -> Outgoing:
     letter = DeadLetter(
         topic=record.topic,
@@ -95,26 +53,3 @@ def dead_letter(record: Record, service: str, reason: str) -> Outgoing:
     site = record.site[:200]
     letter_id = f"{record.topic}/{record.partition}/{record.offset}/{service}"
     return Outgoing(DEAD_LETTERS.name, site, encode(Envelope(id=letter_id, site=site, body=letter)))
-
-
-@cache
-def _reading_rules(name: str) -> tuple[Any, set[str]]:
-    topic = TOPICS[name]
-    return topic.record_type, {kind.__struct_config__.tag for kind in topic.types}  # type: ignore[attr-defined]
-
-
-def _check_version(version: int) -> None:
-    if version > MESSAGE_VERSION:
-        raise Malformed(f"The message has version {version}; this release reads up to {MESSAGE_VERSION}")
-
-
-def _check_shapes(body: Message) -> None:
-    block = body.frames if isinstance(body, StrayFrames) else body
-    if not isinstance(block, Block):
-        return
-    columns = block.times_ms.shape
-    for field in msgspec.structs.astuple(block):
-        if len(columns) != 1 or (isinstance(field, np.ndarray) and field.size and field.shape[-1:] != columns):
-            raise Malformed("Every array needs one column for each of `times_ms`")
-    if isinstance(block, Frames) and not block.values.shape == block.quality.shape == (len(block.sensors), len(block)):
-        raise Malformed("`values` and `quality` need one row for each of `sensors`")

@@ -1,1 +1,1 @@
-"""Versioned messages and the topic catalogue. Needs only msgspec and NumPy."""
+"""Versioned messages, the topics that carry them, and a reader. It is also built as a wheel of its own."""

@@ -12,10 +12,10 @@ from redis.exceptions import RedisError
 from firedamp.errors import InputError
 from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Result
-from firedamp.runtime.records import Malformed, Record, open_record
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.reader import Malformed, decode_record
 from firedamp.schemas.topics import entry_topic
 
 BACKLOG = 5000
@@ -75,5 +75,5 @@ class Fanout:
 
 def _open(site: str, topic: str, value: bytes) -> Envelope[Message] | None:
     with suppress(Malformed, KeyError):  # from a later release
-        return open_record(Record(topic, 0, 0, site, value, 0))
+        return decode_record(topic, site, value)
     return None
