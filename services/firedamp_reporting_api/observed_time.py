@@ -23,7 +23,7 @@ class Spell(NamedTuple):
 
 def blind_spells(connection: Connection, present: Present, start_ms: int, end_ms: int) -> list[Spell]:
     """Cut to the span, and to the time that has passed."""
-    site, end_ms = present.site.site, min(end_ms, present.status.time)
+    site, end_ms = present.site.site, min(end_ms, present.time_ms)
     tested = calibrations_between(connection, site, start_ms, end_ms)
     spells = [
         *_out_of_service(connection, site, end_ms),
@@ -72,7 +72,7 @@ def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[
 
 def _blind_now(present: Present) -> Iterator[Spell]:
     """The stored gaps leave out a fault that has just begun, and a silence that a fast clock has written over."""
-    site, now_ms = present.site, present.status.time
+    site, now_ms = present.site, present.time_ms
     for name, condition in present.blind.items():
         if condition == "silent":
             yield Spell(name, now_ms - site.silent_after_ms(name), now_ms)

@@ -46,7 +46,9 @@ class Stretch:
     @classmethod
     def read(cls, connection: Connection, name: str, start_ms: int, end_ms: int) -> Self:
         versions = _versions(connection, name, start_ms, end_ms)
-        sensors = {sensor: meter for version in versions for sensor, meter in version.site.sensors.items()}
+        every = [pair for version in versions for pair in version.site.sensors.items()]
+        # A sensor that lost its limits is still missed for the time when it had them.
+        sensors = dict(every) | {sensor: meter for sensor, meter in every if meter.limits}
         # Not `model_copy`, which would keep what the last version has cached about its own sensors.
         keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields}
         keys["sensors"] = sensors

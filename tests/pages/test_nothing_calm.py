@@ -62,6 +62,8 @@ def test_nothing_is_calm_downstream_of_lost_air(mine):
     send(mine, AIR=0.0)
     limit_alarm(mine, "AIR")
     assert [CALM.findall(shown_of(mine, name)) for name in ("AIR", "FACE", "RETURN")] == [[], [], []]
+    forecast = ok(mine.get("/v1/sites/small/status"))["forecasts"]["RETURN"]
+    assert (forecast["grade"], forecast["reason"]) == ("unknown", "AIR is past a limit")
     assert "falling" in shown_of(mine, "AIR")
     assert set(CALM.findall(words(mine.get("/sites/small").text))) == {"steady"}, "only of BARO and CUTTER"
 
@@ -80,7 +82,10 @@ def test_an_alarm_that_the_stored_readings_do_not_show_yet_is_enough(mine):
     record(mine.engine, record_alarms, replace(alarm, state="acknowledged"))
     assert "Alarm" in shown_of(mine, "RETURN")
     assert CALM.findall(shown_of(mine, "RETURN")) == []
-    assert CALM.findall(words(mine.get("/pulse").text)) == []
+    for address in ("/", "/pulse"):
+        assert CALM.findall(words(mine.get(address).text)) == []
+    status = ok(mine.get("/v1/sites/small/status"))
+    assert (status["grade"], status["forecasts"]["RETURN"]["grade"]) == ("red", "unknown")
     assert summary(lately(mine))["result"] == "RETURN stood at an alarm limit."
     assert CALM.findall(words(mine.get("/sites/small/report?hours=0.25").text)) == []
 
@@ -127,6 +132,13 @@ def test_time_out_of_service_closed_or_in_calibration_is_not_observed_though_rea
     gaps = ok(mine.get("/v1/sites/small/unobserved"))["items"]
     # The calibration and the closing overlap, and count once.
     assert sorted(gap["sensor"] for gap in gaps) == ["AIR", "BARO", "CUTTER", "FACE", "FACE", "RETURN"]
+
+
+def test_taking_its_limits_away_does_not_make_a_meter_observed_in_hindsight(mine):
+    ok(mine.post("/v1/sites/small/sensors/FACE/take-out-of-service", json={"reason": "Burnt"}))
+    send(mine)
+    ok(mine.patch("/v1/sites/small/sensors/FACE/limits", json={"warning": None, "alarm": None, "reason": "Burnt"}))
+    assert "FACE was not observed for" in words(mine.get("/sites/small/report?hours=0.25").text)
 
 
 @pytest.mark.parametrize(

@@ -39,12 +39,15 @@ def test_with_hundreds_of_sites_a_grade_lags_a_second_at_most_and_the_horn_not_a
 
     assert seen(0) == ({"small": "unknown", "other": "unknown"}, [])
     record(db.engine, record_conditions, PresentState(wall_ms=at(1), limits=(limit(0, "alarm"),)))
-    record(db.engine, record_alarms, *only(Alarm, ControlRoom().hear(limit(0, "alarm"))))
+    room = ControlRoom()
+    record(db.engine, record_alarms, *only(Alarm, room.hear(limit(0, "alarm"))))
     assert seen(0.9) == ({"small": "unknown", "other": "unknown"}, ["small"])
     assert seen(0.9, Caller("viewer", "session", {"other": ["read"]})) == ({"other": "unknown"}, [])
     assert seen(1) == ({"small": "red", "other": "unknown"}, ["small"])
 
     record(db.engine, record_conditions, PresentState(wall_ms=at(2)))
+    assert seen(2)[0]["small"] == "red", "the alarm list has not heard of it yet"
+    record(db.engine, record_alarms, *only(Alarm, room.hear(limit(2, None))))
     assert seen(-3600)[0]["small"] == "unknown", "a clock that is set back must not freeze the grades"
 
 

@@ -15,7 +15,7 @@ from firedamp.store.forecasts import Forecast, latest_forecast
 from firedamp.store.history.statistics import Trend
 from firedamp.store.readings import reading_trend
 from firedamp_reporting_api.status.calm import CONDITION_WORDS, Present
-from firedamp_reporting_api.status.views import Reason
+from firedamp_reporting_api.status.views import Reading, Reason, SiteStatus, status_of
 from firedamp_reporting_api.stretch import trend_lines
 
 _LOOK_BACK_MINUTES = 30
@@ -51,18 +51,19 @@ class Face(NamedTuple):
 
 def look_at_face(connection: Connection, site: Site, now_ms: int) -> Face:
     present = Present.read(connection, site, now_ms)
+    status = status_of(present)
     start_ms = now_ms - max(_LOOK_BACK_MINUTES * 60_000, _FEWEST_FRAMES * site.interval_ms)
     trend = reading_trend(connection, site.site, site.names, start_ms, now_ms + 1, _POINTS)
     forecasts = latest_forecast(connection, site.site)
     return Face(
-        present.status.reasons,
-        {name: _gauge(present, name, trend, start_ms, now_ms) for name in site.names},
-        {name: _outlook(present, name, forecasts.get(name), trend, start_ms, now_ms) for name in site.targets},
+        status.reasons,
+        {name: _gauge(present, name, status.readings[name], trend, start_ms) for name in site.names},
+        {name: _outlook(present, status, name, forecasts.get(name), trend, start_ms) for name in site.targets},
     )
 
 
-def _gauge(present: Present, name: str, trend: Trend, start_ms: int, now_ms: int) -> Gauge:
-    sensor, reading = present.site.sensors[name], present.status.readings[name]
+def _gauge(present: Present, name: str, reading: Reading, trend: Trend, start_ms: int) -> Gauge:
+    sensor, now_ms = present.site.sensors[name], present.time_ms
     live, past_limit = name not in present.blind, present.past_limit.get(name)
     words = [
         GRADE_WORDS[past_limit] if past_limit else "",
@@ -81,7 +82,7 @@ def _gauge(present: Present, name: str, trend: Trend, start_ms: int, now_ms: int
         "" if reading.age_s is None else f"{duration(reading.age_s * 1000)} old",
         past_limit or ("green" if live else "unknown"),
         " · ".join(filter(None, words)),
-        heading if heading != "steady" or present.may_reassure(name) else "",
+        "" if heading == "steady" and present.doubt(name) else heading,
         sparkline(line._replace(label=f"{name} lately", tone="muted"), start_ms, now_ms, 6 * (sensor.resolution or 0)),
     )
 
@@ -107,18 +108,14 @@ def _heading(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: in
 
 
 def _outlook(
-    present: Present, name: str, forecast: Forecast | None, trend: Trend, start_ms: int, now_ms: int
+    present: Present, status: SiteStatus, name: str, forecast: Forecast | None, trend: Trend, start_ms: int
 ) -> Outlook:
-    graded = present.status.forecasts.get(name)
-    grade = graded.grade if graded else "unknown"
-    fresh = forecast and forecast.mean and abs(now_ms - forecast.time_ms) < _FORECAST_LIFE_MS
-    overtaken = (grade == "green" and not present.may_reassure(name)) or (
-        grade == "blue" and name in present.past_limit
-    )
-    if not fresh or overtaken or grade == "unknown" or name in present.blind:
+    grade = status.forecasts[name].grade if name in status.forecasts else "unknown"
+    fresh = forecast and forecast.mean and abs(present.time_ms - forecast.time_ms) < _FORECAST_LIFE_MS
+    if not fresh or grade == "unknown" or name in present.blind:
         grade, forecast = "unknown", None
-    chart = _target_chart(present.site, name, trend, forecast, start_ms, now_ms)
-    return Outlook(chart, grade, forecast, name in present.status.early_warnings)
+    chart = _target_chart(present.site, name, trend, forecast, start_ms, present.time_ms)
+    return Outlook(chart, grade, forecast, name in status.early_warnings)
 
 
 def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None, start_ms: int, now_ms: int) -> Markup:

@@ -1,18 +1,14 @@
-"""Whether a page or a report may say anything calm of a sensor. The status and the standing alarms decide, together."""
+"""Whether a page, a report or the API may say anything calm of a sensor."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from sqlalchemy import Connection
 
-from firedamp.pages.wording import GRADE_OF_SEVERITY
-from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.grades import Grade
 from firedamp.site import Site
-from firedamp.store.alarms import current_alarms
-from firedamp_reporting_api.status.grade import Condition, badness
-from firedamp_reporting_api.status.views import SiteStatus, site_status
+from firedamp_reporting_api.status.facts import Facts, gather_facts
+from firedamp_reporting_api.status.grade import Condition, Finding, badness, exceedances, judge_site, sensor_condition
 
 CONDITION_WORDS: dict[Condition, str] = {
     "ok": "",
@@ -26,32 +22,36 @@ CONDITION_WORDS: dict[Condition, str] = {
 
 @dataclass(frozen=True)
 class Present:
-    site: Site
-    status: SiteStatus
-    past_limit: dict[str, Grade]  # by the status or by an alarm: either can be ahead of the other
+    facts: Facts
+    time_ms: int
+    findings: list[Finding]
+    past_limit: dict[str, Grade]
     blind: dict[str, Condition]
 
     @classmethod
     def read(cls, connection: Connection, site: Site, now_ms: int) -> Self:
-        return cls.of(site, site_status(connection, site, now_ms), current_alarms(connection, site.site))
+        (facts,) = gather_facts(connection, [site], now_ms)
+        # A high and a low limit can both stand.
+        mildest_first = sorted(exceedances(facts, now_ms), key=lambda found: badness(found.grade))
+        conditions = {name: sensor_condition(facts, name, now_ms) for name in site.names}
+        return cls(
+            facts,
+            now_ms,
+            judge_site(facts, now_ms),
+            past_limit={found.sensor: found.grade for found in mildest_first if found.sensor},
+            blind={name: condition for name, condition in conditions.items() if condition != "ok"},
+        )
 
-    @classmethod
-    def of(cls, site: Site, status: SiteStatus, alarms: Iterable[Alarm]) -> Self:
-        forecast_reasons = {forecast.reason for forecast in status.forecasts.values()}
-        reached: list[tuple[str | None, Grade]] = [
-            (found.sensor, found.grade)
-            for found in status.reasons
-            if found.grade in ("orange", "red") and found.reason not in forecast_reasons
-        ]
-        reached += [(it.sensor, GRADE_OF_SEVERITY[it.severity]) for it in alarms if it.kind == "limit" and it.active]
-        past_limit = {name: grade for name, grade in sorted(reached, key=lambda pair: badness(pair[1])) if name}
-        blind: dict[str, Condition] = {
-            name: it.condition for name, it in status.readings.items() if it.condition != "ok"
-        }
-        return cls(site, status, past_limit, blind)
+    @property
+    def site(self) -> Site:
+        return self.facts.site
 
-    def may_reassure(self, name: str) -> bool:
-        """Trends and forecasts come from ordered frames, which can be a minute behind what is known of the present."""
-        whole_site_in_doubt = any(found.grade == "unknown" and not found.sensor for found in self.status.reasons)
-        reached = self.past_limit.keys() & {name, *self.site.upstream_of(name)}
-        return not (whole_site_in_doubt or reached or name in self.blind)
+    def doubt(self, name: str) -> str | None:
+        """Why no trend or forecast of this sensor may reassure. They rest on ordered frames, which can lag a minute."""
+        if name in self.blind:
+            return f"There is no fresh, good reading of {name}"
+        for sensor in (name, *self.site.upstream_of(name)):
+            if sensor in self.past_limit:
+                return f"{sensor} is past a limit"
+        of_site = (found.reason for found in self.findings if found.grade == "unknown" and not found.sensor)
+        return next(of_site, None)

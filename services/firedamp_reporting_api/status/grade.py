@@ -72,6 +72,17 @@ def _is_stale(facts: Facts, name: str, now_ms: int) -> bool:
 
 
 def exceedances(facts: Facts, now_ms: int) -> Iterator[Finding]:
+    """By the readings or by the alarm list, so that nothing reads as calmer than an alarm that is shown beside it."""
+    by_readings = list(_limits_reached(facts, now_ms))
+    yield from by_readings
+    for alarm in facts.alarms:
+        grade = wording.GRADE_OF_SEVERITY[alarm.severity]
+        said = any(found.sensor == alarm.sensor and badness(found.grade) >= badness(grade) for found in by_readings)
+        if alarm.kind == "limit" and alarm.active and not said:
+            yield Finding(grade, f"{alarm.what}.", alarm.sensor)
+
+
+def _limits_reached(facts: Facts, now_ms: int) -> Iterator[Finding]:
     """The limit conditions that stand, and what the latest readings say by themselves, which includes history."""
     standing = {(state.sensor, state.direction): state.severity for state in facts.limits}
     table, frame = LimitTable.of_all(facts.site), _fresh_frame(facts, now_ms)

@@ -14,6 +14,7 @@ from firedamp.store import setups
 from firedamp.web import TimeOut
 from firedamp_reporting_api.bodies.alarms import GradeItem
 from firedamp_reporting_api.bodies.base import example
+from firedamp_reporting_api.status.calm import Present
 from firedamp_reporting_api.status.facts import Facts, gather_facts
 from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, sensor_condition
 
@@ -82,13 +83,16 @@ class SiteStatus(SiteSummary):
 
 
 def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
-    (facts,) = gather_facts(connection, [site], now_ms)
-    findings = judge_site(facts, now_ms)
+    return status_of(Present.read(connection, site, now_ms))
+
+
+def status_of(present: Present) -> SiteStatus:
+    site, facts, findings, now_ms = present.site, present.facts, present.findings, present.time_ms
     return SiteStatus(
         **_summary(facts, findings, now_ms),
         reasons=[Reason(**finding._asdict()) for finding in findings],
         readings={name: _reading(facts, name, now_ms) for name in site.names},
-        forecasts={target: _forecast(facts, target, now_ms) for target in site.targets if target in facts.forecasts},
+        forecasts={target: _forecast(present, target) for target in site.targets if target in facts.forecasts},
         early_warnings=[warning.sensor for warning in facts.early_warnings],
     )
 
@@ -127,12 +131,13 @@ def _reading(facts: Facts, name: str, now_ms: int) -> Reading:
     )
 
 
-def _forecast(facts: Facts, target: str, now_ms: int) -> GradeItem:
-    """The grader cannot tell that a forecast is from last year, and takes minutes to give up on the next one."""
-    grade = facts.forecasts[target]
-    if grade.grade in ("green", "blue") and sensor_condition(facts, target, now_ms) != "ok":
-        action = facts.site.alarms.response("unknown")
-        grade = replace(grade, grade="unknown", reason=f"There is no fresh, good reading of {target}", action=action)
+def _forecast(present: Present, target: str) -> GradeItem:
+    """The grader cannot tell that a forecast has been overtaken, and takes minutes to give up on the next one."""
+    grade, doubt = present.facts.forecasts[target], present.doubt(target)
+    # Blue is itself a warning, so only what is known of its own target overtakes it.
+    outdone = grade.grade == "blue" and (target in present.blind or target in present.past_limit)
+    if doubt and (grade.grade == "green" or outdone):
+        grade = replace(grade, grade="unknown", reason=doubt, action=present.site.alarms.response("unknown"))
     return GradeItem.of(grade)
 
 
