@@ -10,6 +10,7 @@ from firedamp.pages.charts import Band, Line, Span, limit_rules, sparkline, time
 from firedamp.pages.wording import GRADE_WORDS, duration
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.schemas.grades import Grade
+from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Sensor, Site
 from firedamp.store.forecasts import Forecast, latest_forecast
 from firedamp.store.history.statistics import Trend
@@ -40,7 +41,7 @@ class Outlook(NamedTuple):
     chart: Markup
     grade: Grade
     forecast: Forecast | None  # none if there is none that may be shown
-    early_warning: bool
+    warning: EarlyWarning | None
 
 
 class Face(NamedTuple):
@@ -115,7 +116,8 @@ def _outlook(
     if not fresh or grade == "unknown" or name in present.blind:
         grade, forecast = "unknown", None
     chart = _target_chart(present.site, name, trend, forecast, start_ms, present.time_ms)
-    return Outlook(chart, grade, forecast, name in status.early_warnings)
+    warning = next((warning for warning in present.facts.early_warnings if warning.sensor == name), None)
+    return Outlook(chart, grade, forecast, warning)
 
 
 def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None, start_ms: int, now_ms: int) -> Markup:
