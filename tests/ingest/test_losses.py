@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+from datetime import datetime
 
 import pytest
 from sqlalchemy.exc import OperationalError
@@ -17,8 +18,9 @@ from firedamp_ingest.intake import losses, spool
 from firedamp_ingest.intake.body import TOO_LARGE, UNREADABLE_BODY, UNREADABLE_FRAMES
 from firedamp_ingest.intake.losses import LossReporter
 from firedamp_ingest.sources import http
-from tests.support.intake import cells, frame, full
-from tests.support.live import eventually, live
+from tests.support.intake import cells, frame, full, ms
+from tests.support.live import eventually, live, standing_alarms
+from tests.support.mines import RESTING
 
 PATH = "/v1/sites/small/readings"
 
@@ -170,3 +172,16 @@ def test_while_the_database_is_down_only_a_token_that_was_just_in_force_has_its_
     mine.post(PATH, content=body(full(50)))
     eventually(lambda: len(mine.received) >= 3)
     assert sorted(seconds for it in mine.received for seconds in cells(it, "FACE")) == [0, 30, 50]
+
+
+def test_the_dispatcher_is_told_of_a_refusal_and_its_time_is_unobserved(tmp_path):
+    def unobserved():
+        items = mine.get("/v1/sites/small/unobserved").json()["items"]
+        return {it["sensor"] for it in items if datetime.fromisoformat(it["end"]).timestamp() * 1000 > refused_ms}
+
+    with live(tmp_path) as mine:
+        mine.post(PATH, content=body(full((now_ms() - ms(0)) / 1000)))
+        refused_ms = now_ms()
+        mine.post(PATH, content=b"time,FACE")
+        eventually(lambda: UNREADABLE_BODY[:-1] in str(standing_alarms(mine).get(("system", None))), 20)
+        eventually(lambda: unobserved() == set(RESTING), 20)

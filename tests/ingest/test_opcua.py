@@ -91,7 +91,7 @@ def test_a_dead_sensor_falls_silent_and_a_steady_one_does_not(server, tmp_path):
 
         at_ms = server.write("RETURN", 0.4)
         eventually(lambda: "RETURN" not in ask(mine, sensor_health))
-        assert shows(mine, "RETURN", 0.4).time_ms == at_ms
+        eventually(lambda: shows(mine, "RETURN", 0.4).time_ms == at_ms)
 
 
 def test_a_restart_shows_as_a_gap_and_a_vanished_tag_costs_only_itself(server, tmp_path):
