@@ -9,9 +9,10 @@ from structlog.testing import capture_logs
 
 from firedamp.channels.apprise import Apprise
 from firedamp.clock import now_ms
+from firedamp.schemas.alarms import SystemCondition
 from firedamp.store import notifications as store
 from tests.alarms.mine import on_one_database
-from tests.support.control_room import limit, tick
+from tests.support.control_room import at, limit, tick
 from tests.support.receivers import MAIL_PASSWORD, mail_server, webhook_receiver
 
 LONG_PAUSE = {"shortest_pause_ms": 50_000, "longest_pause_ms": 50_000}
@@ -113,6 +114,16 @@ def test_a_change_that_the_receiver_never_takes_holds_back_neither_gas_nor_the_e
     mine.hear(limit(90, None))
     mine.send_until(mine.emptied(destination))
     assert [kind for kind, _ in changes(receiver)] == ["alarm.raised", "alarm.worsened", "alarm.returned"]
+
+
+def test_many_stuck_warnings_do_not_hold_back_an_alarm_that_has_passed(mine, receiver):
+    destination, _ = mine.add(receiver.url)
+    receiver.answer = lambda payload: 400 if payload["data"]["alarm"]["kind"] == "system" else 200
+    mine.hear(*(SystemCondition(key=str(n), active=True, what="A fault", wall_ms=at(0)) for n in range(6)))
+    mine.hear(limit(0, "alarm"), limit(90, None))
+    mine.send_until(lambda: len(receiver.accepted) == 2)
+    assert changes(receiver) == [("alarm.raised", "alarm"), ("alarm.returned", "alarm")]
+    assert [it.status for it in mine.log(destination)].count("pending") == 6
 
 
 @on_one_database

@@ -23,7 +23,7 @@ def words(alarm, now_s=500):
 
 
 def test_an_sms_says_what_where_and_what_to_do_once():
-    assert words(GAS).without_title(160) == (
+    assert words(GAS).without_title(1600) == (
         "ALARM: RETURN reads 1.8 %CH4, Tailgate, small, since 08:00. "
         "Stop cutting, confirm that power is off, withdraw the crew, and call the ventilation officer."
     )

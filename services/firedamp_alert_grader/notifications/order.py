@@ -10,13 +10,10 @@ STALE_AFTER_MS = 5_000
 def in_order_of_trying(line: list[Delivery], every_change: bool, now_ms: int) -> list[Delivery]:
     """`line` is oldest first. Each of the result is tried only if those before it are refused."""
     oldest, newest = line[0], line[-1]
-    gravest = max(line, key=_gravity)
     if not every_change and (oldest.attempts or now_ms - oldest.created_ms > STALE_AFTER_MS):
-        order = [newest, gravest]  # people need how things stand, not a backlog
-    elif oldest.attempts and not gravest.attempts:
-        order = [gravest, oldest, newest]
-    else:
-        order = [oldest, gravest, newest]
+        return [newest]  # people need how things stand, not a backlog
+    gravest = max(line, key=_gravity)
+    order = [gravest, oldest, newest] if oldest.attempts and not gravest.attempts else [oldest, gravest, newest]
     return list({delivery.number: delivery for delivery in order}.values())
 
 

@@ -104,15 +104,19 @@ def has_refused_notices(connection: Connection, lease: Lease) -> bool:
     return connection.scalar(pending.where((deliveries.c.attempts > 0) | failed).limit(1)) is not None
 
 
-def next_line(connection: Connection, lease: Lease, skipping: Collection[str]) -> list[Delivery]:
-    """The waiting notices of one alarm, oldest first. What is active now comes first, the worst leading."""
+def next_line(connection: Connection, lease: Lease, skipping: Collection[int], by_turn: bool) -> list[Delivery]:
+    """The waiting notices of one alarm, oldest first. `skipping` holds numbers of deliveries.
+
+    What is active now comes first, the worst leading; or `by_turn`, what has not been tried for longest.
+    """
     line = func.coalesce(deliveries.c.alarm_id, deliveries.c.message_id)
     pending = select(line).filter_by(**lease.of._asdict(), status="pending")
-    failures = func.max(deliveries.c.attempts).over(partition_by=line)
+    urgency = func.coalesce(alarms.c.urgency, 0).desc()
+    tried_ms = func.coalesce(func.max(deliveries.c.last_attempt_ms).over(partition_by=line), 0)
     first = connection.scalar(
-        pending.where(line.not_in(skipping))
+        pending.where(deliveries.c.number.not_in(skipping))
         .outerjoin(alarms, alarms.c.alarm_id == deliveries.c.alarm_id)
-        .order_by(func.coalesce(alarms.c.urgency, 0).desc(), failures, deliveries.c.number)
+        .order_by(*((tried_ms, urgency) if by_turn else (urgency, tried_ms)), deliveries.c.number)
         .limit(1)
     )
     if first is None:

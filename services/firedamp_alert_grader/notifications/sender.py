@@ -97,13 +97,15 @@ class Sender:
         """A notice that is refused holds up no other alarm, and no graver notice of its own."""
         every_change = _wants_every_change(receiver)
         refused: set[int] = set()  # numbers of deliveries
-        stuck: set[str] = set()  # lines in which all that is worth trying was refused
-        while line := await self._store(outbox.next_line, lease, stuck):
+        stuck: set[int] = set()  # those of each line in which all that is worth trying was refused
+        stuck_lines = 0
+        # After the most urgent lines, one more gets its turn, so that none waits for ever behind them.
+        while line := await self._store(outbox.next_line, lease, stuck, by_turn=stuck_lines == _REFUSALS_PER_ROUND):
             choices = [it for it in in_order_of_trying(line, every_change, now_ms()) if it.number not in refused]
             if not choices:
-                notice = line[0].notice
-                stuck.add(notice.alarm.alarm_id if notice.alarm else notice.id)
-                if len(stuck) >= _REFUSALS_PER_ROUND:
+                stuck |= {it.number for it in line}
+                stuck_lines += 1
+                if stuck_lines > _REFUSALS_PER_ROUND:
                     break
                 continue
             outcome = await self._attempt(lease, receiver, choices[0])

@@ -54,13 +54,13 @@ def _standing(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int, remark: str 
     if alarm.value is not None and not alarm.blind:
         what = f"{alarm.sensor} reads {_amount(alarm.value, alarm)}"
     headline = _headline(heading, what, alarm, f"since {_short_time(alarm.since_ms, zone, now_ms)}", alarm.action)
-    details = [*filter(None, [alarm.blind]), f"Since: {_time(alarm.since_ms, zone)}"]
+    details = [alarm.blind] if alarm.blind else []
     if alarm.peak not in (None, alarm.value):
         details.append(_peak(alarm))
     title = f"{alarm.severity.upper()} at {site}{f', {remark}' if remark else ''}: {alarm.what}"
     return Text(
         _one_line(title),
-        [alarm.what, f"Where: {alarm.where}", f"Do: {alarm.action}"],
+        [alarm.what, f"Where: {alarm.where}", f"Do: {alarm.action}", f"Since: {_time(alarm.since_ms, zone)}"],
         f"{headline} {alarm.action}",
         [*details, *(f"Why: {reason}" for reason in alarm.why)],
     )
@@ -80,9 +80,9 @@ def _ended(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int) -> Text:
     headline = _headline(heading, what, alarm, f"at {_short_time(_end_ms(alarm), zone, now_ms)}", closing)
     return Text(
         _one_line(f"{heading} at {site}: {what}"),
-        [what, f"Where: {alarm.where}", *facts],
+        [what, f"Where: {alarm.where}", *facts, f"Began: {_time(alarm.since_ms, zone)}"],
         f"{headline} {closing}".strip(),
-        [f"Began: {_time(alarm.since_ms, zone)}"],
+        [],
     )
 
 
