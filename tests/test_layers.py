@@ -6,24 +6,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 COMPOSING = ["firedamp_cli", "firedamp_lab"]
-SERVICES = sorted({path.parent.name for path in ROOT.glob("services/*/__init__.py")} - set(COMPOSING))
+SERVICES = sorted(
+    {path.parent.name for path in ROOT.glob("services/*/__init__.py")} - {*COMPOSING, "firedamp_presentation"}
+)
 
 CONTRACTS = f"""
 [tool.importlinter]
-root_packages = {[*COMPOSING, *SERVICES, "firedamp"]}
+root_packages = {[*COMPOSING, *SERVICES, "firedamp_presentation", "firedamp"]}
 include_external_packages = true
 
 [[tool.importlinter.contracts]]
 name = "Services import the shared library and never each other"
 type = "layers"
-layers = {[*COMPOSING, " | ".join(SERVICES), "firedamp"]}
+layers = {[*COMPOSING, " | ".join(SERVICES), "firedamp_presentation", "firedamp"]}
 
 [[tool.importlinter.contracts]]
 name = "The schemas are importable by themselves"
 type = "forbidden"
 source_modules = ["firedamp.schemas"]
 forbidden_modules = [
-  "firedamp.site", "firedamp.store", "firedamp.runtime", "firedamp.series", "firedamp.pages",
+  "firedamp.site", "firedamp.store", "firedamp.runtime", "firedamp.series", "firedamp_presentation",
   "pydantic", "sqlalchemy", "polars",
 ]
 """

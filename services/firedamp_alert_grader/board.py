@@ -20,13 +20,13 @@ from firedamp.alarms.lifecycle import (
     refusal,
 )
 from firedamp.alarms.service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
-from firedamp.pages.wording import listed
 from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged, ServiceState
 from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import Condition, doubling, has_doubled, key_of
 from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, GraderState, Point
 from firedamp_alert_grader.suppression import spokesman
+from firedamp_presentation.wording import listed
 
 REWORD_EVERY_MS = 300_000  # words that hold a figure, such as a clock's offset, can change every second
 CROSSING_MS = 3000  # what was read from the store this close to a change of service may not show it yet

@@ -3,14 +3,14 @@
 import msgspec
 from msgspec.structs import replace
 
-from firedamp.pages.explanations import describe_contributors
-from firedamp.pages.wording import listed, reading, roughly
 from firedamp.schemas.alarms import AlarmKind, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.risk import Drivers, EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
+from firedamp_presentation.explanations import describe_contributors
+from firedamp_presentation.wording import listed, reading, roughly
 
 _LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
     "methane": {False: "gas_warning", True: "gas_alarm"},

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from firedamp.pages.wording import reading
 from firedamp.schemas.alarms import Priority
 from firedamp.schemas.base import Codes, Flags, Ints
 from firedamp.schemas.forecasts import STEP_MS, STEPS, Forecasts
@@ -13,6 +12,7 @@ from firedamp.schemas.grades import GRADES_BEST_FIRST, ForecastGrade, Grade
 from firedamp.series.latch import Latch
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import Condition
+from firedamp_presentation.wording import reading
 
 GREEN, BLUE, UNKNOWN, ORANGE, RED = range(len(GRADES_BEST_FIRST))
 _REASONS: dict[Grade, str] = {

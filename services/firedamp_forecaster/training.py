@@ -6,13 +6,13 @@ from tqdm import tqdm
 from firedamp.errors import InputError
 from firedamp.forecast_maps import MAPS_FILE, ForecastMaps, SensorMap, spearman
 from firedamp.models import WEIGHTS_SUFFIX
-from firedamp.pages.wording import percent
 from firedamp.schemas.codec import encode
 from firedamp.site import Site
 from firedamp_forecaster.candidates import ORIGINS, fit_best
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.minutes import Minutes
 from firedamp_forecaster.predictors import PLAN_FILE, ForecastPlan, require_torch
+from firedamp_presentation.wording import percent
 
 
 def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = False) -> dict[str, bytes]:

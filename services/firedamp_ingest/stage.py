@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from firedamp.pages.wording import listed
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Message
 from firedamp.schemas.blocks import take
@@ -23,6 +22,7 @@ from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
 from firedamp_ingest.present.tracker import Present, Tracker
 from firedamp_ingest.repeats import Repeats
+from firedamp_presentation.wording import listed
 
 MAX_UNKNOWN_SENSORS = 4096
 

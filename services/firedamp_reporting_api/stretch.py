@@ -10,8 +10,6 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
-from firedamp.pages.charts import Line, Rule, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.store import setups
@@ -20,6 +18,8 @@ from firedamp.store.readings import reading_trend
 from firedamp.store.register import exceedances_between
 from firedamp.store.risk import risk_trend
 from firedamp.store.unobserved import unobserved_between
+from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
+from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp_reporting_api.observed_time import Spell, blind_spells, with_spells
 from firedamp_reporting_api.status.calm import Present
 

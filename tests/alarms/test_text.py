@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from firedamp.channels.base import Notice
-from firedamp.channels.text import in_words
 from firedamp.site.alarms import DEFAULT_PLAN
 from firedamp.store.setups import publish_site
+from firedamp_presentation.notices import notice_text
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, at, limit
 from tests.support.mines import SMALL_SITE
@@ -19,7 +19,7 @@ CLEARED = replace(GAS, change="returned", active=False, ended_ms=at(450), value=
 
 def words(alarm, now_s=500):
     notice = Notice(id="", type=f"alarm.{alarm.change}", site="small", time_ms=0, alarm=alarm, timezone="Asia/Shanghai")
-    return in_words(notice, at(now_s))
+    return notice_text(notice, at(now_s))
 
 
 def test_an_sms_says_what_where_and_what_to_do_once():

@@ -4,7 +4,6 @@ import pytest
 
 from firedamp.errors import InputError
 from firedamp.models import Model
-from firedamp.pages.wording import UTC, local
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
 from firedamp_ingest.files import open_export
@@ -14,6 +13,7 @@ from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.recording import UNTRAINED, Recording
 from firedamp_lab.evaluation.warning.threshold_rule import ThresholdRule
+from firedamp_presentation.wording import UTC, local
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
 from tests.support.mines import (
     REAL_DATA,

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firedamp.pages import charts
-from firedamp.pages.charts import Band, Dots, Line, Rule, Span
-from firedamp.pages.wording import UTC
 from firedamp.schemas.networks import Edge
+from firedamp_presentation import charts
+from firedamp_presentation.charts import Band, Dots, Line, Rule, Span
+from firedamp_presentation.wording import UTC
 from tests.support.mines import START_MS, small_site
 
 MARKUP = '<i a="'

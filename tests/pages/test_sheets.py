@@ -6,7 +6,7 @@ import fastexcel
 import pytest
 
 from firedamp.errors import InputError
-from firedamp.pages.sheets import XLSX_ROWS, Sheet, to_csv, to_xlsx
+from firedamp_presentation.sheets import XLSX_ROWS, Sheet, to_csv, to_xlsx
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "{=1+1}", "https://example.com"]
 

@@ -3,10 +3,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from firedamp.pages import wording
-from firedamp.pages.explanations import describe_contributors
 from firedamp.schemas.risk import Contribution
 from firedamp.site import Sensor
+from firedamp_presentation import wording
+from firedamp_presentation.explanations import describe_contributors
 from tests.support.mines import small_site
 
 METER = Sensor(subsystem="methane", unit="%CH4", resolution=0.1, warning=1.0, alarm=1.5)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from firedamp.encryption import SecretKey
-from firedamp.pages.wording import listed
 from firedamp.store.alarms import OPEN_STATES, alarms
 from firedamp.store.credentials import undecryptable
 from firedamp.store.notifications import MAX_DESTINATIONS_PER_SITE, destinations, recipients
+from firedamp_presentation.wording import listed
 
 _NO_KEY = "destinations/key"
 

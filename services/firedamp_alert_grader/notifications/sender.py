@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from uuid import uuid4
 
 import structlog
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from firedamp.channels import CHANNELS, channel_named
@@ -20,6 +21,7 @@ from firedamp.store.progress import limit_idle_time
 from firedamp_alert_grader.notifications import health, outbox
 from firedamp_alert_grader.notifications.order import in_order_of_trying
 from firedamp_alert_grader.notifications.outbox import Delivery, Lease, Receiver, Recipient
+from firedamp_presentation.notices import notice_text
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -164,6 +166,7 @@ async def _send(receiver: Receiver, recipient: str, notice: Notice) -> Outcome:
     if (credentials := receiver.credentials) is None:
         return Outcome(False, "The secret key is missing or has changed", reached=False)
     try:
+        notice = replace(notice, text=notice_text(notice, now_ms()))
         return await channel_named(receiver.channel)(credentials.address, credentials.secret, recipient).send(notice)
     except Exception as error:  # its text may quote the address
         return Outcome(False, f"Could not send: {type(error).__name__}", reached=False)

@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firedamp.findings import Findings, ForecastFindings
 from firedamp.ingest_report import IngestReport
-from firedamp.pages.wording import counted, listed
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Message
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
@@ -18,10 +16,12 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import UNKNOWN_STAGE, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
-from firedamp.series.overview import Overview
 from firedamp.series.recurrence import find_recurrence
 from firedamp.site import SUBSYSTEMS, Site
 from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
+from firedamp_presentation.findings import Findings, ForecastFindings
+from firedamp_presentation.overview import Overview
+from firedamp_presentation.wording import counted, listed
 
 
 class Collector:

@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from firedamp.findings import Findings
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup, Stage
 from firedamp_cli.analysis.collector import Collector
@@ -13,6 +12,7 @@ from firedamp_cli.analysis.tables import write_tables
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
 from firedamp_ingest.files import open_export
+from firedamp_presentation.findings import Findings
 from firedamp_reporting_api.file_report import render_report
 from firedamp_risk_scorer.stage import RiskScorer
 

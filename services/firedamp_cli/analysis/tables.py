@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from firedamp.findings import Findings
-from firedamp.pages.sheets import to_csv
 from firedamp.schemas.detections import Event, Exceedance
+from firedamp_presentation.findings import Findings
+from firedamp_presentation.sheets import to_csv
 
 
 def write_tables(findings: Findings, folder: Path) -> None:

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import click
 
-from firedamp.findings import Findings
 from firedamp.models import Model
-from firedamp.pages.wording import counted, duration, listed
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.analysis.run import analyze
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import model_option, out_folder_option, preset_option, readings_argument, site_option
+from firedamp_presentation.findings import Findings
+from firedamp_presentation.wording import counted, duration, listed
 
 _PROBLEMS_SHOWN = 3
 

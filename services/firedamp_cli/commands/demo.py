@@ -11,7 +11,6 @@ import click
 
 from firedamp.access import ALL_SITES, Caller
 from firedamp.errors import InputError
-from firedamp.pages.wording import clock, counted
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.process import listen
 from firedamp.runtime.service import Service
@@ -27,6 +26,7 @@ from firedamp_cli.deployment import port_option
 from firedamp_cli.single import run_everything
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings
+from firedamp_presentation.wording import clock, counted
 
 FOLDER = Path("firedamp-demo")
 USER = "demo"

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from firedamp.pages.wording import counted
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_causes, write_readings
+from firedamp_presentation.wording import counted
 
 
 @click.command("simulate")

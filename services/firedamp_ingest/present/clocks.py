@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from firedamp.pages.wording import duration, listed
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints
 from firedamp.schemas.present import WRONG_CLOCK
 from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS
 from firedamp_ingest.present.per_meter import PerMeter
+from firedamp_presentation.wording import duration, listed
 
 MAX_AHEAD_MS = 60_000
 # Old timestamps are a backlog if they gain this much on the receiver's clock in as much time, and else a slow clock.

@@ -9,10 +9,6 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from firedamp.pages.charts import Dots, Tone, scatter
-from firedamp.pages.templating import environment
-from firedamp.pages.verdict import Verdict
-from firedamp.pages.wording import moment
 from firedamp.runtime.stage import Setup
 from firedamp_lab.evaluation.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
@@ -23,6 +19,10 @@ from firedamp_lab.evaluation.tables import Estimate, ResultTable
 from firedamp_lab.evaluation.warning.baselines import BASELINES
 from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED
+from firedamp_presentation.charts import Dots, Tone, scatter
+from firedamp_presentation.templating import environment
+from firedamp_presentation.verdict import Verdict
+from firedamp_presentation.wording import moment
 
 PAGE = "evaluation.html"
 _OCCASIONAL_TABLES = (

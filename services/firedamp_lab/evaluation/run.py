@@ -7,8 +7,6 @@ from pathlib import Path
 
 from firedamp.errors import InputError
 from firedamp.models import Model
-from firedamp.pages.verdict import Verdict
-from firedamp.pages.wording import UTC, duration, local, moment, reading
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.blocks import take
@@ -27,6 +25,8 @@ from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_lab.evaluation.warning.thresholds import threshold_tables
 from firedamp_lab.evaluation.warning.verdict import decide_verdict
+from firedamp_presentation.verdict import Verdict
+from firedamp_presentation.wording import UTC, duration, local, moment, reading
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 

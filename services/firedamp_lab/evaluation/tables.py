@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from firedamp.pages.sheets import Cell, to_csv
-from firedamp.pages.wording import UNKNOWN
+from firedamp_presentation.sheets import Cell, to_csv
+from firedamp_presentation.wording import UNKNOWN
 
 
 class Estimate(NamedTuple):

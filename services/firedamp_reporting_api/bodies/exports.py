@@ -8,9 +8,9 @@ from urllib.parse import quote
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from firedamp.pages.sheets import Cell, to_csv
 from firedamp.schemas.base import Floats, Ints
 from firedamp.web import Page, Pager
+from firedamp_presentation.sheets import Cell, to_csv
 
 ItemT = TypeVar("ItemT", bound=BaseModel)
 Columns = Sequence[tuple[Floats, dict[float, Any] | None]]  # values, and the word for each if they are codes

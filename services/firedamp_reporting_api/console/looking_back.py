@@ -9,7 +9,6 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from firedamp.pages.wording import local
 from firedamp.schemas.detections import Event
 from firedamp.site.reports import Period
 from firedamp.store.events import event_of, event_row, events, select_events
@@ -17,6 +16,7 @@ from firedamp.store.handovers import notes_between
 from firedamp.store.history.tables import DAY_MS
 from firedamp.store.networks import get_network, recurrence_between
 from firedamp.web import Paging
+from firedamp_presentation.wording import local
 from firedamp_reporting_api.bodies.exports import attachment
 from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router

@@ -17,11 +17,11 @@ from firedamp.access import Caller
 from firedamp.alarms.lifecycle import possible_actions
 from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
-from firedamp.pages.templating import environment
 from firedamp.runtime.backend import Backend
 from firedamp.site import Site
 from firedamp.web import AnyCaller, TheBackend
 from firedamp.web.callers import doorkeeper
+from firedamp_presentation.templating import environment
 from firedamp_reporting_api.console.pulse import take_pulse
 
 TEMPLATES = environment("firedamp_reporting_api.console")

@@ -3,12 +3,12 @@
 from fastapi import Response
 from fastapi.responses import HTMLResponse
 
-from firedamp.pages.templating import stylesheet
 from firedamp.store import alarms as store
 from firedamp.store.events import events_between
 from firedamp.store.history.tables import DAY_MS
 from firedamp.store.setups import current_sites
 from firedamp.web import Paging
+from firedamp_presentation.templating import stylesheet
 from firedamp_reporting_api.console.face import look_at_face
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores

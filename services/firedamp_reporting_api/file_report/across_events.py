@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from firedamp.findings import Findings
-from firedamp.pages.charts import Dots, heat_map, histogram, scatter
-from firedamp.pages.wording import GRADE_OF_SEVERITY, STAGE_NAMES, duration, local
 from firedamp.schemas.base import Severity
+from firedamp_presentation.charts import Dots, heat_map, histogram, scatter
+from firedamp_presentation.findings import Findings
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, STAGE_NAMES, duration, local
 
 _SEVERITIES: tuple[Severity, ...] = ("warning", "alarm")
 _LENGTHS_S = {"< 1 min": 0, "1–5": 60, "5–15": 300, "15–30": 900, "30–60 min": 1800, "1–3 h": 3600, "≥ 3 h": 10_800}

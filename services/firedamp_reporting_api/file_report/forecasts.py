@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from firedamp.findings import Findings, ForecastFindings
 from firedamp.forecast_maps import ForecastMaps, SensorMap, read_maps, spearman
-from firedamp.pages.charts import Band, Line, Span, heat_map, limit_rules, time_chart
-from firedamp.pages.explanations import sensor_spans, sensor_title
-from firedamp.pages.wording import FORECAST_WORDS, day
 from firedamp.schemas.forecasts import STEP_MS
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp_presentation.charts import Band, Line, Span, heat_map, limit_rules, time_chart
+from firedamp_presentation.explanations import sensor_spans, sensor_title
+from firedamp_presentation.findings import Findings, ForecastFindings
+from firedamp_presentation.wording import FORECAST_WORDS, day
 
 _SCORED_STEPS = (1, 5, 10)
 _CHARTED_STEP = 5

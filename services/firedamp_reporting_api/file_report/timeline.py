@@ -5,10 +5,10 @@ from bisect import bisect_right
 import numpy as np
 from markupsafe import Markup
 
-from firedamp.findings import Findings
-from firedamp.pages.charts import Line, Span, limit_rules, range_line, time_chart
-from firedamp.pages.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
-from firedamp.series.overview import Overview
+from firedamp_presentation.charts import Line, Span, limit_rules, range_line, time_chart
+from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
+from firedamp_presentation.findings import Findings
+from firedamp_presentation.overview import Overview
 
 
 def reading_charts(findings: Findings) -> dict[str, Markup]:

@@ -11,8 +11,6 @@ from sqlalchemy import Connection
 from firedamp.alarms import load
 from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
-from firedamp.pages.verdict import Verdict, find_verdict
-from firedamp.pages.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp.schemas.alarms import Alarm
 from firedamp.site.reports import Period
 from firedamp.store import setups
@@ -23,6 +21,8 @@ from firedamp.store.history.reading import Summary
 from firedamp.store.meters import Calibration, MeterChange, calibrations_between, meter_changes_between
 from firedamp.store.progress import site_cursors
 from firedamp.store.readings import reading_summary
+from firedamp_presentation.verdict import Verdict, find_verdict
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp_reporting_api.observed_time import describe_spells
 from firedamp_reporting_api.status.grade import setup_trouble, stage_trouble
 from firedamp_reporting_api.stretch import Stretch

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from firedamp.pages.templating import environment
+from firedamp_presentation.templating import environment
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 ROWS_A_PAGE = 100

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from firedamp.pages.explanations import remarks
-from firedamp.pages.sheets import Cell, Sheet, to_csv, to_xlsx
-from firedamp.pages.wording import local
+from firedamp_presentation.explanations import remarks
+from firedamp_presentation.sheets import Cell, Sheet, to_csv, to_xlsx
+from firedamp_presentation.wording import local
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 

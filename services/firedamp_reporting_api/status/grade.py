@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from firedamp.alarms.service import is_silenced
-from firedamp.pages import wording
 from firedamp.schemas.base import Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
@@ -14,6 +13,7 @@ from firedamp.schemas.present import LastReading
 from firedamp.series.limits import LimitTable
 from firedamp.site import Limit, Site
 from firedamp.store.progress import Cursor
+from firedamp_presentation import wording
 from firedamp_reporting_api.status.facts import Facts
 
 Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 
 from firedamp.models import Model
-from firedamp.pages.wording import percent, reading
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.series.arrays import previous
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
+from firedamp_presentation.wording import percent, reading
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.policy import WarningLatch, read_warning_plan
 from firedamp_risk_scorer.warning.precursors import Sign, Signs

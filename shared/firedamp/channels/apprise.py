@@ -8,8 +8,6 @@ import apprise
 from apprise.plugins.email import NotifyEmail
 
 from firedamp.channels.base import Channel, Notice, Outcome, silence_logs
-from firedamp.channels.text import in_words
-from firedamp.clock import now_ms
 from firedamp.errors import InputError
 
 silence_logs("apprise", "urllib3", "oauthlib", "requests_oauthlib")
@@ -77,7 +75,8 @@ class Apprise(Channel):
             thread.shutdown(wait=False)
 
     def _send(self, notice: Notice) -> Outcome:
-        service, text = _service(self.address), in_words(notice, now_ms())
+        service, text = _service(self.address), notice.text
+        assert text is not None  # the sender adds it
         if self.recipient:
             vars(service).update(_targets_by_recipient(service)[self.recipient])
         title, body = (text.title, text.body) if service.title_maxlen else ("", text.without_title(service.body_maxlen))

@@ -12,6 +12,27 @@ from firedamp.schemas.alarms import Alarm
 Wants = Literal["everything", "alarms", "escalations"]
 
 
+class NoticeText(NamedTuple):
+    """A notice in words for people."""
+
+    title: str
+    lead: list[str]  # the first lines of a mail
+    sms: str  # the same, in as few characters as possible
+    details: list[str]
+
+    @property
+    def body(self) -> str:
+        return "\n".join([*self.lead, *self.details])
+
+    def without_title(self, most_chars: int) -> str:
+        """For an SMS: the lead, and then as many whole lines as the service takes."""
+        text = self.sms
+        for line in self.details:
+            if len(text) + 1 + len(line) <= most_chars:
+                text += f"\n{line}"
+        return text
+
+
 class Notice(msgspec.Struct, frozen=True, kw_only=True):
     id: str  # the same whenever it is sent again
     type: str  # heartbeat, test, or alarm.CHANGE
@@ -22,6 +43,7 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     # As of the moment of sending:
     timezone: str = "UTC"  # the site's
     standing: Alarm | None = None  # if `alarm` has ended, another that still stands on the same sensor
+    text: NoticeText | None = None
 
 
 class Outcome(NamedTuple):

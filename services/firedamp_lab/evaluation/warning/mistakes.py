@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from firedamp.pages.wording import local
 from firedamp.schemas.base import Flags, Floats
 from firedamp_lab.evaluation.tables import Column, ResultTable
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.methods import PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
+from firedamp_presentation.wording import local
 
 _START = Column("start", "Start")
 

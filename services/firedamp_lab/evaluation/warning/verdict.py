@@ -2,12 +2,12 @@
 
 import math
 
-from firedamp.pages.verdict import Verdict
-from firedamp.pages.wording import counted, duration, listed, percent
 from firedamp.schemas.grades import Grade
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.methods import HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
+from firedamp_presentation.verdict import Verdict
+from firedamp_presentation.wording import counted, duration, listed, percent
 
 _FEW_EVENTS = 30
 _SUBJECTS = {TRAINED: "Firedamp", PRE_ALARM: "The pre-alarm", HELD_PRE_ALARM: "Held for a minute, the pre-alarm"}

@@ -7,10 +7,10 @@ from itertools import pairwise, product
 import msgspec
 import numpy as np
 
-from firedamp.pages.wording import counted, percent
 from firedamp.schemas.base import Floats
 from firedamp.schemas.blocks import take
 from firedamp.site import Site
+from firedamp_presentation.wording import counted, percent
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.metrics import WarningMetrics
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, WarningPlan, WarningPolicy, pre_alarm_level

@@ -1,40 +1,20 @@
 """A notice in words for people. What, where and what to do come first, and times are on the site's clock."""
 
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from firedamp.channels.base import Notice
-from firedamp.pages.wording import clock, day, duration, moment
+from firedamp.channels.base import Notice, NoticeText
 from firedamp.schemas.alarms import Alarm
+from firedamp_presentation.wording import clock, day, duration, moment
 
 SMS_CHARS = 160
 _SHORTEST_HEADLINE = 64  # a long action does not push out what and where
 
 
-class Text(NamedTuple):
-    title: str
-    lead: list[str]  # the first lines of a mail
-    sms: str  # the same, in as few characters as possible
-    details: list[str]
-
-    @property
-    def body(self) -> str:
-        return "\n".join([*self.lead, *self.details])
-
-    def without_title(self, most_chars: int) -> str:
-        """For an SMS: the lead, and then as many whole lines as the service takes."""
-        text = self.sms
-        for line in self.details:
-            if len(text) + 1 + len(line) <= most_chars:
-                text += f"\n{line}"
-        return text
-
-
-def in_words(notice: Notice, now_ms: int) -> Text:
+def notice_text(notice: Notice, now_ms: int) -> NoticeText:
     alarm, zone = notice.alarm, ZoneInfo(notice.timezone)
     if alarm is None:
         title, line = f"Firedamp {notice.type} from {notice.site}", "Messages reach you. This is not an alarm."
-        return Text(title, [line], f"{title}. {line}", [])
+        return NoticeText(title, [line], f"{title}. {line}", [])
     if alarm.active:
         return _standing(alarm, notice.site, zone, now_ms)
     ended = _ended(alarm, notice.site, zone, now_ms)
@@ -46,7 +26,7 @@ def in_words(notice: Notice, now_ms: int) -> Text:
     return standing._replace(details=[*standing.details, *earlier])
 
 
-def _standing(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int, remark: str = "") -> Text:
+def _standing(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int, remark: str = "") -> NoticeText:
     if not remark and (alarm.change == "worsened" or alarm.escalated):
         remark = "worse" if alarm.change == "worsened" else "not acknowledged"
     heading = ", ".join(filter(None, [alarm.severity.upper(), remark]))
@@ -58,7 +38,7 @@ def _standing(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int, remark: str 
     if alarm.peak not in (None, alarm.value):
         details.append(_peak(alarm))
     title = f"{alarm.severity.upper()} at {site}{f', {remark}' if remark else ''}: {alarm.what}"
-    return Text(
+    return NoticeText(
         _one_line(title),
         [alarm.what, f"Where: {alarm.where}", f"Do: {alarm.action}", f"Since: {_time(alarm.since_ms, zone)}"],
         f"{headline} {alarm.action}",
@@ -66,7 +46,7 @@ def _standing(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int, remark: str 
     )
 
 
-def _ended(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int) -> Text:
+def _ended(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int) -> NoticeText:
     facts = _end_and_peak(alarm, zone)
     if alarm.change == "retired":
         heading, what, closing = "No longer watched", alarm.what, "This is not an all-clear."
@@ -78,7 +58,7 @@ def _ended(alarm: Alarm, site: str, zone: ZoneInfo, now_ms: int) -> Text:
         closing = " ".join(f"{fact}." for fact in [*facts[1:], *present])
         facts += present
     headline = _headline(heading, what, alarm, f"at {_short_time(_end_ms(alarm), zone, now_ms)}", closing)
-    return Text(
+    return NoticeText(
         _one_line(f"{heading} at {site}: {what}"),
         [what, f"Where: {alarm.where}", *facts, f"Began: {_time(alarm.since_ms, zone)}"],
         f"{headline} {closing}".strip(),

@@ -13,7 +13,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pa
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from firedamp.pages import charts, explanations, wording
+from firedamp_presentation import charts, explanations, wording
 
 
 @cache
@@ -25,7 +25,7 @@ def stylesheet() -> Markup:
 def environment(package: str) -> Environment:
     """For the templates in the folder `templates` of a package."""
     pages = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader("firedamp.pages")]),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("firedamp_presentation")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

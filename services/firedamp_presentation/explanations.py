@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from markupsafe import Markup
 
-from firedamp.pages.charts import Line, Rule, Span, bars, limit_rules, time_chart
-from firedamp.pages.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, number, percent, reading
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
 from firedamp.series.recurrence import Recurrence
 from firedamp.site import Sensor, Site
+from firedamp_presentation.charts import Line, Rule, Span, bars, limit_rules, time_chart
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, number, percent, reading
 
 _WELL_OBSERVED = 0.8
 _CHARTED = 4

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup, escape
 
-from firedamp.pages.charts.canvas import SIDE, Axis, Canvas, Rule, Tone, extent, figure, text
-from firedamp.pages.wording import number, shortened
 from firedamp.schemas.base import Floats
+from firedamp_presentation.charts.canvas import SIDE, Axis, Canvas, Rule, Tone, extent, figure, text
+from firedamp_presentation.wording import number, shortened
 
 _SERIES_TONES: tuple[Tone, ...] = ("muted", "second", "third", "fourth")
 _SHADES = 10

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from firedamp.pages.explanations import looks_like_gas_test
-from firedamp.pages.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.site import Site
+from firedamp_presentation.explanations import looks_like_gas_test
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 
 
 class Verdict(NamedTuple):

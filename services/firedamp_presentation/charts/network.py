@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from markupsafe import Markup, escape
 
-from firedamp.pages.charts.canvas import figure, text
-from firedamp.pages.wording import shortened
 from firedamp.schemas.networks import Edge
 from firedamp.site import Site
+from firedamp_presentation.charts.canvas import figure, text
+from firedamp_presentation.wording import shortened
 
 _MOST_EDGES = 16
 _CENTRE, _RADIUS = 200 + 128j, 100  # points are complex numbers

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from markupsafe import Markup, escape
 
-from firedamp.pages.charts.canvas import SIDE, Axis, Canvas, Rule, Tick, Tone, extent, stretched, text
-from firedamp.pages.wording import GRADE_OF_SEVERITY, local, number
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site import Sensor
+from firedamp_presentation.charts.canvas import SIDE, Axis, Canvas, Rule, Tick, Tone, extent, stretched, text
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, local, number
 
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 20_160, 43_200, 129_600, 525_600)
 # A reading of 40% would flatten everything near a limit of 1%, so the axis stops here and the peak is written out.

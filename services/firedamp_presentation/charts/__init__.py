@@ -3,10 +3,10 @@
 A chart is as wide as its container and its text never scales. Colours come from the stylesheet, by tone.
 """
 
-from firedamp.pages.charts.canvas import Rule, Tone
-from firedamp.pages.charts.network import network_chart
-from firedamp.pages.charts.summaries import Dots, bars, heat_map, histogram, scatter
-from firedamp.pages.charts.timeline import Band, Line, Span, limit_rules, range_line, sparkline, time_chart
+from firedamp_presentation.charts.canvas import Rule, Tone
+from firedamp_presentation.charts.network import network_chart
+from firedamp_presentation.charts.summaries import Dots, bars, heat_map, histogram, scatter
+from firedamp_presentation.charts.timeline import Band, Line, Span, limit_rules, range_line, sparkline, time_chart
 
 __all__ = [
     "Band",

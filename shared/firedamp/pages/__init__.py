@@ -1,1 +1,0 @@
-"""What every page shares: charts, wording, the stylesheet, templates and spreadsheets."""
