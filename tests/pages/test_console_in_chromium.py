@@ -115,7 +115,7 @@ def test_a_night_shift(tmp_path):
             page.get_by_label("What was done").fill(COMMENT)
             page.get_by_role("button", name="Acknowledge and save").click()
             expect(page.locator("#history")).to_contain_text(COMMENT)
-            page.get_by_role("link", name="Now").click()
+            page.get_by_role("link", name="Now", exact=True).click()
 
         # The feed is cut. The alarm stands, and nothing looks live.
         expect(page.locator("#pulse")).to_contain_text("No readings arrive")
