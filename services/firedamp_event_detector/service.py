@@ -7,7 +7,5 @@ from firedamp.store.unobserved import record_unobserved
 from firedamp_event_detector.stage import EventDetector
 
 SERVICE = Service(
-    EventDetector.name,
-    EventDetector,
-    recorders=(record_exceedances, record_events, record_unobserved),
+    EventDetector.name, EventDetector, recorders=(record_exceedances, record_events, record_unobserved), catches_up=True
 )

@@ -7,6 +7,10 @@ class Unavailable(Exception):
     """A server that is needed does not answer."""
 
 
+class TopicLost(Unavailable):
+    """The topic that was being read is gone, with whatever it held. Another takes its name."""
+
+
 # A full disk and a database that refuses writes are among them.
 OUTAGES = (Unavailable, exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 

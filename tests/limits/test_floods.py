@@ -92,15 +92,17 @@ def test_the_crossing_overtakes_the_flood_and_none_of_the_flood_is_lost(backend,
     assert sum(count for _, count in order[: order.index(("calm", 1))]) <= BODIES * FRAMES / 4
 
 
-def test_past_its_rate_on_the_topic_a_site_is_set_aside_but_for_its_live_readings(backend, monkeypatch):
+def test_far_past_its_rate_on_the_topic_the_oldest_of_a_sites_flood_is_set_aside_and_reported(backend, monkeypatch):
     monkeypatch.setattr(kafka, "BYTES_PER_S", 100)
+    first, middle, last = (json.dumps(body | {"backfill": False}).encode() for body in FLOOD[:3])
+    monkeypatch.setattr(kafka, "EXCESS_BYTES", len(last) * 1.5)
+    records = [Outgoing("input", "small", body) for body in (first, middle, last)]
+    asyncio.run(backend.post([*records, Outgoing("input", "calm", first)]))
     with live(backend, "ingest", sites=SITES) as client:
-        for site, body in [("small", FLOOD[0]), ("small", FLOOD[1]), ("calm", FLOOD[0])]:
-            by_topic(client, site, body)
-        by_topic(client, "small", body_of(frames_of(small_site(), [10 * BODIES * FRAMES], FACE=[1.6])))
-        eventually(lambda: (frames_stored(client, "small"), frames_stored(client, "calm")) == (FRAMES + 1, FRAMES))
+        eventually(lambda: (frames_stored(client, "small"), frames_stored(client, "calm")) == (2 * FRAMES, FRAMES))
+        eventually(lambda: any(kafka.FLOOD.encode() in it.value for it in backend.kafka.read("received")))
     (letter,) = [decode(it.value, DEAD_LETTERS.record_type).body for it in backend.kafka.read("dead-letters")]
-    assert (letter.reason, json.loads(letter.value)) == (kafka.TOO_FAST, FLOOD[1])
+    assert (letter.reason, letter.value) == (kafka.TOO_FAST, middle)
 
 
 def test_what_was_read_ahead_of_a_death_is_read_again(backend, monkeypatch):

@@ -13,7 +13,9 @@ from firedamp.runtime.follower import Follower
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode, encode
-from firedamp.schemas.topics import DEAD_LETTERS
+from firedamp.schemas.control import SetupChanged
+from firedamp.schemas.ingest import ReadingsLost
+from firedamp.schemas.topics import DEAD_LETTERS, RECEIVED
 from firedamp.store.progress import Fenced, checkpoints, cursors
 from firedamp.store.setups import add_model, change_model, publish_site
 from tests.runtime.tally import Tally, counts, frames, on_readings, tally_service
@@ -130,6 +132,20 @@ def test_a_malformed_record_is_set_aside_and_the_rest_goes_on(bench, site, value
     assert reason in letter.reason
     assert (letter.topic, letter.offset, letter.service, letter.value) == ("readings", 2, "tally", value)
     assert counts(bench.stored) == [1, 2, 3]
+
+
+def test_a_malformed_record_of_a_known_site_on_received_is_told_to_the_stage_as_a_loss(bench):
+    heard = []
+
+    class Listening(Tally):
+        def step(self, state, message):
+            heard.append(type(message))
+            return []
+
+    bench.run(bench.backend.submit("small", SetupChanged(site_version=1, revision=1)))
+    bench.send(Outgoing("received", "small", b"not JSON"), Outgoing("received", "other", b"not JSON"))
+    bench.turn(Follower(replace(tally_service(), stage=Listening, follows=RECEIVED), bench.backend))
+    assert (heard, len(bench.dead_letters())) == ([SetupChanged, ReadingsLost], 2)
 
 
 def test_new_types_and_fields_of_a_later_release_do_no_harm(bench):

@@ -3,7 +3,7 @@ import pytest
 
 from firedamp.errors import InputError
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
-from firedamp.runtime.host import MAX_LANES, Host
+from firedamp.runtime.host import MAX_LANES, Host, SetupLost
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.control import EndOfStream, SetupChanged, Tick
@@ -62,6 +62,31 @@ def test_levels_count_after_a_restore_and_with_a_clock_that_is_set_back_but_not_
     restored = new_host(read_checkpoint(backup))
     assert heard(*say(restored, 7000)) == [7000]
     assert heard(*say(restored, 1000, 2000)) == [1000, 2000]
+
+
+def test_after_a_restore_the_announcement_of_the_setup_takes_numbers_past_all_that_were_used():
+    writer, announcement = new_host(), plain(SetupChanged(site_version=1, revision=1))
+    hear(writer, frames(1, 1))
+    backup = writer.dump(0)
+    (lost,) = hear(writer, frames(2, 50))
+    restored = new_host(read_checkpoint(backup))
+    assert restored.handle([announcement, frames(51, 51)], sent_ms=2)[-1].sequence > lost.sequence
+
+
+def test_frames_are_new_by_their_times_whatever_their_numbers():
+    host = new_host()
+    hear(host, frames(1, 3))
+    assert counts(hear(host, msgspec.structs.replace(frames(2, 4), sequence=1000))) == [4]
+    assert counts(hear(host, frames(5, 5))) == [5]
+
+
+def test_the_alarm_for_a_lost_setup_is_said_again_with_each_announcement_until_its_time_is_over():
+    def says(body):
+        return [it.body.active for it in hear(host, plain(body)) if isinstance(it.body, SystemCondition)]
+
+    host, same = new_host(), SetupChanged(site_version=1, revision=1)
+    story = [same, SetupLost(warn_until_ms=9), Tick(wall_ms=8), same, Tick(wall_ms=9), same]
+    assert list(map(says, story)) == [[], [True], [], [True], [False], []]
 
 
 def test_a_lane_has_its_own_state_until_it_ends():

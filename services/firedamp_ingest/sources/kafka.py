@@ -4,90 +4,131 @@ Sites share partitions, so the topic is read ahead into a line for each site, an
 """
 
 import asyncio
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from itertools import groupby
+
+import numpy as np
 
 from firedamp.clock import now_ms
-from firedamp.errors import InputError
-from firedamp.outages import Unavailable
+from firedamp.outages import TopicLost, Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.records import Record
 from firedamp.schemas.blocks import join
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 from firedamp.site import Site
 from firedamp_ingest.intake.allowance import Allowance
-from firedamp_ingest.intake.body import SMALL_BODY_BYTES, read_aside
+from firedamp_ingest.intake.body import SMALL_BODY_BYTES, Refusal, read_aside
+from firedamp_ingest.intake.losses import LossReporter
 from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.intake.sites import Sites
+from firedamp_ingest.intake.unpack import unpacked_bytes
 
 BYTES_PER_S = 1_000_000
 BURST_S = 32.0
 RECORD_BYTES = 500  # what a record costs beyond its size
-READ_AHEAD_BYTES = 128_000_000  # more than one site's bursts, so that it cannot stop the reading
+EXCESS_BYTES = 64_000_000  # that a site may have waiting beyond its rate
+READ_AHEAD_BYTES = 192_000_000  # more than one site's bursts and excess, so that it cannot stop the reading
 TURN_BYTES = 250_000  # of one site, before the others have their turn
 RETRY_S = 1.0
+SENDER = Sender("input")
 
 NO_SITE = "The record's key must be the id of a published site."
 TOO_FAST = "This site writes faster than its limit. Send the record again later."
+# Causes of a loss, for the dispatcher.
+FLOOD = "A gateway sent more than Firedamp could take."
+INPUT_LOST = "Kafka lost the topic to which the mine writes."
+
+_BACKFILL = re.compile(rb'"backfill"\s*:\s*true')
 
 
 @dataclass
 class _Line:
     """One site's records, in order. Each stays until it is durable, on `received` or among the dead letters."""
 
-    records: deque[Record] = field(default_factory=deque)
+    turn: list[Record] = field(default_factory=list)  # being taken
+    waiting: deque[tuple[Record, bool]] = field(default_factory=deque)  # with whether it is past the site's rate
     waiting_bytes: int = 0
+    excess_bytes: int = 0
     latest_ms: int = 0
     # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
     allowances: dict[bool, Allowance] = field(default_factory=lambda: defaultdict(_allowance))
     worker: asyncio.Task[None] | None = None
 
-    def admit(self, record: Record) -> bool:
-        """By the broker's clock, so that a backlog is no flood, and a record that is read again costs nothing."""
+    def __iter__(self) -> Iterator[Record]:
+        yield from self.turn
+        yield from (record for record, _ in self.waiting)
+
+    def add(self, record: Record) -> None:
+        """The rate is by the broker's clock, so a backlog is no flood, and a record read again costs nothing."""
+        excess = False
         if record.sent_ms >= self.latest_ms:
-            self.latest_ms, allowance = record.sent_ms, self.allowances[len(record.value) <= SMALL_BODY_BYTES]
-            if allowance.wait_s(record.sent_ms / 1000):
-                return False
-            allowance.spend(_cost(record), record.sent_ms / 1000)
-        self.records.append(record)
+            self.latest_ms, allowance = (
+                record.sent_ms,
+                self.allowances[unpacked_bytes(record.value) <= SMALL_BODY_BYTES],
+            )
+            if not (excess := allowance.wait_s(record.sent_ms / 1000) > 0):
+                allowance.spend(_cost(record), record.sent_ms / 1000)
+        self.waiting.append((record, excess))
         self.waiting_bytes += _cost(record)
-        return True
+        self.excess_bytes += excess * _cost(record)
 
-    async def work_off(self, backend: Backend, sites: Sites) -> None:
-        while turn := list(self._next_turn()):
-            await _take_with_retries(backend, sites, turn)
-            self.waiting_bytes -= sum(_cost(self.records.popleft()) for _ in turn)
+    def shed(self) -> list[Record]:
+        """Takes out the oldest of too great an excess. The newest readings say how the mine is now."""
+        shed, kept = [], []
+        while self.excess_bytes > EXCESS_BYTES:
+            record, excess = self.waiting.popleft()
+            if excess:
+                shed.append(record)
+                self.waiting_bytes -= _cost(record)
+                self.excess_bytes -= _cost(record)
+            else:
+                kept.append((record, excess))
+        self.waiting.extendleft(reversed(kept))
+        return shed
 
-    def _next_turn(self) -> Iterator[Record]:
-        left = TURN_BYTES
-        for record in self.records:
-            yield record
-            if (left := left - _cost(record)) <= 0:
-                return
+    async def work_off(self, backend: Backend, sites: Sites, losses: LossReporter) -> None:
+        while self.waiting:
+            turn_bytes = 0
+            while self.waiting and turn_bytes < TURN_BYTES:
+                record, excess = self.waiting.popleft()
+                self.turn.append(record)
+                turn_bytes += _cost(record)
+                self.excess_bytes -= excess * _cost(record)
+            await _take_with_retries(backend, sites, self.turn, losses)
+            self.turn, self.waiting_bytes = [], self.waiting_bytes - turn_bytes
 
 
 async def follow_input(backend: Backend) -> None:
-    sites, lines = Sites(backend.engine), defaultdict[str, _Line](_Line)
+    sites, losses, lines = Sites(backend.engine), LossReporter(backend), defaultdict[str, _Line](_Line)
 
     def unfinished() -> Iterator[Record]:
-        return (record for line in lines.values() for record in line.records)
+        return (record for line in lines.values() for record in line)
 
     try:
         async with asyncio.TaskGroup() as workers, aclosing(backend.input_batches(unfinished)) as batches:
             async for batch in batches:
                 known = await sites.among({record.site for record in batch})
                 refusals = [(record, NO_SITE) for record in batch if record.site not in known]
-                refusals += [(it, TOO_FAST) for it in batch if it.site in known and not lines[it.site].admit(it)]
-                for line in lines.values():
-                    if line.records and (line.worker is None or line.worker.done()):
-                        line.worker = workers.create_task(line.work_off(backend, sites))
+                for record in batch:
+                    if record.site in known:
+                        lines[record.site].add(record)
+                for site, line in lines.items():
+                    shed = line.shed()
+                    refusals += [(record, TOO_FAST) for record in shed]
+                    if live_ms := [record.sent_ms for record in shed if not _BACKFILL.search(record.value)]:
+                        losses.report(site, ReadingsLost(cause=FLOOD, start_ms=min(live_ms), end_ms=max(live_ms)))
+                    if line.waiting and (line.worker is None or line.worker.done()):
+                        line.worker = workers.create_task(line.work_off(backend, sites, losses))
                 await backend.dead_letters(refusals)
                 while sum(line.waiting_bytes for line in lines.values()) > READ_AHEAD_BYTES:
                     await asyncio.sleep(0.1)
     except* Unavailable as outages:
+        for site, line in lines.items() if outages.subgroup(TopicLost) else ():
+            since_ms = next((record.sent_ms for record in line), line.latest_ms)
+            losses.report(site, ReadingsLost(cause=INPUT_LOST, start_ms=since_ms, end_ms=max(since_ms, now_ms())))
         raise outages.exceptions[0] from None
 
 
@@ -99,34 +140,65 @@ def _cost(record: Record) -> int:
     return len(record.value) + RECORD_BYTES
 
 
-async def _take_with_retries(backend: Backend, sites: Sites, records: list[Record]) -> None:
+async def _take_with_retries(backend: Backend, sites: Sites, records: list[Record], losses: LossReporter) -> None:
+    site = (await sites.all())[records[0].site]
+    messages, refusals = await _read(site, records, losses)
     while True:
         try:
-            site = (await sites.all())[records[0].site]
-            messages, refusals = await _read(site, records)
-            for message in messages:
-                await backend.submit(site.site, message)
+            while messages:
+                await backend.submit(site.site, messages[0])
+                del messages[0]
             return await backend.dead_letters(refusals)
         except Unavailable:
             await asyncio.sleep(RETRY_S)
 
 
-async def _read(site: Site, records: list[Record]) -> tuple[list[Received], list[tuple[Record, str]]]:
-    parts, refusals, received_ms = [], [], now_ms()
+async def _read(
+    site: Site, records: list[Record], losses: LossReporter
+) -> tuple[list[Received], list[tuple[Record, str]]]:
+    parts: list[Received] = []
+    refusals = []
     for record in records:
+        received_ms = max(0, min(record.sent_ms, now_ms()))  # or a backlog would pass for a clock that is behind
         try:
-            read, receipt = await read_aside(record.value, site, received_ms)
-        except InputError as error:
-            refusals.append((record, str(error)))
-            continue
+            read, receipt = await read_aside(record.value, site, received_ms, SENDER)
+        except Refusal as refusal:
+            read, loss = list(refusal.pieces), refusal.loss
+            refusals.append((record, str(refusal)))
+        else:
+            loss = receipt.loss
+            # Nobody waits for an answer here, so the receipt goes where an operator looks for lost input.
+            if receipt.problems or receipt.unknown_sensors:
+                refusals.append((record, f"Only partly read: {receipt.model_dump_json(exclude_defaults=True)}"))
         parts += read
-        # Nobody waits for an answer here, so the receipt goes where an operator looks for lost input.
-        if receipt.problems or receipt.unknown_sensors:
-            refusals.append((record, f"Only partly read: {receipt.model_dump_json(exclude_defaults=True)}"))
+        if loss:
+            losses.report(site.site, loss)
+    return [piece for run in _runs(parts) for piece in _joined(site, run)], refusals
 
-    # A backlog of single frames travels on as a few large messages.
-    messages = []
-    for backfill, run in groupby(parts, lambda part: part.backfill):
-        whole = join(list(run))
-        messages += pieces(site, whole.times_ms, whole.values, whole.quality, received_ms, backfill)
-    return messages, refusals
+
+def _runs(parts: list[Received]) -> list[list[Received]]:
+    """A backlog of single frames travels on as a few large messages. No frame is merged with another, or moved."""
+    runs: list[list[Received]] = []
+    for part in parts:
+        if runs and _continues(runs[-1][-1], part):
+            runs[-1].append(part)
+        else:
+            runs.append([part])
+    return runs
+
+
+def _continues(first: Received, second: Received) -> bool:
+    """Gateways that share a sender's name are told apart by the sensors that each message has."""
+    return (
+        bool(len(first) and len(second) and first.times_ms[-1] < second.times_ms[0])
+        and all(getattr(first, name) == getattr(second, name) for name in ("backfill", "sender", "unknown_sensors"))
+        and np.array_equal(np.isnan(first.values).all(axis=1), np.isnan(second.values).all(axis=1))
+    )
+
+
+def _joined(site: Site, run: list[Received]) -> list[Received]:
+    if len(run) == 1:
+        return run
+    whole, last = join(run), run[-1]
+    marks = last.received_ms, last.backfill, last.sender, last.unknown_sensors
+    return pieces(site, whole.times_ms, whole.values, whole.quality, *marks)

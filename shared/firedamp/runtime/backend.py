@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -32,6 +32,10 @@ Unfinished = Callable[[], Iterable[Record]]
 
 class Feed(Protocol):
     """One service's view of the topic that it follows, and its way to the topics downstream."""
+
+    @property
+    def cut_off(self) -> Collection[int]:
+        """The partitions that have not answered for a while. The others go on."""
 
     async def assigned(self) -> Collection[int] | None:
         """The partitions that are this process's now. None says to let go of all, and ask again."""
@@ -99,8 +103,8 @@ class Backend(ABC):
         """All that a topic holds now."""
 
     @abstractmethod
-    async def maintain(self) -> None:
-        """The backend's own work, for as long as the services run."""
+    def background_tasks(self) -> dict[str, Callable[[], Awaitable[None]]]:
+        """The backend's own work, by name, for as long as the services run."""
 
     @abstractmethod
     async def close(self) -> None: ...

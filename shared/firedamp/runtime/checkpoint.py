@@ -22,8 +22,11 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     model_fault: bool = False
     states: dict[str, bytes] = {}  # by lane
     backfilling: bool = False
-    # Numbering starts from the time of the first record, in microseconds. When it has to start again, as on new topics
-    # after a restore, it is therefore past every number that a follower has seen.
+    last_frame_ms: int | None = None  # of the main lane; None if 0.2.0 wrote this and no frame has come since
+    missed_since_ms: int | None = None  # the topic has lost records from then on, which are still to be made up for
+    lost_setup_until_ms: int | None = None  # for how long the alarm about a lost change of setup stands
+    # Numbering goes on from the time of a record, in microseconds: of the first, and of each announcement of the setup.
+    # A restore is followed by an announcement, so what is said after it is past every number that a follower has seen.
     first_number: int | None = None
     said: dict[str, int] = {}  # the last sequence number, by type
     seen: dict[str, int] = {}  # the highest sequence number, by writer and type

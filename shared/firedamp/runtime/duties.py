@@ -30,15 +30,18 @@ async def send_ticks(backend: Backend, follower: Follower) -> None:
 
 
 class Announcer:
-    """Announces each site's setup once when it starts, and then each change. A stage ignores what it already has."""
+    """Announces each site's setup at the start, at each change and after a restore. A stage ignores what it has."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._announced: dict[str, int] = {}
         self._stamp: object = None  # of the setups when all had been announced
+        self._rewinds = 0
 
-    async def keep_announcing(self) -> None:
+    async def keep_announcing(self, ingest: Follower) -> None:
         while True:
+            if self._rewinds != ingest.rewinds:
+                self._rewinds, self._announced, self._stamp = ingest.rewinds, {}, None
             await self.announce()
             await asyncio.sleep(ANNOUNCE_S)
 
@@ -66,11 +69,14 @@ async def watch_stages(backend: Backend, follower: Follower, services: Sequence[
     started_ms = now_ms()
     await asyncio.sleep(WATCH_S)  # after a restart or an outage, the others get a moment to come back too
     said_well: set[tuple[str, int]] = set()
+    rewinds = follower.rewinds
     while True:
         await asyncio.sleep(WATCH_S)
+        if rewinds != follower.rewinds:  # what was said may be lost
+            rewinds, said_well = follower.rewinds, set()
         cursors, wall_ms = await asyncio.to_thread(read_cursors), now_ms()
         troubles = {
-            place: cursors.get(place, Cursor(*place, log_id="", beat_ms=started_ms)).trouble(wall_ms)
+            place: cursors.get(place, Cursor(*place, log_id="", beat_ms=started_ms)).lasting_trouble(wall_ms)
             for place in ((service, number) for service in services for number in list(follower.partitions))
         }
         # Trouble is repeated, for the sake of sites that have been added since it began.

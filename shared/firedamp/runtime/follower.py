@@ -16,7 +16,7 @@ from typing import TypeVar
 import structlog
 
 from firedamp.clock import now_ms
-from firedamp.outages import OUTAGES
+from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend, Result
 from firedamp.runtime.partition import Outcome, Partition
@@ -27,7 +27,7 @@ from firedamp.schemas.base import Level
 from firedamp.schemas.codec import encode
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import routes
-from firedamp.store.progress import Fenced, limit_idle_time
+from firedamp.store.progress import Cursor, Fenced, limit_idle_time, move_cursor
 
 PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
 REST_PER_WORK = 10  # of a stage that has patience
@@ -44,12 +44,19 @@ class Follower:
     def __init__(self, service: Service, backend: Backend) -> None:
         self.service, self.topic = service, service.follows
         self.partitions: dict[int, Partition] = {}
-        self.ready = False
+        self._loaded = False
+        self._in_outage = False  # until a whole turn has gone well
+        self.rewinds = 0  # how often the store was found put back, or the topic new
+        self._committed: dict[int, Cursor] = {}  # as this process last left them
         self._moved_s = time.monotonic()
         self._beat_ms = 0
         self._engine, self._feed = backend.engine, backend.feed(service)
         self._setups = SetupSource(backend.engine, weights=bool(service.stage and service.stage.reads_weights))
         self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
+
+    @property
+    def ready(self) -> bool:
+        return self._loaded and not self._in_outage and not self._feed.cut_off
 
     @property
     def moving(self) -> bool:
@@ -64,31 +71,41 @@ class Follower:
                     await self._turn()
                 except Fenced as error:
                     log.info("another process has moved the cursor", cursor=str(error))
-        except OUTAGES:
-            self.ready = False
+        except OUTAGES as error:
+            begins, self._in_outage = not self._in_outage, True
+            if begins and isinstance(error, Unavailable):
+                await self._let_go()
+                await self._work(self._mark_cut_off)
             raise
 
     async def stop(self) -> None:
-        """Checkpoint every site, so that whoever comes next has nothing to replay."""
-        with suppress(Fenced, *OUTAGES):
-            await self._work(lambda: self._process({}, stopping=True))
+        await self._let_go()
         await self._feed.close()
         self._thread.shutdown()
+
+    async def _let_go(self) -> None:
+        """Checkpoint every site, so that whoever comes next has nothing to replay: the topic may not have it."""
+        with suppress(Fenced, *OUTAGES):
+            await self._work(lambda: self._process({}, stopping=True))
+        self.partitions = {}
 
     async def _turn(self) -> None:
         assigned = await self._feed.assigned()
         if assigned is None:
-            self.partitions = {}
+            await self._let_go()
             return
         self.partitions = {number: held for number, held in self.partitions.items() if number in assigned}
         if new := [number for number in assigned if number not in self.partitions]:
             bounds = await self._feed.bounds(new)
             await self._work(lambda: self._recover(bounds))
-        self.ready = True
+        self._loaded = True
 
-        fetched = await self._feed.fetch({number: held.next_offset for number, held in self.partitions.items()})
+        fetched = {}
+        if not any(held.catching_up for held in self.partitions.values()):
+            fetched = await self._feed.fetch({number: held.next_offset for number, held in self.partitions.items()})
         started_s = time.monotonic()
         results = await self._work(lambda: self._process(fetched))
+        self._in_outage = False
         await self._feed.committed({n: held.cursor.next_offset for n, held in self.partitions.items()}, results)
         if fetched:
             busy_s = time.monotonic() - started_s
@@ -118,13 +135,25 @@ class Follower:
                 limit_idle_time(connection, STUCK_AFTER_S)  # loading many sites' models takes a while
                 partition = Partition(connection, self.service, number, held, self._setups)
             self.partitions = self.partitions | {number: partition}
+            found, left = partition.cursor, self._committed.get(number, partition.cursor)
+            self.rewinds += found.log_id != left.log_id or found.next_offset < left.next_offset
+
+    def _mark_cut_off(self) -> None:
+        """So that no site is shown as watched meanwhile."""
+        for cursor in self._committed.values():
+            with suppress(Fenced), self._engine.begin() as connection:
+                move_cursor(connection, cursor, cursor.cut_off())
 
     def _process(self, fetched: Mapping[int, list[Record]], *, stopping: bool = False) -> list[Result]:
         outcome = Outcome()
         for number, records in fetched.items():
             self.partitions[number].handle(records, outcome)
+        behind = [] if stopping else [number for number, held in self.partitions.items() if held.catching_up]
+        for number in behind:
+            with self._engine.connect() as connection:
+                self.partitions[number].catch_up(connection, outcome)
         wall_ms = now_ms()
-        beat_due = stopping or abs(wall_ms - self._beat_ms) >= BEAT_MS
+        beat_due = stopping or bool(behind) or abs(wall_ms - self._beat_ms) >= BEAT_MS
         if not self.partitions or not (beat_due or outcome.said or outcome.dead_letters):
             return []
 
@@ -139,10 +168,12 @@ class Follower:
             self._feed.send(connection, outgoing + outcome.dead_letters)
             limit_idle_time(connection)
             for number in sorted(self.partitions if beat_due else fetched):
-                self.partitions[number].commit(connection, wall_ms, lags_ms[number], stopping=stopping)
+                lag_ms = None if number in self._feed.cut_off else lags_ms[number]
+                self.partitions[number].commit(connection, wall_ms, lag_ms, stopping=stopping)
             if outcome.said:
                 self.service.record(connection, outcome.said)
 
+        self._committed = {number: held.cursor for number, held in self.partitions.items()}
         if beat_due:
             self._beat_ms = wall_ms
             metrics.lag_seconds.labels(self.service.name).set(max(lags_ms.values()) / 1000)
@@ -155,5 +186,7 @@ class Follower:
     def _lag_ms(self, number: int, fetched: bool) -> int:
         """Where ticks are due, their absence is lag too: a stage that is cut off from its topic is not well."""
         partition = self.partitions[number]
+        if partition.catching_up:
+            return max(0, now_ms() - partition.cursor.current_ms)
         expected = fetched or (Tick in self.topic.types and partition.hosts)
         return max(0, now_ms() - partition.last_sent_ms) if expected and partition.last_sent_ms else 0

@@ -11,8 +11,8 @@ from firedamp.runtime.checkpoint import Checkpoint, dump_state, load_state
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.base import Block, Level, Message
-from firedamp.schemas.blocks import join
-from firedamp.schemas.control import EndOfStream, SetupChanged
+from firedamp.schemas.blocks import join, take
+from firedamp.schemas.control import EndOfStream, SetupChanged, Tick
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled
@@ -21,8 +21,18 @@ from firedamp.series.arrays import realign
 
 MAIN_LANE = ""
 MAX_LANES = 4
+LOST_SETUP = (
+    "The database was put back to an earlier state, and a later change of limits, meters or model was lost. "
+    "Check the limits, and make the change again"
+)
 
 FetchSetup = Callable[[str, SetupChanged], Setup]
+
+
+class SetupLost(Message, frozen=True, kw_only=True):
+    """The topic announces a change of setup that the store does not have, so the store was put back since."""
+
+    warn_until_ms: int
 
 
 class Host:
@@ -40,7 +50,7 @@ class Host:
         return msgspec.msgpack.encode(msgspec.structs.replace(self.checkpoint, states=states))
 
     def handle(self, envelopes: Iterable[Envelope[Message]], sent_ms: int) -> list[Envelope[Message]]:
-        """What the stage says to these messages, of which the first was sent at `sent_ms`."""
+        """What the stage says to these messages. The first was sent at `sent_ms`, and only it may be a setup."""
         self._sent_ms = sent_ms
         if self.checkpoint.first_number is None:
             self.checkpoint.first_number = sent_ms * 1000
@@ -52,13 +62,27 @@ class Host:
 
     def _without_repeats(self, envelopes: Iterable[Envelope[Message]]) -> Iterator[Envelope[Message]]:
         for whole in envelopes:
-            if (envelope := drop_repeats(whole, self.checkpoint.seen)) is None:
-                continue
-            yield envelope
+            envelope, frames = drop_repeats(whole, self.checkpoint.seen), whole.body
+            if isinstance(frames, Frames) and whole.lane == MAIN_LANE and len(frames):
+                # Their times are surer than numbers: they may come from the store, or from a writer that was restored.
+                last_ms = self.checkpoint.last_frame_ms
+                if last_ms is not None:
+                    new = frames if frames.times_ms[0] > last_ms else take(frames, frames.times_ms > last_ms)
+                    envelope = msgspec.structs.replace(whole, body=new) if len(new) else None
+                if envelope is not None:
+                    self.checkpoint.last_frame_ms = int(frames.times_ms[-1])
+            if envelope is not None:
+                yield envelope
 
     def _step(self, envelope: Envelope[Message]) -> Iterator[tuple[Message, Envelope[Message]]]:
         """Each message that the stage says, with the envelope whose lane and backfill mark it takes."""
         body, lane = envelope.body, envelope.lane
+        if isinstance(body, SetupChanged):
+            self.checkpoint.first_number = max(self.checkpoint.first_number or 0, self._sent_ms * 1000)
+        if warning := self._lost_setup(body):
+            yield warning, envelope
+        if isinstance(body, SetupLost):
+            return
         if isinstance(body, SetupChanged):
             if body.revision < self.checkpoint.setup.revision:
                 return
@@ -78,6 +102,23 @@ class Host:
             if self.checkpoint.backfilling and not envelope.backfill:
                 yield BackfillEnded(stage=self._stage.name), envelope
             self.checkpoint.backfilling = envelope.backfill
+
+    def _lost_setup(self, body: Message) -> SystemCondition | None:
+        """It stands until the setup changes or its time is over, and is said again with each announcement."""
+        checkpoint = self.checkpoint
+        if isinstance(body, SetupLost):
+            checkpoint.lost_setup_until_ms = body.warn_until_ms
+        elif checkpoint.lost_setup_until_ms is None:
+            return None
+        elif isinstance(body, SetupChanged):
+            if body.revision > checkpoint.setup.revision:
+                checkpoint.lost_setup_until_ms = None
+        elif isinstance(body, Tick) and body.wall_ms >= checkpoint.lost_setup_until_ms:
+            checkpoint.lost_setup_until_ms = None
+        else:
+            return None
+        active = checkpoint.lost_setup_until_ms is not None
+        return SystemCondition(key="setup/lost", active=active, what=LOST_SETUP, wall_ms=self._sent_ms)
 
     def _open(self, lane: str) -> None:
         """The grader hears a lane from several writers and never its end, so the oldest lanes make way."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -81,7 +81,10 @@ class LocalBackend(Backend):
                 yield record
             offset = records[-1].offset + 1
 
-    async def maintain(self) -> None:
+    def background_tasks(self) -> dict[str, Callable[[], Awaitable[None]]]:
+        return {"backend": self._keep_trimming}
+
+    async def _keep_trimming(self) -> None:
         while True:
             await asyncio.sleep(TRIM_S)
             await asyncio.get_running_loop().run_in_executor(self._writer, self._trim)
@@ -117,6 +120,8 @@ class LocalBackend(Backend):
 
 
 class _Feed:
+    cut_off: Collection[int] = ()
+
     def __init__(self, backend: LocalBackend, service: Service) -> None:
         self._backend, self.service, self.topic = backend, service, service.follows.name
         self.news = asyncio.Event()

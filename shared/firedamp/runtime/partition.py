@@ -14,22 +14,37 @@ from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
 from firedamp.runtime import metrics
+from firedamp.runtime.catch_up import next_missed
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
-from firedamp.runtime.host import Host
+from firedamp.runtime.host import Host, SetupLost
 from firedamp.runtime.records import Bounds, Outgoing, Record, dead_letter
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
-from firedamp.schemas.base import Block, Level, Message
+from firedamp.schemas.base import LONG_AGO_MS, Block, Level, Message
 from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
+from firedamp.schemas.ingest import ReadingsLost
 from firedamp.schemas.reader import Malformed, decode_record
-from firedamp.store.progress import Cursor, load_checkpoints, load_cursor, move_cursor, save_checkpoints
+from firedamp.schemas.topics import RECEIVED
+from firedamp.store.progress import (
+    Cursor,
+    load_checkpoints,
+    load_cursor,
+    move_cursor,
+    partition_sites,
+    save_checkpoints,
+)
 
 SAVE_EVERY_MS = 30_000
 SAVE_APART_MS = 4_700  # from one partition to the next: all sites' states at once would hold up alarms
 SAVE_EVERY_BYTES = 16 * 2**20  # bounds the time that a restart takes in the middle of a backfill
+LOST_SETUP_WARNING_MS = 86_400_000
 
 log = structlog.get_logger()
+
+
+class _UnknownSetup(Malformed):
+    pass
 
 
 @dataclass
@@ -55,6 +70,22 @@ class Partition:
         intact = bounds.first_offset <= self.cursor.replay_offset and self.cursor.next_offset <= bounds.end_offset
         if self.cursor.log_id != bounds.log_id or not intact:
             self._start_over(connection, bounds)
+        self._behind = [site for site, host in self.hosts.items() if host.checkpoint.missed_since_ms is not None]
+
+    @property
+    def catching_up(self) -> bool:
+        """While this holds, `catch_up` is to be called instead of `handle`."""
+        return bool(self._behind)
+
+    def catch_up(self, connection: Connection, outcome: Outcome) -> None:
+        """Gives one site the next of the messages that the topic has lost and the store still has."""
+        site = self._behind[-1]
+        host = self.hosts[site]
+        if missed := next_missed(connection, site, host.checkpoint, readings=self._service.catches_up):
+            outcome.said += host.handle([missed], now_ms())
+            self._save_soon.add(site)
+        else:
+            self._behind.pop()
 
     def handle(self, records: Sequence[Record], outcome: Outcome) -> None:
         records = [record for record in records if record.offset >= self.next_offset]
@@ -64,9 +95,9 @@ class Partition:
             self.next_offset, self.last_sent_ms = records[-1].offset + 1, records[-1].sent_ms
             self._unsaved_bytes += sum(len(record.value) for record in records)
 
-    def commit(self, connection: Connection, wall_ms: int, lag_ms: int, *, stopping: bool) -> None:
-        """If the transaction then fails, this object must be thrown away."""
-        moved = replace(self.cursor, beat_ms=wall_ms, lag_ms=lag_ms)
+    def commit(self, connection: Connection, wall_ms: int, lag_ms: int | None, *, stopping: bool) -> None:
+        """`lag_ms` is None while the topic is out of reach. If the transaction fails, throw this object away."""
+        moved = self.cursor.cut_off() if lag_ms is None else replace(self.cursor, beat_ms=wall_ms, lag_ms=lag_ms)
         states = {}
         if self.next_offset >= self.cursor.next_offset:
             if stopping or wall_ms - self._saved_ms >= SAVE_EVERY_MS or self._unsaved_bytes >= SAVE_EVERY_BYTES:
@@ -85,27 +116,55 @@ class Partition:
         self.cursor = cursor
 
     def _step(self, records: Sequence[Record], outcome: Outcome) -> None:
-        by_site: dict[str, list[Envelope[Message]]] = defaultdict(list)
-        first_sent_ms: dict[str, int] = {}
+        # For each site, runs of messages with the time of their first. A setup begins one, as its time is needed.
+        runs: dict[str, list[tuple[list[Envelope[Message]], int]]] = defaultdict(list)
         for record in records:
             try:
                 deliveries = self._deliveries(record)
             except Malformed as error:
                 outcome.dead_letters.append(dead_letter(record, self._service.name, str(error)))
-                continue
+                deliveries = self._in_place_of(record, error)
             for site, envelope in deliveries:
-                if record.offset >= self.hosts[site].checkpoint.next_offset:
-                    by_site[site].append(envelope)
-                    first_sent_ms.setdefault(site, record.sent_ms)
-                    self._unsaved_from.setdefault(site, record.offset)
+                checkpoint = self.hosts[site].checkpoint
+                if record.offset < checkpoint.next_offset:
+                    continue
+                if checkpoint.missed_since_ms is not None:
+                    runs[site].append((self._after_gap(site, checkpoint.missed_since_ms, record), record.sent_ms))
+                    checkpoint.missed_since_ms = None
+                if site not in runs or isinstance(envelope.body, SetupChanged):
+                    runs[site].append(([], record.sent_ms))
+                runs[site][-1][0].append(envelope)
+                self._unsaved_from.setdefault(site, record.offset)
 
-        metrics.count_handled(self._service.name, list(chain.from_iterable(by_site.values())))
-        for site, envelopes in by_site.items():
-            said = self.hosts[site].handle(envelopes, first_sent_ms[site])
+        handled = [envelope for envelopes, _ in chain.from_iterable(runs.values()) for envelope in envelopes]
+        metrics.count_handled(self._service.name, handled)
+        for site, site_runs in runs.items():
+            said = [one for envelopes, sent_ms in site_runs for one in self.hosts[site].handle(envelopes, sent_ms)]
             outcome.said += said
             # Alarms, events and the like never depend on a replay, which a later release might not repeat exactly.
             if any(not isinstance(envelope.body, Block | Level) for envelope in said):
                 self._save_soon.add(site)
+
+    def _in_place_of(self, record: Record, error: Malformed) -> list[tuple[str, Envelope[Message]]]:
+        """What is lost on `received` is nowhere else, so ingest is told, and tells the dispatcher."""
+        if self._service.follows is not RECEIVED or record.site not in self.hosts:
+            return []
+        body: Message
+        if isinstance(error, _UnknownSetup):
+            body = SetupLost(warn_until_ms=now_ms() + LOST_SETUP_WARNING_MS)
+        else:
+            body = ReadingsLost(
+                cause="A message within Firedamp could not be read.", start_ms=record.sent_ms, end_ms=record.sent_ms
+            )
+        return [(record.site, Envelope(id="lost", site=record.site, body=body))]
+
+    def _after_gap(self, site: str, since_ms: int, first: Record) -> list[Envelope[Message]]:
+        self._save_soon.add(site)
+        if self._service.follows is not RECEIVED:
+            return []
+        cause = "Kafka lost messages that may have held readings."
+        lost = ReadingsLost(cause=cause, start_ms=min(since_ms, first.sent_ms), end_ms=first.sent_ms)
+        return [Envelope(id="lost", site=site, body=lost)]
 
     def _deliveries(self, record: Record) -> list[tuple[str, Envelope[Message]]]:
         envelope = decode_record(record.topic, record.site, record.value)
@@ -114,7 +173,7 @@ class Partition:
             return []
         site, body = envelope.site, envelope.body
         if isinstance(body, SetupChanged) and not self._setups.is_stored(site, body):
-            raise Malformed("The store has no such setup")
+            raise _UnknownSetup("The store has no such setup")
         if site == EVERY_SITE:
             return [(site, envelope) for site in self.hosts]
         if site in self.hosts:
@@ -124,10 +183,13 @@ class Partition:
         if setup is None:
             raise Malformed("No site file has been published for this site")
         # The host loads the models when it is handed the setup, where it can say that one fails.
-        self.hosts[site] = self._host(site, Checkpoint(setup=SetupChanged(site_version=setup.site_version)))
+        self.hosts[site] = self._new_host(site, setup.site_version)
         self._save_soon.add(site)
         introduction = [] if setup is body else [(site, Envelope[Message](id=envelope.id, site=site, body=setup))]
         return [*introduction, (site, envelope)]
+
+    def _new_host(self, site: str, site_version: int) -> Host:
+        return self._host(site, Checkpoint(setup=SetupChanged(site_version=site_version), last_frame_ms=LONG_AGO_MS))
 
     def _host(self, site: str, checkpoint: Checkpoint) -> Host:
         assert self._service.stage is not None
@@ -135,12 +197,22 @@ class Partition:
 
     def _start_over(self, connection: Connection, bounds: Bounds) -> None:
         """The topic is new, or has lost records that were still needed. The states are kept."""
+        old, first = self.cursor, bounds.first_offset
         if self.hosts:
-            log.warning("offsets no longer hold; going on from the topic's first record", cursor=self.cursor)
-        self.next_offset = first = bounds.first_offset
-        for host in self.hosts.values():
-            host.checkpoint.first_number = None
-        states = {site: host.dump(first) for site, host in self.hosts.items()}
+            log.warning("offsets no longer hold; going on from the topic's first record", cursor=old)
+        if self._service.catches_up:
+            unheard = [site for site in partition_sites(connection, old.partition) if site not in self.hosts]
+            self.hosts |= {site: self._new_host(site, 1) for site in unheard}
+        # Where a topic has only lost its oldest records, what was done of the others is not done again.
+        same_offsets = old.log_id == bounds.log_id and old.next_offset <= bounds.end_offset
+        states = {}
+        for site, host in self.hosts.items():
+            checkpoint = host.checkpoint
+            checkpoint.first_number = None
+            if checkpoint.missed_since_ms is None:
+                checkpoint.missed_since_ms = old.current_ms
+            states[site] = host.dump(max(first, checkpoint.next_offset) if same_offsets else first)
+        self.next_offset, next_offset = first, max(first, old.next_offset) if same_offsets else first
         self._write(
-            connection, replace(self.cursor, log_id=bounds.log_id, next_offset=first, replay_offset=first), states
+            connection, replace(old, log_id=bounds.log_id, next_offset=next_offset, replay_offset=first), states
         )

@@ -19,7 +19,7 @@ def add_probes(app: FastAPI, engine: Engine, followers: Sequence[Follower]) -> N
 
     @app.get("/readyz", tags=["operation"])
     def ready() -> Response:
-        """The database answers, and every stage has loaded its checkpoints and is following its topic."""
+        """The database answers, and every stage has loaded its checkpoints and is not cut off from its topic."""
         waiting = [follower.service.name for follower in followers if not follower.ready]
         try:
             with engine.connect() as connection:

@@ -45,7 +45,7 @@ class Runner:
     async def running(self) -> AsyncIterator[None]:
         """An error that is not to be survived cancels the block and is raised from it."""
         backend, announcer = self._backend, Announcer(self._backend)
-        duties: dict[str, Work] = {"backend": backend.maintain}
+        duties: dict[str, Work] = backend.background_tasks()
         for service in self._services:
             duties |= {f"{service.name} task {n}": partial(task, backend) for n, task in enumerate(service.tasks, 1)}
         for follower in self.followers:
@@ -54,7 +54,7 @@ class Runner:
             if follower.topic is SIGNALS:
                 duties["watchdog"] = partial(watch_stages, backend, follower, self._watched)
             if follower.topic is RECEIVED:
-                duties["announcer"] = announcer.keep_announcing
+                duties["announcer"] = partial(announcer.keep_announcing, follower)
                 with suppress(*OUTAGES):
                     await announcer.announce()  # before the first reading is let in
 

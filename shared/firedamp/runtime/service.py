@@ -29,6 +29,8 @@ class Service:
     tasks: tuple[Task, ...] = ()
     # How long a busy stage may let frames gather, as a block costs little more than one. Not on a limit alarm's path.
     patience_s: float = 0
+    # If `readings` loses records, the stage is given the stored readings that it has missed, as a backfill.
+    catches_up: bool = False
 
     @property
     def batch_bytes(self) -> int:

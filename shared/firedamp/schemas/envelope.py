@@ -20,7 +20,7 @@ class Envelope(msgspec.Struct, Generic[BodyT_co], frozen=True, kw_only=True):
     site_version: int | None = None
     model_version: str | None = None
     writer: str = ""  # the service whose stage said it
-    # For one site, writer and type this rises by 1 with each message, and by 1 with each frame of a block, where it is
+    # For one site, writer and type this rises with each message, and by 1 with each frame of a block, where it is
     # that of the last frame. A level's is at least its time in microseconds. Whatever is not past the highest so far
     # is a repeat.
     sequence: int | None = None

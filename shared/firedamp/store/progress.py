@@ -1,7 +1,7 @@
 """How far each stage has come: a cursor for each partition that it follows, and a checkpoint for each site."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Table, Text, bindparam, select
 
@@ -11,6 +11,7 @@ from firedamp.store.upsert import upsert
 
 DOWN_AFTER_MS = 30_000
 LAGGING_AFTER_MS = 30_000
+CUT_OFF = -1  # in place of a lag, which a stage that cannot reach its topic does not know
 
 cursors = Table(
     "cursors",
@@ -50,8 +51,22 @@ class Cursor:
     beat_ms: int = 0
     lag_ms: int = 0
 
+    @property
+    def current_ms(self) -> int:
+        """The stage has handled all that was sent before this."""
+        return self.beat_ms - max(self.lag_ms, 0)
+
+    def cut_off(self) -> "Cursor":
+        return replace(self, beat_ms=self.current_ms, lag_ms=CUT_OFF)
+
+    def lasting_trouble(self, wall_ms: int) -> str | None:
+        """As `trouble`, once it is worth an alarm: a broker's restart cuts every stage off for some seconds."""
+        return self.trouble(wall_ms) if self.lag_ms != CUT_OFF or wall_ms - self.beat_ms > DOWN_AFTER_MS else None
+
     def trouble(self, wall_ms: int) -> str | None:
         """What is wrong with the stage, in words, or None."""
+        if self.lag_ms == CUT_OFF:
+            return f"The {self.service} service is cut off from Kafka"
         if wall_ms - self.beat_ms > DOWN_AFTER_MS:
             return f"The {self.service} service is down"
         if self.lag_ms > LAGGING_AFTER_MS:
@@ -82,6 +97,11 @@ def site_cursors(connection: Connection, site: str) -> dict[str, Cursor]:
     partition = select(checkpoints.c.partition).where(checkpoints.c.site == site).limit(1).scalar_subquery()
     rows = connection.execute(select(cursors).where(cursors.c.partition == partition)).mappings()
     return {row["service"]: Cursor(**row) for row in rows}
+
+
+def partition_sites(connection: Connection, partition: int) -> list[str]:
+    """Those that any stage has heard of."""
+    return list(connection.scalars(select(checkpoints.c.site).where(checkpoints.c.partition == partition).distinct()))
 
 
 def load_checkpoints(connection: Connection, service: str, partition: int) -> dict[str, bytes]:

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from firedamp.runtime.backend import Backend, Unfinished
 from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
+from firedamp.runtime.cluster.monitor import keep_topics
 from firedamp.runtime.records import Outgoing, Place, Record
 from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ClusterSettings
@@ -65,8 +67,8 @@ class ClusterBackend(Backend):
         while record := await asyncio.to_thread(next, records, None):
             yield record
 
-    async def maintain(self) -> None:
-        await self._fanout.keep_publishing()
+    def background_tasks(self) -> dict[str, Callable[[], Awaitable[None]]]:
+        return {"backend": self._fanout.keep_publishing, "topics": partial(keep_topics, self.kafka)}
 
     async def close(self) -> None:
         await asyncio.to_thread(self._producer.close)

@@ -6,6 +6,7 @@ millisecond. Records are taken from the consumer in whole batches instead, from 
 """
 
 import asyncio
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -16,13 +17,15 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.transport.drivers.aiokafka import Consumer as FaustConsumer
 
-from firedamp.outages import Unavailable
+from firedamp.outages import TopicLost, Unavailable
 from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S
 from firedamp.runtime.cluster.kafka import Kafka, record_of
 from firedamp.runtime.records import Record
 
 SESSION_S = 6  # the least that a broker allows by default, and how long a killed process keeps its partitions
 CALL_S = 10
+CUT_OFF_AFTER_S = 3  # of asking a partition in vain; a broker answers twice a second even if it has nothing
+RECONNECT_AFTER_S = 30
 FETCH_WAIT_MS = int(FETCH_WAIT_S * 1000)
 
 
@@ -32,6 +35,7 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS  # Faust fixes it at 1.5 s, for which a seek would have to wait
+        consumer._isolation_level = "read_committed"  # what a writer has aborted was never sent
         return consumer
 
     async def on_thread_stop(self) -> None:
@@ -42,12 +46,15 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
             await self._consumer._client.close()
 
     async def fetch_now(self) -> Any:
-        """Left to itself the client fetches ahead, and would hand out next time only what had come just after this."""
+        """Records, and when each partition last answered.
+
+        Left to itself the client fetches ahead, and would hand out next time only what had come just after this.
+        """
         consumer = self._ensure_consumer()
         consumer.resume(*consumer.paused())
         if fetched := await consumer.getmany(timeout_ms=FETCH_WAIT_MS):
             consumer.pause(*consumer.assignment())
-        return fetched
+        return fetched, {place.partition: consumer.last_poll_timestamp(place) for place in consumer.assignment()}
 
 
 class _Member(FaustConsumer):  # type: ignore[misc]
@@ -102,10 +109,22 @@ class Consumer:
             on_partitions_assigned=None,
             loop=app.loop,
         )
-        self._fetching: asyncio.Future[dict[Any, list[Any]]] | None = None
+        self._fetching: asyncio.Future[Any] | None = None
+        self._losses = 0
+        self._answered_ms: dict[int, int | None] = {}
+        self._unanswered_s: dict[int, float] = {}
+
+    @property
+    def cut_off(self) -> list[int]:
+        return [number for number, waited_s in self._unanswered_s.items() if waited_s > CUT_OFF_AFTER_S]
+
+    def check_topic(self) -> None:
+        if self._kafka.losses[self._topic] != self._losses:
+            raise TopicLost(f"The topic {self._kafka.name(self._topic)} is gone, and is made again.")
 
     async def start(self) -> None:
         await asyncio.to_thread(self._kafka.create_topics)
+        self._losses = self._kafka.losses[self._topic]
         await _answered(self.member.start())
         await _answered(self.member.subscribe([self._kafka.name(self._topic)]))
 
@@ -114,11 +133,21 @@ class Consumer:
             thread = self.member._thread
             self._fetching = asyncio.ensure_future(thread.call_thread(thread.fetch_now))
         # While the group has no assignment, as when the broker is down, the call waits for as long as that takes.
+        started_s = time.monotonic()
         await asyncio.wait([self._fetching], timeout=2 * FETCH_WAIT_S)
-        if not self._fetching.done():
-            return {}
-        fetching, self._fetching = self._fetching, None
-        fetched = await _answered(fetching)
+        self.check_topic()
+        fetched, answered_ms = {}, self._answered_ms
+        if self._fetching.done():
+            fetching, self._fetching = self._fetching, None
+            fetched, answered_ms = await _answered(fetching)
+        waited_s = min(time.monotonic() - started_s, 2 * FETCH_WAIT_S)  # more is this process's own delay
+        self._unanswered_s = {
+            number: self._unanswered_s.get(number, 0) + waited_s if at_ms == self._answered_ms.get(number) else 0
+            for number, at_ms in answered_ms.items()
+        }
+        self._answered_ms = answered_ms
+        if max(self._unanswered_s.values(), default=0) > RECONNECT_AFTER_S:
+            raise Unavailable(f"Kafka gives nothing of the topic {self._kafka.name(self._topic)}.")
         return {place.partition: [record_of(self._topic, one) for one in got] for place, got in fetched.items() if got}
 
     async def seek(self, offsets: Mapping[int, int]) -> None:

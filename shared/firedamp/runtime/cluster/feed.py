@@ -28,6 +28,10 @@ class KafkaFeed:
         self._showing_lag: asyncio.Task[None] | None = None
         self._shown_s = 0.0
 
+    @property
+    def cut_off(self) -> Collection[int]:
+        return self._consumer.cut_off if self._consumer else ()
+
     async def assigned(self) -> Collection[int] | None:
         async with self._connected() as consumer:
             member = consumer.member
@@ -78,6 +82,7 @@ class KafkaFeed:
                 self._consumer = Consumer(self._kafka, self._service.name, self._topic, self._service.batch_bytes)
                 self._rebalances = None
                 await self._consumer.start()
+            self._consumer.check_topic()
             yield self._consumer
         except Unavailable:
             await self._disconnect()

@@ -3,14 +3,17 @@
 import ssl
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
+import structlog
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError
 
 from firedamp.errors import InputError
 from firedamp.outages import Unavailable
@@ -19,6 +22,9 @@ from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
 
 CONFIRM_S = 8
+_FOLLOWED = (RECEIVED, READINGS, SIGNALS)
+
+log = structlog.get_logger()
 
 
 @contextmanager
@@ -41,6 +47,11 @@ class Kafka:
     def __init__(self, settings: ClusterSettings) -> None:
         self.settings = settings
         self.servers = [server.strip() for server in settings.kafka_servers.split(",")]
+        self.losses = Counter[str]()  # how often each topic was found gone
+        self.producers = WeakSet["Producer"]()
+        self._topic_ids: dict[str, object] = {}
+        self._partitions: int | None = None  # of the topics that stages follow, as last seen
+        self._checking = threading.Lock()
 
     def name(self, topic: str) -> str:
         return self.settings.kafka_prefix + topic
@@ -77,26 +88,57 @@ class Kafka:
             options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
         return options
 
+    def connect_admin(self) -> Any:
+        with _or_unavailable():
+            return KafkaAdminClient(**self.client_options)
+
     @contextmanager
     def admin(self) -> Iterator[Any]:
-        with _or_unavailable(), closing(KafkaAdminClient(**self.client_options)) as admin:
+        with _or_unavailable(), closing(self.connect_admin()) as admin:
             yield admin
 
     def create_topics(self) -> list[str]:
         """Gives the names of those that were missing. Any number of processes may call this at once."""
         with self.admin() as admin:
-            present = set(admin.list_topics())
-            missing = [topic for topic in TOPICS.values() if self.name(topic.name) not in present]
+            described = self._describe(admin)
+            missing = [topic for topic in TOPICS.values() if topic.name not in described]
             if missing:
                 replicas = self.settings.kafka_replicas or min(3, len(admin.describe_cluster()["brokers"]))
                 with suppress(TopicAlreadyExistsError):
                     admin.create_topics({self.name(topic.name): self._layout(topic, replicas) for topic in missing})
                 admin.wait_for_topics([self.name(topic) for topic in TOPICS])
-            followed = admin.describe_topics([self.name(topic.name) for topic in (RECEIVED, READINGS, SIGNALS)])
+                described = self._describe(admin)
+        followed = [described[topic.name] for topic in _FOLLOWED if topic.name in described]
         counts = {topic["name"]: len(topic["partitions"]) for topic in followed}
         if len(set(counts.values()) - {0}) > 1:
             raise InputError(f"These topics must have the same number of partitions, but have {counts}.")
         return [self.name(topic.name) for topic in missing]
+
+    def check_topics(self, admin: Any) -> bool:
+        """Whether all exist."""
+        return len(self._describe(admin)) == len(TOPICS)
+
+    def _describe(self, admin: Any) -> dict[str, Any]:
+        """The topics that exist. One that is gone, or is no longer the same, is counted in `losses`."""
+        names = {self.name(topic): topic for topic in TOPICS}
+        known = self._topic_ids  # one that another thread finds meanwhile may be newer than this answer
+        with _or_unavailable():
+            answers = admin.describe_topics(list(names))
+        found = {names[it["name"]]: it for it in answers if it["error_code"] != UnknownTopicOrPartitionError.errno}
+        ids = {topic: it["topic_id"] for topic, it in found.items() if not it["error_code"]}
+        with self._checking:
+            still_known = known.items() & self._topic_ids.items()
+            lost = [name for name, old in still_known if name not in found or ids.get(name, old) != old]
+            self.losses.update(lost)
+            self._topic_ids = {name: old for name, old in self._topic_ids.items() if name not in lost} | ids
+        for topic in _FOLLOWED:
+            if topic.name in ids:
+                self._partitions = len(found[topic.name]["partitions"])
+        if lost:
+            log.warning("topics are gone, with all that they held", topics=lost)
+            for producer in list(self.producers):
+                producer.close()
+        return found
 
     def bounds(self, topic: str, partitions: Collection[int]) -> dict[int, Bounds]:
         places = [TopicPartition(self.name(topic), number) for number in partitions]
@@ -122,13 +164,15 @@ class Kafka:
 
     def _layout(self, topic: Topic, replicas: int) -> dict[str, Any]:
         chosen = None if topic is DEAD_LETTERS else self.settings.kafka_partitions
+        if topic in _FOLLOWED:  # one that is made again must put each site where it was
+            chosen = self._partitions or chosen
         return {
             "num_partitions": chosen or topic.partitions,
             "replication_factor": replicas,
             "configs": {
                 "retention.ms": str(topic.retention_ms),
                 "max.message.bytes": str(topic.max_record_bytes),
-                "min.insync.replicas": str(min(2, replicas)),
+                "min.insync.replicas": str(2 if replicas > 2 else 1),  # so that one broker may be lost
                 "message.timestamp.type": "LogAppendTime",  # one clock, whatever the writers' say
             },
         }
@@ -146,6 +190,7 @@ class Producer:
         self._client: Any = None
         self._lock = threading.Lock()
         self._retry_at_s = 0.0
+        kafka.producers.add(self)
 
     def send(self, records: Sequence[Outgoing]) -> list[Place]:
         """Returns once every in-sync replica has them all."""
@@ -164,8 +209,9 @@ class Producer:
         return [Place(one.partition, one.offset) for one in confirmed]
 
     def close(self) -> None:
-        if self._client is not None:
-            self._discard(self._client)
+        """The next `send` connects again."""
+        if (client := self._client) is not None:
+            self._discard(client)
 
     def _connected(self) -> Any:
         with self._lock:
