@@ -121,9 +121,8 @@ def test_many_stuck_warnings_do_not_hold_back_an_alarm_that_has_passed(mine, rec
     receiver.answer = lambda payload: 400 if payload["data"]["alarm"]["kind"] == "system" else 200
     mine.hear(*(SystemCondition(key=str(n), active=True, what="A fault", wall_ms=at(0)) for n in range(6)))
     mine.hear(limit(0, "alarm"), limit(90, None))
-    mine.send_until(lambda: len(receiver.accepted) == 2)
+    mine.send_until(lambda: [it.status for it in mine.log(destination)] == ["pending"] * 6 + ["delivered"] * 2)
     assert changes(receiver) == [("alarm.raised", "alarm"), ("alarm.returned", "alarm")]
-    assert [it.status for it in mine.log(destination)].count("pending") == 6
 
 
 @on_one_database
