@@ -2,7 +2,7 @@
 // permission to sound, and with the server down would put the browser's error page over the warning.
 import { send } from "./forms.js";
 import * as horn from "./horn.js";
-import { morph } from "./morph.js";
+import { refreshInPlace } from "./refresh.js";
 
 const PULSE_EVERY_MS = 1000;
 const LOST_AFTER_MS = 6000;
@@ -54,7 +54,7 @@ class Region {
     if (!fetched) return;
     signedOut = !("csrf" in fetched.page.getElementById("pulse").dataset);
     if (signedOut) return;
-    morph(byId(this.id), fetched.page.getElementById(this.id));
+    refreshInPlace(byId(this.id), fetched.page.getElementById(this.id));
     this.answered = Date.now();
   }
 }
