@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterator, Sequence
 
-import rustworkx as rx
+import networkx as nx
 
 from firedamp.schemas.networks import Edge, Node, Path
 
@@ -13,23 +13,21 @@ _MAX_PATHS_TRIED = 200_000  # far above what 28 fully connected sensors need
 
 class Graph:
     def __init__(self, edges: Sequence[Edge]) -> None:
-        self._edges = edges
-        self._into: dict[str, list[Edge]] = {name: [] for edge in edges for name in (edge.source, edge.target)}
+        self._graph: nx.DiGraph[str] = nx.DiGraph()
+        self._graph.add_edges_from((edge.source, edge.target) for edge in edges)
+        # The search for paths and the sums use these plain lists, which are quicker than networkx's views.
+        self._into: dict[str, list[Edge]] = {name: [] for name in self._graph}
         self._out_strength = dict.fromkeys(self._into, 0.0)
         for edge in edges:
             self._into[edge.target].append(edge)
             self._out_strength[edge.source] += edge.weight
 
     def nodes(self) -> tuple[Node, ...]:
-        numbers, graph = {name: number for number, name in enumerate(self._into)}, rx.PyDiGraph[None, None]()
-        graph.extend_from_edge_list([(numbers[edge.source], numbers[edge.target]) for edge in self._edges])
-        # In parallel the order of sums, and so the last digits, would differ from run to run.
-        betweenness = rx.digraph_betweenness_centrality(graph, parallel_threshold=len(numbers) + 1)
         nodes = []
-        for name, number in numbers.items():
+        for name, betweenness in nx.betweenness_centrality(self._graph).items():
             outgoing, incoming = self._out_strength[name], sum((edge.weight for edge in self._into[name]), 0.0)
-            importance = _OUT_SHARE * outgoing + _IN_SHARE * incoming + _BETWEENNESS_SHARE * betweenness[number]
-            nodes.append(Node(name, outgoing, incoming, betweenness[number], importance))
+            importance = _OUT_SHARE * outgoing + _IN_SHARE * incoming + _BETWEENNESS_SHARE * betweenness
+            nodes.append(Node(name, outgoing, incoming, betweenness, importance))
         return tuple(sorted(nodes, key=lambda node: (-round(node.importance, 9), node.sensor)))
 
     def paths(self, targets: Sequence[str], max_sensors: int, outside: Collection[str]) -> tuple[Path, ...]:

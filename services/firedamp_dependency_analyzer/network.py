@@ -1,4 +1,4 @@
-"""All that is said of one event, from its window."""
+"""Builds an event's network, paths and contributors from the readings around it."""
 
 from itertools import compress
 

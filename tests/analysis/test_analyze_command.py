@@ -1,5 +1,6 @@
 import json
 
+import networkx as nx
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -59,6 +60,17 @@ def test_a_small_file_gives_every_output(small, tmp_path):
     assert "RETURN" in (out / "report.html").read_text()
 
 
+def test_each_event_has_a_graphml_file_and_those_of_an_earlier_run_go(small, tmp_path):
+    folder = tmp_path / "out" / "networks"
+    folder.mkdir(parents=True)
+    for name in ("earlier.graphml", "notes.txt"):
+        (folder / name).touch()
+    assert small().exit_code == 0
+    (event_id,) = pl.read_csv(tmp_path / "out" / "events.csv")["event_id"]
+    assert {path.name for path in folder.iterdir()} == {f"{event_id}.graphml", "notes.txt"}
+    assert nx.read_graphml(folder / f"{event_id}.graphml").graph["event_id"] == event_id
+
+
 @pytest.mark.parametrize(
     "changes",
     [
@@ -79,10 +91,10 @@ def test_an_incomplete_result_never_reads_as_no_events(small, tmp_path, changes)
 @pytest.mark.parametrize("readings", ["", "time,FACE\n", "time,FACE\nnever,1\n"])
 def test_a_file_without_readings_gets_a_message_and_spares_earlier_results(small, tmp_path, readings):
     small()
-    before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    before = {path: path.is_file() and path.read_bytes() for path in (tmp_path / "out").rglob("*")}
     result = small(readings)
     assert (result.exit_code, result.output[:6]) == (1, "Error:")
-    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    assert {path: path.is_file() and path.read_bytes() for path in (tmp_path / "out").rglob("*")} == before
 
 
 @needs_real_data

@@ -2,6 +2,7 @@ import csv
 import io
 from contextlib import ExitStack
 
+import networkx as nx
 import numpy as np
 import pytest
 from jsonschema import Draft202012Validator
@@ -84,6 +85,10 @@ def test_an_event_has_its_network_and_a_period_its_critical_variables(api):
     given = api.get(f"events/{network.event_id}/network")
     assert [edge["rho"] for edge in given["edges"]] == [edge.rho for edge in network.edges] != []
     assert given["build_up"]["times"][0] == format_time(int(network.build_up.times_ms[0]))
+    graphml = api.client.get(f"/v1/sites/{SITE.site}/events/{network.event_id}/network.graphml")
+    assert set(nx.parse_graphml(graphml.text).edges) == {(edge.source, edge.target) for edge in network.edges}
+    assert f"{network.event_id}.graphml" in graphml.headers["content-disposition"]
+    assert "no event" in api.get("events/none/network.graphml", 404)["detail"]
     recurrence = api.get("recurrence")
     assert recurrence["events"] == len(only(Network, api.said))
     assert recurrence["critical"][0]["sensor"] in SITE.names

@@ -14,6 +14,7 @@ from firedamp_event_detector.stage import EventDetector
 from firedamp_ingest.files import open_export
 from firedamp_presentation.findings import Findings
 from firedamp_reporting_api.file_report import render_report
+from firedamp_reporting_api.graphml import to_graphml
 from firedamp_risk_scorer.stage import RiskScorer
 
 
@@ -38,7 +39,16 @@ def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progr
         findings = collector.findings(file.name, export.report)
         write_tables(findings, folder)
         (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
-        (out / "forecasts.parquet").unlink(missing_ok=True)
-        for path in folder.iterdir():
-            path.replace(out / path.name)
+        (folder / "networks").mkdir()
+        for event_id, network in findings.networks.items():
+            (folder / "networks" / f"{event_id}.graphml").write_bytes(to_graphml(network))
+        _replace_results(folder, out)
     return findings
+
+
+def _replace_results(new: Path, out: Path) -> None:
+    (out / "networks").mkdir(exist_ok=True)
+    for earlier in [out / "forecasts.parquet", *out.glob("networks/*.graphml")]:
+        earlier.unlink(missing_ok=True)
+    for path in [*new.glob("*.*"), *new.glob("networks/*")]:
+        path.replace(out / path.relative_to(new))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Response
 from sqlalchemy import Select, Table
 
 from firedamp.errors import NotFound
@@ -18,8 +18,9 @@ from firedamp.store.readings import first_reading_ms
 from firedamp.store.register import exceedances
 from firedamp.store.spans import select_spans
 from firedamp.web import Page, Pager, Paging, TheBackend
-from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, download_list
+from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, attachment, download_list
 from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, mirror
+from firedamp_reporting_api.graphml import to_graphml
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 from firedamp_reporting_api.stretch import Stretch
 
@@ -90,6 +91,17 @@ def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Netw
     if network is None:
         raise NotFound("This event has no network yet. It is made once the event and the window after it have ended.")
     return network
+
+
+class GraphmlResponse(Response):
+    media_type = "application/graphml+xml"
+
+
+@router.get("/events/{event_id}/network.graphml", response_class=GraphmlResponse)
+def export_event_network(site: TheSite, backend: TheBackend, event_id: str) -> GraphmlResponse:
+    """Its sensors and edges, for a graph tool."""
+    network = get_event_network(site, backend, event_id)
+    return GraphmlResponse(to_graphml(network), headers=attachment(f"{event_id}.graphml"))
 
 
 @router.get("/recurrence", response_model=mirror(Recurrence))
