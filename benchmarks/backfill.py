@@ -10,9 +10,9 @@ import click
 from benchmarks.deployed import Client, bodies_of, cpu_report, deployed, wait_for_stages, way_option
 from benchmarks.measure import seed_option
 from firedamp.schemas.blocks import join
-from firedamp.store.readings import reading_summary
-from firedamp.store.risk import latest_risk
 from firedamp_lab.simulator import simulate
+from firedamp_reporting_api.store.readings import reading_summary
+from firedamp_reporting_api.store.risk import latest_risk
 
 
 @click.command()

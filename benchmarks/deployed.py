@@ -19,10 +19,10 @@ from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import encode
 from firedamp.schemas.topics import TOPICS
 from firedamp.store.engine import connect, sqlite_url
-from firedamp.store.log import log
 from firedamp.store.progress import all_cursors
-from firedamp.store.readings import latest_readings
+from firedamp.store.tables import log
 from firedamp_ingest.replay import BATCH_FRAMES, as_readings
+from firedamp_reporting_api.store.readings import latest_readings
 from tests.support.live import TOKEN, Process, firedamp_run
 from tests.support.servers import cluster_settings, new_deployment, shared_env
 from tests.support.stack import stack

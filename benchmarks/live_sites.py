@@ -10,8 +10,8 @@ from itertools import cycle
 from benchmarks.deployed import Client
 from firedamp.clock import now_ms
 from firedamp.schemas.codec import encode
-from firedamp.web import format_time
 from firedamp_ingest.replay import as_readings
+from firedamp_reporting_api.times import format_time
 
 LOOK_EVERY_S = 0.05
 GIVE_UP_S = 30

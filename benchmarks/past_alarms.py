@@ -2,11 +2,11 @@
 
 from itertools import cycle
 
+from firedamp.clock import MINUTE_MS
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm, AlarmAction
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
-from firedamp.store.history.tables import MINUTE_MS
 from firedamp_alert_grader.stage import AlertGrader
 
 ALARMS_AN_HOUR = 1.5

@@ -18,8 +18,8 @@ from benchmarks.past_alarms import past_alarms
 from benchmarks.store import DAY_MS, fill, record, sample, size_bytes
 from firedamp.clock import now_ms
 from firedamp.schemas.blocks import take
-from firedamp.store.alarms import record_alarms
-from firedamp.web import format_time
+from firedamp_alert_grader.store import record_alarms
+from firedamp_reporting_api.times import format_time
 from tests.support.chromium import chromium_page
 
 OTHER_SITES = [f"site-{number}" for number in range(19)]

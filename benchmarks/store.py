@@ -26,10 +26,10 @@ from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.networks import Network
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
-from firedamp.store.readings import record_readings
-from firedamp.store.setups import publish_site
 from firedamp_cli.services import load_service
+from firedamp_ingest.store import record_readings
 from firedamp_lab.simulator import simulate
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.servers import new_database, shared_env
 
 DAY_MS = 86_400_000

@@ -19,7 +19,7 @@ from firedamp.alarms.lifecycle import (
     next_state,
     refusal,
 )
-from firedamp.alarms.service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
+from firedamp.alarms.out_of_service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
 from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged, ServiceState
 from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.site import Site

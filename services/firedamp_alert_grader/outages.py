@@ -4,7 +4,7 @@ import asyncio
 
 from sqlalchemy import Engine
 
-from firedamp.alarms.service import WHOLE_FACE
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.records import Outgoing

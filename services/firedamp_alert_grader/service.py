@@ -2,11 +2,11 @@
 
 from firedamp.runtime.service import Service
 from firedamp.schemas.topics import SIGNALS
-from firedamp.store.alarms import record_alarms
 from firedamp_alert_grader.notifications.routing import queue_notices
 from firedamp_alert_grader.notifications.sender import Sender
 from firedamp_alert_grader.outages import restate_service
 from firedamp_alert_grader.stage import AlertGrader
+from firedamp_alert_grader.store import record_alarms
 
 SERVICE = Service(
     AlertGrader.name,

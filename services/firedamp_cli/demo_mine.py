@@ -10,11 +10,11 @@ from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
-from firedamp.store.forecasts import latest_forecast
-from firedamp.store.readings import latest_readings
-from firedamp.store.risk import latest_risk
 from firedamp_ingest.intake.pieces import pieces
 from firedamp_lab.simulator import Disturbance, Simulation, draw_plan, simulate
+from firedamp_reporting_api.store.forecasts import latest_forecast
+from firedamp_reporting_api.store.readings import latest_readings
+from firedamp_reporting_api.store.risk import latest_risk
 
 SEED = 6
 HISTORY_S = 8 * 3600

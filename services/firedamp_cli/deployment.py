@@ -1,5 +1,6 @@
 """How a command finds the Firedamp that it is about: in a data folder, or through the environment."""
 
+import getpass
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 from sqlalchemy import URL, Connection
 
+from firedamp.access import ALL_SITES, Caller
 from firedamp.errors import InputError
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime.settings import ClusterSettings
@@ -63,3 +65,8 @@ def cluster_backend() -> "ClusterBackend":
     from firedamp.runtime.cluster.backend import ClusterBackend  # needs the extra `cluster`
 
     return ClusterBackend(ClusterSettings.read())
+
+
+def command_caller() -> Caller:
+    """Whoever can open the database can do everything, and is recorded under the name of their account."""
+    return Caller(getpass.getuser(), "command", {ALL_SITES: ["administer"]})

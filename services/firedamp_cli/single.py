@@ -9,7 +9,6 @@ import structlog
 import uvloop
 from sqlalchemy import Connection
 
-from firedamp.access import command_caller
 from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.runtime.local import LocalBackend
@@ -18,9 +17,11 @@ from firedamp.runtime.runner import Runner
 from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.site import parse_site
-from firedamp.store import setup_changes, setups
-from firedamp.store.credentials import encrypt_plain_credentials
+from firedamp.store import setups
+from firedamp_cli.deployment import command_caller
 from firedamp_cli.services import SERVICES, STAGED, load_service
+from firedamp_reporting_api.store import setup_changes
+from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 
 GIVEN_AT_START = "Given to 'firedamp run'"
 

@@ -2,7 +2,7 @@
 
 from firedamp.runtime.service import Service
 from firedamp.store.conditions import record_conditions
-from firedamp.store.forecasts import record_forecasts
 from firedamp_forecaster.stage import Forecaster
+from firedamp_forecaster.store import record_forecasts
 
 SERVICE = Service(Forecaster.name, Forecaster, recorders=(record_forecasts, record_conditions), patience_s=5)

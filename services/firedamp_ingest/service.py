@@ -6,10 +6,10 @@ from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.schemas.topics import RECEIVED
 from firedamp.store.conditions import record_conditions
-from firedamp.store.readings import record_readings
 from firedamp_ingest.intake.connections import keep_connections
 from firedamp_ingest.sources import SOURCES
 from firedamp_ingest.stage import Ingest
+from firedamp_ingest.store import record_readings
 
 
 def _mount(app: FastAPI, backend: Backend) -> None:

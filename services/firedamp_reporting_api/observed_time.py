@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Unobserved
 from firedamp.site import Site
-from firedamp.store.meters import SERVICE_ACTIONS, WHOLE_FACE, calibrations_between, meter_changes_between
+from firedamp.store.meters import SERVICE_ACTIONS
 from firedamp_presentation.wording import duration, listed
 from firedamp_reporting_api.status.calm import Present
+from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
 
 
 class Spell(NamedTuple):

@@ -6,17 +6,19 @@ from fastapi import Depends
 from sqlalchemy import ColumnElement, Connection
 
 from firedamp.access import Caller
-from firedamp.clock import now_ms
+from firedamp.clock import HOUR_MS, now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.site import Sensor, Site
 from firedamp.store import setups
-from firedamp.store.alarms import find_alarm
 from firedamp.store.history.reading import read_head
-from firedamp.store.history.tables import HOUR_MS
-from firedamp.store.readings import READINGS
-from firedamp.web import AnyCaller, Pager, TheBackend, TimeIn, require
+from firedamp.store.tables import READINGS
+from firedamp.web.callers import require
+from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
+from firedamp_reporting_api.paging import Pager
+from firedamp_reporting_api.store.alarms import find_alarm
+from firedamp_reporting_api.times import TimeIn
 
 
 def current_site(connection: Connection, site: str) -> Site:

@@ -2,10 +2,9 @@
 
 from fastapi import APIRouter, FastAPI
 
-from firedamp import web
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
-from firedamp.store.retention import apply_retention
+from firedamp.web.app import install
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.routes import (
     alarms,
@@ -25,6 +24,7 @@ from firedamp_reporting_api.routes import (
     stream,
 )
 from firedamp_reporting_api.sign_in.first_start import welcome
+from firedamp_reporting_api.store.retention import apply_retention
 
 ROUTERS: tuple[APIRouter, ...] = (
     status.router,
@@ -46,7 +46,7 @@ ROUTERS: tuple[APIRouter, ...] = (
 
 
 def mount(app: FastAPI, backend: Backend) -> None:
-    web.install(app, backend)
+    install(app, backend)
     welcome(backend.engine)
     for router in ROUTERS:
         app.include_router(router)

@@ -12,16 +12,17 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
-from firedamp.store import setups
-from firedamp.store.history.statistics import Trend
-from firedamp.store.readings import reading_trend
-from firedamp.store.register import exceedances_between
-from firedamp.store.risk import risk_trend
-from firedamp.store.unobserved import unobserved_between
+from firedamp.store.setups import setup_history, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp_reporting_api.observed_time import Spell, blind_spells, with_spells
 from firedamp_reporting_api.status.calm import Present
+from firedamp_reporting_api.store import setups
+from firedamp_reporting_api.store.events import exceedances_between
+from firedamp_reporting_api.store.readings import reading_trend
+from firedamp_reporting_api.store.risk import risk_trend
+from firedamp_reporting_api.store.trends import Trend
+from firedamp_reporting_api.store.unobserved import unobserved_between
 
 _POINTS = 900
 
@@ -112,11 +113,11 @@ class Stretch:
 def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> list[Version]:
     """The first site file also covers the history that was loaded from before it."""
     since_ms: dict[int, int] = {}
-    for record in setups.setup_history(connection, name):  # a change of model repeats the site file's version
+    for record in setup_history(connection, name):  # a change of model repeats the site file's version
         since_ms.setdefault(record.site_version, record.changed_ms)
     changes_ms = [min(max(time_ms, start_ms), end_ms) for time_ms in since_ms.values()][1:]
     return [
-        Version(setups.stored_site(connection, name, number), from_ms, to_ms)
+        Version(stored_site(connection, name, number), from_ms, to_ms)
         for number, (from_ms, to_ms) in zip(since_ms, pairwise([start_ms, *changes_ms, end_ms]), strict=True)
         if from_ms < to_ms
     ]

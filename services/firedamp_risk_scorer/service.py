@@ -2,7 +2,7 @@
 
 from firedamp.runtime.service import Service
 from firedamp.store.conditions import record_conditions
-from firedamp.store.risk import record_risk
 from firedamp_risk_scorer.stage import RiskScorer
+from firedamp_risk_scorer.store import record_risk
 
 SERVICE = Service(RiskScorer.name, RiskScorer, recorders=(record_risk, record_conditions), patience_s=2)

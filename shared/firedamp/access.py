@@ -1,6 +1,5 @@
 """Who may do what, and where."""
 
-import getpass
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -38,8 +37,3 @@ class Caller:
 
     def may(self, scope: Scope, site: str) -> bool:
         return any(scope in _INCLUDES[held] for place in (site, ALL_SITES) for held in self.scopes.get(place, ()))
-
-
-def command_caller() -> Caller:
-    """Whoever can open the database can do everything, and is recorded under the name of their account."""
-    return Caller(getpass.getuser(), "command", {ALL_SITES: ["administer"]})

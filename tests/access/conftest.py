@@ -1,7 +1,7 @@
 import pytest
 from argon2 import PasswordHasher, profiles
 
-from firedamp.store import people
+from firedamp_reporting_api.store import people
 from tests.support.live import live
 from tests.support.people import OTHER_SITE, PROMPT_SITE
 

@@ -6,9 +6,9 @@ from sqlalchemy import exc
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.detections import LimitState
-from firedamp.store import audit
-from firedamp.web import format_time
 from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.store import audit
+from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually, live
 from tests.support.mines import RESTING
 from tests.support.people import OTHER_SITE, PROMPT_SITE, audited, limit_alarm, ok, send, signed_in, with_token

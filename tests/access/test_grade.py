@@ -2,6 +2,7 @@
 
 import pytest
 
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Quality
@@ -9,7 +10,6 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.present import WRONG_CLOCK, LastReading, PresentState
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.store.history.head import Latest
-from firedamp.store.meters import WHOLE_FACE
 from firedamp.store.progress import Cursor
 from firedamp_cli.services import STAGED
 from firedamp_reporting_api.status.facts import Facts

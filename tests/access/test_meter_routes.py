@@ -8,10 +8,10 @@ from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.control import CalibrationDeclared
 from firedamp.site import Sensor
-from firedamp.web import format_time
 from firedamp_alert_grader import outages
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import highest_test_gas
+from firedamp_reporting_api.times import format_time
 from tests.support.people import PROMPT_SITE, audited, limit_alarm, ok, send
 
 SITE = "/v1/sites/small"

@@ -1,7 +1,7 @@
 from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.site import parse_site
-from firedamp.web import format_time
+from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually, free_port
 from tests.support.mines import small_site
 from tests.support.people import PROMPT_SITE, audited, limit_alarm, ok, send, signed_in

@@ -9,11 +9,11 @@ from sqlalchemy import event, exc
 
 from firedamp.clock import now_ms
 from firedamp.runtime.local import LocalBackend
-from firedamp.store import sessions
-from firedamp.store.audit import audit_log
+from firedamp.store.tables import audit_log
 from firedamp.web import callers
 from firedamp_cli.main import main
 from firedamp_reporting_api.service import mount
+from firedamp_reporting_api.store import sessions
 from tests.support.live import eventually
 from tests.support.people import PASSWORD, add_user, audited, browser, ok, sign_in, signed_in, with_token
 
@@ -21,7 +21,8 @@ NOTES = "/v1/sites/small/notes"
 
 
 def hours_pass(monkeypatch, hours):
-    monkeypatch.setattr(sessions, "now_ms", lambda: now_ms() + round(hours * 3_600_000))
+    for module in (sessions.__name__, "firedamp.store.callers"):
+        monkeypatch.setattr(f"{module}.now_ms", lambda: now_ms() + round(hours * 3_600_000))
     monkeypatch.setattr(callers, "REMEMBER_S", 0)
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from firedamp.encryption import SecretKey
 from firedamp.schemas.envelope import Envelope
-from firedamp.store import notifications as store
+from firedamp.store.tables import recipients
 from firedamp_alert_grader.notifications.sender import Sender
 from firedamp_alert_grader.service import SERVICE
+from firedamp_reporting_api.store.destinations import add_destination, list_recipients, select_deliveries
 from tests.support.control_room import ControlRoom
 
 on_one_database = pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
@@ -34,14 +35,14 @@ class Mine(ControlRoom):
             return query(connection, *args, **kwargs)
 
     def add(self, address, channel="webhook", name="Platform", **options):
-        return self.store(store.add_destination, self.secret_key, "small", name, channel, address, **options)
+        return self.store(add_destination, self.secret_key, "small", name, channel, address, **options)
 
     def log(self, destination):
-        query = store.select_deliveries(destination.destination_id)
+        query = select_deliveries(destination.destination_id)
         return self.store(lambda connection: connection.execute(query).all())[::-1]
 
     def recipients(self, destination):
-        return self.store(store.list_recipients, destination.destination_id)
+        return self.store(list_recipients, destination.destination_id)
 
     def emptied(self, destination):
         return lambda: all(delivery.status != "pending" for delivery in self.log(destination))
@@ -62,4 +63,4 @@ class Mine(ControlRoom):
 
         asyncio.run(run())
         # As if the leases of these senders had run out.
-        self.store(lambda connection: connection.execute(store.recipients.update().values(busy_until_ms=0)))
+        self.store(lambda connection: connection.execute(recipients.update().values(busy_until_ms=0)))

@@ -10,7 +10,9 @@ from structlog.testing import capture_logs
 from firedamp.channels.apprise import Apprise
 from firedamp.clock import now_ms
 from firedamp.schemas.alarms import SystemCondition
-from firedamp.store import notifications as store
+from firedamp.store.tables import deliveries, recipients
+from firedamp_alert_grader.notifications.store import REPLACED
+from firedamp_reporting_api.store.destinations import RecipientState, remove_destination, send_test
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import at, limit, tick
 from tests.support.receivers import MAIL_PASSWORD, mail_server, webhook_receiver
@@ -100,7 +102,7 @@ def test_a_stuck_warning_neither_holds_back_its_worsening_nor_follows_it(mine, r
     mine.send_until(mine.emptied(destination), **LONG_PAUSE)
     assert now_ms() - started_ms < 25_000
     assert changes(receiver) == [("alarm.worsened", "alarm")]
-    assert [it.last_result for it in mine.log(destination)] == [store.REPLACED, "HTTP 200"]
+    assert [it.last_result for it in mine.log(destination)] == [REPLACED, "HTTP 200"]
 
 
 @on_one_database
@@ -143,11 +145,11 @@ def test_a_test_that_fails_is_shown_but_is_no_alarm(mine):
     with mail_server() as (address, mails):
         destination, _ = mine.add(address, "apprise")
         mails.refused.add("officer@mine.test")
-        mine.store(store.send_test, destination, now_ms())
+        mine.store(send_test, destination, now_ms())
         mine.send_until(mine.emptied(destination), dead_after_ms=0)
         mine.send_for(0.3, dead_after_ms=0)
     assert mine.alarms == []
-    assert mine.recipients(destination) == [store.RecipientState("officer@mine.test", None, "Not accepted")]
+    assert mine.recipients(destination) == [RecipientState("officer@mine.test", None, "Not accepted")]
 
 
 @on_one_database
@@ -156,7 +158,7 @@ def test_a_dead_destination_alarm_whose_end_was_lost_is_ended(mine, receiver):
     receiver.answer = lambda _: 500
     mine.hear(tick(0))
     mine.send_until(lambda: mine.horns, dead_after_ms=0)
-    mine.store(store.remove_destination, destination.destination_id)
+    mine.store(remove_destination, destination.destination_id)
     mine.send_until(lambda: not mine.alarm("system").active)  # by a sender that never said that it began
 
 
@@ -174,7 +176,7 @@ def test_a_destination_that_is_added_while_an_alarm_stands_hears_of_it(mine, rec
 def test_an_alarm_that_a_new_destination_just_missed_comes_with_the_next_heartbeat(mine, receiver):
     destination, _ = mine.add(receiver.url, wants="alarms")
     mine.hear(limit(0, "alarm"))
-    mine.store(lambda connection: connection.execute(store.deliveries.delete()))
+    mine.store(lambda connection: connection.execute(deliveries.delete()))
     mine.hear(tick(1), tick(61))
     assert [it.type for it in mine.log(destination)] == ["alarm.raised"]
 
@@ -183,7 +185,7 @@ def test_an_alarm_that_a_new_destination_just_missed_comes_with_the_next_heartbe
 def test_optional_in_an_address_does_not_turn_a_failure_into_a_delivery(mine, receiver):
     receiver.answer = lambda _: 500
     destination, _ = mine.add(receiver.url.replace("http", "json") + "?optional=yes&retry=3", "apprise")
-    mine.store(store.send_test, destination, now_ms())
+    mine.store(send_test, destination, now_ms())
     mine.send_until(mine.emptied(destination))
     assert [(it.status, it.last_result) for it in mine.log(destination)] == [("abandoned", "Not accepted")]
     assert len(receiver.requests) == 1
@@ -203,7 +205,7 @@ def test_a_webhook_waits_as_long_as_it_is_asked_to(mine, receiver, status, heade
     mine.hear(limit(1, "alarm"))
     mine.send_for(0.3)
     assert len(receiver.requests) == 1
-    until_ms = mine.store(lambda connection: connection.execute(store.recipients.select()).one().throttled_until_ms)
+    until_ms = mine.store(lambda connection: connection.execute(recipients.select()).one().throttled_until_ms)
     assert wait_s - 8 < (until_ms - now_ms()) / 1000 <= wait_s
 
 
@@ -227,6 +229,6 @@ def test_a_webhook_that_is_gone_gets_no_more_until_a_test_is_delivered(mine, rec
     assert len(receiver.requests) == 1
 
     receiver.answer = lambda _: 200
-    mine.store(store.send_test, destination, now_ms())
+    mine.store(send_test, destination, now_ms())
     mine.send_until(lambda: not mine.alarm("system").active and mine.emptied(destination)())
     assert changes(receiver) == [("alarm.raised", "alarm")]

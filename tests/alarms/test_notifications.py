@@ -8,10 +8,12 @@ from structlog.testing import capture_logs
 from firedamp.channels import CHANNELS, Registration
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
+from firedamp.outbox import list_destinations
 from firedamp.schemas.envelope import Envelope
-from firedamp.store import notifications as store
+from firedamp.store.tables import destinations, recipients
 from firedamp_alert_grader.notifications import outbox
 from firedamp_alert_grader.service import SERVICE
+from firedamp_reporting_api.store.destinations import remove_destination, send_test
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, drivers, limit, tick, warning
 from tests.support.receivers import mail_server, webhook_receiver
@@ -40,7 +42,7 @@ def test_a_slow_receiver_keeps_its_sender(mine, receiver):
     leases = set()
 
     def renewed_often():
-        leases.add(mine.store(lambda connection: connection.execute(store.recipients.select()).one().busy_until_ms))
+        leases.add(mine.store(lambda connection: connection.execute(recipients.select()).one().busy_until_ms))
         if len(leases) > 5:
             receiver.awake.set()
         return mine.emptied(destination)()
@@ -106,8 +108,8 @@ def test_a_dead_receiver_is_a_system_alarm_until_it_is_mended_or_removed(mine, r
     if mended:
         receiver.answer = lambda _: 200
     else:
-        mine.store(store.remove_destination, destination.destination_id)
-        assert mine.store(store.list_destinations, "small") == []
+        mine.store(remove_destination, destination.destination_id)
+        assert mine.store(list_destinations, "small") == []
     mine.send_until(lambda: not mine.alarm("system").active, dead_after_ms=100)
     assert len(mine.alarms) == 1
 
@@ -120,7 +122,7 @@ def test_a_dead_receiver_is_a_system_alarm_until_it_is_mended_or_removed(mine, r
 def test_a_channel_that_is_gone_or_broken_is_a_dead_destination(mine, receiver, monkeypatch, channel, result):
     monkeypatch.setitem(CHANNELS, "siren", Registration("not_installed:Siren", ""))
     destination, _ = mine.add(receiver.url)
-    mine.store(lambda connection: connection.execute(store.destinations.update().values(channel=channel)))
+    mine.store(lambda connection: connection.execute(destinations.update().values(channel=channel)))
     mine.hear(tick(0))
     mine.send_until(lambda: mine.horns, dead_after_ms=100)
     assert mine.alarm("system").what == "Notifications do not reach 'Platform'"
@@ -142,7 +144,7 @@ def test_no_redirect_is_followed_and_a_test_is_tried_once(mine, receiver, channe
         receiver.answer, receiver.redirect_to = lambda _: 307, elsewhere.url
         address = receiver.url if channel == "webhook" else receiver.url.replace("http", "json")
         destination, _ = mine.add(address, channel)
-        mine.store(store.send_test, destination, now_ms())
+        mine.store(send_test, destination, now_ms())
         mine.send_until(mine.emptied(destination))
         assert (len(receiver.requests), elsewhere.requests) == (1, [])
     assert [(entry.type, entry.status) for entry in mine.log(destination)] == [("test", "abandoned")]
@@ -181,9 +183,9 @@ def test_no_secret_reaches_a_log(mine, receiver, caplog, channel, scheme, listen
         refusing.bind(("127.0.0.1", 0))
         port = receiver.server_port if listening else refusing.getsockname()[1]
         destination, secret = mine.add(f"{scheme}://user:hunter2@127.0.0.1:{port}/hunter2?token=hunter2", channel)
-        mine.store(store.send_test, destination, now_ms())
+        mine.store(send_test, destination, now_ms())
         mine.send_until(lambda: logged)
-    shown = repr([caplog.text, logged, mine.log(destination), mine.store(store.list_destinations, "small")])
+    shown = repr([caplog.text, logged, mine.log(destination), mine.store(list_destinations, "small")])
     assert "hunter2" not in shown
     assert not secret or secret not in shown
 

@@ -15,10 +15,10 @@ from firedamp.encryption import KEY_FILE, SecretKey, key_in_folder
 from firedamp.errors import Conflict, InputError
 from firedamp.runtime.settings import KeySettings
 from firedamp.schemas.codec import encode
-from firedamp.store.backup import back_up, restore_database, restore_file
-from firedamp.store.credentials import encrypt_plain_credentials
 from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.migrate import upgrade
+from firedamp_cli.backup import back_up, restore_database, restore_file
+from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 from tests.alarms.mine import Mine
 from tests.stored.history import HERE, unpacked
 from tests.support.control_room import ControlRoom, limit

@@ -4,12 +4,15 @@ from firedamp.alarms.load import response_to
 from firedamp.schemas.codec import decode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.grades import ForecastGrade
-from firedamp.store import alarms as store
+from firedamp.store.alarms import current_alarms
+from firedamp.store.tables import forecast_grades, latest_forecast_grades
+from firedamp_alert_grader.store import record_alarms
+from firedamp_reporting_api.store import alarms as store
 from tests.support.control_room import ControlRoom, at, forecasts, limit, tick
 
 
 def record(connection, messages, **envelope):
-    store.record_alarms(connection, [Envelope(id="", site="small", body=body, **envelope) for body in messages])
+    record_alarms(connection, [Envelope(id="", site="small", body=body, **envelope) for body in messages])
 
 
 def grades_in(connection, table):
@@ -25,9 +28,9 @@ def test_alarms_are_kept_with_all_that_happened_to_them(engine):
     first, face, last = room.alarms
     with engine.begin() as connection:
         record(connection, room.said)
-        assert store.current_alarms(connection, "small") == [face, last]
+        assert current_alarms(connection, "small") == [face, last]
         assert store.current_alarms_by_site(connection) == {"small": [face, last]}
-        assert store.current_alarms(connection, "other") == []
+        assert current_alarms(connection, "other") == []
         assert store.find_alarm(connection, first.alarm_id) == ("small", first)
         assert store.alarm_history(connection, first.alarm_id) == room.said[:3]
         assert store.result_of_action(connection, "acknowledge-20").comment == "Face told\0"
@@ -40,10 +43,10 @@ def test_a_forecaster_that_catches_up_fills_the_time_that_was_unknown(engine):
     room = ControlRoom()
     with engine.begin() as connection:
         record(connection, room.hear(forecasts(0, "gg"), tick(61), tick(300)))
-        assert grades_in(connection, store.latest_forecast_grades) == [(at(120), "unknown")]
+        assert grades_in(connection, latest_forecast_grades) == [(at(120), "unknown")]
         record(connection, room.hear(forecasts(2, "gbg")))
         record(connection, ControlRoom().hear(forecasts(-99, "r")), lane="older")
-        assert grades_in(connection, store.latest_forecast_grades) == [(at(240), "green")]
-        grades = grades_in(connection, store.forecast_grades)
-        assert store.current_alarms(connection, "small") == []
+        assert grades_in(connection, latest_forecast_grades) == [(at(240), "green")]
+        grades = grades_in(connection, forecast_grades)
+        assert current_alarms(connection, "small") == []
     assert grades == [(at(0), "green"), (at(120), "green"), (at(180), "blue"), (at(240), "green")]

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from firedamp.channels.base import Notice
 from firedamp.site.alarms import DEFAULT_PLAN
-from firedamp.store.setups import publish_site
 from firedamp_presentation.notices import notice_text
+from firedamp_reporting_api.store.setups import publish_site
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, at, limit
 from tests.support.mines import SMALL_SITE

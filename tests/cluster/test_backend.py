@@ -16,8 +16,8 @@ from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.topics import TOPICS
-from firedamp.store.setups import publish_site
 from firedamp_cli.main import main
+from firedamp_reporting_api.store.setups import publish_site
 from tests.drill.proxy import Proxy
 from tests.runtime.tally import counts, frames, on_readings, tally_service
 from tests.support.live import body_of, eventually, free_port, live

@@ -12,13 +12,12 @@ from sqlalchemy import make_url
 from firedamp.clock import now_ms
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.cluster.kafka import Kafka
-from firedamp.store.alarms import alarms
 from firedamp.store.engine import connect
-from firedamp.store.events import events_between
-from firedamp.store.progress import site_cursors
-from firedamp.store.readings import read_frames
-from firedamp.store.register import exceedances_between
-from firedamp.store.setups import publish_site
+from firedamp.store.history.reading import read_frames
+from firedamp.store.tables import alarms
+from firedamp_reporting_api.store.events import events_between, exceedances_between
+from firedamp_reporting_api.store.progress import site_cursors
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, small_site
 from tests.support.same_results import ALL_TIME

@@ -11,7 +11,8 @@ import pytest
 from sqlalchemy import select
 
 from firedamp.runtime.cluster.kafka import Kafka
-from firedamp.store.alarms import alarm_changes, alarm_of
+from firedamp.store.alarms import alarm_of
+from firedamp.store.tables import alarm_changes
 from firedamp_cli.services import SERVICES
 from tests.support.live import body_of, eventually
 from tests.support.mines import frames_of, small_site

@@ -15,9 +15,9 @@ from firedamp.runtime.checkpoint import read_checkpoint
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.blocks import take
 from firedamp.site import parse_site
-from firedamp.store.progress import checkpoints
-from firedamp.store.readings import latest_readings
 from firedamp.store.setups import current_setup
+from firedamp.store.tables import checkpoints
+from firedamp_reporting_api.store.readings import latest_readings
 from tests.drill.plan import SITES
 from tests.support.live import body_of
 from tests.support.mines import SMALL_SITE, rough_frames

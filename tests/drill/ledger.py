@@ -5,14 +5,10 @@ from collections import Counter
 import numpy as np
 from sqlalchemy import select
 
-from firedamp.store.alarms import alarm_changes, alarm_of, alarms
-from firedamp.store.events import events
-from firedamp.store.forecasts import forecasts
-from firedamp.store.networks import networks
-from firedamp.store.notifications import deliveries
-from firedamp.store.readings import read_frames
-from firedamp.store.register import exceedances
-from firedamp.store.risk import risk_rows
+from firedamp.store.alarms import alarm_of
+from firedamp.store.history.reading import read_frames
+from firedamp.store.tables import alarm_changes, alarms, deliveries, events, exceedances, forecasts, networks
+from firedamp_reporting_api.store.risk import risk_rows
 from tests.drill.plan import SITES
 from tests.support.mines import RESTING
 from tests.support.same_results import ALL_TIME

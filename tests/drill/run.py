@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from firedamp.store.notifications import deliveries
 from firedamp.store.progress import all_cursors
-from firedamp.store.setups import add_model
+from firedamp.store.tables import deliveries
 from firedamp_cli.services import STAGED
+from firedamp_reporting_api.store.setups import add_model
 from tests.drill.faults import lasting
 from tests.drill.feeder import PROBE, REQUESTS_PER_ROUND, Cues, Feeder, patiently
 from tests.drill.ledger import read_ledger, received_ids

@@ -10,11 +10,12 @@ from sqlalchemy import func, select
 
 from firedamp.runtime.cluster.kafka import Kafka, Producer, record_of
 from firedamp.runtime.records import Outgoing
-from firedamp.store import log
 from firedamp.store.engine import connect, sqlite_url
+from firedamp.store.log import append
 from firedamp.store.migrate import upgrade
-from firedamp.store.setups import publish_site
+from firedamp.store.tables import log
 from firedamp_cli.services import SERVICES
+from firedamp_reporting_api.store.setups import publish_site
 from tests.drill.plan import DOUBLED_AT_FIRST
 from tests.drill.proxy import Proxy
 from tests.support.live import Process, firedamp_run
@@ -84,15 +85,15 @@ class OneProcess:
 
     def write(self, records):
         with self.engine.begin() as connection:
-            log.append(connection, [record[:3] for record in records])
+            append(connection, [record[:3] for record in records])
 
     def ends(self, topic):
         with self.engine.connect() as connection:
-            return {0: connection.scalar(select(func.max(log.log.c.offset) + 1).filter_by(topic=topic)) or 0}
+            return {0: connection.scalar(select(func.max(log.c.offset) + 1).filter_by(topic=topic)) or 0}
 
     def last_records(self, topic, count):
         with self.engine.connect() as connection:
-            rows = connection.execute(select(log.log).filter_by(topic=topic).order_by(log.log.c.offset)).all()
+            rows = connection.execute(select(log).filter_by(topic=topic).order_by(log.c.offset)).all()
         return [Outgoing(topic, row.site, row.value) for row in rows[-count:]]
 
 

@@ -9,20 +9,21 @@ import uvicorn
 from click.testing import CliRunner
 from structlog.testing import capture_logs
 
-from firedamp.access import command_caller
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Quality
 from firedamp.series.quality import judge
-from firedamp.store.readings import latest_readings, read_frames
-from firedamp.store.register import exceedances_between
-from firedamp.store.tokens import issue_token, revoke_token
+from firedamp.store.history.reading import read_frames
+from firedamp_cli.deployment import command_caller
 from firedamp_cli.main import main
 from firedamp_ingest import replay
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.sources import http
+from firedamp_reporting_api.store.events import exceedances_between
+from firedamp_reporting_api.store.readings import latest_readings
+from firedamp_reporting_api.store.tokens import issue_token, revoke_token
 from tests.support.contract import assert_same
 from tests.support.intake import cells, frame, full, judged, ms
 from tests.support.live import TOKEN, eventually, live

@@ -11,7 +11,7 @@ from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.schemas.codec import decode
 from firedamp.schemas.control import DeadLetter
 from firedamp.schemas.envelope import Envelope
-from firedamp.store.readings import read_frames
+from firedamp.store.history.reading import read_frames
 from firedamp_ingest.intake.queues import Spool
 from tests.support.intake import cells, frame, full
 from tests.support.live import eventually, live

@@ -8,16 +8,16 @@ from datetime import datetime
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from firedamp.access import command_caller
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
-from firedamp.store import tokens
 from firedamp.web import callers
+from firedamp_cli.deployment import command_caller
 from firedamp_ingest.intake import losses, spool
 from firedamp_ingest.intake.body import TOO_LARGE, UNREADABLE_BODY, UNREADABLE_FRAMES
 from firedamp_ingest.intake.losses import LossReporter
 from firedamp_ingest.sources import http
+from firedamp_reporting_api.store import tokens
 from tests.support.intake import cells, frame, full, ms
 from tests.support.live import eventually, live, standing_alarms
 from tests.support.mines import RESTING

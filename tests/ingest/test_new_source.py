@@ -7,9 +7,9 @@ from structlog.testing import capture_logs
 
 from firedamp.clock import now_ms
 from firedamp.site.section import Section
-from firedamp.store.setups import publish_site
 from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.sources import SOURCES, Source
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import eventually, live
 from tests.support.mines import SMALL_SITE
 from tests.support.results import standing_limits

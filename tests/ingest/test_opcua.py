@@ -17,13 +17,14 @@ from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import parse_site
-from firedamp.store.readings import latest_readings, read_frames
-from firedamp.store.setups import publish_site
+from firedamp.store.history.reading import read_frames
 from firedamp_ingest.intake import connections
 from firedamp_ingest.service import SERVICE
 from firedamp_ingest.sources import opcua
 from firedamp_ingest.sources.opcua import session
 from firedamp_ingest.sources.opcua.tags import Tags
+from firedamp_reporting_api.store.readings import latest_readings
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import eventually, live, standing_alarms
 from tests.support.mines import small_site
 from tests.support.opcua import PASSWORD, USERNAME, MineServer, site_file, write_identity

@@ -12,7 +12,7 @@ from firedamp.outages import Unavailable
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import encode
 from firedamp.schemas.ingest import ReadingsLost, Sender
-from firedamp.store.readings import read_frames
+from firedamp.store.history.reading import read_frames
 from firedamp_ingest.intake import queues, spool
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.intake.queues import Spool

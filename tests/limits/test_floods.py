@@ -15,7 +15,7 @@ from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode
 from firedamp.schemas.ingest import Received
 from firedamp.schemas.topics import DEAD_LETTERS
-from firedamp.store.readings import read_frames
+from firedamp.store.history.reading import read_frames
 from firedamp_ingest.service import SERVICE as INGEST
 from firedamp_ingest.sources import kafka
 from firedamp_ingest.stage import Ingest

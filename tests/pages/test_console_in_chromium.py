@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.site import parse_site
-from firedamp.web import format_time
+from firedamp_reporting_api.times import format_time
 from tests.support.chromium import chromium_page
 from tests.support.live import eventually, firedamp_run
 from tests.support.mines import RESTING

@@ -7,7 +7,7 @@ import pytest
 from firedamp.clock import now_ms
 from firedamp.schemas.risk import Figures, WarningScore
 from firedamp.store.conditions import record_conditions
-from firedamp.web import format_time
+from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually, live
 from tests.support.mines import RESTING
 from tests.support.people import OTHER_SITE, PROMPT_SITE, browser, limit_alarm, ok, send, signed_in

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from firedamp.clock import now_ms
 from firedamp.schemas.alarms import Alarm, SystemCondition
 from firedamp.schemas.detections import Exceedance
-from firedamp.store.alarms import record_alarms
-from firedamp.web import format_time
+from firedamp_alert_grader.store import record_alarms
 from firedamp_presentation.verdict import find_verdict
+from firedamp_reporting_api.times import format_time
 from tests.pages.test_period_report import sheets, summary
 from tests.support.contract import only
 from tests.support.control_room import ControlRoom, limit

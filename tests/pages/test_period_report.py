@@ -10,7 +10,7 @@ import pytest
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
-from firedamp.web import format_time
+from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually, live
 from tests.support.mines import RESTING, small_site
 from tests.support.people import PROMPT_SITE, limit_alarm, ok, send, signed_in

@@ -2,15 +2,16 @@
 
 import pytest
 
-from firedamp.access import Caller, command_caller
+from firedamp.access import Caller
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.present import PresentState
-from firedamp.store.alarms import record_alarms
 from firedamp.store.conditions import record_conditions
-from firedamp.store.setups import publish_site
+from firedamp_alert_grader.store import record_alarms
+from firedamp_cli.deployment import command_caller
 from firedamp_reporting_api.console import pulse
 from firedamp_reporting_api.console.face import look_at_face
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.contract import only
 from tests.support.control_room import ControlRoom, at, limit
 from tests.support.mines import SMALL_SITE, sensors_with, small_site

@@ -7,8 +7,8 @@ from firedamp.models import Model
 from firedamp.runtime.records import Outgoing
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
-from firedamp.store.setups import StaleSetup, publish_site
 from firedamp_cli.main import main
+from firedamp_reporting_api.store.setups import StaleSetup, publish_site
 from tests.runtime.tally import counts, frames, on_readings, tally_service
 from tests.support.live import eventually, live
 from tests.support.mines import SMALL_SITE, small_site

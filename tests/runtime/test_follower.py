@@ -16,8 +16,9 @@ from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.ingest import ReadingsLost
 from firedamp.schemas.topics import DEAD_LETTERS, RECEIVED
-from firedamp.store.progress import Fenced, checkpoints, cursors
-from firedamp.store.setups import add_model, change_model, publish_site
+from firedamp.store.progress import Fenced
+from firedamp.store.tables import checkpoints, cursors
+from firedamp_reporting_api.store.setups import add_model, change_model, publish_site
 from tests.runtime.tally import Tally, counts, frames, on_readings, tally_service
 from tests.support.mines import SMALL_SITE, small_site
 

@@ -11,8 +11,8 @@ from firedamp.runtime import duties, follower, throttle
 from firedamp.runtime.service import Service
 from firedamp.schemas.ingest import Received
 from firedamp.schemas.topics import RECEIVED
-from firedamp.store import progress
-from firedamp.store.setups import publish_site
+from firedamp_reporting_api.store import progress
+from firedamp_reporting_api.store.setups import publish_site
 from tests.runtime.tally import Tally
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, small_site

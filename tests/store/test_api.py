@@ -15,9 +15,9 @@ from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
 from firedamp.site import parse_site
-from firedamp.store.readings import record_readings
-from firedamp.web import format_time
+from firedamp_ingest.store import record_readings
 from firedamp_reporting_api.bodies import exports
+from firedamp_reporting_api.times import format_time
 from tests.support.contract import only
 from tests.support.live import live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames

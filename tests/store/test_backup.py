@@ -7,11 +7,12 @@ from sqlalchemy import event, select
 
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.schemas.blocks import take
-from firedamp.store.backup import back_up, restore_database
 from firedamp.store.engine import connect, sqlite_url
-from firedamp.store.migrate import all_tables, upgrade
-from firedamp.store.setups import publish_site
+from firedamp.store.migrate import upgrade
+from firedamp.store.tables import metadata
+from firedamp_cli.backup import back_up, restore_database
 from firedamp_cli.main import main
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
 from tests.support.results import gas, record_everything
@@ -113,7 +114,7 @@ def everything_in(engine):
     with engine.connect() as connection:
         return {
             name: connection.execute(select(table).order_by(*table.primary_key)).all()
-            for name, table in all_tables().tables.items()
+            for name, table in metadata.tables.items()
         }
 
 

@@ -7,8 +7,9 @@ from sqlalchemy import exc, inspect, text
 
 from firedamp.errors import InputError
 from firedamp.store.engine import connect
-from firedamp.store.migrate import all_tables, upgrade
-from firedamp.store.setups import publish_site
+from firedamp.store.migrate import upgrade
+from firedamp.store.tables import metadata
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.mines import SMALL_SITE
 
 
@@ -17,10 +18,10 @@ def test_seven_services_at_once_make_the_schema_that_the_code_declares(url):
     with ThreadPoolExecutor(7) as services:
         list(services.map(upgrade, engines))
     with engines[0].connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         if connection.dialect.name == "postgresql":
             found = connection.scalars(text("SELECT hypertable_name FROM timescaledb_information.hypertables"))
-            assert set(found) == {name for name, table in all_tables().tables.items() if "hypertable" in table.info}
+            assert set(found) == {name for name, table in metadata.tables.items() if "hypertable" in table.info}
     for engine in engines:
         engine.dispose()
 

@@ -9,17 +9,12 @@ from firedamp.errors import InputError
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Quality, StrayFrames
 from firedamp.site import parse_site
-from firedamp.store.history.reading import bucket_width_ms
-from firedamp.store.readings import (
-    READINGS,
-    latest_readings,
-    read_frames,
-    reading_summary,
-    reading_trend,
-    record_readings,
-    set_aside,
-)
-from firedamp.store.setups import publish_site
+from firedamp.store.history.reading import read_frames
+from firedamp.store.tables import READINGS, set_aside
+from firedamp_ingest.store import record_readings
+from firedamp_reporting_api.store.readings import latest_readings, reading_summary, reading_trend
+from firedamp_reporting_api.store.setups import publish_site
+from firedamp_reporting_api.store.trends import bucket_width_ms
 from tests.support.contract import assert_same, cut
 from tests.support.mines import SMALL_SITE, START_MS, frames_of, rough_frames, small_site
 from tests.support.results import record

@@ -14,16 +14,18 @@ from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
 from firedamp.series.recurrence import find_recurrence
-from firedamp.store import retention
-from firedamp.store.events import event_of, event_row, events_between
-from firedamp.store.forecasts import forecasts_between, latest_forecast
-from firedamp.store.networks import get_network, recurrence_between
-from firedamp.store.readings import read_frames, reading_summary
-from firedamp.store.register import exceedances_between, record_exceedances
-from firedamp.store.risk import latest_risk, read_risk, record_risk, risk_trend
-from firedamp.store.setups import publish_site
-from firedamp.store.unobserved import unobserved_between
+from firedamp.store.history.reading import read_frames
+from firedamp_event_detector.store import record_exceedances
 from firedamp_reporting_api.service import SERVICE as REPORTING_API
+from firedamp_reporting_api.store import retention
+from firedamp_reporting_api.store.events import event_of, event_row, events_between, exceedances_between
+from firedamp_reporting_api.store.forecasts import forecasts_between, latest_forecast
+from firedamp_reporting_api.store.networks import get_network, recurrence_between
+from firedamp_reporting_api.store.readings import reading_summary
+from firedamp_reporting_api.store.risk import latest_risk, read_risk, risk_trend
+from firedamp_reporting_api.store.setups import publish_site
+from firedamp_reporting_api.store.unobserved import unobserved_between
+from firedamp_risk_scorer.store import record_risk
 from tests.support.contract import assert_same, only
 from tests.support.mines import SMALL_SITE, START_MS, frames_of, rough_frames, small_site
 from tests.support.results import gas, record, record_everything
@@ -151,7 +153,7 @@ def test_the_reporting_api_applies_the_retention_that_is_set(engine, db, monkeyp
         if seconds > 3600:
             raise TimeoutError  # one round is enough
 
-    monkeypatch.setattr(retention.asyncio, "sleep", sleep)
+    monkeypatch.setattr(asyncio, "sleep", sleep)
     with suppress(TimeoutError):
         asyncio.run(retention.apply_retention(SimpleNamespace(engine=engine)))
     assert bool(len(read_frames(db, "small", SITE.names, *ALWAYS))) == kept

@@ -2,11 +2,12 @@
 
 from sqlalchemy import text
 
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.clock import now_ms
-from firedamp.store.audit import audit_log
 from firedamp.store.engine import connect
-from firedamp.store.meters import WHOLE_FACE, out_of_service
+from firedamp.store.meters import out_of_service
 from firedamp.store.migrate import upgrade, upgrade_to
+from firedamp.store.tables import audit_log
 
 DAY_MS = 86_400_000
 ENTRY = text(

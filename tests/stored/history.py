@@ -13,14 +13,14 @@ from firedamp.models import Model
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.blocks import take
-from firedamp.store.backup import back_up
 from firedamp.store.engine import SQLITE_FILE
-from firedamp.store.forecasts import latest_forecast
 from firedamp.store.migrate import upgrade
-from firedamp.store.risk import latest_risk
-from firedamp.store.setups import add_model, change_model, publish_site
+from firedamp_cli.backup import back_up
 from firedamp_cli.main import main
 from firedamp_lab.simulator.export import write_readings
+from firedamp_reporting_api.store.forecasts import latest_forecast
+from firedamp_reporting_api.store.risk import latest_risk
+from firedamp_reporting_api.store.setups import add_model, change_model, publish_site
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
 from tests.support.results import gas

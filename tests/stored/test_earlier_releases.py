@@ -7,15 +7,16 @@ from firedamp.models import Model
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
-from firedamp.store.backup import restore_database, restore_file
 from firedamp.store.engine import SQLITE_FILE
-from firedamp.store.events import events_between
-from firedamp.store.forecasts import forecasts_between
-from firedamp.store.networks import get_network
-from firedamp.store.progress import checkpoints
-from firedamp.store.readings import read_frames, reading_summary
-from firedamp.store.risk import read_risk
+from firedamp.store.history.reading import read_frames
+from firedamp.store.tables import checkpoints
+from firedamp_cli.backup import restore_database, restore_file
 from firedamp_cli.services import STAGED, load_service
+from firedamp_reporting_api.store.events import events_between
+from firedamp_reporting_api.store.forecasts import forecasts_between
+from firedamp_reporting_api.store.networks import get_network
+from firedamp_reporting_api.store.readings import reading_summary
+from firedamp_reporting_api.store.risk import read_risk
 from tests.stored.history import CURRENT, FRAMES, RELEASES, STORED_FRAMES, items, send, unpacked
 from tests.support.contract import assert_same, run
 from tests.support.live import eventually, live

@@ -17,8 +17,8 @@ from firedamp.errors import InputError
 from firedamp.runtime.follower import Follower
 from firedamp.runtime.local import LocalBackend
 from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
+from firedamp.store.history.reading import read_frames
 from firedamp.store.migrate import upgrade
-from firedamp.store.readings import read_frames
 from firedamp_cli.main import main
 from firedamp_cli.services import STAGED, load_service
 from tests.stored.history import CURRENT, unpacked

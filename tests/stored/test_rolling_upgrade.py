@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from firedamp.runtime.cluster.kafka import Kafka
-from firedamp.store.alarms import alarm_history
 from firedamp.store.migrate import revision_of
+from firedamp_reporting_api.store.alarms import alarm_history
 from tests.stored.history import items
 from tests.support.live import body_of, eventually
 from tests.support.mines import frames_of, small_site

@@ -19,8 +19,8 @@ from firedamp.runtime.backend import Backend
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.runner import Runner
 from firedamp.store.migrate import upgrade
-from firedamp.store.setups import publish_site
 from firedamp_cli.services import SERVICES, load_service
+from firedamp_reporting_api.store.setups import publish_site
 from tests.support.mines import SMALL_SITE
 
 TOKEN = "a-token-that-only-tests-use"

@@ -3,7 +3,7 @@
 from fastapi.testclient import TestClient
 
 from firedamp.clock import now_ms
-from firedamp.web import format_time
+from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually
 from tests.support.mines import RESTING, SMALL_SITE
 

@@ -5,11 +5,11 @@ import numpy as np
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.present import PresentState
-from firedamp.store.conditions import current_conditions
-from firedamp.store.readings import record_readings
 from firedamp_dependency_analyzer.service import SERVICE as ANALYZER
 from firedamp_event_detector.service import SERVICE as DETECTOR
 from firedamp_forecaster.service import SERVICE as FORECASTER
+from firedamp_ingest.store import record_readings
+from firedamp_reporting_api.store.conditions import current_conditions
 from firedamp_risk_scorer.service import SERVICE as SCORER
 from tests.support.contract import run
 

@@ -10,14 +10,13 @@ from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import join, take
 from firedamp.site import parse_site
-from firedamp.store.events import events_between
-from firedamp.store.forecasts import forecasts_between
-from firedamp.store.networks import get_network
-from firedamp.store.readings import read_frames
-from firedamp.store.register import exceedances_between
-from firedamp.store.risk import risk_rows
+from firedamp.store.history.reading import read_frames
 from firedamp_cli.analysis.run import analyze
 from firedamp_ingest.files import open_export
+from firedamp_reporting_api.store.events import events_between, exceedances_between
+from firedamp_reporting_api.store.forecasts import forecasts_between
+from firedamp_reporting_api.store.networks import get_network
+from firedamp_reporting_api.store.risk import risk_rows
 from tests.support.contract import assert_same
 from tests.support.live import body_of
 from tests.support.mines import REAL_DATA, SMALL_SITE, rough_frames

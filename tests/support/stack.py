@@ -7,8 +7,8 @@ from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.store.engine import connect
 from firedamp.store.migrate import upgrade
 from firedamp.store.progress import all_cursors
-from firedamp.store.setups import add_model, change_model, publish_site
 from firedamp_cli.services import SERVICES
+from firedamp_reporting_api.store.setups import add_model, change_model, publish_site
 from tests.support.live import Process, eventually
 from tests.support.mines import SMALL_SITE
 from tests.support.servers import cluster_settings

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from firedamp.encryption import SecretKey
-from firedamp.store.alarms import OPEN_STATES, alarms
-from firedamp.store.credentials import undecryptable
-from firedamp.store.notifications import MAX_DESTINATIONS_PER_SITE, destinations, recipients
+from firedamp.outbox import MAX_DESTINATIONS_PER_SITE
+from firedamp.store.alarms import OPEN_STATES
+from firedamp.store.tables import alarms, destinations, recipients
+from firedamp_alert_grader.notifications.store import undecryptable
 from firedamp_presentation.wording import listed
 
 _NO_KEY = "destinations/key"

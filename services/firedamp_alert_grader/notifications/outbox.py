@@ -9,19 +9,13 @@ from sqlalchemy import Column, ColumnElement, Connection, Update, func, select
 
 from firedamp.channels.base import Notice, Outcome
 from firedamp.encryption import SecretKey
+from firedamp.outbox import abandon_pending, queue_standing_alarms
 from firedamp.schemas.codec import decode
-from firedamp.store.alarms import alarms, current_alarms
+from firedamp.store.alarms import current_alarms
 from firedamp.store.credentials import Credentials, read_credentials
-from firedamp.store.notifications import (
-    REPLACED,
-    abandon_pending,
-    deliveries,
-    destinations,
-    queue_standing_alarms,
-    recipients,
-    select_pending,
-)
 from firedamp.store.setups import current_site
+from firedamp.store.tables import alarms, deliveries, destinations, recipients
+from firedamp_alert_grader.notifications.store import REPLACED, select_pending
 
 DAY_MS = 86_400_000
 GIVE_UP_AFTER_MS = 3 * DAY_MS

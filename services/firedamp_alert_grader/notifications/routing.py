@@ -7,10 +7,11 @@ from sqlalchemy import Connection, select
 from firedamp.alarms.lifecycle import sounded
 from firedamp.channels.base import Notice
 from firedamp.clock import now_ms
+from firedamp.outbox import Destination, enqueue, list_destinations, queue_standing_alarms
 from firedamp.schemas.alarms import Alarm, Heartbeat
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.store.notifications import Destination, deliveries, enqueue, list_destinations, queue_standing_alarms
+from firedamp.store.tables import deliveries
 
 
 def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:

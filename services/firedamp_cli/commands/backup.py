@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from firedamp.clock import now_ms
-from firedamp.store.backup import back_up
 from firedamp.store.engine import connect
 from firedamp.store.progress import all_cursors
+from firedamp_cli.backup import back_up
 from firedamp_cli.deployment import data_option, database_url, reporting_outages
 
 

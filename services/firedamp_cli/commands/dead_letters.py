@@ -13,9 +13,9 @@ from firedamp.schemas.codec import decode
 from firedamp.schemas.control import DeadLetter
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.topics import DEAD_LETTERS, INPUT
-from firedamp.web import format_time
 from firedamp_cli.deployment import cluster_backend, data_option, database_url, reporting_outages
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.times import format_time
 
 T = TypeVar("T")
 

@@ -17,7 +17,6 @@ from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm
-from firedamp.store import people
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
 from firedamp_cli.analysis.run import analyze
@@ -27,6 +26,7 @@ from firedamp_cli.single import run_everything
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings
 from firedamp_presentation.wording import clock, counted
+from firedamp_reporting_api.store import people
 
 FOLDER = Path("firedamp-demo")
 USER = "demo"

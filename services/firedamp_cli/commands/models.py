@@ -2,12 +2,11 @@ from pathlib import Path
 
 import click
 
-from firedamp.access import command_caller
 from firedamp.models import Model
-from firedamp.store import setup_changes, setups
-from firedamp.store.setups import ModelAction
-from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.store import setup_changes, setups
+from firedamp_reporting_api.store.setups import ModelAction
 
 
 @click.group()

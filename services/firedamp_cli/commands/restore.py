@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from firedamp.encryption import KEY_FILE
-from firedamp.store.backup import restore_database, restore_file
 from firedamp.store.engine import SQLITE_FILE, connect
+from firedamp_cli.backup import restore_database, restore_file
 from firedamp_cli.deployment import database_url, reporting_outages
 
 

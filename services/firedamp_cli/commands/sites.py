@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from firedamp.access import command_caller
 from firedamp.site import parse_site
 from firedamp.site.loader import read_site_text
-from firedamp.store import setup_changes, setups
-from firedamp.web import format_time
-from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp.store.setups import current_setup, current_setups, setup_history, site_text
+from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.store import setup_changes, setups
+from firedamp_reporting_api.times import format_time
 
 
 @click.group()
@@ -23,7 +23,7 @@ def list_sites(data: Path | None) -> None:
     with transaction(data) as connection:
         rows = [
             (now.site, now.site_version, now.model_version, now.shadow_version, format_time(now.changed_ms))
-            for now in setups.current_setups(connection)
+            for now in current_setups(connection)
         ]
     print_table(("site", "file", "model", "shadow", "since"), rows)
 
@@ -38,7 +38,7 @@ def publish(files: tuple[Path, ...], reason: str, data: Path | None) -> None:
     with transaction(data) as connection:
         for path in files:
             text = read_site_text(path)
-            before = setups.current_setup(connection, parse_site(text, str(path)).site)
+            before = current_setup(connection, parse_site(text, str(path)).site)
             after = setup_changes.publish_site(connection, command_caller(), text, reason)
             said.append(f"{after.site}: {'This file is already in force' if after == before else after.change}.")
     click.echo("\n".join(said))
@@ -51,7 +51,7 @@ def publish(files: tuple[Path, ...], reason: str, data: Path | None) -> None:
 def show(site: str, version: int | None, data: Path | None) -> None:
     """Print a site's file."""
     with transaction(data) as connection:
-        text = setups.site_text(connection, site, version or setups.published(connection, site).site_version)
+        text = site_text(connection, site, version or setups.published(connection, site).site_version)
     click.echo(text, nl=False)
 
 
@@ -62,7 +62,7 @@ def history(site: str, data: Path | None) -> None:
     """Each change of a site's file or models: when, what, who and why."""
     with transaction(data) as connection:
         setups.published(connection, site)
-        records = setups.setup_history(connection, site)
+        records = setup_history(connection, site)
     print_table(
         ("time", "change", "user", "reason"), [(format_time(r.changed_ms), r.change, r.user, r.reason) for r in records]
     )

@@ -3,10 +3,10 @@ from typing import get_args
 
 import click
 
-from firedamp.access import Scope, command_caller
-from firedamp.store import tokens
-from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp.access import Scope
+from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.store import tokens
 
 
 @click.group()

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from firedamp.access import ALL_SITES, SCOPE_OF_ROLE, Role, command_caller
-from firedamp.store import people
-from firedamp_cli.deployment import data_option, reason_option, transaction
+from firedamp.access import ALL_SITES, SCOPE_OF_ROLE, Role
+from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.store import people
 
 
 def _parse_roles(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Role]:

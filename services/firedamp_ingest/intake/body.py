@@ -10,13 +10,13 @@ import numpy as np
 from pydantic import BaseModel, Field, PrivateAttr
 from pydantic_core import from_json
 
+from firedamp.clock import YEARS, epoch_ms
 from firedamp.errors import InputError
 from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import MAX_FRAMES, MAX_SOURCE_LENGTH, ReadingsLost, Received, Sender
 from firedamp.site import Site
 from firedamp.site.section import suggest
-from firedamp.web.times import YEARS, epoch_ms
 from firedamp_ingest.intake.pieces import UNNAMED, as_number, pieces
 from firedamp_ingest.intake.texts import read_texts
 from firedamp_ingest.intake.unpack import TooLarge, unpack, unpacked_bytes

@@ -15,8 +15,8 @@ from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.setups import announcement
 from firedamp.schemas.base import Message
-from firedamp.store import audit
 from firedamp.store.setups import SetupRecord
+from firedamp_reporting_api.store import audit
 
 T = TypeVar("T")
 

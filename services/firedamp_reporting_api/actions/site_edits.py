@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.site import parse_site
-from firedamp.store import setup_changes, setups
-from firedamp.store.setups import SetupRecord
+from firedamp.store.setups import SetupRecord, stored_site
 from firedamp_reporting_api.parameters import sensor_of
+from firedamp_reporting_api.store import setup_changes, setups
 
 Document = dict[str, Any]
 
@@ -28,7 +28,7 @@ class Draft:
 def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Document], object]) -> Draft:
     """The file is written out afresh, so its comments stay behind in the earlier version."""
     version = setups.published(connection, site).site_version
-    before = setups.stored_site(connection, site, version)
+    before = stored_site(connection, site, version)
     sensor_of(before, sensor)
     document = before.model_dump(mode="json", exclude_unset=True)
     edit(document)

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from firedamp.alarms.lifecycle import possible_actions
 from firedamp.schemas.alarms import Action, Alarm, AlarmKind, AlarmState, Change, Priority
 from firedamp.schemas.grades import ForecastGrade, Grade
-from firedamp.web import TimeOut
 from firedamp_reporting_api.bodies.base import example
+from firedamp_reporting_api.times import TimeOut
 
 
 class AlarmItem(BaseModel):

@@ -9,8 +9,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from firedamp.schemas.base import Floats, Ints
-from firedamp.web import Page, Pager
 from firedamp_presentation.sheets import Cell, to_csv
+from firedamp_reporting_api.paging import Page, Pager
 
 ItemT = TypeVar("ItemT", bound=BaseModel)
 Columns = Sequence[tuple[Floats, dict[float, Any] | None]]  # values, and the word for each if they are codes

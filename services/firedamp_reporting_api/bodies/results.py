@@ -7,8 +7,8 @@ import msgspec
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from firedamp.schemas.base import Direction, Floats, Ints, Severity
-from firedamp.web import TimeOut
 from firedamp_reporting_api.bodies.base import example
+from firedamp_reporting_api.times import TimeOut
 
 
 class Item(BaseModel):

@@ -7,9 +7,9 @@ from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from firedamp.errors import InputError
-from firedamp.store.history.statistics import Trend
-from firedamp.web import TimeOut, format_time
 from firedamp_reporting_api.bodies.base import example
+from firedamp_reporting_api.store.trends import Trend
+from firedamp_reporting_api.times import TimeOut, format_time
 
 MAX_POINTS = 2000
 MAX_TREND_VALUES = 500_000  # points times sensors

@@ -5,23 +5,20 @@ from typing import get_args
 from fastapi.responses import HTMLResponse
 
 from firedamp.access import Role, Scope
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.channels import CHANNELS
-from firedamp.store.meters import (
-    WHOLE_FACE,
-    calibrations_between,
-    meter_changes_between,
-    out_of_service,
-    unfinished_calibrations,
-)
-from firedamp.web import MayAdminister, MayAdministerAll, MayEngineer, Pager, Paging
+from firedamp.store.meters import out_of_service
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, highest_test_gas
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
+from firedamp_reporting_api.dependencies import MayAdminister, MayAdministerAll, MayEngineer
+from firedamp_reporting_api.paging import Pager, Paging
 from firedamp_reporting_api.parameters import TheSite, sensor_of
 from firedamp_reporting_api.routes import destinations, models, people, records, setup
 from firedamp_reporting_api.routes.destinations import DestinationItem, TheDestination
 from firedamp_reporting_api.routes.records import AuditFilters
 from firedamp_reporting_api.status.meters import meter_states
+from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between, unfinished_calibrations
 
 router = page_router()
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 
+from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.errors import InputError
 from firedamp.site import Site
 from firedamp.site.reports import Period
-from firedamp.store.history.tables import DAY_MS, HOUR_MS
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
 

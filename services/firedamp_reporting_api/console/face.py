@@ -10,13 +10,13 @@ from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.schemas.grades import Grade
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Sensor, Site
-from firedamp.store.forecasts import Forecast, latest_forecast
-from firedamp.store.history.statistics import Trend
-from firedamp.store.readings import reading_trend
 from firedamp_presentation.charts import Band, Line, Span, limit_rules, sparkline, time_chart
 from firedamp_presentation.wording import GRADE_WORDS, duration
 from firedamp_reporting_api.status.calm import CONDITION_WORDS, Present
 from firedamp_reporting_api.status.views import Reading, Reason, SiteStatus, status_of
+from firedamp_reporting_api.store.forecasts import Forecast, latest_forecast
+from firedamp_reporting_api.store.readings import reading_trend
+from firedamp_reporting_api.store.trends import Trend
 from firedamp_reporting_api.stretch import trend_lines
 
 _LOOK_BACK_MINUTES = 30

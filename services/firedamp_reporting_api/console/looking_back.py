@@ -9,23 +9,24 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy import Connection
 
+from firedamp.clock import DAY_MS
 from firedamp.schemas.detections import Event
 from firedamp.site.reports import Period
-from firedamp.store.events import event_of, event_row, events, select_events
-from firedamp.store.handovers import notes_between
-from firedamp.store.history.tables import DAY_MS
-from firedamp.store.networks import get_network, recurrence_between
-from firedamp.web import Paging
+from firedamp.store.tables import events
 from firedamp_presentation.wording import local
 from firedamp_reporting_api.bodies.exports import attachment
 from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
 from firedamp_reporting_api.period_report.page import as_html, draw_charts
 from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
 from firedamp_reporting_api.status.calm import CONDITION_WORDS
 from firedamp_reporting_api.status.meters import meter_states
+from firedamp_reporting_api.store.events import event_of, event_row, select_events
+from firedamp_reporting_api.store.handovers import notes_between
+from firedamp_reporting_api.store.networks import get_network, recurrence_between
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()

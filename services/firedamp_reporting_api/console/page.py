@@ -19,10 +19,10 @@ from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.runtime.backend import Backend
 from firedamp.site import Site
-from firedamp.web import AnyCaller, TheBackend
 from firedamp.web.callers import doorkeeper
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.console.pulse import take_pulse
+from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 
 TEMPLATES = environment("firedamp_reporting_api.console")
 TEMPLATES.globals |= {"possible_actions": possible_actions}

@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.schemas.alarms import RANK, Alarm
-from firedamp.store.alarms import current_alarms_by_site
 from firedamp_reporting_api.status.grade import badness
 from firedamp_reporting_api.status.views import SiteSummary, readable_sites, summarise
+from firedamp_reporting_api.store.alarms import current_alarms_by_site
 
 REUSE_MS_PER_SITE = 2
 REUSE_AT_MOST_MS = 1000

@@ -7,12 +7,13 @@ from sqlalchemy import Connection
 
 from firedamp.schemas.forecasts import ForecastScore
 from firedamp.schemas.risk import WarningScore
-from firedamp.store import setups
-from firedamp.store.conditions import forecast_scores, warning_scores
+from firedamp.store.setups import SetupRecord
+from firedamp_reporting_api.store import setups
+from firedamp_reporting_api.store.conditions import forecast_scores, warning_scores
 
 
 class Scores(NamedTuple):
-    setup: setups.SetupRecord
+    setup: SetupRecord
     warnings: list[WarningScore]
     forecasts: list[ForecastScore]
 

@@ -3,16 +3,18 @@
 from fastapi import Response
 from fastapi.responses import HTMLResponse
 
-from firedamp.store import alarms as store
-from firedamp.store.events import events_between
-from firedamp.store.history.tables import DAY_MS
-from firedamp.store.setups import current_sites
-from firedamp.web import Paging
+from firedamp.clock import DAY_MS
+from firedamp.store.alarms import alarm_of
+from firedamp.store.tables import alarms
 from firedamp_presentation.templating import stylesheet
 from firedamp_reporting_api.console.face import look_at_face
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
+from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
+from firedamp_reporting_api.store import alarms as store
+from firedamp_reporting_api.store.events import events_between
+from firedamp_reporting_api.store.setups import current_sites
 from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()
@@ -59,10 +61,10 @@ def all_alarms(screen: TheScreen) -> HTMLResponse:
 
 @router.get("/sites/{site}/alarms")
 def site_alarms(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse:
-    column = store.alarms.c
+    column = alarms.c
     over = store.select_alarms(site.site).filter_by(state="normal")
     with screen.connect() as connection:
-        past = paging.fetch(connection, over, [column.since_ms, column.alarm_id], store.alarm_of, descending=True)
+        past = paging.fetch(connection, over, [column.since_ms, column.alarm_id], alarm_of, descending=True)
     return screen.show("alarms.html", site, past=past)
 
 

@@ -14,17 +14,18 @@ from firedamp.errors import InputError
 from firedamp.schemas.alarms import Alarm
 from firedamp.site.reports import Period
 from firedamp.store import setups
-from firedamp.store.alarms import alarms_between
-from firedamp.store.events import events_between
-from firedamp.store.handovers import Note, notes_between
-from firedamp.store.history.reading import Summary
-from firedamp.store.meters import Calibration, MeterChange, calibrations_between, meter_changes_between
-from firedamp.store.progress import site_cursors
-from firedamp.store.readings import reading_summary
+from firedamp.store.meters import MeterChange
 from firedamp_presentation.verdict import Verdict, find_verdict
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp_reporting_api.observed_time import describe_spells
 from firedamp_reporting_api.status.grade import setup_trouble, stage_trouble
+from firedamp_reporting_api.store.alarms import alarms_between
+from firedamp_reporting_api.store.events import events_between
+from firedamp_reporting_api.store.handovers import Note, notes_between
+from firedamp_reporting_api.store.meters import Calibration, calibrations_between, meter_changes_between
+from firedamp_reporting_api.store.progress import site_cursors
+from firedamp_reporting_api.store.readings import reading_summary
+from firedamp_reporting_api.store.trends import Summary
 from firedamp_reporting_api.stretch import Stretch
 
 

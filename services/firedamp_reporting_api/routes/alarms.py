@@ -12,12 +12,17 @@ from firedamp.clock import now_ms
 from firedamp.errors import Conflict
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
-from firedamp.store import alarms as store
-from firedamp.web import Page, Paging, TheBackend, TimeIn, format_time, require
+from firedamp.store.alarms import alarm_of
+from firedamp.store.tables import alarm_changes, alarms
+from firedamp.web.callers import require
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.bodies.alarms import AlarmItem
 from firedamp_reporting_api.bodies.base import Body, Comment, Reason, example
+from firedamp_reporting_api.dependencies import TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, FoundAlarm, ReadableAlarm, TheSite, current_site
+from firedamp_reporting_api.store import alarms as store
+from firedamp_reporting_api.times import TimeIn, format_time
 
 router = APIRouter(prefix="/v1", tags=["Alarms"])
 
@@ -65,7 +70,7 @@ def list_alarms(
     sensor: str | None = None,
 ) -> Page[AlarmItem]:
     """Newest first. `start` and `end` are about `since`."""
-    column = store.alarms.c
+    column = alarms.c
     wanted = {"state": state, "kind": kind, "sensor": sensor}
     query = store.select_alarms(site.site, open_only=open_only).where(
         *(column[name] == value for name, value in wanted.items() if value is not None),
@@ -76,7 +81,7 @@ def list_alarms(
             connection,
             query,
             [column.since_ms, column.alarm_id],
-            lambda row: AlarmItem.of(site.site, store.alarm_of(row)),
+            lambda row: AlarmItem.of(site.site, alarm_of(row)),
             descending=True,
         )
 
@@ -89,13 +94,13 @@ async def get_alarm(found: ReadableAlarm) -> AlarmItem:
 @router.get("/alarms/{alarm_id}/history")
 def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging) -> Page[AlarmItem]:
     """The alarm after each change, oldest first."""
-    changes = store.alarm_changes
+    changes = alarm_changes
     with backend.engine.connect() as connection:
         return paging.fetch(
             connection,
             changes.select().filter_by(alarm_id=found.alarm.alarm_id),
             [changes.c.revision],
-            lambda row: AlarmItem.of(found.site, store.alarm_of(row)),
+            lambda row: AlarmItem.of(found.site, alarm_of(row)),
         )
 
 

@@ -9,22 +9,23 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.errors import Conflict, NotFound
 from firedamp.schemas.control import CalibrationDeclared
-from firedamp.store.meters import (
-    Calibration,
-    calibration_ends,
-    calibration_outcomes,
-    calibrations,
-    find_calibration,
-    unfinished_calibrations,
-)
+from firedamp.store.tables import calibration_ends, calibrations
 from firedamp.store.upsert import upsert
-from firedamp.web import MayOperate, Page, Paging, TheBackend, TimeIn, TimeOut, format_time
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, check_calibration, start_of
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.dependencies import MayOperate, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status.facts import gather_facts
 from firedamp_reporting_api.status.grade import exceedances
+from firedamp_reporting_api.store.meters import (
+    Calibration,
+    calibration_outcomes,
+    find_calibration,
+    unfinished_calibrations,
+)
+from firedamp_reporting_api.times import TimeIn, TimeOut, format_time
 
 router = APIRouter(prefix="/v1/sites/{site}/calibrations", tags=["Meters"])
 

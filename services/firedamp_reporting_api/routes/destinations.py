@@ -6,18 +6,22 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from firedamp import outbox
 from firedamp.channels import CHANNELS
 from firedamp.channels.base import Wants
 from firedamp.clock import now_ms
 from firedamp.encryption import SecretKey
 from firedamp.errors import NotFound
+from firedamp.outbox import Destination
 from firedamp.schemas.alarms import Priority
-from firedamp.store import audit, notifications
 from firedamp.store.credentials import read_credentials
-from firedamp.store.notifications import Destination
-from firedamp.web import MayAdminister, Page, Paging, TheBackend, TimeOut
+from firedamp.store.tables import deliveries
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.dependencies import MayAdminister, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
+from firedamp_reporting_api.store import audit, destinations
+from firedamp_reporting_api.times import TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}/destinations", tags=["Notifications"])
 
@@ -27,7 +31,7 @@ class NewDestination(Body):
 
     name: Name
     channel: Name = Field("webhook", description=" ".join(f"`{name}`: {it.summary}" for name, it in CHANNELS.items()))
-    address: str = Field(max_length=notifications.MAX_ADDRESS_CHARS, repr=False)
+    address: str = Field(max_length=destinations.MAX_ADDRESS_CHARS, repr=False)
     wants: Wants | None = Field(None, description="Without it, what suits the channel.")
     lowest_severity: Priority = "advisory"
     reason: Comment = ""
@@ -75,7 +79,7 @@ class QueuedTest(BaseModel):
 
 def describe(connection: Connection, key: SecretKey | None, destination: Destination) -> dict[str, object]:
     """The fields of a `DestinationItem`."""
-    recipients = notifications.list_recipients(connection, destination.destination_id)
+    recipients = destinations.list_recipients(connection, destination.destination_id)
     return vars(destination) | {
         "recipients": list(map(vars, recipients)),
         "failing_since_ms": min(filter(None, (it.failing_since_ms for it in recipients)), default=None),
@@ -85,7 +89,7 @@ def describe(connection: Connection, key: SecretKey | None, destination: Destina
 
 def _destination(_: MayAdminister, site: TheSite, destination_id: str, backend: TheBackend) -> Destination:
     with backend.engine.connect() as connection:
-        destination = notifications.find_destination(connection, destination_id)
+        destination = destinations.find_destination(connection, destination_id)
     if destination is None or destination.site != site.site:
         raise NotFound("This site has no destination with this id.")
     return destination
@@ -97,7 +101,7 @@ TheDestination = Annotated[Destination, Depends(_destination)]
 @router.get("")
 def list_destinations(_: MayAdminister, site: TheSite, backend: TheBackend, paging: Paging) -> Page[DestinationItem]:
     with backend.engine.connect() as connection:
-        found = notifications.list_destinations(connection, site.site)
+        found = outbox.list_destinations(connection, site.site)
         items = [DestinationItem.model_validate(describe(connection, backend.secret_key, it)) for it in found]
     return paging.cut(items, lambda item: f"{item.name} {item.destination_id}")
 
@@ -108,7 +112,7 @@ def add_destination(
 ) -> AddedDestination:
     with backend.engine.begin() as connection:
         key = backend.secret_key
-        added, secret = notifications.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
+        added, secret = destinations.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
         item = AddedDestination.model_validate(describe(connection, key, added) | {"secret": secret})
         details = item.model_dump(include={"destination_id", "channel", "address", "wants", "lowest_severity"})
         audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
@@ -120,7 +124,7 @@ def remove_destination(
     caller: MayAdminister, destination: TheDestination, backend: TheBackend, reason: Annotated[Comment, Query()] = ""
 ) -> None:
     with backend.engine.begin() as connection:
-        notifications.remove_destination(connection, destination.destination_id)
+        destinations.remove_destination(connection, destination.destination_id)
         details = {"destination_id": destination.destination_id, "address": destination.shown_address}
         audit.record(connection, caller, "destination.remove", destination.name, reason, destination.site, **details)
 
@@ -128,7 +132,7 @@ def remove_destination(
 @router.post("/{destination_id}/test", status_code=202)
 def send_test(caller: MayAdminister, destination: TheDestination, backend: TheBackend) -> QueuedTest:
     with backend.engine.begin() as connection:
-        message_id = notifications.send_test(connection, destination, now_ms())
+        message_id = destinations.send_test(connection, destination, now_ms())
         audit.record(connection, caller, "destination.test", destination.name, site=destination.site)
     return QueuedTest(message_id=message_id)
 
@@ -139,8 +143,8 @@ def list_deliveries(destination: TheDestination, backend: TheBackend, paging: Pa
     with backend.engine.connect() as connection:
         return paging.fetch(
             connection,
-            notifications.select_deliveries(destination.destination_id),
-            [notifications.deliveries.c.number],
+            destinations.select_deliveries(destination.destination_id),
+            [deliveries.c.number],
             lambda row: DeliveryItem.model_validate(row._asdict()),
             descending=True,
         )

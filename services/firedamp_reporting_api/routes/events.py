@@ -12,16 +12,16 @@ from firedamp.schemas.base import Severity
 from firedamp.schemas.detections import Unobserved
 from firedamp.schemas.networks import Network
 from firedamp.series.recurrence import Recurrence
-from firedamp.store.events import event_row, events
-from firedamp.store.networks import get_network, recurrence_between
-from firedamp.store.readings import first_reading_ms
-from firedamp.store.register import exceedances
-from firedamp.store.spans import select_spans
-from firedamp.web import Page, Pager, Paging, TheBackend
+from firedamp.store.tables import events, exceedances
 from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, attachment, download_list
 from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, mirror
+from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.graphml import to_graphml
+from firedamp_reporting_api.paging import Page, Pager, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.store.events import event_row, select_spans
+from firedamp_reporting_api.store.networks import get_network, recurrence_between
+from firedamp_reporting_api.store.readings import first_reading_ms
 from firedamp_reporting_api.stretch import Stretch
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Events"])

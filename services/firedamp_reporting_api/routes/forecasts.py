@@ -6,13 +6,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends
 
 from firedamp.schemas.forecasts import ForecastScore
-from firedamp.store.conditions import forecast_scores
-from firedamp.store.forecasts import forecast_of, forecasts, latest_forecast, select_forecasts
-from firedamp.web import Page, Pager, Paging, TheBackend
+from firedamp.store.tables import forecasts
 from firedamp_presentation.sheets import Cell, to_csv
 from firedamp_reporting_api.bodies.exports import CsvResponse, download, every_page
 from firedamp_reporting_api.bodies.results import ForecastItem, mirror
+from firedamp_reporting_api.dependencies import TheBackend
+from firedamp_reporting_api.paging import Page, Pager, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.store.conditions import forecast_scores
+from firedamp_reporting_api.store.forecasts import forecast_of, latest_forecast, select_forecasts
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Forecasts"])
 

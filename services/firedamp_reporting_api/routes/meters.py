@@ -9,22 +9,25 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
-from firedamp.alarms.service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, is_silenced
+from firedamp.alarms.out_of_service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import ServiceChanged
 from firedamp.schemas.control import MeterChanged
 from firedamp.site import Site
-from firedamp.store import audit
 from firedamp.store.alarms import current_alarms
-from firedamp.store.meters import WHOLE_FACE, MeterAction, MeterChange, meter_changes, out_of_service
-from firedamp.web import MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut, format_time
+from firedamp.store.meters import MeterAction, MeterChange, out_of_service
+from firedamp.store.tables import meter_changes
 from firedamp_reporting_api.actions import pipeline, site_edits
 from firedamp_reporting_api.actions.site_edits import Document
 from firedamp_reporting_api.bodies.base import Name, Why, example
+from firedamp_reporting_api.dependencies import MayEngineer, MayOperate, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status.meters import Meter, meter_states
+from firedamp_reporting_api.store import audit
+from firedamp_reporting_api.times import TimeOut, format_time
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Meters"])
 HOUR_MS = 3_600_000

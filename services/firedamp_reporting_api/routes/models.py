@@ -9,14 +9,15 @@ from starlette.datastructures import UploadFile
 
 from firedamp.errors import InputError
 from firedamp.models import MANIFEST, MAX_MODEL_BYTES, Model
-from firedamp.store import setup_changes, setups
 from firedamp.store.setups import SetupRecord
-from firedamp.web import MayEngineer, Page, Paging, TheBackend, allow_body
-from firedamp.web.guard import check_nesting
+from firedamp.web.guard import allow_body, check_nesting
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, Reason, example
+from firedamp_reporting_api.dependencies import MayEngineer, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.routes.setup import SetupItem
+from firedamp_reporting_api.store import setup_changes, setups
 
 router = APIRouter(prefix="/v1/sites/{site}/models", tags=["Models"])
 

@@ -6,11 +6,13 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from firedamp.access import Role, Scope
-from firedamp.store import people, tokens
-from firedamp.web import MayAdministerAll, Page, Paging, TheBackend, TimeOut
 from firedamp.web.callers import doorkeeper
 from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.dependencies import MayAdministerAll, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.routes.session import Password
+from firedamp_reporting_api.store import people, tokens
+from firedamp_reporting_api.times import TimeOut
 
 router = APIRouter(prefix="/v1", tags=["Users and tokens"])
 

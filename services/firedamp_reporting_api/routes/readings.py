@@ -9,14 +9,18 @@ from sqlalchemy import Row
 
 from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Quality
-from firedamp.store import readings as store
 from firedamp.store.history.head import known
-from firedamp.web import Page, Paging, TheBackend, TimeOut
+from firedamp.store.history.reading import read_frames
+from firedamp.store.tables import set_aside
 from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.bodies.exports import Columns, CsvResponse, download_series
 from firedamp_reporting_api.bodies.results import SummaryItem
 from firedamp_reporting_api.bodies.trends import Points, TrendItem, check_size, trend_response
+from firedamp_reporting_api.dependencies import TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
+from firedamp_reporting_api.store import readings as store
+from firedamp_reporting_api.times import TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Readings"])
 
@@ -89,7 +93,7 @@ def list_frames(
     """Every reading as it came, oldest first."""
     start_ms, end_ms = period.span(paging)
     with backend.engine.connect() as connection:
-        frames = store.read_frames(connection, site.site, sensors, start_ms, end_ms, paging.limit + 1)
+        frames = read_frames(connection, site.site, sensors, start_ms, end_ms, paging.limit + 1)
     columns = zip(frames.times_ms.tolist(), frames.values.T.tolist(), frames.quality.T.tolist(), strict=True)
     items = [
         FrameItem(**_frame(time_ms, dict(zip(sensors, zip(map(known, values), quality, strict=True), strict=True))))
@@ -103,8 +107,8 @@ def list_readings_set_aside(
     site: TheSite, backend: TheBackend, period: AnyPeriod, paging: Paging
 ) -> Page[SetAsideItem]:
     """Readings stamped ahead of the receiver's clock, and second values for a sensor and time. Oldest first."""
-    column = store.set_aside.c
-    query = store.set_aside.select().where(column.site == site.site, *period.of(column.time_ms))
+    column = set_aside.c
+    query = set_aside.select().where(column.site == site.site, *period.of(column.time_ms))
 
     def item(row: Row[*tuple[Any, ...]]) -> SetAsideItem:
         return SetAsideItem(**_frame(row.time_ms, msgspec.json.decode(row.readings)), reason=row.reason)
@@ -120,7 +124,7 @@ def export_readings(site: TheSite, backend: TheBackend, sensors: Sensors, period
 
     def read(from_ms: int, limit: int) -> tuple[Ints, Columns]:
         with backend.engine.connect() as connection:
-            frames = store.read_frames(connection, site.site, sensors, from_ms, end_ms, limit)
+            frames = read_frames(connection, site.site, sensors, from_ms, end_ms, limit)
         marks = [(codes, _MARKS) for codes in frames.quality.astype(float)]
         return frames.times_ms, [*((values, None) for values in frames.values), *marks]
 

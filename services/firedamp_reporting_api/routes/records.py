@@ -8,12 +8,14 @@ from sqlalchemy import ColumnElement, select
 
 from firedamp.access import Via
 from firedamp.clock import now_ms
-from firedamp.store import audit
-from firedamp.store.audit import audit_log
-from firedamp.store.handovers import Note, handover_notes
-from firedamp.web import MayAdministerAll, MayEngineer, MayOperate, Page, Paging, TheBackend, TimeOut
+from firedamp.store.tables import audit_log, handover_notes
 from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.dependencies import MayAdministerAll, MayEngineer, MayOperate, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.store import audit
+from firedamp_reporting_api.store.handovers import Note
+from firedamp_reporting_api.times import TimeOut
 
 router = APIRouter(prefix="/v1", tags=["Records"])
 

@@ -5,12 +5,14 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from firedamp.schemas.base import Ints
-from firedamp.store import risk as store
-from firedamp.web import Page, Paging, TheBackend
+from firedamp.store.tables import RISK_ROWS
 from firedamp_reporting_api.bodies.exports import Columns, CsvResponse, download_series
 from firedamp_reporting_api.bodies.results import RiskItem
 from firedamp_reporting_api.bodies.trends import Points, TrendItem, trend_response
+from firedamp_reporting_api.dependencies import TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.store import risk as store
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Risk"])
 
@@ -50,4 +52,4 @@ def export_risk(site: TheSite, backend: TheBackend, period: AnyPeriod) -> CsvRes
             rows = store.risk_rows(connection, site.site, from_ms, end_ms, limit)
         return rows.times_ms, list(zip(rows.cells[0], map(_WORDS.get, rows.sensors), strict=True))
 
-    return download_series(f"{site.site}-risk", store.RISK_ROWS, start_ms, read)
+    return download_series(f"{site.site}-risk", RISK_ROWS, start_ms, read)

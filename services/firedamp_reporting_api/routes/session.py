@@ -7,12 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from firedamp.access import Caller, Scope, Via
-from firedamp.store import audit, people, sessions
-from firedamp.store.people import User
-from firedamp.web import AnyCaller, TheBackend
+from firedamp.store.callers import session_holder
 from firedamp.web.callers import SESSION_COOKIE, doorkeeper
 from firedamp_reporting_api.bodies.base import Body, Name, example
+from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.sign_in.passwords import browser_pass, sign_in
+from firedamp_reporting_api.store import audit, people, sessions
+from firedamp_reporting_api.store.people import User
 
 router = APIRouter(prefix="/v1/session", tags=["Session"])
 
@@ -98,7 +99,7 @@ def _welcome(request: Request, response: Response, backend: TheBackend, user: Us
     _set_cookie(request, response, SESSION_COOKIE, secret)
     _set_cookie(request, response, BROWSER_COOKIE, browser_pass(user))
     with backend.engine.connect() as connection:
-        return Session.model_validate(sessions.holder(connection, secret), from_attributes=True)
+        return Session.model_validate(session_holder(connection, secret), from_attributes=True)
 
 
 def _set_cookie(request: Request, response: Response, name: str, value: str) -> None:

@@ -9,12 +9,17 @@ from sqlalchemy import Connection
 from firedamp.errors import InputError, NotFound
 from firedamp.site import Sensor, parse_site
 from firedamp.site.loader import MAX_SITE_BYTES
-from firedamp.store import setup_changes, setups
-from firedamp.store.setups import SetupRecord
-from firedamp.web import MayEngineer, MayRead, Page, Paging, TheBackend, TimeIn, TimeOut, require
+from firedamp.store.setups import SetupRecord, current_site, setup_history, site_text, stored_site
+from firedamp.store.tables import setups
+from firedamp.web.callers import require
 from firedamp_reporting_api.actions import pipeline, site_edits
 from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.dependencies import MayEngineer, MayRead, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
+from firedamp_reporting_api.store import setup_changes
+from firedamp_reporting_api.store.setups import published
+from firedamp_reporting_api.times import TimeIn, TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Sites"])
 
@@ -95,8 +100,8 @@ class NewLimits(Body):
 
 def _in_force(connection: Connection, site: str, at_ms: int | None) -> SetupRecord:
     if at_ms is None:
-        return setups.published(connection, site)
-    earlier = [record for record in setups.setup_history(connection, site) if record.changed_ms <= at_ms]
+        return published(connection, site)
+    earlier = [record for record in setup_history(connection, site) if record.changed_ms <= at_ms]
     if not earlier:
         raise NotFound(f"The site {site} had no site file at that time.")
     return earlier[-1]
@@ -106,7 +111,7 @@ def _in_force(connection: Connection, site: str, at_ms: int | None) -> SetupReco
 def get_site(_: MayRead, site: str, backend: TheBackend, at: At = None) -> SiteItem:
     with backend.engine.connect() as connection:
         record = _in_force(connection, site, at)
-        found = setups.stored_site(connection, site, record.site_version)
+        found = stored_site(connection, site, record.site_version)
     keys = found.model_dump(mode="json", include={"site", "timezone", "interval_s", "airflow"})
     return SiteItem(**keys, sensors=list(found.names), targets=list(found.targets), setup=SetupItem.of(record))
 
@@ -116,7 +121,7 @@ def list_sensors(_: MayRead, site: str, backend: TheBackend, paging: Paging, at:
     """The sensors with their limits."""
     with backend.engine.connect() as connection:
         version = _in_force(connection, site, at).site_version
-        sensors: dict[str, Sensor] = setups.stored_site(connection, site, version).sensors
+        sensors: dict[str, Sensor] = stored_site(connection, site, version).sensors
     items = (SensorItem(sensor=name, site_version=version, **dict(sensor)) for name, sensor in sensors.items())
     return paging.cut(items, lambda item: item.sensor)
 
@@ -139,7 +144,7 @@ async def change_limits(caller: MayEngineer, site: str, sensor: str, body: NewLi
 def get_site_file(_: MayEngineer, site: str, backend: TheBackend, at: At = None) -> SiteFile:
     with backend.engine.connect() as connection:
         version = _in_force(connection, site, at).site_version
-        return SiteFile(site_version=version, text=setups.site_text(connection, site, version))
+        return SiteFile(site_version=version, text=site_text(connection, site, version))
 
 
 @router.put("/file")
@@ -147,7 +152,7 @@ async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, b
     """Adding a site, or changing its OPC UA server, takes an administrator."""
 
     def publish(connection: Connection) -> SetupRecord:
-        old, new = setups.current_site(connection, site), parse_site(body.text)
+        old, new = current_site(connection, site), parse_site(body.text)
         if new.site != site:
             raise InputError(f"This site file is for {new.site}, not {site}.")
         # Ingest connects to whatever server the file names.
@@ -164,8 +169,8 @@ def list_setup_history(site: TheSite, backend: TheBackend, paging: Paging) -> Pa
     with backend.engine.connect() as connection:
         return paging.fetch(
             connection,
-            setups.setups.select().filter_by(site=site.site),
-            [setups.setups.c.revision],
+            setups.select().filter_by(site=site.site),
+            [setups.c.revision],
             lambda row: SetupItem.model_validate(row._asdict()),
             descending=True,
         )

@@ -5,9 +5,10 @@ from fastapi import APIRouter
 from firedamp.clock import now_ms
 from firedamp.schemas.codec import decode
 from firedamp.schemas.grades import ForecastGrade
-from firedamp.store.alarms import forecast_grades
-from firedamp.web import AnyCaller, Page, Paging, TheBackend
+from firedamp.store.tables import forecast_grades
 from firedamp_reporting_api.bodies.alarms import GradeItem
+from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
+from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 from firedamp_reporting_api.status.views import SiteStatus, SiteSummary, readable_sites, site_status, summarise
 

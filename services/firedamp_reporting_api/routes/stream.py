@@ -13,9 +13,10 @@ from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.codec import encode
-from firedamp.web import AnyCaller, TheBackend, format_time
 from firedamp.web.callers import doorkeeper
+from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.parameters import TheSite
+from firedamp_reporting_api.times import format_time
 
 PING_S = 5.0
 MAX_STREAMS = 100  # for each caller, in each process

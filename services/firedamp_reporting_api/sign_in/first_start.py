@@ -8,8 +8,8 @@ import structlog
 from sqlalchemy import Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller
-from firedamp.store import people, tokens
 from firedamp.web.callers import ADMIN_TOKEN_VARIABLE
+from firedamp_reporting_api.store import people, tokens
 
 FIRST_SIGN_IN = "first-sign-in.txt"
 _GUESSABLE_LENGTH = 16

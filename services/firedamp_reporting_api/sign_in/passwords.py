@@ -18,8 +18,8 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import Caller
-from firedamp.store import audit, people, sessions
-from firedamp.store.people import User
+from firedamp_reporting_api.store import audit, people, sessions
+from firedamp_reporting_api.store.people import User
 
 # Failures in five minutes.
 KNOWN_BROWSER_FAILURES = 10

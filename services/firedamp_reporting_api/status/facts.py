@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.schemas.alarms import Alarm, SystemCondition
 from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.schemas.codec import decode
@@ -14,14 +15,15 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.present import PROMPT_MS, LastReading, PresentState
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
-from firedamp.store.alarms import OPEN_STATES, alarm_of, alarms, latest_forecast_grades
-from firedamp.store.conditions import current_conditions
+from firedamp.store.alarms import OPEN_STATES, alarm_of
 from firedamp.store.history.grid import Grid
-from firedamp.store.history.head import Latest, latest_of
-from firedamp.store.meters import WHOLE_FACE, MeterChange, out_of_service
-from firedamp.store.progress import Cursor, all_cursors, checkpoints
-from firedamp.store.readings import READINGS
-from firedamp.store.setups import retired_targets
+from firedamp.store.history.head import Latest
+from firedamp.store.meters import MeterChange, out_of_service
+from firedamp.store.progress import Cursor, all_cursors
+from firedamp.store.tables import READINGS, alarms, checkpoints, latest_forecast_grades
+from firedamp_reporting_api.store.conditions import current_conditions
+from firedamp_reporting_api.store.readings import latest_of
+from firedamp_reporting_api.store.setups import retired_targets
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from firedamp.alarms.service import is_silenced
+from firedamp.alarms.out_of_service import is_silenced
 from firedamp.schemas.base import Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade

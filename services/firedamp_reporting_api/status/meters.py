@@ -3,9 +3,11 @@
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.site import Sensor, Site
-from firedamp.store.meters import WHOLE_FACE, last_calibrated_ms, last_replaced_ms, out_of_service
-from firedamp.web import TimeOut
+from firedamp.store.meters import out_of_service
+from firedamp_reporting_api.store.meters import last_calibrated_ms, last_replaced_ms
+from firedamp_reporting_api.times import TimeOut
 
 METHANE_EVERY_DAYS = 31
 

@@ -10,13 +10,14 @@ from sqlalchemy import Connection
 from firedamp.access import Caller
 from firedamp.schemas.grades import Grade
 from firedamp.site import Site
-from firedamp.store import setups
-from firedamp.web import TimeOut
+from firedamp.store.setups import current_setups
 from firedamp_reporting_api.bodies.alarms import GradeItem
 from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.status.calm import Present
 from firedamp_reporting_api.status.facts import Facts, gather_facts
 from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, sensor_condition
+from firedamp_reporting_api.store import setups
+from firedamp_reporting_api.times import TimeOut
 
 
 class SiteSummary(BaseModel):
@@ -98,7 +99,7 @@ def status_of(present: Present) -> SiteStatus:
 
 
 def readable_sites(connection: Connection, caller: Caller) -> list[str]:
-    return [setup.site for setup in setups.current_setups(connection) if caller.may("read", setup.site)]
+    return [setup.site for setup in current_setups(connection) if caller.may("read", setup.site)]
 
 
 def summarise(connection: Connection, names: Collection[str], now_ms: int) -> list[SiteSummary]:

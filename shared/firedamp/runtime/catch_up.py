@@ -6,9 +6,9 @@ from firedamp.runtime.checkpoint import Checkpoint
 from firedamp.runtime.setups import announcement
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
-from firedamp.store.history.reading import read_head
-from firedamp.store.readings import READINGS, read_frames
+from firedamp.store.history.reading import read_frames, read_head
 from firedamp.store.setups import setup_history, stored_site
+from firedamp.store.tables import READINGS
 
 BLOCK_FRAMES = 10_000
 

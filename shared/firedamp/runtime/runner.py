@@ -10,7 +10,6 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
-from firedamp import web
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend
@@ -20,6 +19,7 @@ from firedamp.runtime.probes import add_probes
 from firedamp.runtime.service import Service
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import RECEIVED, SIGNALS
+from firedamp.web.app import install
 
 RETRY_S = 1
 MAX_RETRY_S = 30
@@ -35,7 +35,7 @@ class Runner:
         self.followers = [Follower(service, backend) for service in services if service.stage]
         # The usual pages of API documentation load scripts from the internet.
         self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
-        web.install(self.app, backend)
+        install(self.app, backend)
         add_probes(self.app, backend.engine, self.followers)
         for service in services:
             if service.mount:

@@ -3,22 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Connection, Index, Integer, LargeBinary, Table, Text, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from firedamp.clock import now_ms
-from firedamp.store.metadata import metadata
-
-log = Table(
-    "log",
-    metadata,
-    Column("offset", Integer, primary_key=True),
-    Column("topic", Text, nullable=False),
-    Column("site", Text, nullable=False),
-    Column("sent_ms", BigInteger, nullable=False),
-    Column("value", LargeBinary, nullable=False),
-    Index(None, "topic", "offset"),
-    sqlite_autoincrement=True,  # an offset is never used twice, even once the table has been emptied
-)
+from firedamp.store.tables import log
 
 _FROM_OFFSET = (
     select(log).where(log.c.topic == bindparam("topic"), log.c.offset >= bindparam("offset")).order_by(log.c.offset)

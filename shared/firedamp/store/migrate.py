@@ -4,19 +4,15 @@ A revision such as 0001.1 only adds to 0001, so that every release which knows 0
 lets old and new replicas run side by side, and a release be rolled back. A revision such as 0002 shuts them out.
 """
 
-import pkgutil
-from importlib import import_module
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, MetaData, func, select
+from sqlalchemy import Connection, Engine, func, select
 
-from firedamp import store
 from firedamp.errors import InputError
-from firedamp.store.metadata import metadata
 
 _SCRIPTS = Path(__file__).parent / "migrations"
 _LOCK_KEY = int.from_bytes(b"firedamp")
@@ -58,13 +54,6 @@ def _only_adds(revision: str | None) -> bool:
 def _known_revisions() -> list[str]:
     """The latest first."""
     return [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()]
-
-
-def all_tables() -> MetaData:
-    """The metadata, once every module of the store has added its tables."""
-    for module in pkgutil.iter_modules(store.__path__, f"{store.__name__}."):
-        import_module(module.name)
-    return metadata
 
 
 def lock_schema(connection: Connection) -> None:

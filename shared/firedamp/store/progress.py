@@ -3,35 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from sqlalchemy import BigInteger, Column, Connection, Integer, LargeBinary, Table, Text, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from firedamp.clock import now_ms
-from firedamp.store.metadata import metadata
+from firedamp.store.tables import checkpoints, cursors
 from firedamp.store.upsert import upsert
 
 DOWN_AFTER_MS = 30_000
 LAGGING_AFTER_MS = 30_000
 CUT_OFF = -1  # in place of a lag, which a stage that cannot reach its topic does not know
-
-cursors = Table(
-    "cursors",
-    metadata,
-    Column("service", Text, primary_key=True),
-    Column("partition", Integer, primary_key=True),
-    Column("log_id", Text, nullable=False),  # offsets mean nothing in another log, such as new topics after a restore
-    Column("next_offset", BigInteger, nullable=False),  # the results of all before this are sent and stored
-    Column("replay_offset", BigInteger, nullable=False),  # the checkpoints hold all before this
-    Column("beat_ms", BigInteger, nullable=False),
-    Column("lag_ms", BigInteger, nullable=False),  # how long the last message had waited
-)
-checkpoints = Table(
-    "checkpoints",
-    metadata,
-    Column("service", Text, primary_key=True),
-    Column("site", Text, primary_key=True),
-    Column("partition", Integer, nullable=False),
-    Column("content", LargeBinary, nullable=False),
-)
 
 _GUARDED = ("service", "partition", "log_id", "next_offset")
 _MOVE = cursors.update().where(*(cursors.c[name] == bindparam(f"old_{name}") for name in _GUARDED))
@@ -90,13 +70,6 @@ def move_cursor(connection: Connection, old: Cursor, new: Cursor) -> None:
 def all_cursors(connection: Connection, partition: int | None = None) -> list[Cursor]:
     query = select(cursors) if partition is None else select(cursors).where(cursors.c.partition == partition)
     return [Cursor(**row) for row in connection.execute(query).mappings()]
-
-
-def site_cursors(connection: Connection, site: str) -> dict[str, Cursor]:
-    """By service, for the stages that have heard of the site. All topics put a site in the same partition."""
-    partition = select(checkpoints.c.partition).where(checkpoints.c.site == site).limit(1).scalar_subquery()
-    rows = connection.execute(select(cursors).where(cursors.c.partition == partition)).mappings()
-    return {row["service"]: Cursor(**row) for row in rows}
 
 
 def partition_sites(connection: Connection, partition: int) -> list[str]:

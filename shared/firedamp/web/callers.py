@@ -4,17 +4,16 @@ import asyncio
 import hmac
 import os
 import time
-from collections.abc import Awaitable, Callable
-from typing import Annotated, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import APIKeyCookie, HTTPBearer
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
-from firedamp.runtime.backend import Backend
-from firedamp.store import sessions, tokens
+from firedamp.store.callers import Holders, digest, session_holder, token_holder
 
 ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"
 SESSION_COOKIE = "firedamp_session"
@@ -35,8 +34,8 @@ class Doorkeeper:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._admin_digest = tokens.digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
-        self._tokens, self._listed_at_s = tokens.Holders(), time.monotonic()
+        self._admin_digest = digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
+        self._tokens, self._listed_at_s = Holders(), time.monotonic()
         self.forget()
 
     def forget(self) -> None:
@@ -48,22 +47,22 @@ class Doorkeeper:
         if time.monotonic() >= self._forget_at:
             self.forget()
         if bearer := await _bearer(request):
-            if hmac.compare_digest(digest := tokens.digest(bearer.credentials), self._admin_digest):
+            if hmac.compare_digest(hashed := digest(bearer.credentials), self._admin_digest):
                 return Caller(ADMIN, "token", {ALL_SITES: ["administer"]})
-            return (await self._holders()).get(digest) or await self._recall(tokens.holder, bearer.credentials)
+            return (await self._holders()).get(hashed) or await self._recall(token_holder, bearer.credentials)
         secret = request.cookies.get(SESSION_COOKIE)
-        return await self._recall(sessions.holder, secret) if secret else None
+        return await self._recall(session_holder, secret) if secret else None
 
     async def last_holder(self, request: Request) -> Caller | None:
         """For use while the database is down: who held the request's token when it last answered."""
         bearer = await _bearer(request)
-        return self._tokens.last.get(tokens.digest(bearer.credentials)) if bearer else None
+        return self._tokens.last.get(digest(bearer.credentials)) if bearer else None
 
     async def _holders(self) -> dict[str, Caller]:
         """All requests share one query. With one each, hundreds of sites would swamp the database and never recover."""
         if (listing := self._listing) is None:
             if time.monotonic() - self._listed_at_s > LISTING_LASTS_S:
-                self._tokens = tokens.Holders()
+                self._tokens = Holders()
             self._listed_at_s = time.monotonic()
             listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, self._tokens.read))
         return await asyncio.shield(listing)
@@ -85,17 +84,8 @@ def doorkeeper(request: Request) -> Doorkeeper:
     return keeper
 
 
-async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
-    return backend
-
-
-async def _maybe_caller(request: Request) -> Caller | None:
-    return await doorkeeper(request).identify(request)
-
-
 async def known_caller(request: Request) -> Caller:
-    caller = await _maybe_caller(request)
+    caller = await doorkeeper(request).identify(request)
     if caller is None:
         raise HTTPException(401, "Send a valid token, or sign in.", {"WWW-Authenticate": "Bearer"})
     if caller.csrf_token and request.method not in ("GET", "HEAD"):
@@ -105,38 +95,8 @@ async def known_caller(request: Request) -> Caller:
     return caller
 
 
-async def _caller(
-    request: Request, _token: Annotated[object, WAYS_IN[0]], _session: Annotated[object, WAYS_IN[1]]
-) -> Caller:
-    return await known_caller(request)
-
-
-TheBackend = Annotated[Backend, Depends(_backend)]
-MaybeCaller = Annotated[Caller | None, Depends(_maybe_caller)]  # for pages, which send a stranger to sign in
-AnyCaller = Annotated[Caller, Depends(_caller)]
-
-
 def require(caller: Caller, scope: Scope, site: str) -> Caller:
     if not caller.may(scope, site):
         where = "all sites" if site == ALL_SITES else "this site"
         raise HTTPException(403, f"This needs the right to {scope} at {where}, which {caller.name} lacks.")
     return caller
-
-
-def _may(scope: Scope) -> Callable[..., Awaitable[Caller]]:
-    async def check(caller: AnyCaller, site: Annotated[str, Path(examples=["longwall"])]) -> Caller:
-        return require(caller, scope, site)
-
-    return check
-
-
-async def _administers_all(caller: AnyCaller) -> Caller:
-    return require(caller, "administer", ALL_SITES)
-
-
-# Each is about the site in the route's path.
-MayRead = Annotated[Caller, Depends(_may("read"))]
-MayOperate = Annotated[Caller, Depends(_may("operate"))]
-MayEngineer = Annotated[Caller, Depends(_may("engineer"))]
-MayAdminister = Annotated[Caller, Depends(_may("administer"))]
-MayAdministerAll = Annotated[Caller, Depends(_administers_all)]

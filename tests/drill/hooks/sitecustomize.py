@@ -8,7 +8,7 @@ import signal
 import threading
 
 from firedamp.runtime import follower, partition
-from firedamp.store.progress import cursors
+from firedamp.store.tables import cursors
 
 AIM_S = 2  # a process that has nothing to send for this long is struck anyway
 aimed = []

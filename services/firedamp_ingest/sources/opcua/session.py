@@ -10,9 +10,8 @@ from typing import Any, NoReturn
 import structlog
 from asyncua import Client, ua
 
-from firedamp.clock import now_ms
+from firedamp.clock import YEARS, now_ms
 from firedamp.site import Site
-from firedamp.web.times import YEARS
 from firedamp_ingest.intake.connections import Deliver
 from firedamp_ingest.sources.opcua.security import SESSION_TIMEOUT_MS
 from firedamp_ingest.sources.opcua.tags import Tags

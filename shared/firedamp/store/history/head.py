@@ -40,15 +40,6 @@ def advance(head: Grid, frames: Grid) -> Grid:
     return Grid(sensors, frames.times_ms[-1:], cells)
 
 
-def latest_of(head: Grid) -> dict[str, Latest]:
-    columns = zip(head.sensors, head.cells[..., 0].T.tolist(), strict=True)
-    return {
-        sensor: Latest(int(time_ms), known(value), Quality(int(quality)), known_ms(first_ms), known_ms(last_ms))
-        for sensor, (time_ms, value, quality, first_ms, last_ms) in columns
-        if not isnan(time_ms)
-    }
-
-
 def known(value: float) -> float | None:
     return None if isnan(value) else float(value)
 

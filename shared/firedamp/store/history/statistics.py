@@ -3,12 +3,8 @@
 Their layers are the low, the high, the time of the high, the sum, the count and the highest marked value.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
-from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.frames import Quality
 from firedamp.store.history.grid import Grid, run_starts, spread
 
@@ -44,25 +40,3 @@ def coarsen(statistics: Grid, width_ms: int, origin_ms: int = 0) -> Grid:
         np.fmax.reduceat(marked, starts, axis=-1),
     ]
     return Grid(statistics.sensors, origin_ms + numbers[starts] * width_ms, np.stack(layers))
-
-
-@dataclass(frozen=True)
-class Trend:
-    """Usable readings by bucket, in arrays of (sensors, buckets); NaN is none. A bucket without frames is left out."""
-
-    sensors: tuple[str, ...]
-    width_ms: int
-    times_ms: Ints  # when each bucket starts
-    low: Floats
-    high: Floats
-    high_ms: Floats  # when the high was first reached
-    mean: Floats
-    count: Ints
-    marked_high: Floats  # the highest of the other readings: test gas, bad or out of range
-
-    @classmethod
-    def of(cls, buckets: Grid, width_ms: int) -> Self:
-        low, high, high_ms, total, count, marked = buckets.cells
-        # Rounding in the sum must not put the mean of a steady 1.3 beside 1.3.
-        mean = np.clip(total / np.maximum(count, 1), low, high)
-        return cls(buckets.sensors, width_ms, buckets.times_ms, low, high, high_ms, mean, count.astype(int), marked)

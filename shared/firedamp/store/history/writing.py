@@ -12,9 +12,10 @@ from firedamp.clock import now_ms
 from firedamp.schemas.base import Ints
 from firedamp.store.history.grid import Grid, concatenate
 from firedamp.store.history.head import NO_HEAD, advance
+from firedamp.store.history.levels import FRAMES, ROLL_UPS, Level
 from firedamp.store.history.merging import merge
 from firedamp.store.history.statistics import coarsen, statistics_of
-from firedamp.store.history.tables import FRAMES, ROLL_UPS, History, Level
+from firedamp.store.tables import History
 from firedamp.store.upsert import upsert
 
 # Settling costs as much as dozens of rows, but each query has to unpack the whole tail.

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from firedamp.store.metadata import metadata
+from firedamp.store.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -3,24 +3,15 @@
 import secrets
 from collections.abc import Mapping
 
-from sqlalchemy import BigInteger, Column, Connection, Table, Text, or_, select
+from sqlalchemy import Connection, select
 
-from firedamp.access import SCOPE_OF_ROLE, Caller
 from firedamp.clock import now_ms
-from firedamp.store.metadata import metadata
-from firedamp.store.people import User, sessions, users
-from firedamp.store.tokens import digest
+from firedamp.store.callers import digest
+from firedamp.store.tables import sessions, sign_in_attempts
+from firedamp_reporting_api.store.people import User
 
 SESSION_MS = 24 * 3_600_000  # longer than any shift, so nobody is signed out during one
 ATTEMPT_WINDOW_MS = 5 * 60_000
-
-sign_in_attempts = Table(
-    "sign_in_attempts",
-    metadata,
-    Column("allowance", Text, primary_key=True),  # a digest: what is typed as a name is sometimes a password
-    Column("attempt_id", Text, primary_key=True),
-    Column("at_ms", BigInteger, nullable=False, index=True),
-)
 
 
 def start_session(connection: Connection, user: User) -> str:
@@ -36,16 +27,6 @@ def start_session(connection: Connection, user: User) -> str:
 
 def end_session(connection: Connection, secret: str) -> None:
     connection.execute(sessions.delete().where(sessions.c.digest == digest(secret)))
-
-
-def holder(connection: Connection, secret: str) -> Caller | None:
-    unexpired = or_(sessions.c.expires_ms.is_(None), sessions.c.expires_ms > now_ms())
-    query = select(users).join(sessions).where(sessions.c.digest == digest(secret), unexpired, ~users.c.disabled)
-    row = connection.execute(query).first()
-    if row is None:
-        return None
-    scopes = {site: [SCOPE_OF_ROLE[role]] for site, role in row.roles.items()}
-    return Caller(row.name, "session", scopes, csrf_token=digest(f"csrf {secret}"))
 
 
 def seconds_until_attempt(connection: Connection, allowances: Mapping[str, int]) -> float:

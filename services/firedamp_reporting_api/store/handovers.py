@@ -2,21 +2,9 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, Index, Integer, Table, Text, select
+from sqlalchemy import Connection, select
 
-from firedamp.store.metadata import metadata
-
-handover_notes = Table(
-    "handover_notes",
-    metadata,
-    Column("entry_id", Integer, primary_key=True, autoincrement=False),  # of the audit log
-    Column("site", Text, nullable=False),
-    Column("at_ms", BigInteger, nullable=False),
-    Column("who", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Index(None, "site", "at_ms"),
-    info={"append_only": True},
-)
+from firedamp.store.tables import handover_notes
 
 
 class Note(NamedTuple):

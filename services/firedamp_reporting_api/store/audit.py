@@ -2,27 +2,11 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, Connection, Index, Integer, Table, Text
+from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.clock import now_ms
-from firedamp.store.metadata import metadata
-
-audit_log = Table(
-    "audit_log",
-    metadata,
-    Column("entry_id", Integer, primary_key=True),
-    Column("at_ms", BigInteger, nullable=False),
-    Column("who", Text, nullable=False),
-    Column("via", Text, nullable=False),
-    Column("site", Text),
-    Column("action", Text, nullable=False),
-    Column("subject", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("details", JSON, nullable=False),
-    Index(None, "site", "entry_id"),
-    info={"append_only": True},
-)
+from firedamp.store.tables import audit_log
 
 
 def record(

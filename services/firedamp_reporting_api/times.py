@@ -1,25 +1,18 @@
 """Times are milliseconds in the code and ISO 8601 with a zone on the wire."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
-YEARS = range(1900, 9000)
+from firedamp.clock import EPOCH, YEARS, epoch_ms
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _DATE_TIME = WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2020-01-06T00:00:00Z"]})
 
 
 def format_time(time_ms: int) -> str:
     precision = "milliseconds" if time_ms % 1000 else "seconds"
-    return (_EPOCH + time_ms * _MILLISECOND).isoformat(timespec=precision).replace("+00:00", "Z")
-
-
-def epoch_ms(time: datetime) -> int:
-    """Of a time that has a zone."""
-    return (time - _EPOCH) // _MILLISECOND
+    return (EPOCH + timedelta(milliseconds=time_ms)).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
 def _parse_time(text: Any) -> int:

@@ -5,14 +5,12 @@ import asyncio
 import structlog
 from sqlalchemy import Engine, func, select
 
-from firedamp.clock import now_ms
+from firedamp.clock import DAY_MS, now_ms
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.settings import ProcessSettings
-from firedamp.store.forecasts import forecasts
-from firedamp.store.history.tables import DAY_MS, FRAMES
-from firedamp.store.readings import READINGS
-from firedamp.store.risk import RISK
+from firedamp.store.history.levels import FRAMES
+from firedamp.store.tables import READINGS, RISK, forecasts
 
 _EVERY_S = 6 * 3600
 _FIRST_AFTER_S = 600  # a restart is busy enough

@@ -1,4 +1,4 @@
-"""Sensors that send only changes. Their values are carried into every frame, so that maxima and means are true."""
+"""Fills each stored frame with the last value of sensors that send only changes, so that maxima and means are true."""
 
 from weakref import WeakKeyDictionary
 
@@ -12,8 +12,8 @@ from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp.store.history.grid import CARRIED, Grid
 from firedamp.store.history.reading import Reader, read_head
-from firedamp.store.history.tables import History
 from firedamp.store.setups import stored_site
+from firedamp.store.tables import History
 
 _SITES = WeakKeyDictionary[Engine, dict[tuple[str, int], Site]]()  # a version never changes
 

@@ -5,36 +5,18 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from argon2 import PasswordHasher
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, ForeignKey, Table, Text, select
+from sqlalchemy import Connection, select
 
 from firedamp.access import Caller, Role
 from firedamp.errors import Conflict, InputError, NotFound
-from firedamp.store import audit
-from firedamp.store.metadata import metadata
+from firedamp.store.tables import sessions, users
+from firedamp_reporting_api.store import audit
 
 MIN_PASSWORD_LENGTH = 10
 MAX_PASSWORD_LENGTH = 200
 MAX_NAME_LENGTH = 64
 
 hasher = PasswordHasher()
-
-users = Table(
-    "users",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("password_hash", Text, nullable=False),
-    Column("roles", JSON, nullable=False),
-    Column("wall_display", Boolean, nullable=False),
-    Column("disabled", Boolean, nullable=False),
-)
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("digest", Text, primary_key=True),
-    Column("user_name", Text, ForeignKey("users.name"), nullable=False),
-    Column("started_ms", BigInteger, nullable=False),
-    Column("expires_ms", BigInteger),
-)
 
 
 class User(NamedTuple):

@@ -1,44 +1,42 @@
-"""Tables of results that last from a start to an end, and are sent again as they develop."""
+"""Writes the register, events and unobserved time. Nothing is ever removed from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, Select, Table, Text, select
+from sqlalchemy import (
+    Connection,
+    Table,
+    select,
+)
 
 from firedamp.schemas.base import Message
+from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.envelope import Envelope
+from firedamp.store.tables import LOST_LANE, events, exceedances, unobserved
 from firedamp.store.upsert import upsert
 
-MessageT = TypeVar("MessageT", bound=Message)
+
+def record_exceedances(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    record_spans(connection, exceedances, envelopes, Exceedance, subject=("sensor", "direction"))
+
+
+def record_events(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    record_spans(connection, events, envelopes, Event)
+
+
+def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    rows = [
+        {"site": sent.site, "lane": LOST_LANE if gap.lost else sent.lane}
+        | {"sensor": gap.sensor, "start_ms": gap.start_ms, "end_ms": gap.end_ms}
+        for sent in envelopes
+        if isinstance(gap := sent.body, Unobserved)
+    ]
+    upsert(connection, unobserved, rows)
+
 
 _NEIGHBOURS = 10  # how many earlier rows are searched for one that covers a new one
-
-
-def span_columns() -> list[Column[Any]]:
-    return [
-        Column("start_ms", BigInteger, nullable=False),
-        Column("end_ms", BigInteger, nullable=False),
-        Column("ongoing", Boolean, nullable=False),
-        Column("severity", Text, nullable=False),
-        Column("peak", Double, nullable=False),
-        Column("lane", Text, nullable=False),
-        Column("site_version", Integer),  # whose limits were in force
-    ]
-
-
-def select_spans(table: Table, site: str, start_ms: int, end_ms: int) -> Select[*tuple[Any, ...]]:
-    """All that overlap the span, earliest first. One that is ongoing overlaps every later span."""
-    _, own_id = table.primary_key
-    overlapping = (table.c.start_ms < end_ms) & ((table.c.end_ms >= start_ms) | table.c.ongoing)
-    return select(table).where(table.c.site == site, overlapping).order_by(table.c.start_ms, own_id)
-
-
-def read_spans(connection: Connection, query: Select[*tuple[Any, ...]], kind: type[MessageT]) -> list[MessageT]:
-    names = kind.__struct_fields__
-    rows = connection.execute(query.with_only_columns(*query.selected_columns[names])).all()
-    return [msgspec.convert(dict(zip(names, row, strict=True)), kind) for row in rows]
 
 
 def record_spans(

@@ -1,42 +1,18 @@
 """When each sensor gave no usable reading. Without it, "no exceedance" could mean that nobody was looking."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from sqlalchemy import BigInteger, Column, Connection, Table, Text, func, select
+from sqlalchemy import Connection, func, select
 
 from firedamp.clock import now_ms
-from firedamp.schemas.base import LONG_AGO_MS, Message
+from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Unobserved
-from firedamp.schemas.envelope import Envelope
 from firedamp.site import Site
-from firedamp.store.metadata import metadata
-from firedamp.store.readings import backfilled, latest_readings
-from firedamp.store.upsert import upsert
+from firedamp.store.tables import LOST_LANE, backfilled, unobserved
+from firedamp_reporting_api.store.readings import latest_readings
 
 Span = tuple[int, int]
-_LOST = "lost"  # in place of a lane, for readings that were sent and lost
-
-# Finished gaps, as the event detector found them in the ordered stream or in one backfill lane.
-unobserved = Table(
-    "unobserved",
-    metadata,
-    Column("site", Text, primary_key=True),
-    Column("end_ms", BigInteger, primary_key=True),
-    Column("sensor", Text, primary_key=True),
-    Column("lane", Text, primary_key=True),
-    Column("start_ms", BigInteger, nullable=False),
-)
-
-
-def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
-    rows = [
-        {"site": sent.site, "lane": _LOST if gap.lost else sent.lane}
-        | {"sensor": gap.sensor, "start_ms": gap.start_ms, "end_ms": gap.end_ms}
-        for sent in envelopes
-        if isinstance(gap := sent.body, Unobserved)
-    ]
-    upsert(connection, unobserved, rows)
 
 
 def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> list[Unobserved]:
@@ -56,7 +32,7 @@ def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms
     found, so_far, asked = [], (LONG_AGO_MS, now_ms()), (start_ms, min(end_ms, now_ms()))
     for sensor in site.names:
         silences = [it for it in _without(so_far, observed[sensor]) if it[1] - it[0] > site.silent_after_ms(sensor)]
-        seen = list(_without(asked, silences + gaps[sensor, _LOST]))
+        seen = list(_without(asked, silences + gaps[sensor, LOST_LANE]))
         found += [Unobserved(sensor=sensor, start_ms=first, end_ms=last) for first, last in _without(asked, seen)]
     return found
 

@@ -8,20 +8,22 @@ from sqlalchemy import Connection
 from firedamp.access import Caller
 from firedamp.clock import now_ms
 from firedamp.models import Model
-from firedamp.store import audit, setups
-from firedamp.store.meters import MeterChange, meter_changes, out_of_service
-from firedamp.store.setups import ModelAction, SetupRecord
+from firedamp.store.meters import MeterChange, out_of_service
+from firedamp.store.setups import SetupRecord, current_setup, current_setups, stored_site
+from firedamp.store.tables import meter_changes
+from firedamp_reporting_api.store import audit, setups
+from firedamp_reporting_api.store.setups import ModelAction
 
 
 def publish_site(
     connection: Connection, by: Caller, text: str, reason: str, base_version: int | None = None
 ) -> SetupRecord:
-    started = {record.site: record.revision for record in setups.current_setups(connection)}
+    started = {record.site: record.revision for record in current_setups(connection)}
     record = setups.publish_site(connection, text, by.name, reason, base_version)
     if record.revision != started.get(record.site):
         version, changes = record.site_version, {}
         if version > 1:
-            before, after = (setups.stored_site(connection, record.site, one) for one in (version - 1, version))
+            before, after = (stored_site(connection, record.site, one) for one in (version - 1, version))
             changes = dict(_differences(before.model_dump(mode="json"), after.model_dump(mode="json")))
             _start_in_service(connection, by, record.site, after.sensors.keys() - before.sensors.keys())
         details = {"site_version": version, "change": record.change, "changes": changes}
@@ -38,7 +40,7 @@ def add_model(connection: Connection, by: Caller, site: str, model: Model, reaso
 def change_model(
     connection: Connection, by: Caller, site: str, action: ModelAction, version: str | None, reason: str
 ) -> SetupRecord:
-    before = setups.current_setup(connection, site)
+    before = current_setup(connection, site)
     record = setups.change_model(connection, site, action, version, by.name, reason)
     if record != before:
         versions = {"model_version": record.model_version, "shadow_version": record.shadow_version}

@@ -1,0 +1,44 @@
+"""Each event's network, and what recurs across events."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from firedamp.schemas.codec import decode
+from firedamp.schemas.networks import BuildUp, Network
+from firedamp.series.recurrence import Recurrence, find_recurrence
+from firedamp.site import Site
+from firedamp.store.packing import decompress
+from firedamp.store.tables import events, networks
+
+_MOST_REMEMBERED = 256
+_remembered: dict[tuple[Any, ...], Recurrence] = {}
+
+
+def get_network(connection: Connection, site: str, event_id: str) -> Network | None:
+    row = connection.execute(select(networks).filter_by(site=site, event_id=event_id)).first()
+    if row is None:
+        return None
+    return msgspec.structs.replace(_network_of(row.network), build_up=decode(decompress(row.build_up), BuildUp))
+
+
+def _network_of(packed: bytes) -> Network:
+    return decode(decompress(packed), Network)
+
+
+def recurrence_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> Recurrence:
+    """Over the events that start in the span. It is remembered, since a sliding span holds the same ones for hours."""
+    chosen = (
+        select(networks.c.network)
+        .join(events, (events.c.site == networks.c.site) & (events.c.event_id == networks.c.event_id))
+        .where(events.c.site == site.site, events.c.start_ms >= start_ms, events.c.start_ms < end_ms)
+    )
+    which = chosen.with_only_columns(func.count(), func.min(events.c.start_ms), func.max(events.c.start_ms))
+    key = (connection.engine, site.site, site.network.critical_count, *connection.execute(which).one())
+    if (recurrence := _remembered.get(key)) is None:
+        found = map(_network_of, connection.scalars(chosen.order_by(events.c.start_ms)).all())
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        recurrence = _remembered[key] = find_recurrence(list(found), site.network.critical_count)
+    return recurrence

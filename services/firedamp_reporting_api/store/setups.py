@@ -1,0 +1,158 @@
+"""Site files and models by version, and which of them are in force for each site.
+
+A change only adds a row to the history. The runner of ingest watches that history and puts SetupChanged on the topics,
+so a change that is committed takes effect even if the process that made it dies.
+"""
+
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from typing import Literal
+
+from sqlalchemy import Connection, func, select, tuple_
+from sqlalchemy.exc import IntegrityError
+
+from firedamp.clock import now_ms
+from firedamp.errors import Conflict, InputError, NotFound
+from firedamp.models import MANIFEST, Model
+from firedamp.site import Site
+from firedamp.store.setups import (
+    SetupRecord,
+    current_setup,
+    parse_cached,
+    setup_history,
+    site_text,
+    stored_model,
+    stored_site,
+)
+from firedamp.store.tables import model_files, setups, site_files
+from firedamp.store.upsert import upsert
+
+ModelAction = Literal["promote", "shadow", "unshadow", "roll_back", "withdraw"]
+
+
+class StaleSetup(Conflict):
+    """Someone else changed the setup first."""
+
+
+def current_sites(connection: Connection, names: Collection[str]) -> list[Site]:
+    """One query for any number of sites, in order of name."""
+    column = site_files.c
+    latest = select(column.site, func.max(column.version)).where(column.site.in_(names)).group_by(column.site)
+    query = select(column.text).where(tuple_(column.site, column.version).in_(latest)).order_by(column.site)
+    return [parse_cached(text) for text in connection.scalars(query).all()]
+
+
+def retired_targets(connection: Connection, sites: Collection[Site]) -> dict[str, list[str]]:
+    """By site, the targets of its earlier files that are no longer among its sensors."""
+    retired: dict[str, set[str]] = {site.site: set() for site in sites}
+    query = select(site_files.c.site, site_files.c.text).where(site_files.c.site.in_(retired))
+    for name, text in connection.execute(query) if sites else ():
+        retired[name].update(parse_cached(text).targets)
+    return {site.site: sorted(retired[site.site] - site.sensors.keys()) for site in sites}
+
+
+def list_models(connection: Connection, site: str) -> list[Model]:
+    """Each holds only its manifest, which gives `.version` and `.manifest`. Oldest data first."""
+    query = select(model_files.c.content).where(model_files.c.site == site, model_files.c.name == MANIFEST)
+    models = [Model({MANIFEST: bytes(content)}) for content in connection.scalars(query)]
+    return sorted(models, key=lambda model: model.manifest.data_end)
+
+
+def add_model(connection: Connection, site: str, model: Model) -> str:
+    """Store a model and give its version. It does nothing until it is shadowed or promoted."""
+    model.check_whole()
+    model.check_fits(stored_site(connection, site, published(connection, site).site_version))
+    rows = [
+        {"site": site, "version": model.version, "name": name, "content": data} for name, data in model.files.items()
+    ]
+    upsert(connection, model_files, rows, replace=False)
+    return model.version
+
+
+def publish_site(
+    connection: Connection, text: str, user: str, reason: str, base_version: int | None = None
+) -> SetupRecord:
+    """Put a site file in force. With `base_version`, refuse if it was edited from one that is no longer in force."""
+    site = parse_cached(text)
+    before = current_setup(connection, site.site) or SetupRecord(site.site)
+    if base_version not in (None, before.site_version):
+        raise StaleSetup(f"Version {before.site_version} is in force, not {base_version}. Make the change on that one.")
+    if before.revision and site_text(connection, site.site, before.site_version) == text:
+        return before
+
+    # Limits must stay changeable, so a model that no longer fits gives way, and the history says so.
+    models = {before.model_version, before.shadow_version}
+    unfit = sorted(model.version for model in list_models(connection, site.site) if not _fits(model, site))
+    withdrawn = "".join(f"; withdrew model {version}, which no longer fits" for version in unfit if version in models)
+    after = replace(
+        before,
+        site_version=before.site_version + 1,
+        model_version=None if before.model_version in unfit else before.model_version,
+        shadow_version=None if before.shadow_version in unfit else before.shadow_version,
+    )
+    record = _append(connection, after, f"Published site file {after.site_version}{withdrawn}", user, reason)
+    connection.execute(site_files.insert(), {"site": site.site, "version": record.site_version, "text": text})
+    return record
+
+
+def change_model(
+    connection: Connection, site: str, action: ModelAction, version: str | None, user: str, reason: str
+) -> SetupRecord:
+    """`promote` and `shadow` take a version; `promote` without one takes the model that is shadowing."""
+    before = published(connection, site)
+    model, shadow = before.model_version, before.shadow_version
+    match action:
+        case "promote" | "shadow":
+            version = version or (shadow if action == "promote" else None)
+            if version is None:
+                raise InputError(f"Name the model to {action}.")
+            model, shadow = (version, shadow) if action == "promote" else (model, version)
+            change = f"Promoted model {version}" if action == "promote" else f"Put model {version} in shadow"
+        case "unshadow":
+            shadow, change = None, f"Took model {shadow} out of shadow"
+        case "withdraw":
+            model, change = None, f"Withdrew model {model}"
+        case "roll_back":
+            model = _model_before(setup_history(connection, site))
+            change = f"Rolled back to model {model}" if model else "Rolled back to no model"
+    after = replace(before, model_version=model, shadow_version=None if shadow == model else shadow)
+    for name in filter(None, (model, shadow)):
+        site_file = stored_site(connection, site, before.site_version)
+        stored_model(connection, site, name, weights=False).check_fits(site_file)
+    return before if after == before else _append(connection, after, change, user, reason)
+
+
+def _model_before(history: list[SetupRecord]) -> str | None:
+    """Rolling back twice goes back two models, not to the one that was just rejected."""
+    trail: list[str | None] = []
+    for record in history:
+        if record.model_version in trail:
+            del trail[trail.index(record.model_version) :]
+        trail.append(record.model_version)
+    if len(trail) < 2:
+        raise InputError(f"The site {history[0].site} has no model in force to roll back from.")
+    return trail[-2]
+
+
+def _append(connection: Connection, setup: SetupRecord, change: str, user: str, reason: str) -> SetupRecord:
+    record = replace(setup, revision=setup.revision + 1, change=change, user=user, reason=reason, changed_ms=now_ms())
+    try:
+        connection.execute(setups.insert(), asdict(record))
+    except IntegrityError as error:
+        raise StaleSetup(f"Someone else has just changed the setup of {setup.site}. Look at it again.") from error
+    return record
+
+
+def published(connection: Connection, site: str) -> SetupRecord:
+    record = current_setup(connection, site)
+    if record is None:
+        raise NotFound(f"There is no site called {site}. 'firedamp sites publish' adds one.")
+    return record
+
+
+def _fits(model: Model, site: Site) -> bool:
+    try:
+        model.check_fits(site)
+    except InputError:
+        return False
+    return True

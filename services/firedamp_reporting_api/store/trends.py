@@ -1,0 +1,101 @@
+"""Statistics of a stored series over any span, read from its roll-ups."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from firedamp.clock import DAY_MS, HOUR_MS, MINUTE_MS
+from firedamp.schemas.base import Floats, Ints
+from firedamp.store.history.grid import Grid, concatenate
+from firedamp.store.history.head import known, known_ms
+from firedamp.store.history.levels import FRAMES, ROLL_UPS, Level
+from firedamp.store.history.reading import Reader
+from firedamp.store.history.statistics import coarsen, statistics_of
+
+_WIDTHS_MS = (
+    *(100, 200, 500),
+    *(seconds * 1000 for seconds in (1, 2, 5, 10)),
+    *(minutes * MINUTE_MS for minutes in (1, 2, 5, 10, 15, 30)),
+    *(hours * HOUR_MS for hours in (1, 3, 6, 12)),
+)
+
+
+class Summary(NamedTuple):
+    """One sensor over a period. The fields are those of a Trend."""
+
+    low: float | None = None
+    high: float | None = None
+    high_ms: int | None = None
+    mean: float | None = None
+    readings: int = 0
+    marked_high: float | None = None
+
+
+def bucket_width_ms(start_ms: int, end_ms: int, points: int) -> int:
+    def fits(width_ms: int) -> bool:
+        return (end_ms - 1) // width_ms - start_ms // width_ms < points
+
+    days = -((start_ms - end_ms) // (max(points - 1, 1) * DAY_MS))
+    return next(filter(fits, _WIDTHS_MS), days * DAY_MS)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Usable readings by bucket, in arrays of (sensors, buckets); NaN is none. A bucket without frames is left out."""
+
+    sensors: tuple[str, ...]
+    width_ms: int
+    times_ms: Ints  # when each bucket starts
+    low: Floats
+    high: Floats
+    high_ms: Floats  # when the high was first reached
+    mean: Floats
+    count: Ints
+    marked_high: Floats  # the highest of the other readings: test gas, bad or out of range
+
+    @classmethod
+    def of(cls, buckets: Grid, width_ms: int) -> Self:
+        low, high, high_ms, total, count, marked = buckets.cells
+        # Rounding in the sum must not put the mean of a steady 1.3 beside 1.3.
+        mean = np.clip(total / np.maximum(count, 1), low, high)
+        return cls(buckets.sensors, width_ms, buckets.times_ms, low, high, high_ms, mean, count.astype(int), marked)
+
+
+class TrendReader(Reader):
+    def trend(self, start_ms: int, end_ms: int, points: int) -> Trend:
+        """At most `points` buckets of a round width. The first and last hold only what lies within the span."""
+        width_ms = bucket_width_ms(start_ms, end_ms, points)
+        levels = [level for level in ROLL_UPS if width_ms % level.width_ms == 0]
+        return Trend.of(self._buckets(start_ms, end_ms, levels, width_ms, 0), width_ms)
+
+    def summary(self, start_ms: int, end_ms: int) -> dict[str, Summary]:
+        width_ms = max(end_ms - start_ms, 1)
+        whole = Trend.of(self._buckets(start_ms, end_ms, ROLL_UPS, width_ms, start_ms), width_ms)
+        if not len(whole.times_ms):
+            return dict.fromkeys(self.sensors, Summary())
+        layers = whole.low, whole.high, whole.high_ms, whole.mean, whole.count, whole.marked_high
+        rows = zip(self.sensors, *(layer[:, 0].tolist() for layer in layers), strict=True)
+        return {
+            sensor: Summary(known(low), known(high), known_ms(high_ms), known(mean), count, known(marked))
+            for sensor, low, high, high_ms, mean, count, marked in rows
+        }
+
+    def _buckets(self, start_ms: int, end_ms: int, levels: Sequence[Level], width_ms: int, origin_ms: int) -> Grid:
+        tail, settled_ms = self._tail(start_ms, end_ms)
+        parts = chain(self._cover(start_ms, settled_ms, levels), [statistics_of(tail)])
+        return coarsen(concatenate([coarsen(part, width_ms, origin_ms) for part in parts]), width_ms, origin_ms)
+
+    def _cover(self, start_ms: int, end_ms: int, levels: Sequence[Level]) -> Iterator[Grid]:
+        """Whole buckets of the coarsest level, with finer ones and at last single frames to fill the edges."""
+        if not levels:
+            yield from map(statistics_of, self._pages(FRAMES, start_ms, end_ms))
+            return
+        *finer, level = levels
+        first_ms = min(start_ms + -start_ms % level.width_ms, end_ms)
+        last_ms = max(end_ms - end_ms % level.width_ms, first_ms)
+        yield from self._cover(start_ms, first_ms, finer)
+        yield from self._pages(level, first_ms, last_ms)
+        yield from self._cover(last_ms, end_ms, finer)

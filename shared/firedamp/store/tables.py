@@ -1,0 +1,470 @@
+"""Every table. Each has one writer, and `info` names what its migration does beyond creating it."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+from firedamp.alarms.out_of_service import WHOLE_FACE as WHOLE_FACE
+from firedamp.clock import DAY_MS
+from firedamp.site import SUBSYSTEMS
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+CHUNK_MS = 90 * DAY_MS  # of a hypertable
+
+
+class History:
+    def __init__(self, name: str) -> None:
+        self.heads = Table(
+            f"{name}_heads",
+            metadata,
+            Column("site", Text, primary_key=True),
+            Column("tail_frames", Integer, nullable=False),
+            Column("grid", LargeBinary, nullable=False),
+        )
+        self.tails = Table(
+            f"{name}_tails",
+            metadata,
+            Column("site", Text, primary_key=True),
+            Column("start_ms", BigInteger, primary_key=True),
+            Column("grid", LargeBinary, nullable=False),
+        )
+        self.pages = Table(
+            f"{name}_pages",
+            metadata,
+            Column("site", Text, primary_key=True),
+            Column("width_ms", Integer, primary_key=True),
+            Column("start_ms", BigInteger, primary_key=True),
+            Column("stored_ms", BigInteger, nullable=False),  # wall clock, for retention
+            Column("grid", LargeBinary, nullable=False),
+            info={"hypertable": ("start_ms", CHUNK_MS)},
+        )
+
+
+READINGS = History("reading")
+
+# Frames that have no place in the series: `future` ones, and `conflict`s with a value stored for the same time.
+set_aside = Table(
+    "readings_set_aside",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("time_ms", BigInteger, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("readings", Text, nullable=False),  # JSON: [value, quality] by sensor
+)
+# The first and last usable reading of each sensor in each block of a backfill lane.
+backfilled = Table(
+    "readings_backfilled",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("lane", Text, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("first_ms", BigInteger, primary_key=True),
+    Column("last_ms", BigInteger, nullable=False),
+)
+
+
+RISK = History("risk")
+RISK_ROWS = ("risk", "stage", "trigger", "warning", "probability", *SUBSYSTEMS)
+_VERSION_ROWS = ("site_version", "model_version")  # a model's version is 12 hex digits, which a double holds exactly
+STORED_RISK_ROWS = (*RISK_ROWS, *_VERSION_ROWS)
+
+
+def span_columns() -> list[Column[Any]]:
+    return [
+        Column("start_ms", BigInteger, nullable=False),
+        Column("end_ms", BigInteger, nullable=False),
+        Column("ongoing", Boolean, nullable=False),
+        Column("severity", Text, nullable=False),
+        Column("peak", Double, nullable=False),
+        Column("lane", Text, nullable=False),
+        Column("site_version", Integer),  # whose limits were in force
+    ]
+
+
+exceedances = Table(
+    "exceedances",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("exceedance_id", Text, primary_key=True),
+    Column("sensor", Text, nullable=False),
+    Column("direction", Text, nullable=False),
+    *span_columns(),
+    Column("limit", Double, nullable=False),
+    Column("late", Boolean, nullable=False),
+    Column("calibration", Boolean, nullable=False),
+    Column("label", Text),
+    Index(None, "site", "start_ms", "exceedance_id"),
+)
+
+
+events = Table(
+    "events",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("event_id", Text, primary_key=True),
+    *span_columns(),
+    Column("peak_ms", BigInteger, nullable=False),
+    Column("sensors", JSON, nullable=False),
+    Index(None, "site", "start_ms", "event_id"),
+)
+
+LOST_LANE = "lost"  # in place of a lane, for readings that were sent and lost
+
+# Finished gaps, as the event detector found them in the ordered stream or in one backfill lane.
+unobserved = Table(
+    "unobserved",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("end_ms", BigInteger, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("lane", Text, primary_key=True),
+    Column("start_ms", BigInteger, nullable=False),
+)
+
+
+networks = Table(
+    "networks",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("event_id", Text, primary_key=True),
+    Column("site_version", Integer),
+    Column("network", LargeBinary, nullable=False),  # without its build-up, which questions about many events skip
+    Column("build_up", LargeBinary, nullable=False),
+)
+
+
+forecasts = Table(
+    "forecasts",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("time_ms", BigInteger, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("limit", Double),
+    Column("observed", Double),
+    Column("degraded", Boolean, nullable=False),
+    Column("forecaster", Text, nullable=False),
+    Column("site_version", Integer),
+    Column("model_version", Text),
+    Column("bands", LargeBinary),  # mean, lower and upper by step, as little-endian doubles; null if there is none
+    Column("stored_ms", BigInteger, nullable=False),  # wall clock, for retention
+    info={"hypertable": ("time_ms", CHUNK_MS)},
+)
+
+
+# The last message of each kind about each subject. A kind has one writer: the service whose stage says it.
+conditions = Table(
+    "conditions",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("message", Text, nullable=False),
+)
+
+
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("alarm_id", Text, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("sensor", Text),
+    Column("state", Text, nullable=False),
+    Column("urgency", Integer, nullable=False),  # 0 once it has returned, else rising with its severity
+    Column("since_ms", BigInteger, nullable=False),
+    Column("raised_ms", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index(None, "state", "site"),
+    Index(None, "site", "since_ms"),
+    Index(None, "site", "raised_ms"),
+)
+alarm_changes = Table(
+    "alarm_changes",
+    metadata,
+    Column("alarm_id", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("action_id", Text, index=True),
+    Column("body", Text, nullable=False),
+    info={"append_only": True},
+)
+forecast_grades = Table(
+    "forecast_grades",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("at_ms", BigInteger, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+latest_forecast_grades = Table(
+    "latest_forecast_grades",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("sensor", Text, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+
+destinations = Table(
+    "destinations",
+    metadata,
+    Column("destination_id", Text, primary_key=True),
+    Column("site", Text, nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("shown_address", Text, nullable=False),
+    Column("wants", Text, nullable=False),
+    Column("lowest_severity", Text, nullable=False),
+    Column("gone", Boolean, nullable=False, default=False),  # its receiver wants no more; a test can undo that
+    Column("removed", Boolean, nullable=False, default=False),
+)
+# Each mailbox or telephone of a destination is served by itself. A webhook has one recipient, with an empty name.
+recipients = Table(
+    "recipients",
+    metadata,
+    Column("destination_id", Text, primary_key=True),
+    Column("recipient", Text, primary_key=True),
+    Column("failing_since_ms", BigInteger),
+    Column("last_failure", Text),  # the result of the latest attempt, if that failed
+    Column("holder", Text),  # the one sender that may use it
+    Column("busy_until_ms", BigInteger, nullable=False, server_default="0"),  # the end of that lease
+    Column("throttled_until_ms", BigInteger, nullable=False, server_default="0"),  # as the receiver asked
+    Column("paused_until_ms", BigInteger, nullable=False, server_default="0"),  # after a failure
+    Column("seen_number", BigInteger, nullable=False, server_default="0"),  # a later delivery ends the pause
+)
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("destination_id", Text, nullable=False),
+    Column("message_id", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("alarm_id", Text),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("status", Text, nullable=False, default="pending"),  # then delivered or abandoned
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("last_attempt_ms", BigInteger),
+    Column("last_result", Text),
+    Column("notice", Text, nullable=False),
+    Column("recipient", Text, nullable=False, server_default=""),
+    Index(None, "destination_id", "status"),
+    Index(None, "destination_id", "alarm_id"),
+    Index(None, "destination_id", "message_id"),
+)
+
+
+encrypted_credentials = Table(
+    "encrypted_credentials",
+    metadata,
+    Column("destination_id", Text, primary_key=True),
+    Column("token", Text, nullable=False),
+)
+# What 0.1.0 and 0.2.0 stored waits here, because the process that migrates need not have the key. A row that is
+# blank says that its plain text may still be in the database's files.
+plain_credentials = Table(
+    "plain_credentials",
+    metadata,
+    Column("destination_id", Text, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+)
+
+
+site_files = Table(
+    "site_files",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("text", Text, nullable=False),
+    info={"append_only": True},
+)
+model_files = Table(
+    "model_files",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+setups = Table(
+    "setups",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("site_version", Integer, nullable=False),
+    Column("model_version", Text),
+    Column("shadow_version", Text),
+    Column("change", Text, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("changed_ms", BigInteger, nullable=False),
+    info={"append_only": True},
+)
+
+
+# Each row's id is that of its entry in the audit log.
+calibrations = Table(
+    "calibrations",
+    metadata,
+    Column("entry_id", Integer, primary_key=True, autoincrement=False),
+    Column("site", Text, nullable=False),
+    Column("sensor", Text, nullable=False),
+    Column("start_ms", BigInteger, nullable=False),
+    Column("end_ms", BigInteger, nullable=False),
+    Column("test_gas", Double, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("comment", Text, nullable=False),
+    Index(None, "site", "sensor", "start_ms"),
+    info={"append_only": True},
+)
+calibration_ends = Table(
+    "calibration_ends",
+    metadata,
+    Column("calibration_id", Integer, primary_key=True, autoincrement=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("done", Boolean, nullable=False),
+    Column("who", Text, nullable=False),
+    info={"append_only": True},
+)
+meter_changes = Table(
+    "meter_changes",
+    metadata,
+    Column("entry_id", Integer, primary_key=True, autoincrement=False),
+    Column("site", Text, nullable=False),
+    Column("sensor", Text, nullable=False),  # or WHOLE_FACE
+    Column("at_ms", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("until_ms", BigInteger),  # of a meter that is taken out of service
+    Index(None, "site", "sensor"),
+    info={"append_only": True},
+)
+
+
+handover_notes = Table(
+    "handover_notes",
+    metadata,
+    Column("entry_id", Integer, primary_key=True, autoincrement=False),  # of the audit log
+    Column("site", Text, nullable=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index(None, "site", "at_ms"),
+    info={"append_only": True},
+)
+
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("entry_id", Integer, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("site", Text),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Index(None, "site", "entry_id"),
+    info={"append_only": True},
+)
+
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("password_hash", Text, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("wall_display", Boolean, nullable=False),
+    Column("disabled", Boolean, nullable=False),
+)
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_name", Text, ForeignKey("users.name"), nullable=False),
+    Column("started_ms", BigInteger, nullable=False),
+    Column("expires_ms", BigInteger),
+)
+
+
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("allowance", Text, primary_key=True),  # a digest: what is typed as a name is sometimes a password
+    Column("attempt_id", Text, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False, index=True),
+)
+
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("token_id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("sites", JSON, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("issued_ms", BigInteger, nullable=False),
+    Column("revoked_ms", BigInteger),
+)
+
+
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("service", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    Column("log_id", Text, nullable=False),  # offsets mean nothing in another log, such as new topics after a restore
+    Column("next_offset", BigInteger, nullable=False),  # the results of all before this are sent and stored
+    Column("replay_offset", BigInteger, nullable=False),  # the checkpoints hold all before this
+    Column("beat_ms", BigInteger, nullable=False),
+    Column("lag_ms", BigInteger, nullable=False),  # how long the last message had waited
+)
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("service", Text, primary_key=True),
+    Column("site", Text, primary_key=True),
+    Column("partition", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+
+log = Table(
+    "log",
+    metadata,
+    Column("offset", Integer, primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("site", Text, nullable=False),
+    Column("sent_ms", BigInteger, nullable=False),
+    Column("value", LargeBinary, nullable=False),
+    Index(None, "topic", "offset"),
+    sqlite_autoincrement=True,  # an offset is never used twice, even once the table has been emptied
+)
