@@ -12,10 +12,10 @@ from fastapi import Request
 from firedamp.clock import now_ms
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.envelope import Envelope
-from firedamp.series.quality import judge
 from firedamp.store.setups import current_site
 from firedamp.web.callers import Doorkeeper
 from firedamp_cli.deployment import command_caller
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.store import record_readings
 from firedamp_reporting_api.console.pulse import SharedGrades, take_pulse
 from firedamp_reporting_api.store import setups, tokens
@@ -27,7 +27,7 @@ def add_site(connection, name):
     meters = {f"M{n}": {"subsystem": "methane", "warning": 1, "alarm": 1.5, "target": n < 3} for n in range(SENSORS)}
     file = {"site": name, "timezone": "UTC", "interval_s": 600, "baseline_s": 600, "sensors": meters}
     setups.publish_site(connection, yaml.safe_dump(file), "benchmark", "")
-    frame = judge(current_site(connection, name), np.array([now_ms()]), np.full((SENSORS, 1), 0.3))
+    frame = clean_frames(current_site(connection, name), np.array([now_ms()]), np.full((SENSORS, 1), 0.3))
     record_readings(connection, [Envelope(id="", site=name, body=frame)])
 
 

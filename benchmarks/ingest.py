@@ -12,8 +12,8 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.ingest import Received
-from firedamp.series.quality import judge
 from firedamp.site import Site
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.replay import as_readings
 from firedamp_ingest.stage import Ingest
@@ -25,7 +25,7 @@ SITE = Site(site="bench", timezone="UTC", interval_s=1, baseline_s=600, sensors=
 
 def bodies_of(batch, count, seed):
     values = np.random.default_rng(seed).normal(0.4, 0.15, (len(SENSORS), batch * count)).round(1)
-    frames = judge(SITE, NOW_MS - 1000 * np.arange(batch * count)[::-1], values)
+    frames = clean_frames(SITE, NOW_MS - 1000 * np.arange(batch * count)[::-1], values)
     return [encode(as_readings(take(frames, slice(start, start + batch)))) for start in range(0, len(frames), batch)]
 
 

@@ -29,9 +29,9 @@ from firedamp.schemas.blocks import join, take
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.series.anomaly import AnomalyScorer
-from firedamp.series.quality import judge
 from firedamp.site import parse_site
 from firedamp.store.progress import all_cursors
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.intake.pieces import MAX_PIECE_CELLS
 from firedamp_lab.simulator import simulate
 from tests.support.live import free_port
@@ -168,7 +168,7 @@ def main(seed, singles, blocks):
     frames = join(list(simulation.blocks()))
     # The alternatives know nothing of gaps and faulty meters, so the readings have none.
     values = frames.values[:, frames.usable.all(axis=0)]
-    frames = judge(simulation.site, frames.times_ms[0] + 1000 * np.arange(values.shape[1]), values)
+    frames = clean_frames(simulation.site, frames.times_ms[0] + 1000 * np.arange(values.shape[1]), values)
     for size, count in ((MAX_PIECE_CELLS // len(frames.sensors), blocks), (1, singles)):
         compare(simulation, take(frames, slice(size * count)), size, python_with_quix)
 

@@ -12,7 +12,8 @@ from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.arrays import last_true
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
-from firedamp_ingest.cells import merge, only_cells
+from firedamp_ingest.cells import only_cells
+from firedamp_ingest.cleaning.duplicates import merge_frames
 
 MAX_WAITING_CELLS = 500_000  # they are part of every checkpoint
 
@@ -41,7 +42,7 @@ class Order(msgspec.Struct):
     held: dict[str, tuple[float, int]] = {}  # the last value and quality given to each `changes_only` meter
 
     def add(self, frames: Frames, wall_ms: int, pace: Pace, limits: LimitTable) -> None:
-        self.waiting = frames if self.waiting is None else merge([self.waiting, frames], limits)
+        self.waiting = frames if self.waiting is None else merge_frames([self.waiting, frames], limits)
         self.deadlines.append(Deadline(wall_ms + pace.grace_ms, int(frames.times_ms[-1])))
 
     def hold(self, present: Frames, earliest_ms: Ints, wall_ms: int, pace: Pace, limits: LimitTable) -> None:

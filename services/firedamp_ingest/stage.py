@@ -15,9 +15,10 @@ from firedamp.schemas.ingest import Backfilled, ReadingsLost, Received
 from firedamp.schemas.present import PROMPT_MS
 from firedamp.series.arrays import any_row, realign
 from firedamp.series.limits import LimitTable
-from firedamp.series.quality import judge
 from firedamp_ingest.calibrations import Calibrations
-from firedamp_ingest.cells import merge, only_cells, passing, select
+from firedamp_ingest.cells import only_cells, passing, select
+from firedamp_ingest.cleaning.duplicates import merge_frames
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
 from firedamp_ingest.present.tracker import Present, Tracker
@@ -100,7 +101,7 @@ class Ingest(Stage[IngestState]):
         if received.sensors != names:
             values = realign(values, received.sensors, names, np.nan)
             quality = realign(quality, received.sensors, names, Quality.MISSING)
-        return merge([judge(self.site, received.times_ms, values, quality)], self.limits)
+        return merge_frames([clean_frames(self.site, received.times_ms, values, quality)], self.limits)
 
     def _live(
         self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]

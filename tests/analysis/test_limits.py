@@ -5,7 +5,7 @@ import pytest
 
 from firedamp.schemas.frames import Quality
 from firedamp.series.limits import LimitTable
-from firedamp.series.quality import judge
+from firedamp_ingest.cleaning.quality import clean_frames
 from tests.support.mines import RESTING, sensors_with, small_site
 
 CO = {"subsystem": "environment", "range": [0, 200], "alarm": 50}
@@ -27,5 +27,5 @@ SITE = small_site(sensors=sensors_with(CO=CO, AIR={"range": [0, 5]}))
 def test_a_reading_past_a_limit_alarms_whatever_its_quality(sensor, value, quality, alarming):
     values = np.array([[(RESTING | {"CO": 0, sensor: value})[name]] for name in SITE.names], float)
     table = LimitTable.of_all(SITE)
-    found = table.alarming(judge(SITE, np.array([0]), values, np.full(values.shape, quality)))
+    found = table.alarming(clean_frames(SITE, np.array([0]), values, np.full(values.shape, quality)))
     assert [key for key, past in zip(table.keys, found[:, 0], strict=True) if past] == alarming

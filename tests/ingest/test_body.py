@@ -34,7 +34,7 @@ def utc_ms(text):
 def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
     """Field failure 5."""
     bad_date = {"time": "2020-02-30T00:00:00Z", "values": {"FACE": 0.3}}
-    got, receipt = read(full(0, AIR="n/a", FACE=1.6, TYPO=1), bad_date, None, full(10, AIR=float("nan"), BARO=10**400))
+    got, receipt = read(full(0, AIR="ERR", FACE=1.6, TYPO=1), bad_date, None, full(10, AIR=float("nan"), BARO=10**400))
     assert cells(got, "FACE") == {0: 1.6, 10: 0.3}
     assert got.quality[0].tolist() == [Quality.UNREADABLE, Quality.MISSING]
     assert [(flaw.frame, flaw.sensor) for flaw in receipt.problems] == [(0, "AIR"), (1, None), (2, None), (3, "BARO")]
@@ -51,7 +51,8 @@ def test_a_bad_field_costs_its_cell_and_a_bad_date_its_frame():
         ("0,600", 0.6, Quality.GOOD),
         ("1,600", 1.6, Quality.BAD),
         ({"value": "1,6", "quality": "uncertain"}, 1.6, Quality.UNCERTAIN),
-        *((text, np.nan, Quality.UNREADABLE) for text in ("", "n/a", "1.6 ppm", "1,6,0")),
+        *((text, np.nan, Quality.UNREADABLE) for text in ("1.6 ppm", "1,6,0", "1_6")),
+        *((text, np.nan, Quality.MISSING) for text in ("", "n/a")),
         (3.4028235e38, np.nan, Quality.UNREADABLE),
         (True, 1, Quality.GOOD),
         (float(np.float32(1.3)), 1.3, Quality.GOOD),

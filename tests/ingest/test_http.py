@@ -14,11 +14,11 @@ from firedamp.outages import Unavailable
 from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import LimitState
 from firedamp.schemas.frames import Quality
-from firedamp.series.quality import judge
 from firedamp.store.history.reading import read_frames
 from firedamp_cli.deployment import command_caller
 from firedamp_cli.main import main
 from firedamp_ingest import replay
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.sources import http
 from firedamp_reporting_api.store.events import exceedances_between
@@ -216,7 +216,7 @@ def test_replay_to_the_reporting_api_asks_for_the_address_of_ingest(tmp_path):
 def test_replay_carries_every_value_and_quality():
     rough = rough_frames(SITE, 1)
     reported = np.random.default_rng(0).choice([0, 0, Quality.UNCERTAIN, Quality.BAD], rough.values.shape)
-    frames = judge(SITE, rough.times_ms, rough.values, reported)
+    frames = clean_frames(SITE, rough.times_ms, rough.values, reported)
     got = judged(SITE, read_body(encode(replay.as_readings(frames)), SITE, now_ms())[0])
     assert_same([got.times_ms, got.values, got.quality], [frames.times_ms, frames.values, frames.quality])
 

@@ -14,7 +14,7 @@ from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Received, Sender
 from firedamp.schemas.present import PresentState
-from firedamp.series.quality import judge
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.intake.body import Refusal, read_body
 from firedamp_ingest.stage import Ingest
 from tests.support.contract import only
@@ -44,7 +44,7 @@ def cells(frames, sensor):
 def judged(site, pieces):
     """What the stage makes of a source's messages, once they have been on the topic."""
     whole = join([decode(encode(piece), Received) for piece in pieces])
-    return judge(site, whole.times_ms, whole.values, whole.quality)
+    return clean_frames(site, whole.times_ms, whole.values, whole.quality)
 
 
 def ordered(said):

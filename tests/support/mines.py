@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import yaml
 
-from firedamp.series.quality import judge
 from firedamp.site import parse_site
+from firedamp_ingest.cleaning.quality import clean_frames
 
 START_MS = 1_578_268_800_000  # 2020-01-06T00:00:00Z
 REAL_DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -45,7 +45,7 @@ def frames_of(site, times_s=None, **series):
     count = len(next(iter(series.values())))
     times_s = np.arange(count) * site.interval_s if times_s is None else np.array(times_s)
     values = np.array([series.get(name, [RESTING.get(name, 0.0)] * count) for name in site.names], dtype=float)
-    return judge(site, START_MS + np.round(times_s * 1000).astype(np.int64), values)
+    return clean_frames(site, START_MS + np.round(times_s * 1000).astype(np.int64), values)
 
 
 def rough_frames(site, seed, count=400):

@@ -1,27 +1,28 @@
 """The account of the rows and cells of one table that give no reading."""
 
+import re
+
+import numpy as np
 import polars as pl
 
 from firedamp.ingest_report import MAX_LISTED, IngestReport, Problem
-from firedamp.schemas.base import Floats
-from firedamp.series.quality import LARGEST
-from firedamp.site import Site
-from firedamp_ingest.files.numbers import Marks, read_numbers
-from firedamp_ingest.files.repeats import Gravity, gravity
+from firedamp.series.limits import LimitTable
+from firedamp.site import Sensor, Site
+from firedamp_ingest.cleaning.duplicates import compare_with_limits
+from firedamp_ingest.cleaning.numbers import DecimalMarks, read_text
+from firedamp_ingest.cleaning.quality import clean_cells
 from firedamp_ingest.files.table import Table
 
 _SHOWN_CHARACTERS = 40
 # '1.6 !' and 'HIGH 1.6' hold a reading. 'Error 5' does not.
-_WORD_BEFORE_DECIMALS = r"^[^0-9-]+(-?[0-9]+[.,][0-9])"
-_LEADING_NUMBER = r"^[\s'<>]*(-?[0-9]+(?:[.,][0-9]+)?)(?:$|[^0-9.,eE])"
+_NUMBER_IN_TEXT = re.compile(r"(?:[\s'<>]*(-?\d+(?:[.,]\d+)?)|[^\d-]+(-?\d+[.,]\d+))(?![\d.,eE])")
 
 
 class Losses:
     """`rows` says whose reading each of some cells is, by the sensor's row in the site."""
 
-    def __init__(self, table: Table, marks: Marks, site: Site, report: IngestReport) -> None:
+    def __init__(self, table: Table, marks: DecimalMarks, site: Site, report: IngestReport) -> None:
         self._table, self._marks, self._site, self._report = table, marks, site, report
-        self._rows_with_limits = [row for name, row in site.rows.items() if site.sensors[name].limits]
         self._problems: list[Problem] = []
         self._past_limit: list[Problem] = []
 
@@ -33,30 +34,30 @@ class Losses:
     def reject_rows(self, count: int, first_ones: pl.DataFrame, cause: pl.Expr) -> None:
         self._report.rows_read += count
         self._report.rows_rejected += count
-        self._problems += self._listed(first_ones, None, cause)
+        self._problems += [self._problem(line, None, why) for line, why in first_ones.select("line", why=cause).rows()]
 
     def lose_cells(self, cells: pl.DataFrame, key: str, rows: pl.Series) -> None:
         self._report.bad_cells += len(cells)
-        text = pl.col(key).cast(pl.String)
-        cause = (
-            pl.when(self._marks.could_be_either(text.str.strip_chars()))
-            .then(pl.format("{} could be decimals or thousands: set --decimal", shown(text)))
-            .otherwise(pl.format("{} is not a number", shown(text)))
-        )
-        self._problems += self._listed(cells.head(self.room), key, cause)
+        for line, cell in cells.head(self.room).select("line", pl.col(key).cast(pl.String)).rows():
+            is_ambiguous = self._marks.is_ambiguous(cell.strip())
+            why = "could be decimals or thousands: set --decimal" if is_ambiguous else "is not a number"
+            self._problems.append(self._problem(line, key, f"{quoted(cell)} {why}"))
         self.look_for_limits(cells, key, rows)
 
     def look_for_limits(self, cells: pl.DataFrame, key: str, rows: pl.Series) -> None:
         """A lost reading is in no exceedance. If it is past a limit, the result must not read as safe."""
-        lost = cells.select("line", cell=key, row=rows).filter(pl.col("row").is_in(self._rows_with_limits))
-        for (row,), own in lost.drop_nulls().group_by("row", maintain_order=True):
-            name = self._site.names[row]
-            ranks = gravity(self._site.sensors[name], self._possible_values(own))
-            past = own.filter(ranks.max(axis=1) >= Gravity.PAST_WARNING)
-            self._report.lost_past_limit += len(past)
-            text = shown(pl.col("cell").cast(pl.String))
-            cause = pl.format("{} is at or past a limit of {}, and could not be used", text, pl.lit(name))
-            self._past_limit += self._listed(past.head(MAX_LISTED - len(self._report.past_limit)), key, cause)
+        site, limits = self._site, LimitTable.of_all(self._site)
+        lost = cells.select("line", cell=pl.col(key).cast(pl.String), row=rows).drop_nulls()
+        lost = lost.filter(pl.col("row").is_in(limits.rows.tolist()))
+        distinct = lost.select("cell", "row").unique()
+        possible = [self._possible_values(cell, site.sensors[site.names[row]]) for cell, row in distinct.rows()]
+        owners = distinct["row"].to_numpy().repeat(2)
+        severity, _ = compare_with_limits(limits, owners, clean_cells(site, owners, np.ravel(possible))[0])
+        past = lost.join(distinct.filter(severity[::2] + severity[1::2] > 0), ["cell", "row"], maintain_order="left")
+        self._report.lost_past_limit += len(past)
+        for line, cell, row in past.head(MAX_LISTED - len(self._report.past_limit)).rows():
+            cause = f"{quoted(cell)} is at or past a limit of {site.names[row]}, and could not be used"
+            self._past_limit.append(self._problem(line, key, cause))
 
     def end_chunk(self) -> None:
         """The report gets the first ones, in the order of their lines."""
@@ -64,22 +65,18 @@ class Losses:
             listed += sorted(found, key=lambda problem: problem.line)[: MAX_LISTED - len(listed)]
             found.clear()
 
-    def _possible_values(self, lost: pl.DataFrame) -> Floats:
-        """A row for each cell. What is no number may hold one, and an unclear 1,250 may be either of two."""
-        cells = lost["cell"]
-        if cells.dtype != pl.String:
-            return lost.select(pl.when(cells.abs() < LARGEST).then(cells)).to_numpy()
-        numbers = read_numbers(cells, lost["row"], self._site.sensors, self._marks)
-        number = pl.when(numbers.abs() < LARGEST).then(numbers)
-        held = pl.col("cell").str.replace(_WORD_BEFORE_DECIMALS, "${1}").str.extract(_LEADING_NUMBER)
-        value = pl.coalesce(number, held.str.replace(",", ".", literal=True).cast(pl.Float64))
-        is_unclear = number.is_null() & self._marks.could_be_either(held)
-        return lost.select(value=value, in_thousands=pl.when(is_unclear).then(1000 * value)).to_numpy()
+    def _possible_values(self, cell: str, sensor: Sensor) -> list[float]:
+        """Two values: a text that is no number may hold one, and an ambiguous 1,250 may be either of two."""
+        if np.isnan(read_text(cell, sensor, self._marks)[0]) and (held := _NUMBER_IN_TEXT.match(cell)):
+            cell = held[1] or held[2]
+        decimal, thousands = self._marks
+        unknown = "".join(mark for mark in ".," if mark not in decimal + thousands)
+        either = DecimalMarks(decimal + unknown, thousands), DecimalMarks(decimal, thousands + unknown)
+        return [read_text(cell, sensor, marks)[0] for marks in either]
 
-    def _listed(self, cells: pl.DataFrame, key: str | None, cause: pl.Expr) -> list[Problem]:
-        title = key and self._table.header[key]
-        return [Problem(self._table.name, line, title, why) for line, why in cells.select("line", why=cause).rows()]
+    def _problem(self, line: int, key: str | None, cause: str) -> Problem:
+        return Problem(self._table.name, line, key and self._table.header[key], cause)
 
 
-def shown(text: pl.Expr) -> pl.Expr:
-    return pl.format("'{}'", text.str.head(_SHOWN_CHARACTERS).str.replace_all(r"\p{C}", "?"))
+def quoted(text: str) -> str:
+    return f"'{''.join(it if it.isprintable() else '?' for it in text[:_SHOWN_CHARACTERS])}'"

@@ -22,8 +22,7 @@ CHUNK_CELLS = 2_500_000
 _LONG_TEXT_BYTES = 100
 _PLAIN_TYPES = ("bool", "int", "uint", "half", "float", "double", "decimal", "date", "time", "null")
 _TEXT_TYPES = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
-# Numbers that go by way of their digits: widened directly, a float32 of 1.3 would fall just short of a limit of 1.3.
-_DIGIT_TYPES = ("half", "float", "decimal")
+_DIGIT_TYPES = ("half", "decimal")  # numbers that are read by way of their digits
 
 
 class ParquetTable:

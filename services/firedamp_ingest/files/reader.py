@@ -7,12 +7,12 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import MAX_LISTED, IngestReport
 from firedamp.schemas.frames import Quality
-from firedamp.series.quality import LARGEST
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
+from firedamp_ingest.cleaning.quality import LARGEST
+from firedamp_ingest.files.decimal_marks import find_marks, read_column
 from firedamp_ingest.files.losses import Losses
 from firedamp_ingest.files.names import Names
-from firedamp_ingest.files.numbers import UNREADABLE, find_marks, read_numbers
 from firedamp_ingest.files.row_times import RowTimes
 from firedamp_ingest.files.table import Numbers
 from firedamp_ingest.files.tables import FoundTable
@@ -22,8 +22,8 @@ _SUM_TITLE = r"(?i)^\s*(total|sum|suma|summe|razem|count|итого|всего|�
 
 
 class Reader:
-    """Readings have a `time` in UTC. Wide ones have a column for each sensor, named by its row in the site;
-    long ones have `row`, `value` and `quality`."""
+    """Readings have a `time` in UTC. Wide ones have a column for each sensor, named by its row in the site,
+    and `ROW quality` where some are not good. Long ones have `row`, `value` and `quality`."""
 
     def __init__(self, found: FoundTable, date_order: DateOrder | None, site: Site, report: IngestReport) -> None:
         self._table, sample, self._layout = found
@@ -102,28 +102,34 @@ class Reader:
         return rows.filter(~is_header)
 
     def _wide(self, cells: pl.DataFrame) -> pl.DataFrame:
-        columns = (self._values(cells, key).alias(str(row)) for key, row in self._layout.rows.items())
-        return pl.DataFrame([cells["time"], *columns])
+        columns = [cells["time"]]
+        for key, row in self._layout.rows.items():
+            values, quality = self._values(cells, key)
+            columns += [values.alias(str(row)), *([] if quality is None else [quality.alias(f"{row} quality")])]
+        return pl.DataFrame(columns)
 
     def _long(self, cells: pl.DataFrame) -> pl.DataFrame:
         layout, known = self._layout, cells["row"].is_not_null()
         assert layout.sensor and layout.value
         self._report.add_unknown(cells[layout.sensor].filter(~known).unique().sort().head(MAX_LISTED))
         cells = cells.filter(known)
+        values, read_as = self._values(cells, layout.value)
         quality = pl.lit(Quality.GOOD.value)
         if layout.quality:
             for words, code in _QUALITY_WORDS.items():
-                said = pl.col(layout.quality).str.strip_chars().str.contains(f"(?i){words}")
-                quality = pl.when(said).then(code.value).otherwise(quality)
-        return cells.select("time", "row", value=self._values(cells, layout.value), quality=quality.cast(pl.Int8))
+                matches = pl.col(layout.quality).str.strip_chars().str.contains(f"(?i){words}")
+                quality = pl.when(matches).then(code.value).otherwise(quality)
+        return cells.select("time", "row", value=values, quality=pl.max_horizontal(quality, read_as).cast(pl.Int8))
 
-    def _values(self, cells: pl.DataFrame, key: str) -> pl.Series:
-        values = cells[key]
+    def _values(self, cells: pl.DataFrame, key: str) -> tuple[pl.Series, pl.Series | None]:
+        """The numbers of a column and, if any cell is bad, the quality of each."""
+        values, quality = cells[key], None
         if values.dtype == pl.String:
-            values = read_numbers(values, self._sensor_rows(cells, key), self._site.sensors, self._marks)
-        extremes = values.min(), values.max()
-        if not any(isinstance(value, float) and abs(value) >= LARGEST for value in extremes):
-            return values
-        bad = ((values.abs() >= LARGEST) & values.is_not_nan()).fill_null(False)
+            values, quality = read_column(values, self._sensor_rows(cells, key), self._site, self._marks)
+            quality = quality.replace(Quality.MISSING.value, Quality.GOOD.value)  # no value says that by itself
+        is_absurd = any(isinstance(value, float) and abs(value) >= LARGEST for value in (values.min(), values.max()))
+        if not is_absurd and (quality is None or not quality.max()):
+            return values, None
+        bad = (values.abs().fill_nan(0) >= LARGEST).fill_null(False) | (quality is not None and quality > 0)
         self._losses.lose_cells(cells.select("line", key).filter(bad), key, self._sensor_rows(cells, key).filter(bad))
-        return values.set(bad, UNREADABLE)
+        return values, quality

@@ -14,7 +14,7 @@ from firedamp.site.files import DateOrder
 from firedamp_ingest.files.ahead import ahead
 from firedamp_ingest.files.epoch import NEVER_MS
 from firedamp_ingest.files.local_time import RepeatedHour, to_utc
-from firedamp_ingest.files.losses import shown
+from firedamp_ingest.files.losses import quoted
 from firedamp_ingest.files.sources import Scratch
 from firedamp_ingest.files.table import Numbers
 from firedamp_ingest.files.tables import FoundTable
@@ -62,7 +62,7 @@ class RowTimes:
 
     def why_none(self, rows: pl.DataFrame) -> pl.Expr:
         """For rows without a time."""
-        text = shown(pl.lit(time_text(rows, self._layout.time)))
+        text = pl.lit(pl.Series([it and quoted(it) for it in time_text(rows, self._layout.time)], dtype=pl.String))
         on_clocks = read_times(rows, self._layout.time, self._date_order)["ms"].is_not_null()
         return (
             pl.when(on_clocks)

@@ -17,8 +17,8 @@ from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import MAX_FRAMES, MAX_SOURCE_LENGTH, ReadingsLost, Received, Sender
 from firedamp.site import Site
 from firedamp.site.section import suggest
-from firedamp_ingest.intake.pieces import UNNAMED, as_number, pieces
-from firedamp_ingest.intake.texts import read_texts
+from firedamp_ingest.cleaning.numbers import read_value
+from firedamp_ingest.intake.pieces import UNNAMED, pieces
 from firedamp_ingest.intake.unpack import TooLarge, unpack, unpacked_bytes
 
 SMALL_BODY_BYTES = 32_000
@@ -112,7 +112,6 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     table = _Table(site, len(frames), received_ms)
     for index, frame in enumerate(frames):
         table.add(index, frame)
-    table.read_texts()
     receipt = table.receipt
     receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
     if receipt.frames_rejected > table.frames_of_strangers:
@@ -169,15 +168,6 @@ def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
     return frames, origin
 
 
-class _Text(NamedTuple):
-    """A value that is read once the whole body is in the table."""
-
-    frame: int
-    row: int
-    column: int
-    text: str
-
-
 class _Table:
     """Filled a frame at a time, so it has a row for each frame."""
 
@@ -187,7 +177,6 @@ class _Table:
         self.values = np.empty((count, len(site.names)))
         self.quality = np.zeros(self.values.shape, np.int8)
         self.named: list[dict[str, Any]] = []  # each row's values as they were sent
-        self.texts: list[_Text] = []
         self.unknown: set[str] = set()
         self.frames_of_strangers = 0
         self.receipt = Receipt()
@@ -206,24 +195,15 @@ class _Table:
         row = len(self.times_ms)
         self.times_ms.append(time_ms)
         self.named.append(values)
+        raw = list(values.values() if as_listed else map(values.get, self.site.names))
         try:
-            self.values[row] = list(values.values() if as_listed else map(values.get, self.site.names))
+            sum(filter(None, raw), 0.0)  # the quickest proof that all are numbers
+            self.values[row] = raw
         except (TypeError, ValueError, OverflowError):
             self.values[row], self.quality[row] = zip(
-                *(self._cell(index, name, values.get(name)) for name in self.site.names), strict=True
+                *(self._cell(index, name, given) for name, given in zip(self.site.names, raw, strict=True)), strict=True
             )
         return None
-
-    def read_texts(self) -> None:
-        if not self.texts:
-            return
-        _, rows, columns, texts = zip(*self.texts, strict=True)
-        self.values[rows, columns], quality = read_texts(self.site, columns, texts)
-        self.quality[rows, columns] = np.maximum(self.quality[rows, columns], quality)
-        for place in np.flatnonzero(quality):
-            cell = self.texts[place]
-            self.receipt.note(cell.frame, self.site.names[cell.column], _FLAWS[quality[place]])
-        self.receipt.problems.sort(key=lambda flaw: flaw.frame)
 
     def arrays(self) -> tuple[Ints, Floats, Codes]:
         """Times, values and qualities, as `pieces` takes them."""
@@ -247,14 +227,14 @@ class _Table:
             quality = _QUALITIES.get(word, Quality.UNCERTAIN)
             if word not in _QUALITIES:
                 self.receipt.note(index, sensor, "'quality' is good, uncertain or bad. It was taken as uncertain.")
-        value = np.nan if given is None else as_number(given)
-        if value is None and isinstance(given, str):
-            self.texts.append(_Text(index, len(self.times_ms) - 1, self.site.rows[sensor], given))
-            return np.nan, quality
-        if value is None:
-            self.receipt.note(index, sensor, _FLAWS[Quality.UNREADABLE])
-            return np.nan, Quality.UNREADABLE
-        return value, quality
+        value, read_as = read_value(given, self.site.sensors[sensor])
+        if read_as == Quality.MISSING:
+            if isinstance(given, str) and given.lower() != "nan":
+                self.receipt.note(index, sensor, _FLAWS[Quality.UNREADABLE])
+            return value, quality
+        if read_as != Quality.GOOD:
+            self.receipt.note(index, sensor, _FLAWS[read_as])
+        return value, max(quality, read_as)
 
     def _time_ms(self, text: Any) -> int | None:
         try:

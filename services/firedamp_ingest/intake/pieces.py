@@ -1,7 +1,5 @@
 """What every source does with the readings that it has collected."""
 
-from typing import Any
-
 import numpy as np
 
 from firedamp.schemas.base import Codes, Floats, Ints
@@ -10,20 +8,12 @@ from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.ingest import Received, Sender
 from firedamp.series.arrays import last_true
 from firedamp.series.limits import LimitTable
-from firedamp.series.quality import LARGEST, judge
 from firedamp.site import Site
-from firedamp_ingest.cells import is_increasing, merge
+from firedamp_ingest.cleaning.duplicates import is_increasing, merge_frames
+from firedamp_ingest.cleaning.quality import LARGEST, clean_frames
 
 MAX_PIECE_CELLS = 20_000  # keeps a message under Kafka's default limit of 1 MB
 UNNAMED = Sender()
-
-
-def as_number(value: Any) -> float | None:
-    """None if it is neither a number, a truth value nor the text of a number."""
-    try:
-        return float(value.lstrip(" <>≤≥") if isinstance(value, str) else value)  # a meter off its scale says >5
-    except (TypeError, ValueError, OverflowError):
-        return None
 
 
 def pieces(
@@ -38,16 +28,15 @@ def pieces(
 ) -> list[Received]:
     """Messages for the ingest stage, from arrays with a row for each of the site's sensors and a column for each time.
 
-    A value is NaN where there is none, and `quality` is the source's own word. The stage judges them.
+    A value is NaN where there is none, and `quality` is the source's own word. The stage cleans them.
     `unknown_sensors` are names that were sent too and that the site file lacks. They go on even without a frame.
     """
     values = values.clip(-LARGEST, LARGEST)  # JSON has no infinity, and LARGEST is a fault value too
-    _undo_widening(values)
     size = MAX_PIECE_CELLS // len(site.names)
     if not is_increasing(times_ms):  # or one piece could make the next one late
-        sent = judge(site, times_ms, values, quality)
-        merged = merge([sent], LimitTable.of_all(site))
-        parts = [merged, *([] if backfill else _last_words(sent, merged))]
+        sent = clean_frames(site, times_ms, values, quality)
+        merged = merge_frames([sent], LimitTable.of_all(site))
+        parts = [merged, *([] if backfill else _last_readings(sent, merged))]
         about = received_ms, backfill, sender, unknown_sensors
         return [piece for it in parts for piece in pieces(site, it.times_ms, it.values, it.quality, *about)]
     return [
@@ -65,18 +54,9 @@ def pieces(
     ]
 
 
-def _last_words(sent: Frames, merged: Frames) -> list[Frames]:
+def _last_readings(sent: Frames, merged: Frames) -> list[Frames]:
     """Under a clock that stands still, the worst reading of a batch takes its time, but the last is the present."""
     rows, last = last_true((sent.quality != Quality.MISSING.value) & (sent.times_ms == merged.times_ms[-1]))
     frame = take(merged, np.array([-1]))
     frame.values[rows, 0], frame.quality[rows, 0] = sent.values[rows, last], sent.quality[rows, last]
     return [] if np.array_equal(frame.values, merged.values[:, -1:], equal_nan=True) else [frame]
-
-
-def _undo_widening(values: Floats) -> None:
-    """Controllers keep 1.3 as a float32, which is 1.29999995 as a double and would not reach a limit of 1.3."""
-    narrow = values.astype(np.float32)
-    widened = (narrow == values) & (values.round(6) != values)
-    if widened.any():
-        distinct, places = np.unique(narrow[widened], return_inverse=True)
-        values[widened] = distinct.astype(str).astype(float)[places]

@@ -9,9 +9,9 @@ import numpy as np
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.series.events import EventFinder
-from firedamp.series.quality import judge
 from firedamp.series.spans import SpanTracker
 from firedamp.site import parse_site
+from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_lab.simulator.meters import Meters
 from firedamp_lab.simulator.mine import Mine, Truth
 from firedamp_lab.simulator.plan import DAY_S, DEFAULT_START_MS, Kind, Plan, draw_plan
@@ -46,7 +46,9 @@ class Simulation:
         for start_s in range(0, self._seconds, _BLOCK_S):
             end_s = min(start_s + _BLOCK_S, self._seconds)
             truth, times_s = mine.between(start_s, end_s), np.arange(start_s, end_s)
-            frames = judge(self.site, self._start_ms + 1000 * times_s, meters.read(times_s.astype(float), truth.values))
+            frames = clean_frames(
+                self.site, self._start_ms + 1000 * times_s, meters.read(times_s.astype(float), truth.values)
+            )
             for _, event in finder.detect(spans, frames) + (finder.finish(spans) if end_s == self._seconds else []):
                 if event.event_id not in causes:
                     causes[event.event_id] = self._cause(event, truth, start_s)

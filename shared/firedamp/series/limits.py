@@ -31,7 +31,7 @@ class LimitTable:
         self.is_gas = np.array([is_gas_limit(site, name, limit) for name, limit in self.limits], bool)
         ranges = (site.sensors[name].range or (-np.inf, np.inf) for name, _ in self.limits)
         # Air can reverse, but not by more than its meter's whole range. Monitoring systems write -255 and the like.
-        self._fault_codes_below = np.array([lowest - (highest - lowest) for lowest, highest in ranges])[:, None]
+        self.fault_codes_below = np.array([lowest - (highest - lowest) for lowest, highest in ranges])[:, None]
 
     @classmethod
     def of_all(cls, site: Site) -> "LimitTable":
@@ -51,7 +51,7 @@ class LimitTable:
         """For the register. Quality is ignored, since a meter may be off its scale. Only a fault code is left out."""
         exceeding = self.reached(frames.values)
         if exceeding.any():
-            exceeding &= frames.values[self.rows] >= self._fault_codes_below
+            exceeding &= frames.values[self.rows] >= self.fault_codes_below
         return exceeding
 
     def alarming(self, frames: Frames) -> Flags:

@@ -9,8 +9,8 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Received
 from firedamp.site import Site
-from firedamp_ingest.intake.pieces import as_number, pieces
-from firedamp_ingest.intake.texts import read_texts
+from firedamp_ingest.cleaning.numbers import read_value
+from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.sources.opcua.status import under_status
 
 
@@ -38,21 +38,14 @@ class Tags:
 
     def note(self, sensor: str, value: Any, status: int, source_ms: int | None, wall_ms: int) -> None:
         previous = self._previous.get(sensor)
-        number, read_as = self._number(sensor, value)
+        number, read_as = read_value(value, self._site.sensors[sensor])
         number, quality = under_status(
             self._site.sensors[sensor], number, status, previous.value if previous else np.nan
         )
-        quality = max(quality, read_as)
+        quality = max(quality, read_as) if read_as == Quality.BAD else quality
         time_ms = self._time_of(sensor, quality, source_ms, wall_ms)
         self._previous[sensor] = _Reading(time_ms, self._site.rows[sensor], number, quality)
         self._pending.append(self._previous[sensor])
-
-    def _number(self, sensor: str, value: Any) -> tuple[float, Quality]:
-        """NaN if there is none. The quality is bad for a text that could be read in two ways."""
-        if (number := as_number(value)) is None and isinstance(value, str):
-            [number], [quality] = read_texts(self._site, [self._site.rows[sensor]], [value])
-            return float(number), Quality.BAD if quality else Quality.GOOD
-        return np.nan if number is None else number, Quality.GOOD
 
     def _time_of(self, sensor: str, quality: Quality, source_ms: int | None, wall_ms: int) -> int:
         """The source's timestamp, unless the news is about the present and the timestamp is not."""
