@@ -22,11 +22,12 @@ from firedamp.alarms.lifecycle import (
 from firedamp.alarms.out_of_service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
 from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, ServiceChanged, ServiceState
 from firedamp.schemas.base import LONG_AGO_MS, Message
+from firedamp.schemas.reasons import Code
 from firedamp.site import Site
-from firedamp_alert_grader.conditions import Condition, doubling, has_doubled, key_of
+from firedamp_alert_grader.conditions import Blindness, Condition, doubling, has_doubled, key_of, with_more_why
 from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, GraderState, Point
 from firedamp_alert_grader.suppression import spokesman
-from firedamp_presentation.wording import listed
+from firedamp_presentation.sentences import response, worded
 
 REWORD_EVERY_MS = 300_000  # words that hold a figure, such as a clock's offset, can change every second
 CROSSING_MS = 3000  # what was read from the store this close to a change of service may not show it yet
@@ -62,8 +63,8 @@ class Board:
         """A limit alarm does not wait for its explanation, and gets it when it comes."""
         for direction in ("high", "low"):
             point = self.points.get(key_of("limit", sensor, direction))
-            if point and not point.alarm.why and (why := self._explanation(point.alarm)):
-                self._change(point, "explained", at_ms, why=why)
+            if point and (why := self._explanation(point.alarm)):
+                self._change(point, "explained", at_ms, **why)
 
     def review_sight(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
         """Each standing alarm says whether its sensor can still be seen."""
@@ -133,8 +134,10 @@ class Board:
                 self._change(point, "retired", condition.at_ms, active=False)
             elif not condition.is_watched_at(previous) and point.alarm.state == NORMAL:
                 point.condition = replace(condition, severity=None)
-            elif point.alarm.active and replace(point.alarm, **self._guidance(condition)) != point.alarm:
-                self._change(point, "explained", condition.at_ms, **self._guidance(condition))
+            elif point.alarm.active:
+                guidance = self._guidance(condition)
+                if (guidance["where"], guidance["action"]) != (point.alarm.where, point.alarm.action):
+                    self._change(point, "explained", condition.at_ms, **guidance)
 
     def _raise(self, condition: Condition, severity: Priority, earlier: Point | None) -> None:
         occurrence = earlier.occurrence + 1 if earlier else 1
@@ -153,11 +156,12 @@ class Board:
             severity=severity,
             worst=severity,
             since_ms=start_ms,
-            what=condition.what,
             why=condition.why,
+            why_codes=condition.why_codes,
+            **condition.what_fields,
             **self._guidance(condition),
         )
-        alarm = replace(alarm, why=alarm.why or self._explanation(alarm), **self._sight(alarm))
+        alarm = replace(alarm, **self._explanation(alarm), **self._sight(alarm))
         point = self.points[condition.key] = Point(condition, alarm, occurrence)
         point.latest_start_ms = max(start_ms, latest_ms)
         if earlier:
@@ -182,7 +186,7 @@ class Board:
         condition = point.condition = condition.continuing(point.condition)
         alarm, severity = point.alarm, condition.severity
         if severity is None:
-            ended = {"active": False, "ended_ms": condition.at_ms, "blind": "", "blind_since_ms": None}
+            ended = {"active": False, "ended_ms": condition.at_ms, **_blind_fields(None)}
             self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
         elif severity != before or _is_other_news(alarm, condition):
             self._change(
@@ -191,8 +195,8 @@ class Board:
                 condition.at_ms,
                 severity=severity,
                 worst=max(alarm.worst, severity, key=RANK.__getitem__),
-                what=condition.what,
-                why=self._why(point),
+                **condition.what_fields,
+                **self._why(point),
                 **self._guidance(condition),
             )
         elif condition.kind in ("system", "sensor_fault"):
@@ -205,16 +209,15 @@ class Board:
         if not alarm.active or alarm.state not in (ACKNOWLEDGED, SHELVED) or before is None or now is None:
             return
         if has_doubled(self.site, condition, before, now):
-            self._change(
-                point, "worsened", condition.at_ms, what=doubling(self.site, condition, alarm.state, before, now)
-            )
+            what = doubling(self.site, condition, alarm.state, before, now)
+            self._change(point, "worsened", condition.at_ms, **worded(what=what))
 
     def _reword(self, point: Point) -> None:
-        what, why, now_ms = point.condition.what, self._why(point), self.state.wall_ms or point.condition.at_ms
-        differs = what != point.alarm.what or not set(point.condition.why) <= set(point.alarm.why)
+        condition, now_ms = point.condition, self.state.wall_ms or point.condition.at_ms
+        differs = condition.what != point.alarm.what or not set(condition.why) <= set(point.alarm.why)
         if differs and abs(now_ms - point.reworded_ms) >= REWORD_EVERY_MS:
             point.reworded_ms = now_ms
-            self._change(point, "explained", now_ms, what=what, why=why)
+            self._change(point, "explained", now_ms, **condition.what_fields, **self._why(point))
 
     def _change(self, point: Point, change: Change, at_ms: int, **fields: Any) -> None:
         """Does nothing where the life cycle does not allow the change."""
@@ -249,15 +252,15 @@ class Board:
 
     def _group(self, point: Point, speaker: Point, at_ms: int) -> None:
         point.grouped_under = speaker.condition.key
-        self._change(speaker, "explained", at_ms, why=self._why(speaker))
+        self._change(speaker, "explained", at_ms, **self._why(speaker))
 
-    def _why(self, point: Point) -> tuple[str, ...]:
+    def _why(self, point: Point) -> dict[str, Any]:
         condition = point.condition
         if condition.kind != "sensor_fault":
-            return condition.why or point.alarm.why
+            return {"why": condition.why, "why_codes": condition.why_codes} if condition.why else {}
         group = (other.alarm for other in self.points.values() if other.grouped_under == condition.key)
         names = [alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED]
-        return (*condition.why, f"{listed(names)} failed at the same time") if names else condition.why
+        return with_more_why(condition.why, condition.why_codes, [Code.FAILED_TOGETHER(sensors=names)] if names else [])
 
     def _figures(self, condition: Condition) -> dict[str, Any]:
         if condition.kind != "limit":
@@ -274,15 +277,18 @@ class Board:
         sensor = self.site.sensors.get(condition.sensor or "")
         return {
             "where": ", ".join(filter(None, [condition.sensor, sensor.location if sensor else None, self.site.site])),
-            "action": self.site.alarms.response(condition.situation),
+            **response(self.site, condition.situation),
         }
 
-    def _explanation(self, alarm: Alarm) -> tuple[str, ...]:
-        if alarm.kind != "limit" or alarm.sensor not in self.state.explanations:
-            return ()
+    def _explanation(self, alarm: Alarm) -> dict[str, Any]:
+        """The fields that explain a limit alarm, if it still lacks them and they have come."""
+        if alarm.why or alarm.kind != "limit" or alarm.sensor not in self.state.explanations:
+            return {}
         at_ms, why = self.state.explanations[alarm.sensor]
         slack_ms = self.site.source_silent_after_ms  # the scorer goes by frames, the detector by readings
-        return why if alarm.since_ms - slack_ms <= at_ms <= (alarm.ended_ms or at_ms) + slack_ms else ()
+        if not alarm.since_ms - slack_ms <= at_ms <= (alarm.ended_ms or at_ms) + slack_ms:
+            return {}
+        return {"why": why, "why_codes": self.state.explanation_codes.get(alarm.sensor, ())}
 
     def _sight(self, alarm: Alarm) -> dict[str, Any]:
         blindness = None
@@ -290,7 +296,13 @@ class Board:
             blindness = self.state.blind.get(alarm.sensor) or self.state.blind.get(WHOLE_SITE)
             if alarm.kind == "forecast":
                 blindness = blindness or self.state.unforecast.get(alarm.sensor)
-        return {"blind": blindness.text if blindness else "", "blind_since_ms": blindness and blindness.since_ms}
+        return _blind_fields(blindness)
+
+
+def _blind_fields(blindness: Blindness | None) -> dict[str, Any]:
+    if blindness is None:
+        return {"blind": "", "blind_code": None, "blind_since_ms": None}
+    return {"blind": blindness.text, "blind_code": blindness.code, "blind_since_ms": blindness.since_ms}
 
 
 def _start_ms(condition: Condition) -> int:

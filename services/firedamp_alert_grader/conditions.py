@@ -1,21 +1,34 @@
-"""What each signal means for an alarm, in the dispatcher's words."""
+"""What each signal means for an alarm: its severity, its reasons and the situation in the response plan."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from firedamp.schemas.alarms import AlarmKind, Priority, SystemCondition
+from firedamp.schemas.alarms import AlarmKind, AlarmState, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.schemas.risk import Drivers, EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
-from firedamp_presentation.explanations import describe_contributors
-from firedamp_presentation.wording import listed, reading, roughly
+from firedamp_presentation.sentences import sentence, worded
+from firedamp_presentation.sentences.contributors import contributor_reasons
+from firedamp_presentation.wording import quantity
 
 _LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
     "methane": {False: "gas_warning", True: "gas_alarm"},
     "ventilation": {False: "air_warning", True: "air_alarm"},
     "other": {False: "limit_warning", True: "limit_alarm"},
+}
+_LIMIT_CODES = {
+    ("high", "warning"): Code.HIGH_WARNING_LIMIT,
+    ("high", "alarm"): Code.HIGH_ALARM_LIMIT,
+    ("low", "warning"): Code.LOW_WARNING_LIMIT,
+    ("low", "alarm"): Code.LOW_ALARM_LIMIT,
+    ("reversed", "warning"): Code.AIR_REVERSED_WARNING,
+    ("reversed", "alarm"): Code.AIR_REVERSED_ALARM,
 }
 
 
@@ -33,7 +46,9 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     severity: Priority | None  # none once it has passed
     situation: Situation
     what: str = ""
+    what_code: Reason | None = None
     why: tuple[str, ...] = ()
+    why_codes: tuple[Reason | None, ...] = ()
     retired: bool = False  # it has not passed, but is no longer watched
     # Of a limit:
     since_ms: int | None = None  # tells one occurrence from the next
@@ -45,6 +60,10 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         return key_of(self.kind, self.sensor, self.variant)
+
+    @property
+    def what_fields(self) -> dict[str, Any]:
+        return {"what": self.what, "what_code": self.what_code}
 
     def ended(self, at_ms: int, *, value: float | None = None, retired: bool = False) -> "Condition":
         return replace(self, at_ms=at_ms, severity=None, value=value, retired=retired)
@@ -76,6 +95,16 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
 class Blindness(msgspec.Struct, frozen=True):
     since_ms: int
     text: str
+    code: Reason | None = None
+
+    @classmethod
+    def of(cls, since_ms: int, reason: Reason) -> "Blindness":
+        return cls(since_ms, sentence(reason), reason)
+
+
+def with_more_why(why: Sequence[str], codes: Sequence[Reason | None], more: Sequence[Reason]) -> dict[str, Any]:
+    """The fields `why` and `why_codes`, kept in step where the first lines are an older release's and have no codes."""
+    return {"why": (*why, *map(sentence, more)), "why_codes": (*(codes or [None] * len(why)), *more)}
 
 
 def limit_condition(site: Site, limit: LimitState) -> Condition:
@@ -83,15 +112,14 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
     situations = _LIMIT_SITUATIONS["other"]
     if sensor and (sensor.subsystem, limit.direction) in (("methane", "high"), ("ventilation", "low")):
         situations = _LIMIT_SITUATIONS[sensor.subsystem]
-    side = "at or above its" if limit.direction == "high" else "at or below its low"
-    what = f"{limit.sensor} is {side} {limit.severity} limit of {reading(limit.limit, sensor)}"
     peak = _worst(limit.direction, limit.value, limit.recent_peak, limit.peak)
     # While the off-delay runs, the latest reading is not the one to quote.
     quoted = limit.value if _worst(limit.direction, limit.value, limit.limit) == limit.value else peak
-    if quoted is not None:
-        what += f": it read {reading(quoted, sensor)}"
-        if situations is _LIMIT_SITUATIONS["ventilation"] and quoted < 0:
-            what += ", so the air is reversed"
+    is_reversed = situations is _LIMIT_SITUATIONS["ventilation"] and quoted is not None and quoted < 0
+    what = None
+    if limit.severity:
+        code = _LIMIT_CODES["reversed" if is_reversed else limit.direction, limit.severity]
+        what = code(sensor=limit.sensor, limit=quantity(limit.limit, sensor), value=quantity(quoted, sensor))
     return Condition(
         kind="limit",
         sensor=limit.sensor,
@@ -99,7 +127,7 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
         at_ms=limit.at_ms,
         severity=limit.severity,
         situation=situations[limit.severity == "alarm"],
-        what=what,
+        **worded(what=what),
         retired=limit.severity is None and limit.value is None,
         since_ms=limit.since_ms,
         value=limit.value,
@@ -118,10 +146,10 @@ def has_doubled(site: Site, limit: Condition, before: float, now: float) -> bool
     return 0 < lowest <= now and now >= 2 * before
 
 
-def doubling(site: Site, limit: Condition, answer: str, before: float, now: float) -> str:
+def doubling(site: Site, limit: Condition, state: AlarmState, before: float, now: float) -> Reason:
     sensor = site.sensors.get(limit.sensor or "")
-    rise = f"it read {reading(now, sensor)}, up from {reading(before, sensor)}"
-    return f"{limit.sensor} has doubled since it was {answer}: {rise}"
+    code = Code.DOUBLED_SINCE_SHELVED if state == "shelved" else Code.DOUBLED_SINCE_ACKNOWLEDGED
+    return code(sensor=limit.sensor, value=quantity(now, sensor), before=quantity(before, sensor))
 
 
 def _worst(direction: str, *values: float | None) -> float | None:
@@ -130,15 +158,18 @@ def _worst(direction: str, *values: float | None) -> float | None:
 
 
 def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
-    soon = f"in about {roughly(warning.time_to_limit_s * 1000)}" if warning.time_to_limit_s else "soon"
+    what = Code.LIMIT_SOON(sensor=warning.sensor)
+    if warning.time_to_limit_s:
+        what = Code.LIMIT_IN_ABOUT(sensor=warning.sensor, estimate_ms=round(warning.time_to_limit_s * 1000))
+    contributors = contributor_reasons(site, warning.contributors, [warning.sensor])
     return Condition(
         kind="early_warning",
         sensor=warning.sensor,
         at_ms=warning.at_ms,
         severity="advisory" if warning.active else None,
         situation="early_warning",
-        what=f"{warning.sensor} may reach its limit {soon}",
-        why=(*warning.reasons, *describe_contributors(site, warning.contributors, [warning.sensor])),
+        **worded(what=what),
+        **with_more_why(warning.reasons, warning.reason_codes, contributors),
     )
 
 
@@ -151,8 +182,11 @@ def fault_condition(site: Site, health: SensorHealth) -> Condition:
         at_ms=health.at_ms,
         severity=None if health.condition == "ok" else severity,
         situation="sensor_fault",
-        what=f"{health.sensor} is {health.condition}",
         why=(health.why,) if health.why else (),
+        why_codes=(health.why_code,) if health.why else (),
+        **worded(
+            what=(Code.SENSOR_SILENT if health.condition == "silent" else Code.SENSOR_FAULTY)(sensor=health.sensor)
+        ),
     )
 
 
@@ -163,7 +197,7 @@ def source_condition(health: SourceHealth) -> Condition:
         at_ms=health.wall_ms,
         severity="alarm" if health.silent else None,
         situation="source_silent",
-        what="No readings arrive from the site",
+        **worded(what=Code.SOURCE_SILENT()),
     )
 
 
@@ -175,24 +209,25 @@ def system_condition(fault: SystemCondition) -> Condition:
         at_ms=fault.wall_ms,
         severity="warning" if fault.active else None,
         situation="system",
-        what=fault.what,
+        what=sentence(fault.what_code, fault.what),
+        what_code=fault.what_code,
     )
 
 
 def sensor_blindness(site: Site, health: SensorHealth) -> Blindness | None:
     if health.condition == "ok":
         return None
-    text = f"The sensor is {health.condition}"
-    if health.last_value is not None:
-        text += f"; last seen at {reading(health.last_value, site.sensors.get(health.sensor))}"
-    return Blindness(health.last_seen_ms or health.at_ms, text)
+    since_ms, silent = health.last_seen_ms or health.at_ms, health.condition == "silent"
+    if health.last_value is None:
+        return Blindness.of(since_ms, Code.BLIND_SILENT() if silent else Code.BLIND_FAULTY())
+    code = Code.BLIND_SILENT_LAST_SEEN if silent else Code.BLIND_FAULTY_LAST_SEEN
+    return Blindness.of(since_ms, code(value=quantity(health.last_value, site.sensors.get(health.sensor))))
 
 
 def source_blindness(health: SourceHealth) -> Blindness | None:
-    return Blindness(health.last_received_ms or health.wall_ms, "No readings arrive") if health.silent else None
+    return Blindness.of(health.last_received_ms or health.wall_ms, Code.BLIND_NO_READINGS()) if health.silent else None
 
 
-def explanation(site: Site, drivers: Drivers) -> tuple[str, ...]:
-    first = [f"Upstream, {listed(drivers.moved_first)} moved first"] if drivers.moved_first else []
-    unusual = describe_contributors(site, drivers.contributors, [drivers.sensor])
-    return (*unusual, *first) or ("No other sensor stood out",)
+def explanation(site: Site, drivers: Drivers) -> tuple[Reason, ...]:
+    first = [Code.UPSTREAM_MOVED_FIRST(sensors=drivers.moved_first)] if drivers.moved_first else []
+    return (*contributor_reasons(site, drivers.contributors, [drivers.sensor]), *first) or (Code.NO_CONTRIBUTOR(),)

@@ -9,18 +9,19 @@ from firedamp.schemas.alarms import Priority
 from firedamp.schemas.base import Codes, Flags, Ints
 from firedamp.schemas.forecasts import STEP_MS, STEPS, Forecasts
 from firedamp.schemas.grades import GRADES_BEST_FIRST, ForecastGrade, Grade
+from firedamp.schemas.reasons import Code
 from firedamp.series.latch import Latch
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import Condition
-from firedamp_presentation.wording import reading
+from firedamp_presentation.sentences import response, worded
+from firedamp_presentation.wording import quantity
 
 GREEN, BLUE, UNKNOWN, ORANGE, RED = range(len(GRADES_BEST_FIRST))
-_REASONS: dict[Grade, str] = {
-    "green": "{sensor} should stay under {limit} for the next {minutes} minutes",
-    "blue": "{sensor} could reach {limit} within {minutes} minutes",
-    "orange": "{sensor} is expected to reach {limit} within {minutes} minutes",
-    "red": "{sensor} is all but certain to reach {limit} within {minutes} minutes",
-    "unknown": "There is no fresh forecast for {sensor}",
+_CODES: dict[Grade, Code] = {
+    "green": Code.FORECAST_GREEN,
+    "blue": Code.FORECAST_BLUE,
+    "orange": Code.FORECAST_ORANGE,
+    "red": Code.FORECAST_RED,
 }
 _SEVERITIES: tuple[Priority | None, ...] = (None, "advisory", "warning")  # calm, orange, red
 _ROUNDING = 1e-9
@@ -64,27 +65,26 @@ class Grading:
             stale = wall_ms - track.quiet_since_ms >= self.stale_after_ms
             if stale and track.grade != UNKNOWN and track.last_ms is not None:
                 track.grade = UNKNOWN
-                yield self._graded(sensor, track.last_ms + STEP_MS, UNKNOWN, "")
+                yield self._graded(sensor, track.last_ms + STEP_MS, UNKNOWN)
 
     def _follow_target(self, track: Track, forecasts: Forecasts, row: int, live: bool) -> Iterator[tuple[int, Finding]]:
         sensor, times_ms = forecasts.sensors[row], forecasts.times_ms
         limit = forecasts.limits[row]  # not the site's: a change of limits reaches us at no fixed place among them
-        limit_text = reading(limit, self.site.sensors.get(sensor))
         before_ms = np.append(times_ms[0] if track.last_ms is None else track.last_ms, times_ms[:-1])
         grades = _grades(track, forecasts, row, limit, times_ms - before_ms == STEP_MS)
 
         previous = np.append(-1 if track.grade is None else track.grade, grades[:-1])
         lapsed = (times_ms - before_ms > self.stale_after_ms) & (previous != UNKNOWN)
         for minute in np.flatnonzero(lapsed).tolist():
-            yield minute, self._graded(sensor, int(before_ms[minute]) + STEP_MS, UNKNOWN, limit_text)
+            yield minute, self._graded(sensor, int(before_ms[minute]) + STEP_MS, UNKNOWN)
         for minute in np.flatnonzero(grades != np.where(lapsed, UNKNOWN, previous)).tolist():
-            yield minute, self._graded(sensor, int(times_ms[minute]), int(grades[minute]), limit_text)
+            yield minute, self._graded(sensor, int(times_ms[minute]), int(grades[minute]), limit)
         track.grade, track.last_ms, track.quiet_since_ms = int(grades[-1]), int(times_ms[-1]), None
 
         level_before = track.orange.on + track.red.on
         levels = self._alarm_levels(track, times_ms, grades, live)
         for minute in np.flatnonzero(np.diff(levels, prepend=level_before)).tolist():
-            yield minute, self._condition(forecasts, row, minute, int(levels[minute]), limit_text)
+            yield minute, self._condition(forecasts, row, minute, int(levels[minute]), limit)
 
     def _alarm_levels(self, track: Track, times_ms: Ints, grades: Codes, live: bool) -> Codes:
         """A level comes on at once, and goes only after a spell of known, better grades."""
@@ -95,16 +95,18 @@ class Grading:
             levels += latch.update(times_ms, reached & live, calm, self.off_delay_ms, self.stale_after_ms)
         return levels
 
-    def _graded(self, sensor: str, at_ms: int, code: int, limit_text: str) -> ForecastGrade:
-        grade = GRADES_BEST_FIRST[code]
-        reason = _REASONS[grade].format(sensor=sensor, limit=limit_text, minutes=STEPS)
-        action = self.site.alarms.response(grade)
-        return ForecastGrade(sensor=sensor, at_ms=at_ms, grade=grade, reason=reason, action=action)
+    def _graded(self, sensor: str, at_ms: int, rank: int, limit: float | None = None) -> ForecastGrade:
+        grade, reason = GRADES_BEST_FIRST[rank], Code.FORECAST_UNKNOWN(sensor=sensor)
+        if rank != UNKNOWN:
+            reason = _CODES[grade](sensor=sensor, limit=quantity(limit, self.site.sensors.get(sensor)), minutes=STEPS)
+        return ForecastGrade(
+            sensor=sensor, at_ms=at_ms, grade=grade, **worded(reason=reason), **response(self.site, grade)
+        )
 
-    def _condition(self, forecasts: Forecasts, row: int, minute: int, level: int, limit_text: str) -> Condition:
+    def _condition(self, forecasts: Forecasts, row: int, minute: int, level: int, limit: float) -> Condition:
         sensor, mean = forecasts.sensors[row], forecasts.mean[row, :, minute]
-        graded = self._graded(sensor, int(forecasts.times_ms[minute]), (GREEN, ORANGE, RED)[level], limit_text)
-        peak = reading(float(mean.max()), self.site.sensors.get(sensor))
+        graded = self._graded(sensor, int(forecasts.times_ms[minute]), (GREEN, ORANGE, RED)[level], limit)
+        peak = quantity(float(mean.max()), self.site.sensors.get(sensor))
         return Condition(
             kind="forecast",
             sensor=sensor,
@@ -112,7 +114,8 @@ class Grading:
             severity=_SEVERITIES[level],
             situation=graded.grade,
             what=graded.reason,
-            why=(f"The forecast peaks at {peak} in minute {mean.argmax() + 1}",),
+            what_code=graded.reason_code,
+            **worded(why=[Code.FORECAST_PEAK(value=peak, minute=mean.argmax() + 1)]),
         )
 
 

@@ -20,6 +20,7 @@ from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.present import PresentState
+from firedamp.schemas.reasons import Code
 from firedamp.schemas.risk import Drivers, EarlyWarning, WarningStates
 from firedamp_alert_grader import conditions
 from firedamp_alert_grader.board import Board
@@ -27,6 +28,7 @@ from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.grading import Grading
 from firedamp_alert_grader.present import missed_warnings, present_blindness, present_conditions
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
+from firedamp_presentation.sentences import sentence
 
 HEARTBEAT_MS = 60_000
 RECENT_MS = 3_600_000  # what a backfill leaves standing is raised at once if it is younger than this
@@ -87,8 +89,9 @@ class AlertGrader(Stage[GraderState]):
         board = Board(self.site, state)
         board.adopt(previous.site)
         state.deferred = {key: held for key, held in state.deferred.items() if held.is_watched_at(self.site)}
+        by_sensor = (state.blind, state.unforecast, state.explanations, state.explanation_codes)
         for gone in previous.site.sensors.keys() - self.site.sensors.keys():
-            for memory in (state.blind, state.unforecast, state.explanations, state.warning_switched_ms):
+            for memory in (*by_sensor, state.warning_switched_ms):
                 memory.pop(gone, None)
         return board.said
 
@@ -113,7 +116,8 @@ class AlertGrader(Stage[GraderState]):
                 _note(board.state.blind, WHOLE_SITE, conditions.source_blindness(signal))
                 board.review_sight(signal.wall_ms)
             case Drivers():
-                board.state.explanations[signal.sensor] = signal.at_ms, conditions.explanation(self.site, signal)
+                why = board.state.explanation_codes[signal.sensor] = conditions.explanation(self.site, signal)
+                board.state.explanations[signal.sensor] = signal.at_ms, tuple(map(sentence, why))
                 board.explain(signal.sensor, signal.at_ms)
             case _:
                 yield from self._read_prediction(board, signal)
@@ -167,7 +171,7 @@ def _announce(board: Board, grade: ForecastGrade) -> None:
     board.said.append(grade)
     unknown = grade.grade == "unknown"
     if unknown or grade.sensor in board.state.unforecast:
-        blindness = Blindness(grade.at_ms, "There is no fresh forecast") if unknown else None
+        blindness = Blindness.of(grade.at_ms, Code.BLIND_NO_FORECAST()) if unknown else None
         _note(board.state.unforecast, grade.sensor, blindness)
         board.review_sight(grade.at_ms, grade.sensor)
 

@@ -4,6 +4,7 @@ import msgspec
 
 from firedamp.schemas.alarms import Alarm, AlarmKind, Priority
 from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.reasons import Reason
 from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.grading import Track
 
@@ -34,6 +35,7 @@ class GraderState(msgspec.Struct):
     forecasting_history: bool = False  # the first live readings still release forecasts made from the backfill
     tracks: dict[str, Track] = {}
     explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time
+    explanation_codes: dict[str, tuple[Reason, ...]] = {}
     blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE
     unforecast: dict[str, Blindness] = {}  # targets whose grade is unknown
     out_of_service: list[str] = []  # sensors, or WHOLE_FACE

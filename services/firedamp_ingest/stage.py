@@ -13,6 +13,7 @@ from firedamp.schemas.control import CalibrationDeclared, EndOfStream, MeterChan
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled, ReadingsLost, Received
 from firedamp.schemas.present import PROMPT_MS
+from firedamp.schemas.reasons import Code
 from firedamp.series.arrays import any_row, realign
 from firedamp.series.limits import LimitTable
 from firedamp_ingest.calibrations import Calibrations
@@ -23,7 +24,7 @@ from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import Order, Pace
 from firedamp_ingest.present.tracker import Present, Tracker
 from firedamp_ingest.repeats import Repeats
-from firedamp_presentation.wording import listed
+from firedamp_presentation.sentences import known
 
 MAX_UNKNOWN_SENSORS = 4096
 
@@ -147,7 +148,7 @@ class Ingest(Stage[IngestState]):
         suspects = tuple(name for name in self.site.changes_only if left_out[self.site.rows[name]])
         if received.backfill or not new or (len(frames) and not suspects):
             return []
-        cause, now_ms = f"A gateway sends {listed(new, 3)}, which the site file lacks.", state.present.now_ms
+        cause, now_ms = Code.UNKNOWN_TAGS(tags=new), state.present.now_ms
         return self.tracker.lose(state.present, left_out, cause, now_ms)
 
     def _lose(self, state: IngestState, lost: ReadingsLost) -> list[Message]:
@@ -159,7 +160,10 @@ class Ingest(Stage[IngestState]):
         if state.present.now_ms == LONG_AGO_MS:
             state.present.now_ms = lost.end_ms
         sensors = tuple(name for name, chosen in zip(self.site.names, meters, strict=True) if chosen)
-        return [replace(lost, sensors=sensors), *self.tracker.lose(state.present, meters, lost.cause, lost.end_ms)]
+        return [
+            replace(lost, sensors=sensors),
+            *self.tracker.lose(state.present, meters, known(lost.cause_code) or lost.cause, lost.end_ms),
+        ]
 
     def _restated(self, state: IngestState, changes: list[Message], due: bool = False) -> list[Message]:
         if (changes or due) and state.present.now_ms != LONG_AGO_MS:

@@ -10,13 +10,14 @@ from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
 from firedamp.series.recurrence import Recurrence
-from firedamp.site import Sensor, Site
+from firedamp.site import Site
 from firedamp_presentation.charts import Line, Rule, Span, bars, limit_rules, time_chart
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, number, percent, reading
+from firedamp_presentation.sentences import sentence
+from firedamp_presentation.sentences.contributors import contributor_reasons
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, percent, reading
 
 _WELL_OBSERVED = 0.8
 _CHARTED = 4
-_TRIVIAL_CHANGE = 0.05  # of the usual value
 
 
 def explain_event(site: Site, event: Event, network: Network | None, register: Sequence[Exceedance] = ()) -> str:
@@ -28,8 +29,8 @@ def explain_event(site: Site, event: Event, network: Network | None, register: S
         return " ".join(sentences)
     if (seen := network.coverage_before) < _WELL_OBSERVED:
         sentences.append(f"{f'Only {percent(seen)}' if seen else 'None'} of the time before it was observed.")
-    if unusual := describe_contributors(site, network.contributors, event.sensors):
-        sentences.append(f"{'Just before' if seen else 'As it began'}, {listed(unusual)}.")
+    if unusual := contributor_reasons(site, network.contributors, event.sensors):
+        sentences.append(f"{'Just before' if seen else 'As it began'}, {listed(map(sentence, unusual))}.")
     elif network.contributors:
         sentences.append("No other sensor stood out just before.")
     if path := leading_path(network):
@@ -55,32 +56,6 @@ def _what_happened(site: Site, event: Event) -> str:
     peak = reading(event.peak, site.sensors.get(first))
     level = "at or above the alarm limit" if event.severity == "alarm" else "below the alarm limit"
     return f"{start}. The peak {'so far is' if event.ongoing else 'was'} {peak}, {level}."
-
-
-def describe_contributors(site: Site, contributors: Sequence[Contribution], leave_out: Sequence[str]) -> list[str]:
-    """The largest of each subsystem that can drive gas, as phrases. Leave out the sensors that are being explained."""
-    leaders: dict[str, Contribution] = {}
-    for part in contributors:
-        sensor = site.sensors.get(part.sensor)
-        if sensor and part.sensor not in leave_out and _could_explain_gas(part, sensor):
-            leaders.setdefault(sensor.subsystem, part)
-    return [_describe_contribution(part, site.sensors[part.sensor]) for part in leaders.values()]
-
-
-def _could_explain_gas(part: Contribution, sensor: Sensor) -> bool:
-    """A steady meter scores high on a change too small to matter. A barometer's few tenths of a percent do matter."""
-    if sensor.subsystem == "environment":
-        return sensor.hpa_per_unit is not None
-    return abs(part.value - part.baseline) > _TRIVIAL_CHANGE * abs(part.baseline)
-
-
-def _describe_contribution(part: Contribution, sensor: Sensor) -> str:
-    value, usual = reading(part.value, sensor), number(part.baseline, sensor)
-    if number(part.value, sensor) == usual:
-        return f"{part.sensor} was changing ({value})"
-    if sensor.hpa_per_unit and part.value < part.baseline:
-        return f"{part.sensor} had fallen ({value}, from {usual})"
-    return f"{part.sensor} was {'high' if part.value > part.baseline else 'low'} ({value}, usually {usual})"
 
 
 def leading_path(network: Network) -> Path | None:

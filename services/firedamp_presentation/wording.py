@@ -8,6 +8,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from firedamp.schemas.grades import Grade
+from firedamp.schemas.reasons import Quantity
 from firedamp.site import Sensor
 
 UTC = ZoneInfo("UTC")
@@ -33,10 +34,10 @@ _DURATION_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LONGEST_LABEL = 14
 
 
-def number(value: float | None, sensor: Sensor | None = None, more_places: int = 0) -> str:
+def quantity(value: float | None, sensor: Sensor | None, more_places: int = 0, unit: bool = True) -> Quantity:
     """To the meter's resolution if it has one, else to three figures. Rounding never moves it across a limit."""
     if value is None or not math.isfinite(value):
-        return UNKNOWN
+        return Quantity(None, 0, "")
     if sensor and sensor.resolution:
         places = more_places + max(0, -int(Decimal(str(sensor.resolution)).normalize().as_tuple().exponent))
     else:
@@ -44,16 +45,23 @@ def number(value: float | None, sensor: Sensor | None = None, more_places: int =
     levels = [level for limit in (sensor.limits if sensor else ()) for level in limit[1:] if level is not None]
     while places < 6 and any(_side(round(value, places), level) != _side(value, level) for level in levels):
         places += 1
-    return f"{value:z.{places}f}"
+    return Quantity(round(float(value), places), places, sensor.unit if sensor and unit else "")
 
 
 def _side(value: float, level: float) -> int:
     return int(value > level + 1e-9) - int(value < level - 1e-9)
 
 
+def amount(of: Quantity) -> str:
+    return UNKNOWN if of.value is None else f"{of.value:z.{of.places}f} {of.unit}".rstrip()
+
+
+def number(value: float | None, sensor: Sensor | None = None, more_places: int = 0) -> str:
+    return amount(quantity(value, sensor, more_places, unit=False))
+
+
 def reading(value: float | None, sensor: Sensor | None) -> str:
-    written = number(value, sensor)
-    return f"{written} {sensor.unit}" if sensor and sensor.unit and written != UNKNOWN else written
+    return amount(quantity(value, sensor))
 
 
 def percent(share: float | None) -> str:

@@ -9,9 +9,10 @@ from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm, AlarmAction, BackfillEnded, Change, SystemCondition
 from firedamp.schemas.detections import LimitState
-from firedamp.site.alarms import DEFAULT_PLAN
+from firedamp.schemas.reasons import Code
 from firedamp_alert_grader.stage import WRITERS, AlertGrader
 from firedamp_forecaster.stage import Forecaster
+from firedamp_presentation.sentences import sentence
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import only
 from tests.support.control_room import (
@@ -64,7 +65,7 @@ def test_an_explanation_may_come_first_but_not_from_another_time(room):
 def test_reversed_air_is_named(room):
     room.hear(limit(0, "alarm", "AIR", "low", value=-0.4))
     assert "reversed" in room.alarm().what
-    assert room.alarm().action == DEFAULT_PLAN["air_alarm"]
+    assert room.alarm().action == sentence(Code.ACTION_AIR_ALARM())
 
 
 def test_a_misspelt_situation_in_the_response_plan_is_refused():
@@ -126,7 +127,7 @@ def test_a_rise_in_severity_alarms_again(room, action):
     room.do(5, action, until_ms=at(HOUR))
     room.hear(limit(30, "alarm"))
     assert room.horns == [("limit", "warning"), ("limit", "alarm")]
-    assert (room.alarm().shelved_until_ms, room.alarm().action) == (None, DEFAULT_PLAN["gas_alarm"])
+    assert (room.alarm().shelved_until_ms, room.alarm().action) == (None, sentence(Code.ACTION_GAS_ALARM()))
 
 
 def test_shelving_covers_repeats_until_it_expires(room):

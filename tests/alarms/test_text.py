@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from firedamp.channels.base import Notice
-from firedamp.site.alarms import DEFAULT_PLAN
+from firedamp.schemas.reasons import Code
 from firedamp_presentation.notices import notice_text
+from firedamp_presentation.sentences import sentence
 from firedamp_reporting_api.store.setups import publish_site
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, at, limit
@@ -29,7 +30,7 @@ def test_an_sms_says_what_where_and_what_to_do_once():
     )
 
 
-@pytest.mark.parametrize("action", DEFAULT_PLAN.values())
+@pytest.mark.parametrize("action", [sentence(code()) for code in Code if code.name.startswith("ACTION_")])
 @pytest.mark.parametrize("value", [1.8, None])
 @pytest.mark.parametrize("place", ["Tailgate", "Far beyond the junction " * 9])
 def test_the_whole_action_is_in_the_first_160_characters(action, value, place):

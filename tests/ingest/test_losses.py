@@ -92,7 +92,7 @@ def test_each_refusal_of_live_readings_is_a_loss(mine, monkeypatch):
         status = mine.post(PATH, content=content, headers=headers).status_code
         loss = eventually(lambda: mine.lost).pop()
         assert now_ms() - 70_000 < loss.start_ms <= loss.end_ms <= now_ms()
-        return status, loss.cause
+        return status, loss.cause_code
 
     assert refused(b" " * 16_000_001) == refused(gzip.compress(b" " * 16_000_001)) == (413, TOO_LARGE)
     assert refused(body(full(0)), **{"Content-Encoding": "br"}) == (415, UNREADABLE_BODY)
@@ -183,5 +183,8 @@ def test_the_dispatcher_is_told_of_a_refusal_and_its_time_is_unobserved(tmp_path
         mine.post(PATH, content=body(full((now_ms() - ms(0)) / 1000)))
         refused_ms = now_ms()
         mine.post(PATH, content=b"time,FACE")
-        eventually(lambda: UNREADABLE_BODY[:-1] in str(standing_alarms(mine).get(("system", None))), 20)
+        eventually(
+            lambda: "sent a message that Firedamp could not read" in str(standing_alarms(mine).get(("system", None))),
+            20,
+        )
         eventually(lambda: unobserved() == set(RESTING), 20)

@@ -167,7 +167,7 @@ def test_a_broken_queue_does_not_hold_back_the_present(queue):
     queue.path.parent.mkdir()
     queue.path.write_text("This is not a database.")
     deliver(queue, outlet := Outlet(0), [message(0)], lambda: outlet.got and outlet.lost)
-    assert (outlet.got, outlet.lost[0].cause) == ([([0], False)], spool.QUEUE_BROKEN)
+    assert (outlet.got, outlet.lost[0].cause_code) == ([([0], False)], spool.QUEUE_BROKEN)
 
 
 def test_a_queue_from_a_later_release_is_refused(queue):

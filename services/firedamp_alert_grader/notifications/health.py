@@ -6,11 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from firedamp.encryption import SecretKey
-from firedamp.outbox import MAX_DESTINATIONS_PER_SITE
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.store.alarms import OPEN_STATES
 from firedamp.store.tables import alarms, destinations, recipients
 from firedamp_alert_grader.notifications.store import undecryptable
-from firedamp_presentation.wording import listed
 
 _NO_KEY = "destinations/key"
 
@@ -20,32 +19,34 @@ class Subject(NamedTuple):
     key: str  # of the system condition
 
 
-def troubles(connection: Connection, key: SecretKey | None, dead_if_failing_since_ms: int) -> dict[Subject, str]:
-    """What is wrong with each thing that can be, in the dispatcher's words. It is empty where all is well."""
+def troubles(
+    connection: Connection, key: SecretKey | None, dead_if_failing_since_ms: int
+) -> dict[Subject, Reason | None]:
+    """What is wrong with each destination and with each site's secret key, or None where all is well."""
     locked = undecryptable(connection, key)
     unreached: dict[str, list[str]] = defaultdict(list)
     dead = select(recipients).where(recipients.c.failing_since_ms <= dead_if_failing_since_ms)
     for row in connection.execute(dead.order_by(recipients.c.recipient)):
         unreached[row.destination_id].append(row.recipient)
 
-    found: dict[Subject, str] = {}
+    found: dict[Subject, Reason | None] = {}
     to_enter_again: dict[str, list[str]] = {}
     for row in connection.execute(select(destinations).order_by(destinations.c.name)):
-        names, what = to_enter_again.setdefault(row.site, []), ""
+        names, what = to_enter_again.setdefault(row.site, []), None
         if row.destination_id in locked:
-            names.append(f"'{row.name}'")
+            names.append(row.name)
         elif row.gone and not row.removed:
-            what = f"Notifications to '{row.name}' have stopped: its receiver answered that it is gone"
-        elif who := unreached.get(row.destination_id):
-            what = f"Notifications do not reach '{row.name}'" + (f": {listed(who)}" if any(who) else "")
+            what = Code.DESTINATION_GONE(destination=row.name)
+        elif any(who := unreached[row.destination_id]):
+            what = Code.RECIPIENTS_UNREACHED(destination=row.name, recipients=who)
+        elif who:
+            what = Code.DESTINATION_UNREACHED(destination=row.name)
         found[Subject(row.site, f"destination:{row.destination_id}")] = what
     for site, names in to_enter_again.items():
-        what = (
-            f"Notifications do not reach {listed(names, MAX_DESTINATIONS_PER_SITE)}: the secret key is missing or "
-            f"has changed. Put the key back, or delete {'them' if len(names) > 1 else 'it'} under Destinations "
-            f"and enter {'them' if len(names) > 1 else 'it'} again"
-        )
-        found[Subject(site, _NO_KEY)] = what if names else ""
+        if len(names) > 1:
+            found[Subject(site, _NO_KEY)] = Code.DESTINATIONS_LOCKED(destinations=names)
+        else:
+            found[Subject(site, _NO_KEY)] = Code.DESTINATION_LOCKED(destination=names[0]) if names else None
     return found
 
 

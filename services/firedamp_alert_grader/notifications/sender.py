@@ -17,11 +17,13 @@ from firedamp.channels.base import Notice, Outcome
 from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import SystemCondition
+from firedamp.schemas.reasons import Reason
 from firedamp.store.progress import limit_idle_time
 from firedamp_alert_grader.notifications import health, outbox
 from firedamp_alert_grader.notifications.order import in_order_of_trying
 from firedamp_alert_grader.notifications.outbox import Delivery, Lease, Receiver, Recipient
 from firedamp_presentation.notices import notice_text
+from firedamp_presentation.sentences import worded
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,20 +64,20 @@ class Sender:
 
     async def report_health(self) -> None:
         """Says each change at once. It restates what the alarm list may have wrong, so a lost message heals."""
-        said: dict[health.Subject, str] = {}
+        reported: dict[health.Subject, Reason | None] = {}
         restate_at_s = 0.0
         while True:
             found = await self._store(health.troubles, self.backend.secret_key, now_ms() - self.dead_after_ms)
-            due = {subject for subject, what in found.items() if what != said.get(subject, "")}
+            due = {subject for subject, what in found.items() if what != reported.get(subject)}
             if time.monotonic() >= restate_at_s:
                 restate_at_s = time.monotonic() + _RESTATE_EVERY_S
                 alarmed = await self._store(health.sites_with_system_alarms)
                 due |= {subject for subject, what in found.items() if what or subject.site in alarmed}
             for subject in due:
                 what = found[subject]
-                condition = SystemCondition(key=subject.key, active=bool(what), what=what, wall_ms=now_ms())
+                condition = SystemCondition(key=subject.key, active=bool(what), wall_ms=now_ms(), **worded(what=what))
                 await self.backend.submit(subject.site, condition)
-            said = found
+            reported = found
             await asyncio.sleep(self.shortest_pause_ms / 1000)
 
     async def tidy(self) -> None:

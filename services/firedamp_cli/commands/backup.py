@@ -7,6 +7,7 @@ from firedamp.store.engine import connect
 from firedamp.store.progress import all_cursors
 from firedamp_cli.backup import back_up
 from firedamp_cli.deployment import data_option, database_url, reporting_outages
+from firedamp_presentation.sentences import sentence
 
 
 @click.command("backup")
@@ -25,5 +26,5 @@ def command(file: Path, data: Path | None) -> None:
     engine.dispose()
     click.echo(f"Wrote {file}, {file.stat().st_size / 1e6:,.1f} MB.")
     if data is None:
-        for trouble in sorted(filter(None, troubles)):
+        for trouble in sorted(map(sentence, filter(None, troubles))):
             click.echo(f"{trouble}: what waits for it in Kafka is not in the backup.", err=True)

@@ -15,20 +15,22 @@ from firedamp.errors import InputError
 from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import MAX_FRAMES, MAX_SOURCE_LENGTH, ReadingsLost, Received, Sender
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp.site.section import suggest
 from firedamp_ingest.cleaning.numbers import read_value
 from firedamp_ingest.intake.pieces import UNNAMED, pieces
 from firedamp_ingest.intake.unpack import TooLarge, unpack, unpacked_bytes
+from firedamp_presentation.sentences import worded
 
 SMALL_BODY_BYTES = 32_000
 MAX_CONTAINERS = 1_000_000  # an empty object is 3 bytes of body and 70 of memory
 MAX_LISTED = 100
 
 # Causes of a loss, for the dispatcher.
-UNREADABLE_BODY = "A gateway sent a message that Firedamp could not read."
-UNREADABLE_FRAMES = "A gateway sent readings whose time or form Firedamp could not read."
-TOO_LARGE = "A gateway sent a message that was too large."
+UNREADABLE_BODY = Code.UNREADABLE_BODY()
+UNREADABLE_FRAMES = Code.UNREADABLE_FRAMES()
+TOO_LARGE = Code.BODY_TOO_LARGE()
 
 _QUALITIES = {"good": Quality.GOOD, "uncertain": Quality.UNCERTAIN, "bad": Quality.BAD}
 _FLAWS = {
@@ -87,10 +89,10 @@ class _Origin(NamedTuple):
     sender: Sender
     backfill: bool = False
 
-    def loss(self, cause: str) -> ReadingsLost | None:
+    def loss(self, cause: Reason) -> ReadingsLost | None:
         """History is not missed by the control room, and whoever loads it reads the answers."""
         start_ms = self.received_ms - self.site.interval_ms
-        lost = ReadingsLost(cause=cause, start_ms=start_ms, end_ms=self.received_ms, sender=self.sender)
+        lost = ReadingsLost(**worded(cause=cause), start_ms=start_ms, end_ms=self.received_ms, sender=self.sender)
         return None if self.backfill else lost
 
 
@@ -125,7 +127,7 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     return read, receipt
 
 
-def loss_if_refused(body: bytes, site: Site, received_ms: int, sender: Sender, cause: str) -> ReadingsLost | None:
+def loss_if_refused(body: bytes, site: Site, received_ms: int, sender: Sender, cause: Reason) -> ReadingsLost | None:
     """Of a small body whose frames are not going to be read."""
     try:
         return _parse(body, _Origin(site, received_ms, sender))[1].loss(cause)

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
+from firedamp.schemas.reasons import Code
 from firedamp.site import Site
 from firedamp_ingest.intake.connections import courier_of
 from firedamp_ingest.intake.losses import MAX_SENDERS, LossReporter
 from firedamp_ingest.intake.spool import loss_of
 
 MAX_KEPT_BODIES = 10_000  # of one site, that are known again
-NOT_STORED = "Firedamp could not store readings that a gateway sent."
+NOT_STORED = Code.NOT_STORED()
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -15,16 +15,18 @@ from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received
+from firedamp.schemas.reasons import Code, Reason
 from firedamp_ingest.intake.losses import Losses, gather
 from firedamp_ingest.intake.queues import Batch, MemoryQueue, Spool
+from firedamp_presentation.sentences import worded
 
 RETRY_S = 1.0
 # Messages that were received within the same such period travel as one. It bounds the error of their `received_ms`.
 JOIN_LIVE_MS, JOIN_HISTORY_MS = 1000, 60_000
 
 # Causes of a loss, for the dispatcher.
-QUEUE_FULL = "Firedamp could not store readings for so long that it had to drop the oldest."
-QUEUE_BROKEN = "Readings that waited on disk during an outage could not be read back."
+QUEUE_FULL = Code.QUEUE_FULL()
+QUEUE_BROKEN = Code.QUEUE_BROKEN()
 
 log = structlog.get_logger()
 _dropped = Counter("firedamp_spool_dropped", "Messages lost because the queue or its disk was full.")
@@ -137,7 +139,7 @@ class Courier:
         except (OSError, sqlite3.Error) as error:  # A broken disk must not hold back the present.
             log.error("cannot read the queue on disk", site=self._site, cause=str(error))
             self._on_disk.clear()
-            gather(self._losses, ReadingsLost(cause=QUEUE_BROKEN, start_ms=now_ms(), end_ms=now_ms()))
+            gather(self._losses, ReadingsLost(**worded(cause=QUEUE_BROKEN), start_ms=now_ms(), end_ms=now_ms()))
             self._news.set()
             return {}
         if batch:
@@ -174,11 +176,11 @@ class Courier:
             log.warning(event, site=self._site, **details)
 
 
-def loss_of(message: Received, cause: str) -> ReadingsLost:
+def loss_of(message: Received, cause: Reason) -> ReadingsLost:
     """The span ends when it was received, and is as long as its frames. The sender's clock may be wrong."""
     length_ms = int(message.times_ms.max() - message.times_ms.min()) if len(message) else 0
     start_ms = message.received_ms - min(length_ms, JOIN_HISTORY_MS)
-    return ReadingsLost(cause=cause, start_ms=start_ms, end_ms=message.received_ms, sender=message.sender)
+    return ReadingsLost(**worded(cause=cause), start_ms=start_ms, end_ms=message.received_ms, sender=message.sender)
 
 
 def _joined(batch: Batch, history: bool) -> list[Received]:

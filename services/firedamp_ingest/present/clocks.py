@@ -7,9 +7,10 @@ import numpy as np
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints
 from firedamp.schemas.present import WRONG_CLOCK
+from firedamp.schemas.reasons import Code
 from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS
 from firedamp_ingest.present.per_meter import PerMeter
-from firedamp_presentation.wording import duration, listed
+from firedamp_presentation.sentences import worded
 
 MAX_AHEAD_MS = 60_000
 # Old timestamps are a backlog if they gain this much on the receiver's clock in as much time, and else a slow clock.
@@ -53,7 +54,7 @@ class Clocks(PerMeter):
         if not len(rows):
             return None
         offset_ms = max(self.wrong_offset_ms[rows].tolist(), key=abs)
-        amount = duration(round(abs(offset_ms) / 60_000) * 60_000 if abs(offset_ms) > 600_000 else abs(offset_ms))
-        meters, side = listed(self.names[row] for row in rows), "ahead" if offset_ms > 0 else "behind"
-        what = f"The clock of the source of {meters} is {amount} {side}"
-        return SystemCondition(key=WRONG_CLOCK, active=True, what=what, wall_ms=now_ms)
+        size_ms = round(abs(offset_ms) / 60_000) * 60_000 if abs(offset_ms) > 600_000 else abs(offset_ms)
+        code = Code.CLOCK_AHEAD if offset_ms > 0 else Code.CLOCK_BEHIND
+        what = code(sensors=[self.names[row] for row in rows], offset_ms=size_ms)
+        return SystemCondition(key=WRONG_CLOCK, active=True, wall_ms=now_ms, **worded(what=what))

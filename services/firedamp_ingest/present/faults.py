@@ -9,11 +9,13 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
 from firedamp.schemas.detections import SensorHealth
 from firedamp.schemas.frames import Quality
+from firedamp.schemas.reasons import Reason
 from firedamp.series.arrays import last_true, latest_ms, previous
 from firedamp.series.latch import Latch
 from firedamp.site import Site
 from firedamp_ingest.present.last_readings import News
 from firedamp_ingest.present.per_meter import PerMeter
+from firedamp_presentation.sentences import worded
 
 _CONDITIONS: tuple[Literal["ok", "silent", "faulty"], ...] = ("ok", "faulty", "silent")
 
@@ -51,7 +53,9 @@ class Faults:
         self.silent_ms = np.array([site.silent_after_ms(name) for name in site.names])
         self._off_delay_ms = round(site.detection.off_delay_s * 1000)
 
-    def follow(self, state: FaultsState, news: News, spoken: Flags, read_ms: Ints, why: str = "") -> list[SensorHealth]:
+    def follow(
+        self, state: FaultsState, news: News, spoken: Flags, read_ms: Ints, why: Reason | None = None
+    ) -> list[SensorHealth]:
         """`read_ms` is when each meter last sent a reading of its own, on its timeline, these included."""
         usable, last_ms = news.frames.usable, news.timeline_ms[:, -1]
         # Nearly always a meter is plainly well, and only these few steps are run for it.
@@ -80,7 +84,7 @@ class Faults:
             del state.faults[name]
             yield _health(name, now_ms, 0, np.nan, now_ms)
 
-    def _follow_one(self, state: FaultsState, row: int, news: News, why: str) -> Iterator[SensorHealth]:
+    def _follow_one(self, state: FaultsState, row: int, news: News, why: Reason | None) -> Iterator[SensorHealth]:
         name, quality, silent_ms = state.names[row], news.frames.quality[row], int(self.silent_ms[row])
         times_ms, heard = np.maximum.accumulate(news.timeline_ms[row]), quality != Quality.MISSING.value
         fault = state.faults.pop(name, Fault())
@@ -106,8 +110,13 @@ class Faults:
             yield fault.standing
 
 
-def _health(name: str, at_ms: int, rank: int, value: float, seen_ms: int, why: str = "") -> SensorHealth:
+def _health(name: str, at_ms: int, rank: int, value: float, seen_ms: int, why: Reason | None = None) -> SensorHealth:
     last_value, last_seen_ms = (None, None) if np.isnan(value) else (float(value), int(seen_ms))
     return SensorHealth(
-        sensor=name, at_ms=at_ms, condition=_CONDITIONS[rank], last_value=last_value, last_seen_ms=last_seen_ms, why=why
+        sensor=name,
+        at_ms=at_ms,
+        condition=_CONDITIONS[rank],
+        last_value=last_value,
+        last_seen_ms=last_seen_ms,
+        **worded(why=why),
     )

@@ -18,6 +18,7 @@ from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.ingest import Sender
 from firedamp.schemas.present import LOST_READINGS, LastReading, PresentState
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.series.arrays import any_column
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
@@ -28,6 +29,7 @@ from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, 
 from firedamp_ingest.present.last_readings import LastReadings, News
 from firedamp_ingest.present.limits import LimitCondition, Limits
 from firedamp_ingest.present.silence import Silence
+from firedamp_presentation.sentences import worded
 
 RESTATE_STANDING_MS = 2_000
 RESTATE_CALM_MS = 10_000
@@ -108,7 +110,9 @@ class Tracker:
         last.is_history[holding & (vouched | (last.newest_ms >= state.now_ms - RECENT_HISTORY_MS))] = False
         return [*self._limits.follow(state.limits, filled, may_raise=False), *self.rejudge(state, holding)]
 
-    def rejudge(self, state: Present, meters: Flags, at_ms: int | None = None, why: str = "") -> list[Message]:
+    def rejudge(
+        self, state: Present, meters: Flags, at_ms: int | None = None, why: Reason | None = None
+    ) -> list[Message]:
         """For last readings whose meaning has changed, as under a new limit. They can raise, and prove nothing new."""
         last = state.last
         meters = meters & ~last.is_history & (last.quality != Quality.MISSING.value)
@@ -130,16 +134,16 @@ class Tracker:
         meters: Flags = state.gateways.sender == sender_id(sender)
         return meters
 
-    def lose(self, state: Present, meters: Flags, cause: str, end_ms: int) -> list[Message]:
+    def lose(self, state: Present, meters: Flags, cause: Reason | str, end_ms: int) -> list[Message]:
         """A change may be among lost readings, so a `changes_only` meter is not known until it sends again."""
-        what = f"Readings were lost. {cause.removesuffix('.')}"
-        state.loss = SystemCondition(key=LOST_READINGS, active=True, what=what, wall_ms=state.now_ms)
+        what = worded(what=Code.READINGS_LOST(cause=cause))
+        state.loss = SystemCondition(key=LOST_READINGS, active=True, wall_ms=state.now_ms, **what)
         state.restate_ms = LONG_AGO_MS
         last = state.last
         doubted = meters & self._changes_only & (last.shown_ms <= end_ms) & (last.quality != Quality.MISSING.value)
         last.confirm(doubted)
         last.values[doubted], last.quality[doubted] = np.nan, Quality.UNREADABLE
-        return self.rejudge(state, doubted, state.now_ms, f"A change may have been lost. {cause.removesuffix('.')}")
+        return self.rejudge(state, doubted, state.now_ms, Code.CHANGE_MAY_BE_LOST(cause=cause))
 
     def tick(self, state: Present, wall_ms: int) -> list[Message]:
         if wall_ms < state.now_ms - MAX_LAG_MS:  # the receiver's clock was set back

@@ -18,6 +18,7 @@ from firedamp.errors import NotFound
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received, Sender
+from firedamp.schemas.reasons import Code
 from firedamp.site import Site
 from firedamp.web.callers import WAYS_IN, doorkeeper, known_caller, require
 from firedamp.web.guard import read_json
@@ -34,13 +35,14 @@ from firedamp_ingest.intake.body import (
 from firedamp_ingest.intake.requests import UntakenRequests
 from firedamp_ingest.intake.sites import Sites
 from firedamp_ingest.intake.unpack import MAX_BODY_BYTES, TooLarge, unpacked_bytes
+from firedamp_presentation.sentences import worded
 
 READINGS_PER_S = 2_000_000
 BURST_S = 5.0
 REQUEST_COST = 2000  # in readings, as is all that an allowance counts here
 BYTES_PER_READING = 16
 LOG_REFUSAL_EVERY_S = 60
-TOO_FAST = "A gateway sent readings faster than the limit, and some were refused."
+TOO_FAST = Code.SENT_TOO_FAST()
 
 # Some senders put a character set in Content-Encoding, so only what is known to be a packing is refused.
 _OTHER_CODINGS = {"br", "compress", "deflate", "zstd"}
@@ -117,7 +119,7 @@ class _Receiver:
             return await read_json(request, MAX_BODY_BYTES)
         except HTTPException as error:
             cause, end_ms = TOO_LARGE if error.status_code == 413 else UNREADABLE_BODY, now_ms()
-            loss = ReadingsLost(cause=cause, start_ms=end_ms - site.interval_ms, end_ms=end_ms, sender=caller)
+            loss = ReadingsLost(**worded(cause=cause), start_ms=end_ms - site.interval_ms, end_ms=end_ms, sender=caller)
             self._note_refusal(site, caller, error.detail, loss)
             raise
 

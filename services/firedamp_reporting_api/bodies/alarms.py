@@ -1,15 +1,24 @@
 """Alarms and forecast grades, as the API gives them."""
 
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import asdict
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from firedamp.alarms.lifecycle import possible_actions
 from firedamp.schemas.alarms import Action, Alarm, AlarmKind, AlarmState, Change, Priority
 from firedamp.schemas.grades import ForecastGrade, Grade
 from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.times import TimeOut
+
+
+class ReasonItem(BaseModel):
+    """What the English beside it was made of. If you do not know the code, show the English."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    code: str
+    params: dict[str, Any]
 
 
 class AlarmItem(BaseModel):
@@ -74,6 +83,10 @@ class AlarmItem(BaseModel):
     user: str | None = Field(description="Who made the last change, if a person did.")
     comment: str
     possible_actions: list[Action]
+    what_code: ReasonItem | None = None
+    why_codes: list[ReasonItem | None] = Field(default=[], description="One for each of `why`, or empty.")
+    action_code: ReasonItem | None = Field(default=None, description="Null if the site file gives the action.")
+    blind_code: ReasonItem | None = None
 
     @classmethod
     def of(cls, site: str, alarm: Alarm) -> Self:
@@ -86,6 +99,8 @@ class GradeItem(BaseModel):
     grade: Grade
     reason: str
     action: str
+    reason_code: ReasonItem | None = None
+    action_code: ReasonItem | None = None
 
     @classmethod
     def of(cls, grade: ForecastGrade) -> Self:

@@ -13,7 +13,7 @@ from firedamp.site import Sensor, Site
 from firedamp_presentation.charts import Band, Line, Span, limit_rules, sparkline, time_chart
 from firedamp_presentation.wording import GRADE_WORDS, duration
 from firedamp_reporting_api.status.calm import CONDITION_WORDS, Present
-from firedamp_reporting_api.status.views import Reading, Reason, SiteStatus, status_of
+from firedamp_reporting_api.status.views import FindingItem, Reading, SiteStatus, status_of
 from firedamp_reporting_api.store.forecasts import Forecast, latest_forecast
 from firedamp_reporting_api.store.readings import reading_trend
 from firedamp_reporting_api.store.trends import Trend
@@ -45,7 +45,7 @@ class Outlook(NamedTuple):
 
 
 class Face(NamedTuple):
-    findings: list[Reason]
+    findings: list[FindingItem]
     gauges: dict[str, Gauge]
     outlooks: dict[str, Outlook]
 

@@ -15,6 +15,7 @@ from firedamp.schemas.alarms import Alarm
 from firedamp.site.reports import Period
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
+from firedamp_presentation.sentences import sentence
 from firedamp_presentation.verdict import Verdict, find_verdict
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp_reporting_api.observed_time import describe_spells
@@ -104,9 +105,9 @@ def _incomplete(
     watched = [name for name, sensor in site.sensors.items() if sensor.limits]
     if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
         yield f"There is no usable reading of {listed(unseen)} in this period."
-    yield from dict.fromkeys(filter(None, (setup_trouble(version.site) for version in stretch.versions)))
+    yield from map(sentence, dict.fromkeys(filter(None, (setup_trouble(version.site) for version in stretch.versions))))
     if trouble := stage_trouble(site_cursors(connection, site.site), "event-detector", now_ms):
-        yield f"{trouble}, so the register may lack the latest exceedances."
+        yield f"{sentence(trouble)}, so the register may lack the latest exceedances."
 
 
 def answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
@@ -115,7 +116,10 @@ def answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
     worst = next((alarm for alarm in changes if alarm.severity == last.worst), last)
     comments = dict.fromkeys(f"{alarm.user}: {alarm.comment}" for alarm in changes if alarm.user and alarm.comment)
     return AnsweredAlarm(
-        replace(last, what=worst.what), any(map(sounded, changes)), load.response_to(changes), "; ".join(comments)
+        replace(last, what=worst.what, what_code=worst.what_code),
+        any(map(sounded, changes)),
+        load.response_to(changes),
+        "; ".join(comments),
     )
 
 

@@ -6,7 +6,9 @@ from typing import Self
 from sqlalchemy import Connection
 
 from firedamp.schemas.grades import Grade
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
+from firedamp_presentation.sentences import sentence
 from firedamp_reporting_api.status.facts import Facts, gather_facts
 from firedamp_reporting_api.status.grade import Condition, Finding, badness, exceedances, judge_site, sensor_condition
 
@@ -46,12 +48,16 @@ class Present:
     def site(self) -> Site:
         return self.facts.site
 
-    def doubt(self, name: str) -> str | None:
+    def doubt(self, name: str) -> Finding | None:
         """Why no trend or forecast of this sensor may reassure. They rest on ordered frames, which can lag a minute."""
         if name in self.blind:
-            return f"There is no fresh, good reading of {name}"
+            return _doubt(Code.NO_FRESH_READING(sensor=name))
         for sensor in (name, *self.site.upstream_of(name)):
             if sensor in self.past_limit:
-                return f"{sensor} is past a limit"
-        of_site = (found.reason for found in self.findings if found.grade == "unknown" and not found.sensor)
+                return _doubt(Code.SENSOR_PAST_LIMIT(sensor=sensor))
+        of_site = (found for found in self.findings if found.grade == "unknown" and not found.sensor)
         return next(of_site, None)
+
+
+def _doubt(reason: Reason) -> Finding:
+    return Finding("unknown", sentence(reason), [reason])

@@ -1,7 +1,7 @@
 """A site's grade: the worst that applies. Green needs evidence, so whatever is missing or stale gives unknown."""
 
-from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -10,29 +10,46 @@ from firedamp.schemas.base import Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.schemas.present import LastReading
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.series.limits import LimitTable
 from firedamp.site import Limit, Site
 from firedamp.store.progress import Cursor
 from firedamp_presentation import wording
+from firedamp_presentation.sentences import paragraph, sentence
 from firedamp_reporting_api.status.facts import Facts
 
 Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
 
 _ALWAYS_NEEDED = ("ingest", "event-detector", "alert-grader")
 _LOOKING_AHEAD = ("risk-scorer", "forecaster")
-_BLIND: dict[Condition, str] = {
-    "out_of_service": "is out of service",
-    "never_seen": "has never sent a reading",
-    "silent": "is silent",
-    "calibrating": "is being calibrated",
-    "faulty": "is faulty",
+_BLIND: dict[Condition, Code] = {
+    "out_of_service": Code.SENSOR_OUT_OF_SERVICE,
+    "never_seen": Code.SENSOR_NEVER_SEEN,
+    "silent": Code.SENSOR_SILENT,
+    "calibrating": Code.SENSOR_CALIBRATING,
+    "faulty": Code.SENSOR_FAULTY,
+}
+_REACHED = {
+    ("high", "warning"): Code.HIGH_WARNING_REACHED,
+    ("high", "alarm"): Code.HIGH_ALARM_REACHED,
+    ("low", "warning"): Code.LOW_WARNING_REACHED,
+    ("low", "alarm"): Code.LOW_ALARM_REACHED,
 }
 
 
 class Finding(NamedTuple):
     grade: Grade
     reason: str
+    reason_codes: Sequence[Reason]  # one for each sentence, or none if it repeats a message that has no code
     sensor: str | None = None
+
+    @classmethod
+    def of(cls, grade: Grade, *reasons: Reason, sensor: str | None = None) -> Self:
+        return cls(grade, paragraph(*map(sentence, reasons)), reasons, sensor)
+
+    @classmethod
+    def quoting(cls, grade: Grade, english: str, code: Reason | None, sensor: str | None = None) -> Self:
+        return cls(grade, english, [code] if code else [], sensor)
 
 
 def badness(grade: Grade) -> int:
@@ -44,11 +61,11 @@ def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
     findings = [
         *exceedances(facts, now_ms),
         *_blindness(facts, now_ms),
-        *(Finding("blue", f"Early warning for {on.sensor}.", on.sensor) for on in facts.early_warnings),
+        *(Finding.of("blue", Code.EARLY_WARNING_ON(sensor=on.sensor), sensor=on.sensor) for on in facts.early_warnings),
         *_forecasts(facts),
     ]
     findings.sort(key=lambda finding: badness(finding.grade), reverse=True)
-    return findings or [Finding("green", "Every sensor with limits is reporting, and is within them.")]
+    return findings or [Finding.of("green", Code.ALL_WITHIN_LIMITS())]
 
 
 def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
@@ -79,7 +96,7 @@ def exceedances(facts: Facts, now_ms: int) -> Iterator[Finding]:
         grade = wording.GRADE_OF_SEVERITY[alarm.severity]
         said = any(found.sensor == alarm.sensor and badness(found.grade) >= badness(grade) for found in by_readings)
         if alarm.kind == "limit" and alarm.active and not said:
-            yield Finding(grade, f"{alarm.what}.", alarm.sensor)
+            yield Finding.quoting(grade, paragraph(alarm.what), alarm.what_code, alarm.sensor)
 
 
 def _limits_reached(facts: Facts, now_ms: int) -> Iterator[Finding]:
@@ -92,7 +109,8 @@ def _limits_reached(facts: Facts, now_ms: int) -> Iterator[Finding]:
         held = standing.get((name, limit.direction))
         if held or warning:
             severity: Severity = "alarm" if alarm or held == "alarm" else "warning"
-            yield Finding(wording.GRADE_OF_SEVERITY[severity], _describe(facts, name, limit, severity, now_ms), name)
+            reasons = _limit_reasons(facts, name, limit, severity, now_ms)
+            yield Finding.of(wording.GRADE_OF_SEVERITY[severity], *reasons, sensor=name)
 
 
 def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
@@ -108,21 +126,19 @@ def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
     )
 
 
-def _describe(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms: int) -> str:
+def _limit_reasons(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms: int) -> list[Reason]:
     sensor = facts.site.sensors[name]
-    level = wording.reading(limit.alarm if severity == "alarm" else limit.warning, sensor)
-    reached = f"{name} has reached its {'low ' if limit.direction == 'low' else ''}{severity} limit of {level}."
+    level = wording.quantity(limit.alarm if severity == "alarm" else limit.warning, sensor)
+    reached = _REACHED[limit.direction, severity](sensor=name, limit=level)
     latest, health = facts.latest.get(name), facts.health.get(name)
     if latest and latest.value is not None and _is_believed(latest, limit):
         value, seen_ms, blind = latest.value, latest.time_ms, _is_stale(facts, name, now_ms)
     elif health and health.last_value is not None and health.last_seen_ms is not None:
         value, seen_ms, blind = health.last_value, health.last_seen_ms, True
     else:
-        return reached
-    shown = wording.reading(value, sensor)
-    if blind:
-        return f"{reached} Last seen at {shown}, blind for {wording.duration(now_ms - seen_ms)}."
-    return f"{reached} It reads {shown}."
+        return [reached]
+    shown = wording.quantity(value, sensor)
+    return [reached, Code.LAST_SEEN(value=shown, age_ms=now_ms - seen_ms) if blind else Code.READS_NOW(value=shown)]
 
 
 def _is_believed(reading: LastReading, limit: Limit) -> bool:
@@ -134,51 +150,49 @@ def _is_believed(reading: LastReading, limit: Limit) -> bool:
 def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
     site = facts.site
     if facts.closed:
-        yield Finding("unknown", "The face is closed.")
+        yield Finding.of("unknown", Code.FACE_CLOSED())
     elif no_readings := _source_trouble(facts, now_ms):
-        yield Finding("unknown", no_readings)
+        yield Finding.of("unknown", no_readings)
     else:
         for name, sensor in site.sensors.items():
             if sensor.limits and (condition := sensor_condition(facts, name, now_ms)) != "ok":
-                yield Finding("unknown", f"{name} {_BLIND[condition]}.", name)
-    yield from (Finding("unknown", f"{trouble.what}.") for trouble in facts.troubles)
+                yield Finding.of("unknown", _BLIND[condition](sensor=name), sensor=name)
+    yield from (Finding.quoting("unknown", paragraph(fault.what), fault.what_code) for fault in facts.troubles)
     for service in _ALWAYS_NEEDED + (_LOOKING_AHEAD if site.targets else ()):
         if trouble := stage_trouble(facts.stages, service, now_ms):
-            yield Finding("unknown", f"{trouble}.")
+            yield Finding.of("unknown", trouble)
     if trouble := setup_trouble(site):
-        yield Finding("unknown", trouble)
+        yield Finding.of("unknown", trouble)
 
 
-def stage_trouble(stages: Mapping[str, Cursor], service: str, now_ms: int) -> str | None:
+def stage_trouble(stages: Mapping[str, Cursor], service: str, now_ms: int) -> Reason | None:
     cursor = stages.get(service)
-    return cursor.trouble(now_ms) if cursor else f"The {service} service has not started on this site"
+    return cursor.trouble(now_ms) if cursor else Code.SERVICE_NOT_STARTED(service=service)
 
 
-def setup_trouble(site: Site) -> str | None:
+def setup_trouble(site: Site) -> Reason | None:
     watched = any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values())
-    return None if watched else "No methane sensor has limits."
+    return None if watched else Code.NO_METHANE_LIMITS()
 
 
-def _source_trouble(facts: Facts, now_ms: int) -> str | None:
+def _source_trouble(facts: Facts, now_ms: int) -> Reason | None:
     if facts.last_reading_ms is None:
-        return "No reading has arrived yet."
+        return Code.NO_READING_YET()
     silent = facts.source is not None and facts.source.silent
     if not silent and not all(_is_stale(facts, name, now_ms) for name in facts.latest):
         return None
     age_ms = now_ms - facts.last_reading_ms
-    newest = f"The newest reading is {wording.duration(age_ms)} old"
     if facts.source and not silent and not any(reading.fresh_until_ms for reading in facts.latest.values()):
-        return f"{newest}: what arrives is history, or the source's clock is wrong."
-    return f"{newest}: the source is silent."
+        return Code.ONLY_OLD_READINGS(age_ms=age_ms)
+    return Code.NO_RECENT_READING(age_ms=age_ms)
 
 
 def _forecasts(facts: Facts) -> Iterator[Finding]:
     if facts.retired_targets:
-        retired = wording.listed(facts.retired_targets)
-        yield Finding("unknown", f"Nothing warns ahead of gas: {retired} was retired, and no other meter is a target.")
+        yield Finding.of("unknown", Code.TARGETS_RETIRED(sensors=facts.retired_targets))
     for target in facts.site.targets:
         forecast = facts.forecasts.get(target)
         if forecast is None:
-            yield Finding("unknown", f"There is no forecast for {target} yet.", target)
+            yield Finding.of("unknown", Code.NO_FORECAST_YET(sensor=target), sensor=target)
         elif forecast.grade != "green":
-            yield Finding(forecast.grade, forecast.reason, target)
+            yield Finding.quoting(forecast.grade, forecast.reason, forecast.reason_code, target)

@@ -11,7 +11,8 @@ from firedamp.access import Caller
 from firedamp.schemas.grades import Grade
 from firedamp.site import Site
 from firedamp.store.setups import current_setups
-from firedamp_reporting_api.bodies.alarms import GradeItem
+from firedamp_presentation.sentences import response
+from firedamp_reporting_api.bodies.alarms import GradeItem, ReasonItem
 from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.status.calm import Present
 from firedamp_reporting_api.status.facts import Facts, gather_facts
@@ -19,13 +20,23 @@ from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, 
 from firedamp_reporting_api.store import setups
 from firedamp_reporting_api.times import TimeOut
 
+_EXAMPLE_REASON = {
+    "reason": "MM116 has reached its warning limit of 1.3 %CH4.",
+    "reason_codes": [
+        {
+            "code": "high_warning_reached",
+            "params": {"sensor": "MM116", "limit": {"value": 1.3, "places": 1, "unit": "%CH4"}},
+        }
+    ],
+}
+
 
 class SiteSummary(BaseModel):
     model_config = example(
         site="longwall",
         time="2020-01-06T07:02:11Z",
         grade="orange",
-        reason="MM116 has reached its warning limit of 1.3 %CH4. It reads 1.4 %CH4.",
+        **_EXAMPLE_REASON,
         closed=False,
         last_reading="2020-01-06T07:02:00Z",
         age_s=11,
@@ -37,6 +48,7 @@ class SiteSummary(BaseModel):
     time: TimeOut = Field(description="When this was judged.")
     grade: Grade
     reason: str
+    reason_codes: list[ReasonItem] = Field(description="The codes of which `reason` was made, in order.")
     closed: bool
     last_reading: TimeOut | None
     age_s: float | None
@@ -44,9 +56,10 @@ class SiteSummary(BaseModel):
     unacknowledged_alarms: int = Field(description="Those that sound the horn.")
 
 
-class Reason(BaseModel):
+class FindingItem(BaseModel):
     grade: Grade
     reason: str
+    reason_codes: list[ReasonItem] = Field(description="The codes of which `reason` was made, in order.")
     sensor: str | None
 
 
@@ -62,7 +75,7 @@ class Reading(BaseModel):
 class SiteStatus(SiteSummary):
     model_config = example(
         **SiteSummary.model_json_schema()["examples"][0],
-        reasons=[{"grade": "orange", "reason": "MM116 has reached its warning limit of 1.3 %CH4.", "sensor": "MM116"}],
+        reasons=[{"grade": "orange", **_EXAMPLE_REASON, "sensor": "MM116"}],
         readings={
             "MM116": {
                 "value": 1.4,
@@ -77,7 +90,7 @@ class SiteStatus(SiteSummary):
         early_warnings=["MM116"],
     )
 
-    reasons: list[Reason] = Field(description="All that applies, worst first.")
+    reasons: list[FindingItem] = Field(description="All that applies, worst first.")
     readings: dict[str, Reading]
     forecasts: dict[str, GradeItem]
     early_warnings: list[str]
@@ -91,7 +104,7 @@ def status_of(present: Present) -> SiteStatus:
     site, facts, findings, now_ms = present.site, present.facts, present.findings, present.time_ms
     return SiteStatus(
         **_summary(facts, findings, now_ms),
-        reasons=[Reason(**finding._asdict()) for finding in findings],
+        reasons=[FindingItem(**finding._asdict()) for finding in findings],
         readings={name: _reading(facts, name, now_ms) for name in site.names},
         forecasts={target: _forecast(present, target) for target in site.targets if target in facts.forecasts},
         early_warnings=[warning.sensor for warning in facts.early_warnings],
@@ -114,6 +127,7 @@ def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str
         "time": now_ms,
         "grade": findings[0].grade,
         "reason": findings[0].reason,
+        "reason_codes": findings[0].reason_codes,
         "closed": facts.closed,
         "last_reading": facts.last_reading_ms,
         "age_s": None if facts.last_reading_ms is None else _age_s(facts.last_reading_ms, now_ms),
@@ -138,7 +152,8 @@ def _forecast(present: Present, target: str) -> GradeItem:
     # Blue is itself a warning, so only what is known of its own target overtakes it.
     outdone = grade.grade == "blue" and (target in present.blind or target in present.past_limit)
     if doubt and (grade.grade == "green" or outdone):
-        grade = replace(grade, grade="unknown", reason=doubt, action=present.site.alarms.response("unknown"))
+        code, action = next(iter(doubt.reason_codes), None), response(present.site, "unknown")
+        grade = replace(grade, grade="unknown", reason=doubt.reason, reason_code=code, **action)
     return GradeItem.of(grade)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.schemas.base import Floats
+from firedamp.schemas.reasons import Code, Reason
 from firedamp_risk_scorer.warning.precursors import Sign
 
 HORIZON_MS = 300_000
@@ -28,7 +29,7 @@ class Term(NamedTuple):
 
     value: Callable[[Floats, Floats], Floats]
     default_weight: float
-    reason: str = ""
+    reason: Reason | None = None
 
 
 TERMS = {
@@ -37,13 +38,13 @@ TERMS = {
     "log_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.LEVEL], limit)), -1.0),
     "recent_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.RECENT_HIGH], limit)), 0.0),
     "restlessness": Term(lambda signs, limit: np.log(signs[Sign.RESTLESSNESS] / limit + 0.01), 0.5),
-    "rise_fast": Term(_move(Sign.RISE_FAST, 10), 0.0, "It is rising."),
-    "rise_slow": Term(_move(Sign.RISE_SLOW, 10), 0.0, "It is rising."),
-    "upstream_fast": Term(_move(Sign.UPSTREAM_FAST, 30), 0.3, "Gas upstream is rising."),
-    "upstream_slow": Term(_move(Sign.UPSTREAM_SLOW, 30), 0.2, "Gas upstream is rising."),
-    "cutting": Term(lambda signs, _: signs[Sign.CUTTING], 0.2, "Coal is being cut."),
-    "cutting_begun": Term(lambda signs, _: signs[Sign.CUTTING_BEGUN], 2.0, "Cutting has just begun."),
-    "air_lost": Term(lambda signs, _: 5 * signs[Sign.AIR_LOST], 0.5, "The airflow has fallen."),
+    "rise_fast": Term(_move(Sign.RISE_FAST, 10), 0.0, Code.TARGET_RISING()),
+    "rise_slow": Term(_move(Sign.RISE_SLOW, 10), 0.0, Code.TARGET_RISING()),
+    "upstream_fast": Term(_move(Sign.UPSTREAM_FAST, 30), 0.3, Code.UPSTREAM_RISING()),
+    "upstream_slow": Term(_move(Sign.UPSTREAM_SLOW, 30), 0.2, Code.UPSTREAM_RISING()),
+    "cutting": Term(lambda signs, _: signs[Sign.CUTTING], 0.2, Code.CUTTING()),
+    "cutting_begun": Term(lambda signs, _: signs[Sign.CUTTING_BEGUN], 2.0, Code.CUTTING_BEGUN()),
+    "air_lost": Term(lambda signs, _: 5 * signs[Sign.AIR_LOST], 0.5, Code.AIRFLOW_FALLEN()),
 }
 DEFAULT_WEIGHTS = {name: term.default_weight for name, term in TERMS.items()}
 
@@ -65,9 +66,9 @@ def time_to_limit_s(chance: float, signs: Floats, limit: float) -> float | None:
     return float(round(wait_s))
 
 
-def reasons(weights: Mapping[str, float], signs: Floats, limit: Floats) -> list[str]:
+def reasons(weights: Mapping[str, float], signs: Floats, limit: Floats) -> list[Reason]:
     """For one target at one step, the strongest first."""
     values = {name: float(TERMS[name].value(signs, limit)) for name in weights if TERMS[name].reason}
     odds = {name: round(weights[name] * value, 6) for name, value in values.items() if value > 0}
     strongest = sorted((name for name in odds if odds[name] >= _REASON_ODDS), key=lambda name: -odds[name])
-    return list(dict.fromkeys(TERMS[name].reason for name in strongest))[:_MAX_REASONS]
+    return list(dict.fromkeys(filter(None, (TERMS[name].reason for name in strongest))))[:_MAX_REASONS]

@@ -7,11 +7,13 @@ import numpy as np
 
 from firedamp.models import Model
 from firedamp.schemas.base import Flags, Floats, Ints
+from firedamp.schemas.reasons import Code
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.series.arrays import previous
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
-from firedamp_presentation.wording import percent, reading
+from firedamp_presentation.sentences import worded
+from firedamp_presentation.wording import quantity
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.policy import WarningLatch, read_warning_plan
 from firedamp_risk_scorer.warning.precursors import Sign, Signs
@@ -64,9 +66,9 @@ class WarningModel:
     def announce(self, target: int, at_ms: int, peak: float, chance: float, signs: Floats) -> EarlyWarning:
         name, limit = self._site.targets[target], self._limits[target, 0]
         sensor = self._site.sensors[name]
-        reasons = [] if np.isnan(peak) else [f"{name} reads {reading(peak, sensor)}."]
+        reasons = [] if np.isnan(peak) else [Code.TARGET_READS(sensor=name, value=quantity(peak, sensor))]
         if chance < 1:
-            reasons.append(f"The chance of {reading(limit, sensor)} within five minutes is {percent(chance)}.")
+            reasons.append(Code.CHANCE_OF_LIMIT(limit=quantity(limit, sensor), chance=chance))
             reasons += hazard.reasons(self._weights, signs, limit)
         return EarlyWarning(
             sensor=name,
@@ -74,7 +76,7 @@ class WarningModel:
             active=True,
             probability=None if np.isnan(chance) else float(chance),
             time_to_limit_s=hazard.time_to_limit_s(chance, signs, limit),
-            reasons=tuple(reasons),
+            **worded(reasons=reasons),
         )
 
     def _decide(self, verdicts: list[TargetState], steps: Signs, chances: Floats) -> Flags:

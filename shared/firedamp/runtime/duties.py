@@ -12,6 +12,7 @@ from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.codec import encode
 from firedamp.schemas.control import Tick
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.store.progress import Cursor, all_cursors
 from firedamp.store.setups import SetupRecord, current_setups, setups_stamp
 
@@ -90,9 +91,9 @@ async def watch_stages(backend: Backend, follower: Follower, services: Sequence[
         said_well = {place for place, trouble in troubles.items() if trouble is None}
 
 
-def _condition(service: str, trouble: str | None, wall_ms: int) -> SystemCondition:
-    what = trouble or f"The {service} service is running"
-    return SystemCondition(key=f"service/{service}", active=trouble is not None, what=what, wall_ms=wall_ms)
+def _condition(service: str, trouble: Reason | None, wall_ms: int) -> SystemCondition:
+    reason = trouble or Code.SERVICE_RUNNING(service=service)
+    return SystemCondition.of(f"service/{service}", reason, wall_ms, active=trouble is not None)
 
 
 def _to_every_site(follower: Follower, partition: int, message: Tick | SystemCondition) -> Outgoing:

@@ -17,14 +17,11 @@ from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled
 from firedamp.schemas.reader import drop_repeats
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.series.arrays import realign
 
 MAIN_LANE = ""
 MAX_LANES = 4
-LOST_SETUP = (
-    "The database was put back to an earlier state, and a later change of limits, meters or model was lost. "
-    "Check the limits, and make the change again"
-)
 
 FetchSetup = Callable[[str, SetupChanged], Setup]
 
@@ -118,7 +115,7 @@ class Host:
         else:
             return None
         active = checkpoint.lost_setup_until_ms is not None
-        return SystemCondition(key="setup/lost", active=active, what=LOST_SETUP, wall_ms=self._sent_ms)
+        return SystemCondition.of("setup/lost", Code.SETUP_LOST(), self._sent_ms, active=active)
 
     def _open(self, lane: str) -> None:
         """The grader hears a lane from several writers and never its end, so the oldest lanes make way."""
@@ -132,18 +129,15 @@ class Host:
         previous = self._stage.setup
         self.checkpoint.setup, self._stage, fault = self._build(change)
         if fault or self.checkpoint.model_fault:
-            what = fault or f"The {self.service} service has loaded its models"
-            yield (
-                SystemCondition(key=f"model/{self.service}", active=bool(fault), what=what, wall_ms=self._sent_ms),
-                envelope,
-            )
+            reason = fault or Code.MODELS_LOADED(service=self.service)
+            yield SystemCondition.of(f"model/{self.service}", reason, self._sent_ms, active=bool(fault)), envelope
         self.checkpoint.model_fault = bool(fault)
         for lane, state in self._states.items():
             history = lane != MAIN_LANE or self.checkpoint.backfilling
             cause = msgspec.structs.replace(envelope, lane=lane, backfill=history)
             yield from ((message, cause) for message in self._stage.adopt(state, previous))
 
-    def _build(self, change: SetupChanged) -> tuple[SetupChanged, Stage[Any], str | None]:
+    def _build(self, change: SetupChanged) -> tuple[SetupChanged, Stage[Any], Reason | None]:
         """A model that cannot be loaded is left out. Else the stage would never reach its roll-back."""
         setup, fault = self._fetch(self.site, change), None
         while True:
@@ -153,7 +147,7 @@ class Host:
                 if not (setup.shadow or setup.model):
                     raise
                 version = change.shadow_version or change.model_version
-                fault = f"The {self.service} service cannot load model {version}, and runs without it: {error}"[:500]
+                fault = Code.MODEL_NOT_LOADED(service=self.service, version=version, error=str(error)[:400])
                 kept = change.model_version if setup.shadow else None
                 change = msgspec.structs.replace(change, model_version=kept, shadow_version=None)
                 setup = self._fetch(self.site, change)

@@ -25,6 +25,7 @@ from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.schemas.ingest import ReadingsLost
 from firedamp.schemas.reader import Malformed, decode_record
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.schemas.topics import RECEIVED
 from firedamp.store.progress import (
     Cursor,
@@ -153,17 +154,14 @@ class Partition:
         if isinstance(error, _UnknownSetup):
             body = SetupLost(warn_until_ms=now_ms() + LOST_SETUP_WARNING_MS)
         else:
-            body = ReadingsLost(
-                cause="A message within Firedamp could not be read.", start_ms=record.sent_ms, end_ms=record.sent_ms
-            )
+            body = _lost(Code.UNREADABLE_RECORD(), record.sent_ms, record.sent_ms)
         return [(record.site, Envelope(id="lost", site=record.site, body=body))]
 
     def _after_gap(self, site: str, since_ms: int, first: Record) -> list[Envelope[Message]]:
         self._save_soon.add(site)
         if self._service.follows is not RECEIVED:
             return []
-        cause = "Kafka lost messages that may have held readings."
-        lost = ReadingsLost(cause=cause, start_ms=min(since_ms, first.sent_ms), end_ms=first.sent_ms)
+        lost = _lost(Code.RECORDS_LOST(), min(since_ms, first.sent_ms), first.sent_ms)
         return [Envelope(id="lost", site=site, body=lost)]
 
     def _deliveries(self, record: Record) -> list[tuple[str, Envelope[Message]]]:
@@ -216,3 +214,7 @@ class Partition:
         self._write(
             connection, replace(old, log_id=bounds.log_id, next_offset=next_offset, replay_offset=first), states
         )
+
+
+def _lost(cause: Reason, start_ms: int, end_ms: int) -> ReadingsLost:
+    return ReadingsLost(cause=str(cause), cause_code=cause, start_ms=start_ms, end_ms=end_ms)

@@ -1,8 +1,9 @@
 """Alarms, and what operators do with them."""
 
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from firedamp.schemas.base import Direction, Level, Message
+from firedamp.schemas.reasons import Reason
 
 AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]
 AlarmState = Literal[
@@ -41,7 +42,7 @@ class Alarm(Message, frozen=True, kw_only=True):
     change_id: str = ""  # unlike `revision`, the same however the messages of different writers interleave
     worst: Priority = "advisory"  # the highest severity so far
     ended_ms: int | None = None  # time of the reading with which it returned
-    blind: str = ""  # set while its sensor cannot be seen: "Last seen at 1.6 %CH4; the sensor is silent"
+    blind: str = ""  # set while its sensor cannot be seen: "The sensor is silent; last seen at 1.6 %CH4"
     blind_since_ms: int | None = None
     missed: int = 0  # earlier occurrences that came and went with nobody acknowledging them
     escalated: bool = False
@@ -56,6 +57,11 @@ class Alarm(Message, frozen=True, kw_only=True):
     limit: float | None = None
     unit: str = ""
     direction: Direction | None = None
+    # The reasons of which the English above was made. There is none for the mine's own words, or an older release's.
+    what_code: Reason | None = None
+    why_codes: tuple[Reason | None, ...] = ()  # one for each of `why`, or empty
+    action_code: Reason | None = None
+    blind_code: Reason | None = None
 
 
 class AlarmAction(Message, frozen=True, kw_only=True):
@@ -96,6 +102,12 @@ class SystemCondition(Message, frozen=True, kw_only=True):
     active: bool
     what: str
     wall_ms: int
+    what_code: Reason | None = None
+
+    @classmethod
+    def of(cls, key: str, reason: Reason, wall_ms: int, *, active: bool) -> Self:
+        """For a runner, which makes no sentences. The alert grader words it; one of 0.2.0 shows the code plainly."""
+        return cls(key=key, active=active, what=str(reason), what_code=reason, wall_ms=wall_ms)
 
 
 class BackfillEnded(Message, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from firedamp.schemas.base import Direction, Message, Severity
+from firedamp.schemas.reasons import Reason
 
 
 class Exceedance(Message, frozen=True, kw_only=True):
@@ -61,6 +62,7 @@ class SensorHealth(Message, frozen=True, kw_only=True):
     last_value: float | None
     last_seen_ms: int | None
     why: str = ""  # where more is known than that it is silent or faulty
+    why_code: Reason | None = None
 
 
 class Unobserved(Message, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from firedamp.schemas.base import Message
+from firedamp.schemas.reasons import Reason
 
 Grade = Literal["green", "blue", "unknown", "orange", "red"]
 GRADES_BEST_FIRST: tuple[Grade, ...] = get_args(Grade)
@@ -16,3 +17,5 @@ class ForecastGrade(Message, frozen=True, kw_only=True):
     grade: Grade
     reason: str
     action: str
+    reason_code: Reason | None = None
+    action_code: Reason | None = None

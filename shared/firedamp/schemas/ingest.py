@@ -7,6 +7,7 @@ import msgspec
 from firedamp.schemas.base import Block, Codes, Floats, Message
 from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
+from firedamp.schemas.reasons import Reason
 
 MAX_FRAMES = 10_000
 MAX_SOURCE_LENGTH = 64
@@ -75,6 +76,7 @@ class ReadingsLost(Message, frozen=True, kw_only=True):
     end_ms: int
     sender: Sender | None = None  # none if it may have been any
     sensors: tuple[str, ...] = ()  # if they are not known, all of the sender's
+    cause_code: Reason | None = None
 
 
 class Backfilled(Message, frozen=True, kw_only=True):

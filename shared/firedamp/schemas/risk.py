@@ -3,6 +3,7 @@
 import msgspec
 
 from firedamp.schemas.base import Block, Codes, Flags, Floats, Message
+from firedamp.schemas.reasons import Reason
 
 UNKNOWN_STAGE = -1
 
@@ -38,6 +39,7 @@ class EarlyWarning(Message, frozen=True, kw_only=True):
     time_to_limit_s: float | None = None
     reasons: tuple[str, ...] = ()
     contributors: tuple[Contribution, ...] = ()
+    reason_codes: tuple[Reason, ...] = ()  # one for each of `reasons`, or empty
 
 
 class WarningStates(Block, frozen=True, kw_only=True):

@@ -12,24 +12,6 @@ Situation = Literal[
 ]  # fmt: skip
 Plan = dict[Situation, Annotated[str, Field(min_length=1, max_length=1000)]]
 
-DEFAULT_PLAN: Plan = {
-    "gas_warning": "Tell the face to slow or stop cutting, check the ventilation, and call the ventilation officer.",
-    "gas_alarm": "Stop cutting, confirm that power is off, withdraw the crew, and call the ventilation officer.",
-    "air_warning": "Check fans, doors and regulators, and watch the methane downstream.",
-    "air_alarm": "Stop cutting, withdraw the crew, and call the ventilation officer.",
-    "limit_warning": "Have the reading checked on the spot.",
-    "limit_alarm": "Have the reading checked at once, and call the officer in charge.",
-    "early_warning": "Warn the face, be ready to slow the shearer, and check the ventilation.",
-    "green": "Carry on.",
-    "blue": "Watch the trend.",
-    "orange": "Slow the shearer, and check the ventilation.",
-    "red": "Stop cutting, and call the ventilation officer.",
-    "unknown": "Do not take this for safe. Go by the readings and the mine's own monitoring.",
-    "sensor_fault": "Have the meter checked, and measure by hand until it is back.",
-    "source_silent": "Go by the mine's own monitoring, and have the data link checked.",
-    "system": "Go by the mine's own monitoring, and call whoever looks after Firedamp.",
-}
-
 
 def _refuse_unknown_situations(plan: Any) -> Any:
     for key in plan if isinstance(plan, dict) else ():
@@ -49,6 +31,3 @@ class AlarmSettings(Section):
     @property
     def longest_shelf_ms(self) -> int:
         return round(self.longest_shelf_s * 1000)
-
-    def response(self, situation: Situation) -> str:
-        return self.response_plan.get(situation, DEFAULT_PLAN[situation])

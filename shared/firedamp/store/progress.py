@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, bindparam, select
 
 from firedamp.clock import now_ms
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.store.tables import checkpoints, cursors
 from firedamp.store.upsert import upsert
 
@@ -39,18 +40,18 @@ class Cursor:
     def cut_off(self) -> "Cursor":
         return replace(self, beat_ms=self.current_ms, lag_ms=CUT_OFF)
 
-    def lasting_trouble(self, wall_ms: int) -> str | None:
+    def lasting_trouble(self, wall_ms: int) -> Reason | None:
         """As `trouble`, once it is worth an alarm: a broker's restart cuts every stage off for some seconds."""
         return self.trouble(wall_ms) if self.lag_ms != CUT_OFF or wall_ms - self.beat_ms > DOWN_AFTER_MS else None
 
-    def trouble(self, wall_ms: int) -> str | None:
-        """What is wrong with the stage, in words, or None."""
+    def trouble(self, wall_ms: int) -> Reason | None:
+        """What is wrong with the stage, or None."""
         if self.lag_ms == CUT_OFF:
-            return f"The {self.service} service is cut off from Kafka"
+            return Code.SERVICE_CUT_OFF(service=self.service)
         if wall_ms - self.beat_ms > DOWN_AFTER_MS:
-            return f"The {self.service} service is down"
+            return Code.SERVICE_DOWN(service=self.service)
         if self.lag_ms > LAGGING_AFTER_MS:
-            return f"The {self.service} service is behind the readings"
+            return Code.SERVICE_BEHIND(service=self.service)
         return None
 
 

@@ -1,0 +1,138 @@
+"""The sentence of each reason code. Each is one whole template, so that a translator can reorder it."""
+
+from firedamp.schemas.reasons import Code
+
+SENTENCES: dict[Code, str] = {
+    # What a limit alarm is about
+    Code.HIGH_WARNING_LIMIT: "{sensor} is at or above its warning limit of {limit}: it read {value}",
+    Code.HIGH_ALARM_LIMIT: "{sensor} is at or above its alarm limit of {limit}: it read {value}",
+    Code.LOW_WARNING_LIMIT: "{sensor} is at or below its low warning limit of {limit}: it read {value}",
+    Code.LOW_ALARM_LIMIT: "{sensor} is at or below its low alarm limit of {limit}: it read {value}",
+    Code.AIR_REVERSED_WARNING: (
+        "{sensor} is at or below its low warning limit of {limit}: it read {value}, so the air is reversed"
+    ),
+    Code.AIR_REVERSED_ALARM: (
+        "{sensor} is at or below its low alarm limit of {limit}: it read {value}, so the air is reversed"
+    ),
+    Code.DOUBLED_SINCE_ACKNOWLEDGED: (
+        "{sensor} has doubled since it was acknowledged: it read {value}, up from {before}"
+    ),
+    Code.DOUBLED_SINCE_SHELVED: "{sensor} has doubled since it was shelved: it read {value}, up from {before}",
+    # What lies behind it
+    Code.CONTRIBUTOR_HIGH: "{sensor} was high ({value}, usually {usual})",
+    Code.CONTRIBUTOR_LOW: "{sensor} was low ({value}, usually {usual})",
+    Code.CONTRIBUTOR_FALLEN: "{sensor} had fallen ({value}, from {usual})",
+    Code.CONTRIBUTOR_CHANGING: "{sensor} was changing ({value})",
+    Code.UPSTREAM_MOVED_FIRST: "Upstream, {sensors} moved first",
+    Code.NO_CONTRIBUTOR: "No other sensor stood out",
+    # The early warning
+    Code.LIMIT_SOON: "{sensor} may reach its limit soon",
+    Code.LIMIT_IN_ABOUT: "{sensor} may reach its limit in about {estimate_ms}",
+    Code.TARGET_READS: "{sensor} reads {value}.",
+    Code.CHANCE_OF_LIMIT: "The chance of {limit} within five minutes is {chance}.",
+    Code.TARGET_RISING: "It is rising.",
+    Code.UPSTREAM_RISING: "Gas upstream is rising.",
+    Code.CUTTING: "Coal is being cut.",
+    Code.CUTTING_BEGUN: "Cutting has just begun.",
+    Code.AIRFLOW_FALLEN: "The airflow has fallen.",
+    # Forecasts
+    Code.FORECAST_GREEN: "{sensor} should stay under {limit} for the next {minutes} minutes",
+    Code.FORECAST_BLUE: "{sensor} could reach {limit} within {minutes} minutes",
+    Code.FORECAST_ORANGE: "{sensor} is expected to reach {limit} within {minutes} minutes",
+    Code.FORECAST_RED: "{sensor} is all but certain to reach {limit} within {minutes} minutes",
+    Code.FORECAST_UNKNOWN: "There is no fresh forecast for {sensor}",
+    Code.FORECAST_PEAK: "The forecast peaks at {value} in minute {minute}",
+    Code.NO_FRESH_READING: "There is no fresh, good reading of {sensor}",
+    Code.SENSOR_PAST_LIMIT: "{sensor} is past a limit",
+    # Sensors and sources
+    Code.SENSOR_SILENT: "{sensor} is silent",
+    Code.SENSOR_FAULTY: "{sensor} is faulty",
+    Code.SENSOR_CALIBRATING: "{sensor} is being calibrated",
+    Code.SENSOR_OUT_OF_SERVICE: "{sensor} is out of service",
+    Code.SENSOR_NEVER_SEEN: "{sensor} has never sent a reading",
+    Code.FAILED_TOGETHER: "{sensors} failed at the same time",
+    Code.SOURCE_SILENT: "No readings arrive from the site",
+    Code.CLOCK_AHEAD: "The clock of the source of {sensors} is {offset_ms} ahead",
+    Code.CLOCK_BEHIND: "The clock of the source of {sensors} is {offset_ms} behind",
+    Code.READINGS_LOST: "Readings were lost. {cause}",
+    Code.CHANGE_MAY_BE_LOST: "A change may have been lost. {cause}",
+    # Why readings were lost
+    Code.UNREADABLE_BODY: "A gateway sent a message that Firedamp could not read.",
+    Code.UNREADABLE_FRAMES: "A gateway sent readings whose time or form Firedamp could not read.",
+    Code.BODY_TOO_LARGE: "A gateway sent a message that was too large.",
+    Code.SENT_TOO_FAST: "A gateway sent readings faster than the limit, and some were refused.",
+    Code.UNKNOWN_TAGS: "A gateway sends {tags}, which the site file lacks.",
+    Code.NOT_STORED: "Firedamp could not store readings that a gateway sent.",
+    Code.QUEUE_FULL: "Firedamp could not store readings for so long that it had to drop the oldest.",
+    Code.QUEUE_BROKEN: "Readings that waited on disk during an outage could not be read back.",
+    Code.UNREADABLE_RECORD: "A message within Firedamp could not be read.",
+    Code.RECORDS_LOST: "Kafka lost messages that may have held readings.",
+    # Why the sensor of a standing alarm cannot be seen
+    Code.BLIND_SILENT: "The sensor is silent",
+    Code.BLIND_SILENT_LAST_SEEN: "The sensor is silent; last seen at {value}",
+    Code.BLIND_FAULTY: "The sensor is faulty",
+    Code.BLIND_FAULTY_LAST_SEEN: "The sensor is faulty; last seen at {value}",
+    Code.BLIND_NO_READINGS: "No readings arrive",
+    Code.BLIND_NO_FORECAST: "There is no fresh forecast",
+    # Firedamp itself
+    Code.SERVICE_RUNNING: "The {service} service is running",
+    Code.SERVICE_DOWN: "The {service} service is down",
+    Code.SERVICE_BEHIND: "The {service} service is behind the readings",
+    Code.SERVICE_CUT_OFF: "The {service} service is cut off from Kafka",
+    Code.SERVICE_NOT_STARTED: "The {service} service has not started on this site",
+    Code.MODELS_LOADED: "The {service} service has loaded its models",
+    Code.MODEL_NOT_LOADED: "The {service} service cannot load model {version}, and runs without it: {error}",
+    Code.SETUP_LOST: (
+        "The database was put back to an earlier state, and a later change of limits, meters or model was lost. Check"
+        " the limits, and make the change again"
+    ),
+    Code.DESTINATION_GONE: "Notifications to '{destination}' have stopped: its receiver answered that it is gone",
+    Code.DESTINATION_UNREACHED: "Notifications do not reach '{destination}'",
+    Code.RECIPIENTS_UNREACHED: "Notifications do not reach '{destination}': {recipients}",
+    Code.DESTINATION_LOCKED: (
+        "Notifications do not reach '{destination}': the secret key is missing or has changed. Put the key back, or "
+        "delete it under Destinations and enter it again"
+    ),
+    Code.DESTINATIONS_LOCKED: (
+        "Notifications do not reach {destinations}: the secret key is missing or has changed. Put the key back, or "
+        "delete them under Destinations and enter them again"
+    ),
+    # A site's status
+    Code.ALL_WITHIN_LIMITS: "Every sensor with limits is reporting, and is within them.",
+    Code.HIGH_WARNING_REACHED: "{sensor} has reached its warning limit of {limit}.",
+    Code.HIGH_ALARM_REACHED: "{sensor} has reached its alarm limit of {limit}.",
+    Code.LOW_WARNING_REACHED: "{sensor} has reached its low warning limit of {limit}.",
+    Code.LOW_ALARM_REACHED: "{sensor} has reached its low alarm limit of {limit}.",
+    Code.READS_NOW: "It reads {value}.",
+    Code.LAST_SEEN: "Last seen at {value}, blind for {age_ms}.",
+    Code.EARLY_WARNING_ON: "Early warning for {sensor}.",
+    Code.FACE_CLOSED: "The face is closed.",
+    Code.NO_METHANE_LIMITS: "No methane sensor has limits.",
+    Code.NO_READING_YET: "No reading has arrived yet.",
+    Code.ONLY_OLD_READINGS: (
+        "The newest reading is {age_ms} old: what arrives is history, or the source's clock is wrong."
+    ),
+    Code.NO_RECENT_READING: "The newest reading is {age_ms} old: the source is silent.",
+    Code.TARGETS_RETIRED: "Nothing warns ahead of gas: {sensors} was retired, and no other meter is a target.",
+    Code.NO_FORECAST_YET: "There is no forecast for {sensor} yet.",
+    # What to do, where the site's response plan does not say
+    Code.ACTION_GAS_WARNING: (
+        "Tell the face to slow or stop cutting, check the ventilation, and call the ventilation officer."
+    ),
+    Code.ACTION_GAS_ALARM: (
+        "Stop cutting, confirm that power is off, withdraw the crew, and call the ventilation officer."
+    ),
+    Code.ACTION_AIR_WARNING: "Check fans, doors and regulators, and watch the methane downstream.",
+    Code.ACTION_AIR_ALARM: "Stop cutting, withdraw the crew, and call the ventilation officer.",
+    Code.ACTION_LIMIT_WARNING: "Have the reading checked on the spot.",
+    Code.ACTION_LIMIT_ALARM: "Have the reading checked at once, and call the officer in charge.",
+    Code.ACTION_EARLY_WARNING: "Warn the face, be ready to slow the shearer, and check the ventilation.",
+    Code.ACTION_GREEN: "Carry on.",
+    Code.ACTION_BLUE: "Watch the trend.",
+    Code.ACTION_ORANGE: "Slow the shearer, and check the ventilation.",
+    Code.ACTION_RED: "Stop cutting, and call the ventilation officer.",
+    Code.ACTION_UNKNOWN: "Do not take this for safe. Go by the readings and the mine's own monitoring.",
+    Code.ACTION_SENSOR_FAULT: "Have the meter checked, and measure by hand until it is back.",
+    Code.ACTION_SOURCE_SILENT: "Go by the mine's own monitoring, and have the data link checked.",
+    Code.ACTION_SYSTEM: "Go by the mine's own monitoring, and call whoever looks after Firedamp.",
+}
