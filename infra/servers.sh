@@ -2,6 +2,7 @@
 # Apache Kafka 4, TimescaleDB and Redis on loopback, without Docker. For development and tests: nothing has a password.
 #
 #   servers.sh install                 once; needs root on Debian, to build a Debian 13 tree with debootstrap
+#   servers.sh installed               succeeds if that has been done
 #   servers.sh start|stop|kill [NAME]  NAME is kafka, postgres or redis; all three without it
 #   servers.sh env                     prints the settings with which Firedamp finds them
 #   servers.sh folder                  prints where their data and logs are
@@ -30,6 +31,7 @@ installed() { [[ -e $debian/installed && -e $kafka_libs/installed ]]; }
 install() {
   installed && return
   [[ $EUID == 0 ]] && command -v apt-get >/dev/null || fail "Installing the servers needs root on Debian."
+  echo "Installing Kafka, TimescaleDB and Redis in $cache (about 1 GB). Maven keeps its downloads in ~/.m2." >&2
   mkdir -p "$cache"
   exec 9>"$cache/lock" && flock 9
   export DEBIAN_FRONTEND=noninteractive
@@ -37,6 +39,7 @@ install() {
   command -v debootstrap >/dev/null || missing+=(debootstrap)
   command -v mvn >/dev/null || missing+=(maven default-jre-headless)
   if ((${#missing[@]})); then
+    echo "Installing on this system, with apt: ${missing[*]}." >&2
     apt-get update -qq
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
   fi
@@ -154,6 +157,7 @@ if (($# > 1)); then
 fi
 case $action in
   install) install ;;
+  installed) installed ;;
   start) start "${names[@]}" ;;
   stop) halt TERM "${names[@]}" ;;
   kill) halt KILL "${names[@]}" ;;
@@ -167,5 +171,5 @@ case $action in
     echo "FIREDAMP_REDIS_URL=redis://127.0.0.1:$redis_port"
     ;;
   folder) echo "$data" ;;
-  *) fail "$(sed -n '2,10s/^# \?//p' "$0")" ;;
+  *) fail "$(sed -n '2,11s/^# \?//p' "$0")" ;;
 esac

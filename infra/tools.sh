@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs, once and outside the checkout, the programs that check the deployment files. Prints the folder that has them.
+# Prints the folder with the programs that check the deployment files. `tools.sh install` first puts them there.
 # Kubernetes and Compose come from conda-forge, through micromamba. promtool is only in Debian's packages.
 set -euo pipefail
 
@@ -12,6 +12,7 @@ install() {
     echo "Checking the deployment files needs Debian and micromamba."
     exit 1
   fi
+  echo "Installing Kubernetes, Compose and Prometheus in $tools (about 0.8 GB), and updating apt's lists."
   rm -rf "$tools"
   micromamba create --yes --quiet --prefix "$tools" --channel conda-forge "${packages[@]}"
   cd "$tools"
@@ -23,7 +24,12 @@ install() {
   touch installed
 }
 
-mkdir -p "$cache"
-exec 9>"$cache/tools.lock" && flock 9
-[[ -e $tools/installed ]] || install >&2
+if [[ ${1:-} == install ]]; then
+  mkdir -p "$cache"
+  exec 9>"$cache/tools.lock" && flock 9
+  [[ -e $tools/installed ]] || install >&2
+elif [[ ! -e $tools/installed ]]; then
+  echo "Kubernetes, Compose and Prometheus are not installed. Run: infra/tools.sh install" >&2
+  exit 1
+fi
 echo "$tools/bin"

@@ -12,8 +12,9 @@ import pytest
 
 from tests.deploy.gas import SITE, SITE_TEXT, has_gas_alarm
 from tests.deploy.images import SYSTEM_PATH
-from tests.deploy.tools import ROOT, UV, Refused, run, running, unavailable
+from tests.deploy.tools import ROOT, UV, Refused, run, running
 from tests.support.live import eventually, free_port
+from tests.support.requirements import unavailable
 
 pytestmark = pytest.mark.timeout(1800)
 

@@ -1,6 +1,5 @@
 """The programs that the checks run, and the commands that the manual gives."""
 
-import os
 import re
 import signal
 import subprocess
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-import pytest
+from tests.support.requirements import unavailable
 
 ROOT = Path(__file__).parents[2]
 UV = ROOT / ".venv" / "bin" / "uv"
@@ -37,10 +36,6 @@ def running(log_path, *command, **options):
             process.wait(5)
         process.kill()
         process.wait()
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 @cache

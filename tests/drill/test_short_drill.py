@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.drill.plan import ORDER, draw_rounds
+from tests.support.requirements import unavailable
 from tests.support.servers import SCRIPT
 
 
@@ -19,8 +20,8 @@ def test_the_full_drill_has_every_kind_of_fault():
 @pytest.mark.servers
 @pytest.mark.timeout(600)
 def test_nothing_is_lost_or_stored_twice(tmp_path):
-    if os.environ.get("CI") != "true" and (os.geteuid() or subprocess.run([SCRIPT, "install"]).returncode):
-        pytest.skip("the drill needs root, and servers of its own")
+    if os.geteuid() or subprocess.run([SCRIPT, "installed"]).returncode:
+        unavailable("the drill needs root, and servers of its own. Run: sudo infra/servers.sh install")
     options = ["--faults", "8", "--run-faults", "4", "--seed", "6075", "--untimed", "--logs", tmp_path]
     command = ["unshare", "--mount", sys.executable, "-m", "tests.drill", *options]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -8,8 +10,10 @@ from firedamp_forecaster.scores import Backtest, score
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.baselines import ForecastTask, lightgbm, ridge
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
+from firedamp_lab.evaluation.forecast.tables import forecast_sentences
 from tests.support.faces import face_frames, trained
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
+from tests.support.requirements import import_from_extra
 
 SITE = small_site(interval_s=60)
 
@@ -50,7 +54,7 @@ def test_a_rival_sees_nothing_later_than_its_forecast(rival):
 
 @pytest.mark.parametrize("name", ["iTransformer", "LSTM", "Transformer"])
 def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
-    pytest.importorskip("neuralforecast")
+    import_from_extra("neuralforecast", "compare")
     from firedamp_lab.evaluation.forecast import deep_baselines
 
     monkeypatch.setattr(deep_baselines, "TRAINING_STEPS", 3)
@@ -67,6 +71,15 @@ def test_the_table_has_every_quick_method_for_one_step_and_ten():
         assert ratio.low < ratio.value == pytest.approx(rows[method, 10].scores.ratio)
         assert ratio.value < ratio.high < 1
     assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on 201 later minutes."]
+
+
+def test_without_lightgbm_the_rest_is_compared_and_the_verdict_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))
+    assert {row.method for row in comparison.rows} == {"Firedamp default", "Firedamp untrained", "Persistence", "Ridge"}
+    assert list(forecast_sentences(comparison))[-1] == (
+        "LightGBM was left out for RETURN. It needs an extra. In Firedamp's folder, run: pip install '.[evaluate]'"
+    )
 
 
 def test_a_given_model_is_scored_only_on_minutes_after_its_own_data():

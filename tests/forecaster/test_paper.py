@@ -1,6 +1,10 @@
+# ruff: noqa: E402
+from tests.support.requirements import import_from_extra
+
+torch = import_from_extra("torch", "torch")
+
 import numpy as np
 import pytest
-import torch
 from scipy.stats import spearmanr
 
 from firedamp.forecast_maps import SensorMap, read_maps, spearman

@@ -3,8 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.requirements import unavailable
 
 _FLAGS = [
     "--disable-gpu",
@@ -21,7 +22,7 @@ def chromium_page(origin):
     """A page. The test fails if its scripts raise an error, it opens a dialog, or it asks for anything elsewhere."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
-        pytest.skip("Chromium is not on PATH")
+        unavailable("Chromium is not on PATH")
     expect.set_options(timeout=_PATIENCE_MS)
     faults = []
     with sync_playwright() as playwright:

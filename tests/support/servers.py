@@ -1,7 +1,7 @@
 """Real Kafka, TimescaleDB and Redis for tests. Each test gets a database and a topic prefix of its own.
 
 Servers named by FIREDAMP_TEST_KAFKA_SERVERS, FIREDAMP_TEST_DATABASE_URL and FIREDAMP_TEST_REDIS_URL are used if set.
-Otherwise infra/servers.sh starts them. If it cannot, the tests are skipped or, where CI=true, fail.
+Otherwise infra/servers.sh starts them, if they are installed. Else the tests are skipped or, where CI=true, fail.
 """
 
 import atexit
@@ -19,6 +19,7 @@ from firedamp.runtime.cluster.kafka import Kafka
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.store.engine import connect
 from firedamp.store.migrate import upgrade
+from tests.support.requirements import unavailable
 
 SCRIPT = Path(__file__).parents[2] / "infra" / "servers.sh"
 SETTINGS = ("KAFKA_SERVERS", "DATABASE_URL", "REDIS_URL")
@@ -47,11 +48,10 @@ def own_servers():
     """This process's own set, which a test may stop if it starts it again. It is removed when the process ends."""
     servers = Servers(20_000 + os.getpid() % 2400 * 5)  # below the ports that the system hands out
     try:
-        servers("install")
         atexit.register(servers, "remove")
         servers("start")
     except OSError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no Kafka, TimescaleDB and Redis: {error}")
+        unavailable(f"no Kafka, TimescaleDB and Redis: {error}")
     return servers
 
 

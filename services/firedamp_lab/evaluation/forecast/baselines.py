@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from firedamp.errors import InputError
 from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.candidates import MOST_SAMPLES, at_most
@@ -61,7 +62,12 @@ def ridge(task: ForecastTask) -> Floats:
 
 
 def lightgbm(task: ForecastTask) -> Floats:
-    import lightgbm as library
+    try:
+        import lightgbm as library
+    except ModuleNotFoundError as error:
+        raise InputError("It needs an extra. In Firedamp's folder, run: pip install '.[evaluate]'") from error
+    except OSError as error:
+        raise InputError(f"It needs the system's OpenMP library, which on Debian is libgomp1: {error}") from error
 
     features, changes = task.samples()
     settings = {"learning_rate": 0.03, "num_leaves": 15, "min_data_in_leaf": 40, "feature_fraction": 0.5}

@@ -45,7 +45,8 @@ class ForecastRow:
 @dataclass(frozen=True)
 class ForecastComparison:
     rows: list[ForecastRow]
-    notes: list[str]  # what was scored, and what was left out
+    notes: list[str]  # what was scored
+    left_out: list[str]  # each method that could not run, and why
 
 
 def compare_forecasts(
@@ -61,7 +62,7 @@ def compare_forecasts(
     is later than its own data. A target with too little data gets a note and no rows."""
     if deep and not (find_spec("neuralforecast") and find_spec("chronos")):
         raise InputError("The neural rivals need an extra. In Firedamp's folder, run: pip install '.[compare]'")
-    comparison = ForecastComparison([], [])
+    comparison = ForecastComparison([], [], [])
     for target, given in load_predictors(site, model).items():
         try:
             history = TargetHistory.of(site, minutes, target)
@@ -76,7 +77,7 @@ def compare_forecasts(
             try:
                 trial = method()
             except InputError as error:
-                comparison.notes.append(f"{name} was left out for {target}. {error}")
+                comparison.left_out.append(f"{name} was left out for {target}. {error}")
                 continue
             for steps in (STEPS, 1):
                 comparison.rows.append(

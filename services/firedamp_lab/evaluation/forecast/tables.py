@@ -36,6 +36,7 @@ def forecast_sentences(comparison: ForecastComparison) -> Iterator[str]:
             f"Forecasts of {ours.sensor} had {ours.scores.ratio:.2f} times the squared error "
             f"of repeating the last minute.{beaten}"
         )
+    yield from comparison.left_out
 
 
 def _best_first(comparison: ForecastComparison, steps: int) -> list[ForecastRow]:
