@@ -14,7 +14,7 @@ import xlsxwriter
 
 from firedamp.errors import InputError
 from firedamp.site import load_site
-from firedamp_ingest.files import open_export, sources
+from firedamp_ingest.files import archives, open_export
 from tests.support.exports import CLEAN, book, parquet, read, read_path, tarred, zipped
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 
@@ -29,7 +29,7 @@ FORMATS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
-    "zstd": sources.zstd.compress(CLEAN.encode()),
+    "zstd": archives.zstd.compress(CLEAN.encode()),
     "tar.gz": tarred(CLEAN.encode()),
     "zip": zipped({"../2.csv": HEADER + ROWS[0], "1.csv": HEADER + ROWS[1] + ROWS[2], "__MACOSX/._1.csv": b"\0\5"}),
     "xlsx": book(Notes={"A1": ["FACE", 1.5], "A2": ["RETURN", 1.5]}, Empty={}, Data=SHEET),

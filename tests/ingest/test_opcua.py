@@ -22,7 +22,7 @@ from firedamp_ingest.intake import connections
 from firedamp_ingest.service import SERVICE
 from firedamp_ingest.sources import opcua
 from firedamp_ingest.sources.opcua import session
-from firedamp_ingest.sources.opcua.tags import Tags
+from firedamp_ingest.sources.opcua.tags import NotificationBuffer
 from firedamp_reporting_api.store.readings import latest_readings
 from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import eventually, live, standing_alarms
@@ -215,7 +215,7 @@ def test_a_server_whose_clock_stands_still_is_vouched_for_by_its_keep_alives(tmp
     ],
 )
 def test_statuses(sensor, value, status, expected):
-    tags = Tags(site := small_site())
+    tags = NotificationBuffer(site := small_site())
     tags.note(sensor, value, status, HOUR_MS, wall_ms=HOUR_MS)
     [got] = tags.take(HOUR_MS, alive=True)
     np.testing.assert_equal((got.values[site.rows[sensor], 0], got.quality[site.rows[sensor], 0]), expected)
@@ -267,7 +267,7 @@ def test_a_site_file_holds_no_secret_and_trusts_nobody_by_default(text, cause):
 
 
 def test_heartbeats_follow_the_controllers_clock_and_a_bad_status_keeps_its_value():
-    tags = Tags(parse_site(site_file("opc.tcp://127.0.0.1:4840")))
+    tags = NotificationBuffer(parse_site(site_file("opc.tcp://127.0.0.1:4840")))
     tags.note_clock(HOUR_MS, wall_ms=HOUR_MS)
     for value in (0.3, 0.4):
         tags.note("RETURN", value, 0, HOUR_MS - 20_000, wall_ms=HOUR_MS)

@@ -16,7 +16,7 @@ from firedamp.store.history.reading import read_frames
 from firedamp_ingest.intake import queues, spool
 from firedamp_ingest.intake.body import read_body
 from firedamp_ingest.intake.queues import Spool
-from firedamp_ingest.intake.spool import Courier
+from firedamp_ingest.intake.spool import SpoolForwarder
 from firedamp_ingest.sources import SOURCES, Source
 from tests.support.intake import cells, full
 from tests.support.live import eventually, live
@@ -50,17 +50,17 @@ class Outlet:
 
 def deliver(queue, outlet, messages, until):
     async def run():
-        courier = Courier(outlet, "small", queue)
+        forwarder = SpoolForwarder(outlet, "small", queue)
         for each in messages:
-            courier.accept(each)
-        running = asyncio.create_task(courier.run())
+            forwarder.accept(each)
+        running = asyncio.create_task(forwarder.run())
         async with asyncio.timeout(30):
             while not until():
                 await asyncio.sleep(0.01)
         running.cancel()
         with suppress(asyncio.CancelledError):
             await running
-        return courier
+        return forwarder
 
     return asyncio.run(run())
 
@@ -125,10 +125,10 @@ def test_what_is_dropped_is_reported_and_the_present_values_are_wanted(queue, mo
         refuse_writes(queue)
         monkeypatch.setattr(queues, "MAX_MEMORY_BYTES", 30_000)
     waiting = [message(n, age_s=200 - 2 * n) for n in range(100)]
-    courier = deliver(queue, outlet := Outlet(3), waiting, lambda: ([99], False) in outlet.got)
+    forwarder = deliver(queue, outlet := Outlet(3), waiting, lambda: ([99], False) in outlet.got)
     [loss], last_dropped = outlet.lost, waiting[99 - len(outlet.got)]
     assert (loss.sender, loss.start_ms, loss.end_ms) == (PLC, waiting[0].received_ms, last_dropped.received_ms)
-    assert courier.needs_present_values
+    assert forwarder.needs_present_values
 
 
 def test_a_source_is_started_anew_after_a_loss(tmp_path, monkeypatch):

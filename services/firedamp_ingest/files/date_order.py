@@ -15,11 +15,11 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import DateOrder
+from firedamp_ingest.files.find_tables import FoundTable
 from firedamp_ingest.files.table import AS_TEXT
-from firedamp_ingest.files.tables import FoundTable
 from firedamp_ingest.files.times import time_text
 
-_OPEN_DATE = r"^(?:[[:alpha:]]+,? +)?([0-9]{1,2}[-./ 年] ?[0-9]{1,2}[-./, 月] ?(?:[0-9]{4}|[0-9]{2}))(?:[^0-9]|$)"
+_AMBIGUOUS_DATE = r"^(?:[[:alpha:]]+,? +)?([0-9]{1,2}[-./ 年] ?[0-9]{1,2}[-./, 月] ?(?:[0-9]{4}|[0-9]{2}))(?:[^0-9]|$)"
 _FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "day-first": ("%d %m %Y", "%d %m %y"),
     "month-first": ("%m %d %Y", "%m %d %y"),
@@ -32,7 +32,7 @@ _Dates = Counter[str]  # rows, by their date as it is written
 
 
 def find_date_order(tables: Sequence[FoundTable], stated: DateOrder | None, report: IngestReport) -> DateOrder | None:
-    by_table = [(found, dates) for found in tables if (dates := _open_dates(found))]
+    by_table = [(found, dates) for found in tables if (dates := _ambiguous_dates(found))]
     if not by_table:
         return stated
     all_dates = _Dates()
@@ -42,7 +42,7 @@ def find_date_order(tables: Sequence[FoundTable], stated: DateOrder | None, repo
     if order is None:
         first = by_table[0][0]
         times = time_text(first.sample, first.layout.time)
-        example = times.filter(times.str.contains(_OPEN_DATE))[0]
+        example = times.filter(times.str.contains(_AMBIGUOUS_DATE))[0]
         raise InputError(
             f"{first.table.name}: the date in '{example}' can be read in more than one way. Say which with "
             "--date-order day-first, month-first or year-first, or with files.date_order in the site file."
@@ -52,15 +52,15 @@ def find_date_order(tables: Sequence[FoundTable], stated: DateOrder | None, repo
     return order
 
 
-def _open_dates(found: FoundTable) -> _Dates:
+def _ambiguous_dates(found: FoundTable) -> _Dates:
     """Those that start with two small numbers, and are dates in some order."""
     table, sample, layout = found
     dates = _Dates()
-    if layout.time.kind == "spelled" and time_text(sample, layout.time).str.contains(_OPEN_DATE).any():
-        for cells in table.chunks(layout.time.keys, AS_TEXT, skim=True):
+    if layout.time.kind == "spelled" and time_text(sample, layout.time).str.contains(_AMBIGUOUS_DATE).any():
+        for cells in table.chunks(layout.time.keys, AS_TEXT, quick=True):
             # Rows share few hours, so only the text before the minutes is searched, and each one once.
             hours = time_text(cells, layout.time).str.splitn(":", 2).struct[0].alias("hour").value_counts()
-            counts = hours.group_by(date=pl.col("hour").str.extract(_OPEN_DATE)).agg(pl.sum("count")).drop_nulls()
+            counts = hours.group_by(date=pl.col("hour").str.extract(_AMBIGUOUS_DATE)).agg(pl.sum("count")).drop_nulls()
             dates.update({date: count for date, count in counts.sort("date").rows() if _is_date(date)})
     return dates
 

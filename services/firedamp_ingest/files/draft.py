@@ -17,13 +17,13 @@ from firedamp.schemas.base import Floats
 from firedamp.site import Sensor, Site
 from firedamp.site.files import FileSettings
 from firedamp.site.model import MAX_SENSORS
+from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.export import open_export
+from firedamp_ingest.files.find_tables import find_tables
 from firedamp_ingest.files.guesses import Guess, guess_sensor
 from firedamp_ingest.files.layout import Layout
-from firedamp_ingest.files.names import Names, split_unit
-from firedamp_ingest.files.sources import Scratch
+from firedamp_ingest.files.names import SensorNames, split_unit
 from firedamp_ingest.files.table import AS_TEXT, Table
-from firedamp_ingest.files.tables import find_tables
 
 _KEPT_VALUES = 20_000  # of each sensor
 
@@ -87,7 +87,7 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
 def _sensor_titles(path: Path, files: FileSettings) -> list[str]:
     titles: dict[str, None] = {}
     with TemporaryDirectory(prefix="firedamp-") as folder:
-        for table, _, layout in find_tables(path, Names(None), files, Scratch(Path(folder)), IngestReport()):
+        for table, _, layout in find_tables(path, SensorNames(None), files, TempFolder(Path(folder)), IngestReport()):
             for title in _long_titles(table, layout.sensor) if layout.sensor else _wide_titles(table, layout):
                 if title and len(title) <= 200:
                     titles[title] = None
@@ -103,7 +103,7 @@ def _wide_titles(table: Table, layout: Layout) -> Iterator[str]:
 
 
 def _long_titles(table: Table, key: str) -> Iterator[str]:
-    for cells in table.chunks([key], AS_TEXT, skim=True):
+    for cells in table.chunks([key], AS_TEXT, quick=True):
         yield from cells[key].str.strip_chars().drop_nulls().unique(maintain_order=True)
 
 

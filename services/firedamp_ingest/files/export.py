@@ -11,14 +11,14 @@ from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
-from firedamp_ingest.files.ahead import ahead
+from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.date_order import find_date_order
+from firedamp_ingest.files.find_tables import FoundTable, find_tables
 from firedamp_ingest.files.framing import frames_from
-from firedamp_ingest.files.names import Names
+from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.ordering import in_order
-from firedamp_ingest.files.reader import Reader
-from firedamp_ingest.files.sources import Scratch
-from firedamp_ingest.files.tables import FoundTable, find_tables
+from firedamp_ingest.files.prefetch import prefetch
+from firedamp_ingest.files.reader import TableReader
 
 
 class Export:
@@ -30,35 +30,35 @@ class Export:
 
     def blocks(self) -> Iterator[Frames]:
         self.report = IngestReport()
-        with TemporaryDirectory(prefix="firedamp-") as folder, closing(self._read(Scratch(Path(folder)))) as blocks:
-            yield from ahead(blocks)
+        with TemporaryDirectory(prefix="firedamp-") as folder, closing(self._read(TempFolder(Path(folder)))) as blocks:
+            yield from prefetch(blocks)
 
-    def _read(self, scratch: Scratch) -> Generator[Frames, None, None]:
-        readers = self._readers(scratch)
-        surveys = [
-            (reader, list(self._bar("Checking order", " chunks", reader.times.survey(scratch, self.report))))
+    def _read(self, temp: TempFolder) -> Generator[Frames, None, None]:
+        readers = self._readers(temp)
+        scans = [
+            (reader, list(self._bar("Checking order", " chunks", reader.times.scan(temp, self.report))))
             for reader in readers
         ]
         # Files by their first time, not their name, so that few have to wait for another.
-        surveys.sort(key=lambda survey: min(survey[1], default=0))
-        chunks = (chunk for reader, _ in surveys for chunk in reader.readings())
+        scans.sort(key=lambda scan: min(scan[1], default=0))
+        chunks = (chunk for reader, _ in scans for chunk in reader.readings())
         with self._bar("Reading", " rows", total=sum(reader.times.row_count for reader in readers)) as bar:
-            for pieces in in_order(chunks, [ms for _, earliest_ms in surveys for ms in earliest_ms], scratch):
+            for pieces in in_order(chunks, [ms for _, earliest_ms in scans for ms in earliest_ms], temp):
                 for frames in frames_from(pieces, self.site, self.report):
                     self.report.count_frames(frames)
                     yield frames
                 bar.update(sum(map(len, pieces)))
         self._finish_report()
 
-    def _readers(self, scratch: Scratch) -> list[Reader]:
+    def _readers(self, temp: TempFolder) -> list[TableReader]:
         site, report = self.site, self.report
-        tables = list(find_tables(self.path, Names(site), site.files, scratch, report))
+        tables = list(find_tables(self.path, SensorNames(site), site.files, temp, report))
         for found in tables:
             self._note_layout(found)
         if len(tables) > 1:
             report.note(f"{len(tables):,} files or sheets were read as one.")
         date_order = find_date_order(tables, site.files.date_order, report)
-        return [Reader(found, date_order, site, report) for found in tables]
+        return [TableReader(found, date_order, site, report) for found in tables]
 
     def _note_layout(self, found: FoundTable) -> None:
         titles, layout, report = found.table.header, found.layout, self.report

@@ -7,7 +7,7 @@ import numpy as np
 
 from firedamp.schemas.base import Floats
 from firedamp.site.sensor import Subsystem
-from firedamp_ingest.files.names import fold, split_unit
+from firedamp_ingest.files.names import normalize, split_unit
 
 # Titles, with their unit, in order of precedence. Short codes are those of Polish and Chinese monitoring systems.
 _BY_TITLE: tuple[tuple[str, Subsystem, str], ...] = (
@@ -37,7 +37,7 @@ def guess_sensor(title: str, values: Floats) -> Guess:
     if len(np.unique(values)) < 2:
         resolution = None  # a constant shows no step
     usual = float(np.median(values))
-    named = ((subsystem, unit) for pattern, subsystem, unit in _BY_TITLE if re.search(pattern, fold(title)))
+    named = ((subsystem, unit) for pattern, subsystem, unit in _BY_TITLE if re.search(pattern, normalize(title)))
     by_title = next(named, None)
     subsystem, unit = by_title or _by_values(values, usual)
     reason = "from its name" if by_title else "from its values alone"

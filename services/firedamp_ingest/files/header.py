@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from firedamp.errors import InputError
-from firedamp_ingest.files.names import Names
+from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.table import NoReadings
 from firedamp_ingest.files.time_patterns import looks_like_time
 
@@ -25,14 +25,14 @@ class _Row(NamedTuple):
     has_time: bool
 
 
-class Heading(NamedTuple):
+class Header(NamedTuple):
     separator: str
     titles: list[str]  # padded to the width of a row
     fewest_cells: int
     lines: int  # before the first row of readings
 
 
-def find_heading(name: str, lines: Sequence[str], names: Names) -> Heading:
+def find_header(name: str, lines: Sequence[str], names: SensorNames) -> Header:
     splits = {separator: _rows(lines, separator) for separator in SEPARATORS}
     separator = max(splits, key=lambda key: sum(row.has_time and len(row.cells) > 1 for row in splits[key]))
     rows = splits[separator]
@@ -56,7 +56,7 @@ def find_heading(name: str, lines: Sequence[str], names: Names) -> Heading:
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else named
     if not any(any(cells[len(titles) :]) for cells in body if len(cells) == usual):
         titles = titles + [""] * (usual - len(titles))
-    return Heading(separator, titles, min(named, usual) if len(body) > 2 else named, rows[last].last_line)
+    return Header(separator, titles, min(named, usual) if len(body) > 2 else named, rows[last].last_line)
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[_Row]:
@@ -84,14 +84,14 @@ def _mostly_numbers(cells: Sequence[str]) -> bool:
     return 3 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= sum(map(bool, cells))
 
 
-def _likeness_to_header(cells: Sequence[str], names: Names) -> tuple[bool, int, int]:
+def _likeness_to_header(cells: Sequence[str], names: SensorNames) -> tuple[bool, int, int]:
     titles = set(cells) - {""}
     known = sum(names.match(title) is not None for title in titles)
     words = sum(not _NUMBER.fullmatch(title) for title in titles)
     return len(titles) > 1, len(titles) + 2 * (known if known > 1 or words == len(titles) else 0), words
 
 
-def _without_times(name: str, splits: list[list[_Row]], names: Names) -> InputError:
+def _without_times(name: str, splits: list[list[_Row]], names: SensorNames) -> InputError:
     rows = max(splits, key=lambda rows: sum(len(row.cells) for row in rows))
     if len(rows) < 2:
         return NoReadings(f"{name} has no rows of readings, separated by commas, semicolons or tabs.")

@@ -8,9 +8,9 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.site.files import FileSettings
 from firedamp.site.section import suggest
-from firedamp_ingest.files.names import Names, fold, split_unit
+from firedamp_ingest.files.names import SensorNames, normalize, split_unit
 from firedamp_ingest.files.table import NoReadings, Table
-from firedamp_ingest.files.time_patterns import CLOCK_ONLY, COMPACT, COUNTED, MIDNIGHT, SPELLED
+from firedamp_ingest.files.time_patterns import CLOCK_ONLY, COMPACT, EPOCH, MIDNIGHT, SPELLED
 from firedamp_ingest.files.times import TimeColumns
 
 # Titles only settle what the content leaves open.
@@ -45,12 +45,12 @@ class Layout:
         return [*self.time.keys, *self.value_keys, *filter(None, (self.sensor, self.quality))]
 
 
-def find_layout(table: Table, sample: pl.DataFrame, names: Names, settings: FileSettings) -> Layout:
+def find_layout(table: Table, sample: pl.DataFrame, names: SensorNames, settings: FileSettings) -> Layout:
     return _Columns(table, sample, names, settings).layout()
 
 
 class _Columns:
-    def __init__(self, table: Table, sample: pl.DataFrame, names: Names, settings: FileSettings) -> None:
+    def __init__(self, table: Table, sample: pl.DataFrame, names: SensorNames, settings: FileSettings) -> None:
         self.table, self.names, self.settings = table, names, settings
         self.cells = {column.name: column.drop_nulls() for column in sample}
         self.matches = {key: match for key, title in table.header.items() if (match := names.match(title))}
@@ -81,7 +81,7 @@ class _Columns:
         found = [TimeColumns("spelled", (key,)) for key in with_clock]
         found += [TimeColumns("spelled", (key, clocks[0])) for key in dates if clocks and key not in with_clock]
         found += [TimeColumns("parts", parts)] if not stated and (parts := self._parts()) else []
-        found += [TimeColumns("counted", (key,)) for key in self._mostly(keys, COUNTED)]
+        found += [TimeColumns("epoch", (key,)) for key in self._mostly(keys, EPOCH)]
         # A column that never changes is the time of the export, or a serial number.
         found.sort(key=lambda time: all(self.cells[key].n_unique() == 1 for key in time.keys))
         found += [TimeColumns("spelled", (key,)) for key in dates if self.cells[key].str.contains(":").any()]
@@ -153,13 +153,13 @@ class _Columns:
         title = getattr(self.settings, setting)
         if title is None:
             return None
-        if keys := self._titled(list(self.table.header), re.escape(split_unit(fold(title))[0])):
-            return next((key for key in keys if fold(self.table.header[key]) == fold(title)), keys[0])
+        if keys := self._titled(list(self.table.header), re.escape(split_unit(normalize(title))[0])):
+            return next((key for key in keys if normalize(self.table.header[key]) == normalize(title)), keys[0])
         nearest = suggest(title, list(self.table.header.values()))
         raise InputError(f"{self.table.name} has no column '{title}' (files.{setting}). {nearest}")
 
     def _titled(self, keys: list[str], pattern: str) -> list[str]:
-        return [key for key in keys if re.fullmatch(pattern, split_unit(fold(self.table.header[key]))[0])]
+        return [key for key in keys if re.fullmatch(pattern, split_unit(normalize(self.table.header[key]))[0])]
 
     def _mostly(self, keys: list[str], pattern: str) -> list[str]:
         def fits(cells: pl.Series) -> bool:

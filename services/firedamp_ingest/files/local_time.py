@@ -38,7 +38,7 @@ class RepeatedHour:
         self._rows: list[pl.DataFrame] = []
         self._forward_steps = 0
 
-    def watch(self, times: pl.DataFrame) -> None:
+    def add(self, times: pl.DataFrame) -> None:
         """`times` has `line`, `series` (a long file's sensor), `ms`, `early` and `late`."""
         self._forward_steps += int(times["ms"].diff().sign().sum())
         if len(rows := times.filter(pl.col("early") != pl.col("late"))):

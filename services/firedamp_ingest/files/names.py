@@ -8,7 +8,7 @@ from firedamp.site import Site
 _UNIT = re.compile(r"[\[(]([^\[\]()]{0,20})[\])]$")
 
 
-def fold(name: str) -> str:
+def normalize(name: str) -> str:
     padded = name.replace("\0", " ")  # as fields of fixed width are
     return " ".join(unicodedata.normalize("NFKC", padded).casefold().split())
 
@@ -19,20 +19,24 @@ def split_unit(title: str) -> tuple[str, str]:
     return (title[: unit.start()].strip(), unit[1].strip()) if unit and unit.start() else (title, "")
 
 
-class Names:
+class SensorNames:
     """Without a site, as when one is being drafted, nothing matches."""
 
     def __init__(self, site: Site | None) -> None:
         sensors = site.sensors if site else {}
         self._exact = {sensor.column or name: row for row, (name, sensor) in enumerate(sensors.items())}
-        self._folded = {fold(name): row for row, name in enumerate(sensors)}
-        self._folded |= {fold(title): row for title, row in self._exact.items()}
+        self._normalized = {normalize(name): row for row, name in enumerate(sensors)}
+        self._normalized |= {normalize(title): row for title, row in self._exact.items()}
 
     def __bool__(self) -> bool:
         return bool(self._exact)
 
     def match(self, title: str) -> tuple[int, int] | None:
         """The sensor's row, and how loose the match is."""
-        folded = fold(title)
-        rows = (self._exact.get(title), self._folded.get(folded), self._folded.get(split_unit(folded)[0]))
+        normalized = normalize(title)
+        rows = (
+            self._exact.get(title),
+            self._normalized.get(normalized),
+            self._normalized.get(split_unit(normalized)[0]),
+        )
         return next(((row, looseness) for looseness, row in enumerate(rows) if row is not None), None)

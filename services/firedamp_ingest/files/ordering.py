@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from firedamp.errors import InputError
+from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.epoch import NEVER_MS
-from firedamp_ingest.files.sources import Scratch
 
 HELD_CELLS = 8_000_000
 BATCH_CELLS = 4_000_000  # no less than a chunk, or each would leave a small batch over
@@ -35,9 +35,9 @@ class _Run:
     def held_cells(self) -> int:
         return 0 if isinstance(self._rows, Path) else len(self._rows) * _weight(self._rows)
 
-    def spill(self, scratch: Scratch) -> None:
+    def spill(self, temp: TempFolder) -> None:
         if not isinstance(self._rows, Path):
-            path = scratch.new_path()
+            path = temp.new_path()
             self._rows.write_parquet(path, compression="lz4", row_group_size=max(1024, len(self._rows) // 32))
             self._rows = path
 
@@ -58,7 +58,7 @@ def _weight(readings: pl.DataFrame) -> int:
 
 
 def in_order(
-    chunks: Iterable[pl.DataFrame], earliest_ms: Sequence[int], scratch: Scratch
+    chunks: Iterable[pl.DataFrame], earliest_ms: Sequence[int], temp: TempFolder
 ) -> Iterator[list[pl.DataFrame]]:
     """Batches of sorted pieces. All the readings of one time are in one batch, and each batch follows the last."""
     horizons = np.minimum.accumulate([NEVER_MS, *reversed(earliest_ms)])[::-1].tolist()
@@ -71,7 +71,7 @@ def in_order(
             runs = [run for run in runs if run.last_ms >= end_ms]
         if sum(run.held_cells for run in runs) > HELD_CELLS:
             for run in runs:
-                run.spill(scratch)
+                run.spill(temp)
 
 
 def _batch_ends(runs: list[_Run], horizon_ms: int) -> list[int]:

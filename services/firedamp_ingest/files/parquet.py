@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from firedamp.errors import InputError
-from firedamp_ingest.files.sources import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, PlainFile
-from firedamp_ingest.files.table import SAMPLE_ROWS, Numbers, header_of
+from firedamp_ingest.files.archives import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, PlainFile
+from firedamp_ingest.files.table import SAMPLE_ROWS, NumberColumns, header_of
 
 CHUNK_CELLS = 2_500_000
 
@@ -50,7 +50,7 @@ class ParquetTable:
         none = pl.DataFrame(schema=list(self.header))
         return next(self._rows(list(self.header), SAMPLE_ROWS), none).cast(pl.String)
 
-    def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
+    def chunks(self, keys: Sequence[str], numbers: NumberColumns, quick: bool = False) -> Iterator[pl.DataFrame]:
         line = 1
         for cells in self._rows(keys, CHUNK_CELLS // max(len(self.header), 8)):
             columns = (self._as_numbers(it) if it.name in numbers.keys else _as_text(it) for it in cells)

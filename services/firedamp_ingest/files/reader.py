@@ -11,39 +11,39 @@ from firedamp.site import Site
 from firedamp.site.files import DateOrder
 from firedamp_ingest.cleaning.quality import LARGEST
 from firedamp_ingest.files.decimal_marks import find_marks, read_column
-from firedamp_ingest.files.losses import Losses
-from firedamp_ingest.files.names import Names
+from firedamp_ingest.files.find_tables import FoundTable
+from firedamp_ingest.files.names import SensorNames
+from firedamp_ingest.files.problems import ProblemLog
 from firedamp_ingest.files.row_times import RowTimes
-from firedamp_ingest.files.table import Numbers
-from firedamp_ingest.files.tables import FoundTable
+from firedamp_ingest.files.table import NumberColumns
 
 _QUALITY_WORDS = {"^(bad|fail|fault|invalid|error)": Quality.BAD, "^(uncertain|questionable)": Quality.UNCERTAIN}
 _SUM_TITLE = r"(?i)^\s*(total|sum|suma|summe|razem|count|итого|всего|合计|总计):?\s*$"
 
 
-class Reader:
+class TableReader:
     """Readings have a `time` in UTC. Wide ones have a column for each sensor, named by its row in the site,
     and `ROW quality` where some are not good. Long ones have `row`, `value` and `quality`."""
 
     def __init__(self, found: FoundTable, date_order: DateOrder | None, site: Site, report: IngestReport) -> None:
         self._table, sample, self._layout = found
-        self._site, self._report, self._names = site, report, Names(site)
+        self._site, self._report, self._names = site, report, SensorNames(site)
         self._marks = find_marks(self._table, sample.select(self._layout.value_keys), site.files.decimal)
         if "," in self._marks.decimal:
             report.note("Numbers were read with a decimal comma.")
-        self._losses = Losses(self._table, self._marks, site, report)
+        self._problems = ProblemLog(self._table, self._marks, site, report)
         self.times = RowTimes(found, site.timezone, date_order)
 
     def readings(self) -> Iterator[pl.DataFrame]:
-        """A piece for each chunk. `times.survey` must have run."""
+        """A piece for each chunk. `times.scan` must have run."""
         layout = self._layout
-        numbers = Numbers([*layout.time.number_keys, *layout.value_keys], decimal_comma=self._marks.decimal == ",")
+        numbers = NumberColumns([*layout.time.number_keys, *layout.value_keys], self._marks.decimal == ",")
         for cells in self.times.add_to(self._table.chunks(layout.keys, numbers)):
             if layout.sensor:
                 cells = cells.with_columns(row=self._rows_named(cells[layout.sensor]))
-            cells = self._sound_rows(cells)
+            cells = self._valid_rows(cells)
             readings = self._long(cells) if layout.sensor else self._wide(cells)
-            self._losses.end_chunk()
+            self._problems.end_chunk()
             yield readings
 
     def _rows_named(self, titles: pl.Series) -> pl.Series:
@@ -54,7 +54,7 @@ class Reader:
         """Whose reading each cell of a column is."""
         return cells["row"] if self._layout.sensor else pl.repeat(self._layout.rows[key], len(cells), eager=True)
 
-    def _sound_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def _valid_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         broken = cells["time"].is_null()
         if "wrong_count" in cells:
             broken |= cells["wrong_count"].is_not_null()
@@ -72,20 +72,20 @@ class Reader:
         rows = self._without_headers(rows)
         if rows.is_empty():
             return
-        listed = rows.head(max(self._losses.room, 1))
+        listed = rows.head(max(self._problems.room, 1))
         count = pl.col("wrong_count") if "wrong_count" in rows else pl.lit(None, pl.Int64)
         cause = (
             pl.when(count.is_not_null())
             .then(pl.format(f"the header has {len(self._table.header)} cells, and this row {{}}", count))
             .when(pl.col("time").is_not_null())
             .then(pl.lit("the row names no sensor"))
-            .otherwise(self.times.why_none(listed))
+            .otherwise(self.times.why_missing(listed))
         )
-        self._losses.reject_rows(len(rows), listed, cause)
+        self._problems.reject_rows(len(rows), listed, cause)
         # A sum is past any limit, and says nothing.
         rows = rows.filter(~pl.any_horizontal(cells.str.contains(_SUM_TITLE).fill_null(False)))
         for key in self._layout.value_keys:
-            self._losses.look_for_limits(rows, key, self._sensor_rows(rows, key))
+            self._problems.flag_past_limit(rows, key, self._sensor_rows(rows, key))
 
     def _without_headers(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Exports joined end to end repeat their header. If it changes, readings would go to the wrong sensors."""
@@ -131,5 +131,5 @@ class Reader:
         if not is_absurd and (quality is None or not quality.max()):
             return values, None
         bad = (values.abs().fill_nan(0) >= LARGEST).fill_null(False) | (quality is not None and quality > 0)
-        self._losses.lose_cells(cells.select("line", key).filter(bad), key, self._sensor_rows(cells, key).filter(bad))
+        self._problems.lose_cells(cells.select("line", key).filter(bad), key, self._sensor_rows(cells, key).filter(bad))
         return values, quality

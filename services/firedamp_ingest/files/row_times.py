@@ -11,13 +11,13 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import DateOrder
-from firedamp_ingest.files.ahead import ahead
+from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.epoch import NEVER_MS
+from firedamp_ingest.files.find_tables import FoundTable
 from firedamp_ingest.files.local_time import RepeatedHour, to_utc
-from firedamp_ingest.files.losses import quoted
-from firedamp_ingest.files.sources import Scratch
-from firedamp_ingest.files.table import Numbers
-from firedamp_ingest.files.tables import FoundTable
+from firedamp_ingest.files.prefetch import prefetch
+from firedamp_ingest.files.problems import quoted
+from firedamp_ingest.files.table import NumberColumns
 from firedamp_ingest.files.times import read_times, time_text
 
 _SAYS_UTC = re.compile(r"(?i)(\b|_)(utc|gmt)(?![ ]?[-+\w])")
@@ -32,17 +32,17 @@ class RowTimes:
         self._chunk_paths: list[Path] = []
         self._later_rows = pl.DataFrame()
 
-    def survey(self, scratch: Scratch, report: IngestReport) -> Iterator[int]:
+    def scan(self, temp: TempFolder, report: IngestReport) -> Iterator[int]:
         """The first pass. It yields each chunk's earliest time."""
         time, sensor, repeated_hour = self._layout.time, self._layout.sensor, RepeatedHour()
         keys = [*time.keys, *([sensor] if sensor else [])]
-        for cells in ahead(self._table.chunks(keys, Numbers(time.number_keys), skim=True)):
+        for cells in prefetch(self._table.chunks(keys, NumberColumns(time.number_keys), quick=True)):
             times = to_utc(read_times(cells, time, self._date_order), self._zone)
             self.row_count += len(cells)
             if times["local"].any():
                 report.note(f"Times without a zone were read as {self._zone.key}.")
-                repeated_hour.watch(times.with_columns(cells["line"], series=cells[sensor] if sensor else pl.lit("")))
-            self._chunk_paths.append(scratch.new_path())
+                repeated_hour.add(times.with_columns(cells["line"], series=cells[sensor] if sensor else pl.lit("")))
+            self._chunk_paths.append(temp.new_path())
             times.select(time="early").write_ipc(self._chunk_paths[-1])
             yield times.select(pl.col("early").min().fill_null(NEVER_MS)).item()
         self._later_rows = repeated_hour.later_rows()
@@ -60,7 +60,7 @@ class RowTimes:
                 times = cells.select(time=time)
             yield cells.hstack(times)
 
-    def why_none(self, rows: pl.DataFrame) -> pl.Expr:
+    def why_missing(self, rows: pl.DataFrame) -> pl.Expr:
         """For rows without a time."""
         text = pl.lit(pl.Series([it and quoted(it) for it in time_text(rows, self._layout.time)], dtype=pl.String))
         on_clocks = read_times(rows, self._layout.time, self._date_order)["ms"].is_not_null()

@@ -15,14 +15,14 @@ class NoReadings(InputError):
     """A file or sheet that holds something else. Beside others that do hold readings, it is left out with a note."""
 
 
-class Numbers(NamedTuple):
+class NumberColumns(NamedTuple):
     """Which columns should hold numbers."""
 
     keys: Sequence[str]
     decimal_comma: bool = False
 
 
-AS_TEXT = Numbers(())
+AS_TEXT = NumberColumns(())
 
 
 class Table(Protocol):
@@ -38,10 +38,10 @@ class Table(Protocol):
     def sample(self) -> pl.DataFrame:
         """The first rows, as text."""
 
-    def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
+    def chunks(self, keys: Sequence[str], numbers: NumberColumns, quick: bool = False) -> Iterator[pl.DataFrame]:
         """At least the columns `keys`, in the same chunks each time.
 
-        Those in `numbers` come as floats where that is sure to be right, and else as text. A skim is quicker,
+        Those in `numbers` come as floats where that is sure to be right, and else as text. A quick pass is faster,
         because it does not count cells.
         """
 

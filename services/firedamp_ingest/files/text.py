@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from firedamp.errors import InputError
-from firedamp_ingest.files.ahead import ahead
-from firedamp_ingest.files.header import HEADER_WITHIN_LINES, find_heading
+from firedamp_ingest.files.archives import PlainFile, TempFolder
+from firedamp_ingest.files.header import HEADER_WITHIN_LINES, find_header
 from firedamp_ingest.files.lines import Lines
-from firedamp_ingest.files.names import Names
-from firedamp_ingest.files.sources import PlainFile, Scratch
-from firedamp_ingest.files.table import AS_TEXT, SAMPLE_ROWS, Numbers, header_of
+from firedamp_ingest.files.names import SensorNames
+from firedamp_ingest.files.prefetch import prefetch
+from firedamp_ingest.files.table import AS_TEXT, SAMPLE_ROWS, NumberColumns, header_of
 
 MAX_LINE_BYTES = 2**20
 CHUNK_BYTES = 8 * 2**20
@@ -26,14 +26,14 @@ _HEAD_BYTES = 2**16
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1250", "cp1251", "cp1252", "gb18030"]
 
 
-def as_utf8(file: PlainFile, encoding: str | None, scratch: Scratch) -> tuple[Path, str]:
+def as_utf8(file: PlainFile, encoding: str | None, temp: TempFolder) -> tuple[Path, str]:
     """The file, or a copy of it, in UTF-8 with line feeds, and the encoding that it had."""
     with file.path.open("rb") as raw:
         head = raw.read(_HEAD_BYTES)
     encoding = encoding or _detect_encoding(file.name, head)
     if encoding == "utf_8" and not re.search(rb"\r[^\r\n]", head):
         return file.path, encoding
-    path = scratch.new_path()
+    path = temp.new_path()
     try:
         with (
             file.path.open(encoding=encoding, errors="replace") as source,
@@ -58,14 +58,14 @@ def _detect_encoding(name: str, head: bytes) -> str:
 
 
 class TextTable:
-    def __init__(self, name: str, path: Path, names: Names, from_workbook: bool = False) -> None:
+    def __init__(self, name: str, path: Path, names: SensorNames, from_workbook: bool = False) -> None:
         self.name, self.from_workbook, self._path = name, from_workbook, path
         self._end = path.stat().st_size  # a file that is still being written must look the same to each pass
         with path.open("rb") as file:
             lines = list(islice(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), HEADER_WITHIN_LINES))
         if any(len(line) > MAX_LINE_BYTES for line in lines):
             raise self._line_too_long()
-        self.heading = find_heading(name, [line.decode("utf-8-sig", "replace") for line in lines], names)
+        self.heading = find_header(name, [line.decode("utf-8-sig", "replace") for line in lines], names)
         self.header = header_of(name, self.heading.titles)
         self._start = sum(map(len, lines[: self.heading.lines]))
 
@@ -76,12 +76,12 @@ class TextTable:
         cells = self._parse(lines, list(self.header), AS_TEXT).head(SAMPLE_ROWS)
         return cells.select(pl.all().str.strip_chars().replace("", None))
 
-    def chunks(self, keys: Sequence[str], numbers: Numbers, skim: bool = False) -> Iterator[pl.DataFrame]:
+    def chunks(self, keys: Sequence[str], numbers: NumberColumns, quick: bool = False) -> Iterator[pl.DataFrame]:
         line = self.heading.lines + 1
-        for lines in ahead(self._lines(CHUNK_BYTES)):
-            cells = self._parse(lines, keys if skim else list(self.header), numbers)
-            counts = None if skim else self._wrong_counts(lines)
-            if doubtful := self._doubtful(lines, cells, numbers, whole=not skim and counts is None):
+        for lines in prefetch(self._lines(CHUNK_BYTES)):
+            cells = self._parse(lines, keys if quick else list(self.header), numbers)
+            counts = None if quick else self._wrong_counts(lines)
+            if doubtful := self._doubtful(lines, cells, numbers, whole=not quick and counts is None):
                 cells = cells.with_columns(self._parse(lines, doubtful, AS_TEXT))
             yield (cells if counts is None else cells.with_columns(wrong_count=counts)).with_row_index("line", line)
             line += len(cells)
@@ -105,7 +105,7 @@ class TextTable:
                 yield lines
                 position = end
 
-    def _parse(self, lines: Lines, keys: Sequence[str], numbers: Numbers) -> pl.DataFrame:
+    def _parse(self, lines: Lines, keys: Sequence[str], numbers: NumberColumns) -> pl.DataFrame:
         floats = set(numbers.keys)
         cells = pl.scan_csv(
             lines.text,
@@ -122,7 +122,7 @@ class TextTable:
         )
         return cells.select(keys).collect().slice(1)
 
-    def _doubtful(self, lines: Lines, cells: pl.DataFrame, numbers: Numbers, whole: bool) -> list[str]:
+    def _doubtful(self, lines: Lines, cells: pl.DataFrame, numbers: NumberColumns, whole: bool) -> list[str]:
         """The columns in which the quick reading of numbers may have lost or misread a cell."""
         if numbers.decimal_comma:
             # The parser takes a point for a decimal mark too, but here it may stand between thousands.

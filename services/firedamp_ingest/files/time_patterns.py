@@ -22,9 +22,9 @@ MIDNIGHT = r"(?i)[T ]0?0:00(:00(\.0+)?)?$"
 # 20240131140500 and 20240131T140500Z. The year keeps them apart from epoch times.
 COMPACT = r"^(19[89][0-9]|2[01][0-9]{2})([01][0-9])([0-3][0-9])[t _]?([0-2][0-9]):?([0-5][0-9]):?([0-5][0-9])?(z?)$"
 # Epoch seconds to nanoseconds, or Excel's days since 1900 with a fraction.
-COUNTED = r"^(?:(?:[3-9]|[1-6][0-9])[0-9]{8}(?:[0-9]{3}){0,3}(?:[.,][0-9]+)?|[3-7][0-9]{4}[.,][0-9]+)$"
+EPOCH = r"^(?:(?:[3-9]|[1-6][0-9])[0-9]{8}(?:[0-9]{3}){0,3}(?:[.,][0-9]+)?|[3-7][0-9]{4}[.,][0-9]+)$"
 
-_ANY_TIME = re.compile("|".join((SPELLED, COMPACT, COUNTED)))
+_ANY_TIME = re.compile("|".join((SPELLED, COMPACT, EPOCH)))
 _YEAR, _SMALL_NUMBER = re.compile(r"(19|20)\d\d(\.0)?"), re.compile(r"\d\d?(\.0)?")
 
 

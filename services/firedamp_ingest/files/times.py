@@ -13,7 +13,7 @@ _EXCEL_DAYS_TO_1970 = 25_569
 
 
 class TimeColumns(NamedTuple):
-    kind: Literal["spelled", "counted", "parts"]
+    kind: Literal["spelled", "epoch", "parts"]
     keys: tuple[str, ...]  # one; a date and a time of day; or year to minute or second
 
     @property
@@ -38,14 +38,14 @@ def read_times(cells: pl.DataFrame, columns: TimeColumns, order: DateOrder | Non
         times = pl.DataFrame({"ms": from_parts(*parts), "local": True})
     elif isinstance(first.dtype, pl.Datetime) and len(columns.keys) == 1:
         times = pl.DataFrame({"ms": first.dt.epoch("ms"), "local": first.dtype.time_zone is None})
-    elif columns.kind == "counted":
-        times = _counted(time_text(cells, columns))
+    elif columns.kind == "epoch":
+        times = _from_epoch(time_text(cells, columns))
     else:
         times = read_spelled(first if len(columns.keys) == 1 else time_text(cells, columns), order)
     return times.with_columns(ms=pl.when(pl.col("ms").is_between(EARLIEST_MS, LATEST_MS)).then("ms"))
 
 
-def _counted(text: pl.Series) -> pl.DataFrame:
+def _from_epoch(text: pl.Series) -> pl.DataFrame:
     count = pl.col("count")
     ms = (
         pl.when(count < 1e5)

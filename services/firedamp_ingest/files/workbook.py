@@ -9,13 +9,13 @@ import polars as pl
 
 from firedamp.errors import InputError
 from firedamp.site.section import suggest
-from firedamp_ingest.files.sources import DAMAGE, PlainFile, Scratch
+from firedamp_ingest.files.archives import DAMAGE, PlainFile, TempFolder
 from firedamp_ingest.files.workbook_size import MAX_UNPACKED_BYTES, check_size
 
 _EXCEL_DAY_ZERO = r"^(1899-12-3[01]|1904-01-01) "  # the date of a cell that holds only a time of day
 
 
-def sheets_as_text(file: PlainFile, only: str | None, scratch: Scratch) -> Iterator[tuple[str, Path]]:
+def sheets_as_text(file: PlainFile, only: str | None, temp: TempFolder) -> Iterator[tuple[str, Path]]:
     try:
         check_size(file)
         workbook = fastexcel.read_excel(file.path.read_bytes())
@@ -25,7 +25,7 @@ def sheets_as_text(file: PlainFile, only: str | None, scratch: Scratch) -> Itera
         for name in workbook.sheet_names if only is None else [only]:
             cells = _cells(workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
             tidy = pl.all().str.replace(_EXCEL_DAY_ZERO, "").str.replace_all(r'[\t\r\n"]', " ")
-            path = scratch.new_path()
+            path = temp.new_path()
             cells.select(tidy).write_csv(path, separator="\t", include_header=False, quote_style="never")
             if (text_bytes := text_bytes + path.stat().st_size) > MAX_UNPACKED_BYTES:  # sheets can share their cells
                 raise ValueError(f"its sheets hold more than {MAX_UNPACKED_BYTES // 2**20} MB of text")

@@ -8,7 +8,7 @@ from xml.parsers import expat
 import polars as pl
 
 from firedamp.errors import InputError
-from firedamp_ingest.files.sources import PlainFile
+from firedamp_ingest.files.archives import PlainFile
 
 MAX_UNPACKED_BYTES = 512 * 2**20  # and as much again for the text of its cells
 MAX_SHEET_CELLS = 10_000_000

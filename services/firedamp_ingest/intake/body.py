@@ -96,7 +96,7 @@ class _Origin(NamedTuple):
         return None if self.backfill else lost
 
 
-async def read_aside(
+async def read_body_async(
     body: bytes, site: Site, received_ms: int, sender: Sender = UNNAMED
 ) -> tuple[list[Received], Receipt]:
     """Large bodies take turns on one thread, which bounds their memory and lets live readings pass them."""
@@ -111,19 +111,19 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     `sender` is who brought the body. It counts unless the body names its own source.
     """
     frames, origin = _parse(body, _Origin(site, received_ms, sender))
-    table = _Table(site, len(frames), received_ms)
+    table = _FrameTable(site, len(frames), received_ms)
     for index, frame in enumerate(frames):
         table.add(index, frame)
     receipt = table.receipt
     receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
-    if receipt.frames_rejected > table.frames_of_strangers:
+    if receipt.frames_rejected > table.unknown_frames:
         receipt._loss = origin.loss(UNREADABLE_FRAMES)
     latest_ms = received_ms + site.source.ahead_s * 1000
     receipt.frames_accepted = len(table.times_ms)
     receipt.frames_in_future = sum(time_ms > latest_ms for time_ms in table.times_ms)
     read = pieces(site, *table.arrays(), received_ms, origin.backfill, origin.sender, tuple(receipt.unknown_sensors))
     if frames and not receipt.frames_accepted:
-        raise Refusal(_why_nothing_was_taken(site, receipt), receipt.loss, read)
+        raise Refusal(_refusal_reason(site, receipt), receipt.loss, read)
     return read, receipt
 
 
@@ -135,7 +135,7 @@ def loss_if_refused(body: bytes, site: Site, received_ms: int, sender: Sender, c
         return refusal.loss
 
 
-def _why_nothing_was_taken(site: Site, receipt: Receipt) -> str:
+def _refusal_reason(site: Site, receipt: Receipt) -> str:
     why = f"No frame could be read. frames[0]: {receipt.problems[0].cause}"
     if unknown := receipt.unknown_sensors:
         others = ", nor some other names that were sent" if len(unknown) > 1 else ""
@@ -170,7 +170,7 @@ def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
     return frames, origin
 
 
-class _Table:
+class _FrameTable:
     """Filled a frame at a time, so it has a row for each frame."""
 
     def __init__(self, site: Site, count: int, received_ms: int) -> None:
@@ -180,7 +180,7 @@ class _Table:
         self.quality = np.zeros(self.values.shape, np.int8)
         self.named: list[dict[str, Any]] = []  # each row's values as they were sent
         self.unknown: set[str] = set()
-        self.frames_of_strangers = 0
+        self.unknown_frames = 0
         self.receipt = Receipt()
 
     def add(self, index: int, frame: Any) -> None:
@@ -189,10 +189,10 @@ class _Table:
         if (time_ms := self._time_ms(frame.get("time"))) is None:
             return self.receipt.note(index, None, "'time' must be text such as 2020-01-06T00:00:00Z, in 1900 to 8999.")
         as_listed = tuple(values) == self.site.names  # nearly always, and then nothing needs looking up
-        if not as_listed and (strangers := values.keys() - self.site.rows.keys()):
-            self.unknown |= strangers
-            if len(strangers) == len(values):  # It must not pass for a heartbeat.
-                self.frames_of_strangers += 1
+        if not as_listed and (unknown := values.keys() - self.site.rows.keys()):
+            self.unknown |= unknown
+            if len(unknown) == len(values):  # It must not pass for a heartbeat.
+                self.unknown_frames += 1
                 return self.receipt.note(index, None, "it names none of the site's sensors.")
         row = len(self.times_ms)
         self.times_ms.append(time_ms)

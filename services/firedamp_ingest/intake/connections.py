@@ -14,8 +14,8 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import Received, Sender
 from firedamp.site import Site
 from firedamp_ingest.intake.queues import Spool
-from firedamp_ingest.intake.sites import REMEMBER_S, Sites
-from firedamp_ingest.intake.spool import Courier
+from firedamp_ingest.intake.sites import CACHE_S, SiteCache
+from firedamp_ingest.intake.spool import SpoolForwarder
 
 RECONNECT_S = 2.0
 
@@ -26,59 +26,60 @@ Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
 log = structlog.get_logger()
 
 
-class _Couriers:
+class _Forwarders:
     """One for each site, started when it is first needed."""
 
     def __init__(self, backend: Backend, tasks: asyncio.TaskGroup) -> None:
         self._backend, self._tasks = backend, tasks
-        self._by_site: dict[str, Courier] = {}
+        self._by_site: dict[str, SpoolForwarder] = {}
 
-    def of(self, site: str) -> Courier:
+    def of(self, site: str) -> SpoolForwarder:
         if site not in self._by_site:
-            self._by_site[site] = Courier(self._backend, site, Spool(self._backend.spool_folder / f"{site}.sqlite"))
+            spool = Spool(self._backend.spool_folder / f"{site}.sqlite")
+            self._by_site[site] = SpoolForwarder(self._backend, site, spool)
             self._tasks.create_task(self._by_site[site].run())
         return self._by_site[site]
 
 
-_running: dict[Backend, _Couriers] = {}
+_running: dict[Backend, _Forwarders] = {}
 
 
-def courier_of(backend: Backend, site: str) -> Courier | None:
+def forwarder_of(backend: Backend, site: str) -> SpoolForwarder | None:
     """None while ingest is starting or stopping."""
     return _running[backend].of(site) if backend in _running else None
 
 
 async def keep_connections(sources: Mapping[str, Connect], backend: Backend) -> NoReturn:
-    """Also runs the couriers, of every site, since any may have readings on disk."""
+    """Also runs the forwarders, of every site, since any may have readings on disk."""
     async with asyncio.TaskGroup() as tasks:
-        _running[backend] = couriers = _Couriers(backend, tasks)
+        _running[backend] = forwarders = _Forwarders(backend, tasks)
         try:
-            await _follow_sites(sources, Sites(backend.engine), couriers, tasks)
+            await _follow_sites(sources, SiteCache(backend.engine), forwarders, tasks)
         finally:
             _running.pop(backend, None)
 
 
 async def _follow_sites(
-    sources: Mapping[str, Connect], sites: Sites, couriers: _Couriers, tasks: asyncio.TaskGroup
+    sources: Mapping[str, Connect], sites: SiteCache, forwarders: _Forwarders, tasks: asyncio.TaskGroup
 ) -> NoReturn:
     """A site's connections start again when its site file changes, or to fetch the present values after a loss."""
     followed: dict[str, Site] = {}
     connections: dict[str, list[asyncio.Task[NoReturn]]] = {}
     while True:
         for name, site in (await sites.all()).items():
-            courier, wanted = couriers.of(name), site.source.connections
-            if followed.get(name) is site and not (courier.needs_present_values and site.changes_only):
+            forwarder, wanted = forwarders.of(name), site.source.connections
+            if followed.get(name) is site and not (forwarder.needs_present_values and site.changes_only):
                 continue
-            followed[name], courier.needs_present_values = site, False
+            followed[name], forwarder.needs_present_values = site, False
             for connection in connections.get(name, ()):
                 connection.cancel()
             if unknown := wanted.keys() - sources.keys():
                 log.error("no such source", site=name, sources=sorted(unknown), known=sorted(sources))
             connections[name] = [
-                tasks.create_task(_stay_connected(source, sources[source], site, courier.accept))
+                tasks.create_task(_stay_connected(source, sources[source], site, forwarder.accept))
                 for source in wanted.keys() - unknown
             ]
-        await asyncio.sleep(REMEMBER_S)
+        await asyncio.sleep(CACHE_S)
 
 
 async def _stay_connected(source: str, connect: Connect, site: Site, deliver: Deliver) -> NoReturn:

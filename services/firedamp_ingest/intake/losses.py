@@ -24,7 +24,7 @@ class LossReporter:
 
     def report(self, site: str, loss: ReadingsLost) -> None:
         """Returns at once. Call it on the event loop, and only for a site that is published."""
-        gather(self._waiting.setdefault(site, {}), loss)
+        merge_loss(self._waiting.setdefault(site, {}), loss)
         if site not in self._submitting or self._submitting[site].done():
             self._submitting[site] = asyncio.create_task(self._submit(site))
 
@@ -34,11 +34,11 @@ class LossReporter:
                 try:
                     await self._backend.submit(site, loss)
                 except Unavailable:
-                    gather(self._waiting.setdefault(site, {}), loss)
+                    merge_loss(self._waiting.setdefault(site, {}), loss)
             await asyncio.sleep(REPORT_EVERY_S)
 
 
-def gather(losses: Losses, loss: ReadingsLost) -> None:
+def merge_loss(losses: Losses, loss: ReadingsLost) -> None:
     """A sender's losses become one that covers them all, with the cause of the latest."""
     if loss.sender not in losses and len(losses) >= MAX_SENDERS:
         loss = replace(loss, sender=None)

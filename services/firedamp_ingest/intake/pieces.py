@@ -1,4 +1,4 @@
-"""What every source does with the readings that it has collected."""
+"""Cutting the readings that a source has collected into messages for the ingest stage."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What becomes of a live request that was not taken. Its sender may ignore the answer."""
+"""Reporting or queueing the readings of a live request that failed, since its sender may ignore the answer."""
 
 import hashlib
 from collections import defaultdict
@@ -11,7 +11,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
-from firedamp_ingest.intake.connections import courier_of
+from firedamp_ingest.intake.connections import forwarder_of
 from firedamp_ingest.intake.losses import MAX_SENDERS, LossReporter
 from firedamp_ingest.intake.spool import loss_of
 
@@ -22,7 +22,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class UntakenRequests:
+class FailedRequests:
     def __init__(self, backend: Backend) -> None:
         self._backend, self._reporter = backend, LossReporter(backend)
         # By site and caller: the senders whose bodies it has brought, and when each was last heard.
@@ -47,17 +47,17 @@ class UntakenRequests:
         if digest in self._kept[site.site]:
             return
         _remember(self._kept[site.site], digest, None, MAX_KEPT_BODIES)
-        courier = courier_of(self._backend, site.site)
+        forwarder = forwarder_of(self._backend, site.site)
         for piece in pieces:
-            if courier:
-                courier.accept(piece)
+            if forwarder:
+                forwarder.accept(piece)
             else:
                 self._reporter.report(site.site, loss_of(piece, NOT_STORED))
 
     async def wait_for_kept(self, site: Site) -> None:
         """Raises Unavailable while what was kept cannot be delivered."""
-        if courier := courier_of(self._backend, site.site):
-            await courier.wait_for_backlog()
+        if forwarder := forwarder_of(self._backend, site.site):
+            await forwarder.wait_for_backlog()
 
     def end_outage(self, site: Site) -> None:
         self._kept.pop(site.site, None)

@@ -10,10 +10,10 @@ from firedamp.outages import OUTAGES, Unavailable
 from firedamp.site import Site
 from firedamp.store.setups import current_setups, setups_stamp, stored_site
 
-REMEMBER_S = 1.0
+CACHE_S = 1.0
 
 
-class Sites:
+class SiteCache:
     """While the database is down, the last answer holds, so that readings still come in."""
 
     def __init__(self, engine: Engine) -> None:
@@ -35,11 +35,11 @@ class Sites:
             try:
                 await self._refresh()
             except Unavailable:
-                self._stale_at_s = time.monotonic() + REMEMBER_S
+                self._stale_at_s = time.monotonic() + CACHE_S
         return self._sites
 
     async def _refresh(self) -> None:
-        self._stale_at_s = time.monotonic() + REMEMBER_S
+        self._stale_at_s = time.monotonic() + CACHE_S
         try:
             await asyncio.to_thread(self._read_if_changed)
         except OUTAGES as error:

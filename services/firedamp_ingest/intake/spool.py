@@ -16,7 +16,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received
 from firedamp.schemas.reasons import Code, Reason
-from firedamp_ingest.intake.losses import Losses, gather
+from firedamp_ingest.intake.losses import Losses, merge_loss
 from firedamp_ingest.intake.queues import Batch, MemoryQueue, Spool
 from firedamp_presentation.sentences import worded
 
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 _dropped = Counter("firedamp_spool_dropped", "Messages lost because the queue or its disk was full.")
 
 
-class Courier:
+class SpoolForwarder:
     """Submits one site's readings in order. The disk is touched only while the backend is unavailable or behind.
 
     After an outage it submits the losses, then the last minutes, and then the rest as a backfill beside the present.
@@ -42,7 +42,7 @@ class Courier:
         self._backend, self._site, self._spool = backend, site, spool
         self._memory = MemoryQueue()
         self._losses: Losses = {}
-        self._news, self._present_is_sent = asyncio.Event(), asyncio.Event()
+        self._wake_up, self._present_is_sent = asyncio.Event(), asyncio.Event()
         self._sending_present = asyncio.Lock()
         self._outage: str | None = None  # why the last submit failed
         # Which of the present (False) and history (True) the disk may hold.
@@ -53,10 +53,10 @@ class Courier:
 
     def accept(self, received: Received) -> None:
         self._note_dropped(self._memory.put(received))
-        self._news.set()
+        self._wake_up.set()
 
     async def wait_for_backlog(self) -> None:
-        """Call it before submitting past the courier, or older readings would arrive last. Raises Unavailable."""
+        """Call it before submitting past the forwarder, or older readings would arrive last. Raises Unavailable."""
         if self._outage is None:
             async with self._sending_present:
                 pass
@@ -73,7 +73,7 @@ class Courier:
 
     async def _send_present(self) -> NoReturn:
         while True:
-            self._news.clear()
+            self._wake_up.clear()
             try:
                 async with self._sending_present:
                     await self._report_losses()
@@ -89,7 +89,7 @@ class Courier:
                 self._outage = None
                 self._logged.clear()
                 self._present_is_sent.set()
-                await self._news.wait()
+                await self._wake_up.wait()
 
     async def _send_history(self) -> NoReturn:
         """In a task of its own, since the backend holds a backfill back."""
@@ -139,8 +139,8 @@ class Courier:
         except (OSError, sqlite3.Error) as error:  # A broken disk must not hold back the present.
             log.error("cannot read the queue on disk", site=self._site, cause=str(error))
             self._on_disk.clear()
-            gather(self._losses, ReadingsLost(**worded(cause=QUEUE_BROKEN), start_ms=now_ms(), end_ms=now_ms()))
-            self._news.set()
+            merge_loss(self._losses, ReadingsLost(**worded(cause=QUEUE_BROKEN), start_ms=now_ms(), end_ms=now_ms()))
+            self._wake_up.set()
             return {}
         if batch:
             self._on_disk.add(history)
@@ -168,7 +168,7 @@ class Courier:
         for message in messages:
             _dropped.inc()
             self._log_once("readings were lost", cause="the queue is full")
-            gather(self._losses, loss_of(message, QUEUE_FULL))
+            merge_loss(self._losses, loss_of(message, QUEUE_FULL))
 
     def _log_once(self, event: str, **details: str) -> None:
         if event not in self._logged:

@@ -30,10 +30,10 @@ from firedamp_ingest.intake.body import (
     Receipt,
     Refusal,
     loss_if_refused,
-    read_aside,
+    read_body_async,
 )
-from firedamp_ingest.intake.requests import UntakenRequests
-from firedamp_ingest.intake.sites import Sites
+from firedamp_ingest.intake.requests import FailedRequests
+from firedamp_ingest.intake.sites import SiteCache
 from firedamp_ingest.intake.unpack import MAX_BODY_BYTES, TooLarge, unpacked_bytes
 from firedamp_presentation.sentences import worded
 
@@ -78,10 +78,10 @@ def mount(app: FastAPI, backend: Backend) -> None:
 
 class _Receiver:
     def __init__(self, backend: Backend) -> None:
-        self._backend, self._sites = backend, Sites(backend.engine)
+        self._backend, self._sites = backend, SiteCache(backend.engine)
         # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
         self._allowances = defaultdict[tuple[str, bool], Allowance](lambda: Allowance(READINGS_PER_S, BURST_S))
-        self._untaken = UntakenRequests(backend)
+        self._failed = FailedRequests(backend)
         self._log_again_at_s: dict[str, float] = {}
 
     async def send_readings(self, request: Request) -> Response:
@@ -94,21 +94,21 @@ class _Receiver:
         body = await self._body(request, site, caller)
         pieces, receipt = await self._read(body, site, caller)
         if receipt.loss:
-            self._untaken.report(site, caller, receipt.loss)
+            self._failed.report(site, caller, receipt.loss)
         live = [piece for piece in pieces if not piece.backfill]
         if live:
-            self._untaken.note_heard(site, caller, live[0])
+            self._failed.note_heard(site, caller, live[0])
         try:
             if outage:
                 raise outage
             if live:
-                await self._untaken.wait_for_kept(site)
+                await self._failed.wait_for_kept(site)
             for piece in pieces:
                 await self._backend.submit(name, piece)
         except OUTAGES:
-            self._untaken.keep(site, caller, body, live)
+            self._failed.keep(site, caller, body, live)
             raise
-        self._untaken.end_outage(site)
+        self._failed.end_outage(site)
         return Response(receipt.model_dump_json(), media_type="application/json")
 
     async def _body(self, request: Request, site: Site, caller: Sender) -> bytes:
@@ -133,7 +133,7 @@ class _Receiver:
             raise HTTPException(429, why, {"Retry-After": str(wait_s)})
         allowance.spend(REQUEST_COST + size // BYTES_PER_READING, time.monotonic())
         try:
-            pieces, receipt = await read_aside(body, site, now_ms(), caller)
+            pieces, receipt = await read_body_async(body, site, now_ms(), caller)
         except Refusal as refusal:
             self._note_refusal(site, caller, str(refusal), refusal.loss)
             with suppress(Unavailable):  # The names come again with the next request.
@@ -148,7 +148,7 @@ class _Receiver:
     def _note_refusal(self, site: Site, caller: Sender, why: str, loss: ReadingsLost | None) -> None:
         """A sender may ignore its answers. The dispatcher hears of the loss, and an engineer finds the cause here."""
         if loss:
-            self._untaken.report(site, caller, loss)
+            self._failed.report(site, caller, loss)
         if (now_s := time.monotonic()) >= self._log_again_at_s.get(site.site, now_s):
             self._log_again_at_s[site.site] = now_s + LOG_REFUSAL_EVERY_S
             log.warning("readings were refused", site=site.site, sender=caller.name, cause=why)

@@ -20,10 +20,10 @@ from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 from firedamp.site import Site
 from firedamp_ingest.intake.allowance import Allowance
-from firedamp_ingest.intake.body import SMALL_BODY_BYTES, Refusal, read_aside
+from firedamp_ingest.intake.body import SMALL_BODY_BYTES, Refusal, read_body_async
 from firedamp_ingest.intake.losses import LossReporter
 from firedamp_ingest.intake.pieces import pieces
-from firedamp_ingest.intake.sites import Sites
+from firedamp_ingest.intake.sites import SiteCache
 from firedamp_ingest.intake.unpack import unpacked_bytes
 
 BYTES_PER_S = 1_000_000
@@ -89,7 +89,7 @@ class _Line:
         self.waiting.extendleft(reversed(kept))
         return shed
 
-    async def work_off(self, backend: Backend, sites: Sites, losses: LossReporter) -> None:
+    async def work_off(self, backend: Backend, sites: SiteCache, losses: LossReporter) -> None:
         while self.waiting:
             turn_bytes = 0
             while self.waiting and turn_bytes < TURN_BYTES:
@@ -102,7 +102,7 @@ class _Line:
 
 
 async def follow_input(backend: Backend) -> None:
-    sites, losses, lines = Sites(backend.engine), LossReporter(backend), defaultdict[str, _Line](_Line)
+    sites, losses, lines = SiteCache(backend.engine), LossReporter(backend), defaultdict[str, _Line](_Line)
 
     def unfinished() -> Iterator[Record]:
         return (record for line in lines.values() for record in line)
@@ -140,7 +140,7 @@ def _cost(record: Record) -> int:
     return len(record.value) + RECORD_BYTES
 
 
-async def _take_with_retries(backend: Backend, sites: Sites, records: list[Record], losses: LossReporter) -> None:
+async def _take_with_retries(backend: Backend, sites: SiteCache, records: list[Record], losses: LossReporter) -> None:
     site = (await sites.all())[records[0].site]
     messages, refusals = await _read(site, records, losses)
     while True:
@@ -161,7 +161,7 @@ async def _read(
     for record in records:
         received_ms = max(0, min(record.sent_ms, now_ms()))  # or a backlog would pass for a clock that is behind
         try:
-            read, receipt = await read_aside(record.value, site, received_ms, SENDER)
+            read, receipt = await read_body_async(record.value, site, received_ms, SENDER)
         except Refusal as refusal:
             read, loss = list(refusal.pieces), refusal.loss
             refusals.append((record, str(refusal)))

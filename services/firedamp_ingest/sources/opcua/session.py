@@ -14,7 +14,7 @@ from firedamp.clock import YEARS, now_ms
 from firedamp.site import Site
 from firedamp_ingest.intake.connections import Deliver
 from firedamp_ingest.sources.opcua.security import SESSION_TIMEOUT_MS
-from firedamp_ingest.sources.opcua.tags import Tags
+from firedamp_ingest.sources.opcua.tags import NotificationBuffer
 
 PUBLISH_MS = 200
 KEEP_ALIVE_MS = 1000
@@ -41,8 +41,8 @@ class Session:
 
     def __init__(self, site: Site, client: Client) -> None:
         self._site, self._client = site, client
-        self._tags = Tags(site)
-        self._news = asyncio.Event()
+        self._tags = NotificationBuffer(site)
+        self._wake_up = asyncio.Event()
         self._ended = False
         self._handles = count(_CLOCK_HANDLE + 1)
         self._sensors: dict[int, str] = {}  # by our handle
@@ -68,8 +68,8 @@ class Session:
                 retry_at = time.monotonic() + RETRY_TAGS_S
             with suppress(TimeoutError):  # A keep-alive calls no handler, so it has to be looked for.
                 async with asyncio.timeout(KEEP_ALIVE_MS / 1000):
-                    await self._news.wait()
-            self._news.clear()
+                    await self._wake_up.wait()
+            self._wake_up.clear()
             published_at = subscription.last_publish_at or heard_at
             alive, heard_at = published_at > heard_at and not self._ended, published_at
             for received in self._tags.take(now_ms(), alive):
@@ -142,11 +142,11 @@ class Session:
         elif name:
             source_ms = _ms(data.SourceTimestamp) or _ms(data.ServerTimestamp)
             self._tags.note(name, value, status.value, source_ms, now_ms())
-        self._news.set()
+        self._wake_up.set()
 
     def status_change_notification(self, _status: Any) -> None:
         self._ended = True
-        self._news.set()
+        self._wake_up.set()
 
 
 def _node_id(tag: str, namespaces: list[str]) -> ua.NodeId:

@@ -23,7 +23,7 @@ _NOT_MEASURED = {
 }
 
 
-def under_status(sensor: Sensor, value: float, status: int, previous_value: float) -> tuple[float, Quality]:
+def apply_status(sensor: Sensor, value: float, status: int, previous_value: float) -> tuple[float, Quality]:
     """Values are NaN where there is none."""
     quality = Quality.BAD if status & _CODE_BITS in _NOT_MEASURED else _QUALITY_OF_SEVERITY[status >> 30]
     for limit in sensor.limits:

@@ -11,7 +11,7 @@ from firedamp.schemas.ingest import Received
 from firedamp.site import Site
 from firedamp_ingest.cleaning.numbers import read_value
 from firedamp_ingest.intake.pieces import pieces
-from firedamp_ingest.sources.opcua.status import under_status
+from firedamp_ingest.sources.opcua.status import apply_status
 
 
 class _Reading(NamedTuple):
@@ -21,12 +21,12 @@ class _Reading(NamedTuple):
     quality: Quality
 
 
-class Tags:
+class NotificationBuffer:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._beats = any(sensor.changes_only and sensor.tag for sensor in site.sensors.values())
+        self._sends_heartbeats = any(sensor.changes_only and sensor.tag for sensor in site.sensors.values())
         own_ms = [round(it.silent_after_s * 1000) for it in site.sensors.values() if it.silent_after_s]
-        self._beat_ms = min(site.interval_ms, min([site.source_silent_after_ms, *own_ms]) // 4)
+        self._heartbeat_ms = min(site.interval_ms, min([site.source_silent_after_ms, *own_ms]) // 4)
         self._ahead_ms: dict[str | None, int] = {}  # of our clock: each tag's, and the server's own under None
         self._previous: dict[str, _Reading] = {}
         self._given_ms: dict[str, int] = {}
@@ -39,7 +39,7 @@ class Tags:
     def note(self, sensor: str, value: Any, status: int, source_ms: int | None, wall_ms: int) -> None:
         previous = self._previous.get(sensor)
         number, read_as = read_value(value, self._site.sensors[sensor])
-        number, quality = under_status(
+        number, quality = apply_status(
             self._site.sensors[sensor], number, status, previous.value if previous else np.nan
         )
         quality = max(quality, read_as) if read_as == Quality.BAD else quality
@@ -72,7 +72,7 @@ class Tags:
     def take(self, wall_ms: int, alive: bool) -> list[Received]:
         """What has been noted, or else a heartbeat if one is due and the server has just shown that it is alive."""
         readings, self._pending = self._pending, []
-        if not readings and alive and self._beats and abs(wall_ms - self._taken_ms) >= self._beat_ms:
+        if not readings and alive and self._sends_heartbeats and abs(wall_ms - self._taken_ms) >= self._heartbeat_ms:
             readings = [_Reading(self._source_now_ms(wall_ms), 0, np.nan, Quality.MISSING)]
         if not readings:
             return []

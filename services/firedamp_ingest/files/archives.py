@@ -55,7 +55,7 @@ class PlainFile(NamedTuple):
     kind: str  # text, workbook or parquet
 
 
-class Scratch:
+class TempFolder:
     """Names for files in a temporary folder. None comes from an archive, so no member can land outside it."""
 
     def __init__(self, folder: Path) -> None:
@@ -66,8 +66,8 @@ class Scratch:
 
 
 class Unpacker:
-    def __init__(self, scratch: Scratch, report: IngestReport) -> None:
-        self._scratch, self._report = scratch, report
+    def __init__(self, temp: TempFolder, report: IngestReport) -> None:
+        self._scratch, self._report = temp, report
         self._files_seen = 0
         self._bytes_left = ALWAYS_ALLOWED_BYTES
 

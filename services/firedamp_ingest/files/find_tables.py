@@ -10,9 +10,9 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import FileSettings
+from firedamp_ingest.files.archives import PlainFile, TempFolder, Unpacker
 from firedamp_ingest.files.layout import Layout, find_layout
-from firedamp_ingest.files.names import Names
-from firedamp_ingest.files.sources import PlainFile, Scratch, Unpacker
+from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.table import NoReadings, Table
 from firedamp_ingest.files.text import TextTable, as_utf8
 
@@ -24,11 +24,11 @@ class FoundTable(NamedTuple):
 
 
 def find_tables(
-    path: Path, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
+    path: Path, names: SensorNames, settings: FileSettings, temp: TempFolder, report: IngestReport
 ) -> Iterator[FoundTable]:
     found, left_out = False, []
-    for file in Unpacker(scratch, report).plain_files(path):
-        for open_table in _tables_in(file, names, settings, scratch, report):
+    for file in Unpacker(temp, report).plain_files(path):
+        for open_table in _tables_in(file, names, settings, temp, report):
             try:
                 table = open_table()
                 sample = table.sample()
@@ -44,7 +44,7 @@ def find_tables(
 
 
 def _tables_in(
-    file: PlainFile, names: Names, settings: FileSettings, scratch: Scratch, report: IngestReport
+    file: PlainFile, names: SensorNames, settings: FileSettings, temp: TempFolder, report: IngestReport
 ) -> Iterator[Callable[[], Table]]:
     if file.kind == "parquet":
         from firedamp_ingest.files.parquet import ParquetTable  # here and below: slow imports that text does not need
@@ -53,10 +53,10 @@ def _tables_in(
     elif file.kind == "workbook":
         from firedamp_ingest.files.workbook import sheets_as_text
 
-        for name, path in sheets_as_text(file, settings.sheet, scratch):
+        for name, path in sheets_as_text(file, settings.sheet, temp):
             yield partial(TextTable, name, path, names, from_workbook=True)
     else:
-        path, encoding = as_utf8(file, settings.encoding, scratch)
+        path, encoding = as_utf8(file, settings.encoding, temp)
         if encoding != "utf_8":
             report.note(f"Text was read as {encoding.replace('_', '-')}.")
         yield partial(TextTable, file.name, path, names)

@@ -10,7 +10,7 @@ T = TypeVar("T")
 _ITEMS_AHEAD = 2
 
 
-def ahead(items: Iterator[T]) -> Generator[T, None, None]:
+def prefetch(items: Iterator[T]) -> Generator[T, None, None]:
     """No item may be None. Once this is closed, nothing is being read."""
     item = next(items, None)  # in this thread: it can take long, and Ctrl-C must stop it at once
     with ThreadPoolExecutor(1) as thread:

@@ -1,4 +1,4 @@
-"""The account of the rows and cells of one table that give no reading."""
+"""Counting and listing the rows and cells of one table that give no reading."""
 
 import re
 
@@ -18,12 +18,12 @@ _SHOWN_CHARACTERS = 40
 _NUMBER_IN_TEXT = re.compile(r"(?:[\s'<>]*(-?\d+(?:[.,]\d+)?)|[^\d-]+(-?\d+[.,]\d+))(?![\d.,eE])")
 
 
-class Losses:
+class ProblemLog:
     """`rows` says whose reading each of some cells is, by the sensor's row in the site."""
 
     def __init__(self, table: Table, marks: DecimalMarks, site: Site, report: IngestReport) -> None:
         self._table, self._marks, self._site, self._report = table, marks, site, report
-        self._problems: list[Problem] = []
+        self._lost: list[Problem] = []
         self._past_limit: list[Problem] = []
 
     @property
@@ -34,17 +34,17 @@ class Losses:
     def reject_rows(self, count: int, first_ones: pl.DataFrame, cause: pl.Expr) -> None:
         self._report.rows_read += count
         self._report.rows_rejected += count
-        self._problems += [self._problem(line, None, why) for line, why in first_ones.select("line", why=cause).rows()]
+        self._lost += [self._problem(line, None, why) for line, why in first_ones.select("line", why=cause).rows()]
 
     def lose_cells(self, cells: pl.DataFrame, key: str, rows: pl.Series) -> None:
         self._report.bad_cells += len(cells)
         for line, cell in cells.head(self.room).select("line", pl.col(key).cast(pl.String)).rows():
             is_ambiguous = self._marks.is_ambiguous(cell.strip())
             why = "could be decimals or thousands: set --decimal" if is_ambiguous else "is not a number"
-            self._problems.append(self._problem(line, key, f"{quoted(cell)} {why}"))
-        self.look_for_limits(cells, key, rows)
+            self._lost.append(self._problem(line, key, f"{quoted(cell)} {why}"))
+        self.flag_past_limit(cells, key, rows)
 
-    def look_for_limits(self, cells: pl.DataFrame, key: str, rows: pl.Series) -> None:
+    def flag_past_limit(self, cells: pl.DataFrame, key: str, rows: pl.Series) -> None:
         """A lost reading is in no exceedance. If it is past a limit, the result must not read as safe."""
         site, limits = self._site, LimitTable.of_all(self._site)
         lost = cells.select("line", cell=pl.col(key).cast(pl.String), row=rows).drop_nulls()
@@ -61,7 +61,7 @@ class Losses:
 
     def end_chunk(self) -> None:
         """The report gets the first ones, in the order of their lines."""
-        for found, listed in ((self._problems, self._report.problems), (self._past_limit, self._report.past_limit)):
+        for found, listed in ((self._lost, self._report.problems), (self._past_limit, self._report.past_limit)):
             listed += sorted(found, key=lambda problem: problem.line)[: MAX_LISTED - len(listed)]
             found.clear()
 
