@@ -17,7 +17,7 @@ from firedamp.web.callers import Doorkeeper
 from firedamp_cli.deployment import command_caller
 from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.store import record_readings
-from firedamp_reporting_api.console.pulse import SharedGrades, take_pulse
+from firedamp_reporting_api.console.alarm_banner import GradeCache, read_alarm_banner
 from firedamp_reporting_api.store import setups, tokens
 
 SENSORS, SECONDS, CHECKS = 28, 5, 2000
@@ -33,10 +33,10 @@ def add_site(connection, name):
 
 def consoles_cpu_ms(engine, consoles):
     """For one second in which each asks once about every site."""
-    grades, start_ms, started_s = SharedGrades(), now_ms(), time.process_time()
+    grades, start_ms, started_s = GradeCache(), now_ms(), time.process_time()
     for asked_ms in range(start_ms, start_ms + SECONDS * 1000, 1000 // consoles):
         with engine.connect() as connection:
-            take_pulse(connection, grades, command_caller(), asked_ms)
+            read_alarm_banner(connection, grades, command_caller(), asked_ms)
     return (time.process_time() - started_s) * 1000 / SECONDS
 
 

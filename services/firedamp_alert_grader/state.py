@@ -6,13 +6,13 @@ from firedamp.schemas.alarms import Alarm, AlarmKind, Priority
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.reasons import Reason
 from firedamp_alert_grader.conditions import Blindness, Condition
-from firedamp_alert_grader.grading import Track
+from firedamp_alert_grader.forecast_grades import ForecastTrack
 
 WHOLE_SITE = ""
 PREDICTIONS: tuple[AlarmKind, ...] = ("early_warning", "forecast")
 
 
-class Point(msgspec.Struct):
+class AlarmPoint(msgspec.Struct):
     """One condition and its latest alarm."""
 
     condition: Condition
@@ -21,7 +21,7 @@ class Point(msgspec.Struct):
     changes: dict[str, int] = {}  # how often each has happened to this alarm
     shelved_severity: Priority = "advisory"
     waiting_since_ms: int | None = None  # for an acknowledgement
-    grouped_under: str | None = None  # the key of the sensor fault that speaks for this one
+    grouped_under: str | None = None  # the key of the sensor fault that suppresses this one
     latest_start_ms: int = LONG_AGO_MS  # of all its alarms so far
     answered_value: float | None = None  # the reading when someone acknowledged or shelved it
     reworded_ms: int = LONG_AGO_MS
@@ -29,11 +29,11 @@ class Point(msgspec.Struct):
 
 class GraderState(msgspec.Struct):
     wall_ms: int | None = None  # of the last tick
-    points: dict[str, Point] = {}
+    points: dict[str, AlarmPoint] = {}
     deferred: dict[str, Condition] = {}  # predictions left standing by a backfill
     due_ms: dict[str, int] = {}  # when each of those is raised, unless live readings end it first
     forecasting_history: bool = False  # the first live readings still release forecasts made from the backfill
-    tracks: dict[str, Track] = {}
+    tracks: dict[str, ForecastTrack] = {}
     explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time
     explanation_codes: dict[str, tuple[Reason, ...]] = {}
     blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE

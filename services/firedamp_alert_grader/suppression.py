@@ -1,4 +1,4 @@
-"""When one alarm speaks for another, so that the horn sounds once for one thing. A limit alarm is never suppressed."""
+"""When one alarm suppresses another, so that the horn sounds once for one cause. A limit alarm is never suppressed."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ from firedamp.alarms.lifecycle import ACKNOWLEDGED, SHELVED, UNACKNOWLEDGED
 from firedamp.schemas.alarms import RANK, Alarm
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import key_of
-from firedamp_alert_grader.state import PREDICTIONS, Point
+from firedamp_alert_grader.state import PREDICTIONS, AlarmPoint
 
 TOGETHER_MS = 60_000
 
 
-def spokesman(site: Site, points: dict[str, Point], alarm: Alarm) -> Point | None:
-    """The point whose alarm already says what this one would."""
+def find_suppressor(site: Site, points: dict[str, AlarmPoint], alarm: Alarm) -> AlarmPoint | None:
+    """The point whose alarm already reports the same cause as this one."""
     if alarm.kind in PREDICTIONS and alarm.sensor:
         limit = points.get(key_of("limit", alarm.sensor, "high"))
         if limit and limit.alarm.active and limit.alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED, SHELVED):
@@ -22,23 +22,25 @@ def spokesman(site: Site, points: dict[str, Point], alarm: Alarm) -> Point | Non
     elif alarm.kind == "sensor_fault":
         # Unacknowledged, so that whoever acknowledges it will have seen this one named.
         faults = (point for point in points.values() if point.alarm.kind == alarm.kind)
-        heard = (point for point in faults if point.alarm.state == UNACKNOWLEDGED and _together(point.alarm, alarm))
+        heard = (
+            point for point in faults if point.alarm.state == UNACKNOWLEDGED and _began_together(point.alarm, alarm)
+        )
     else:
         return None
     others = (point for point in heard if point.alarm.alarm_id != alarm.alarm_id)
     return next((point for point in others if RANK[point.alarm.severity] >= RANK[alarm.severity]), None)
 
 
-def _about_the_same_gas(site: Site, points: dict[str, Point], alarm: Alarm, sensor: str) -> Iterator[Point]:
+def _about_the_same_gas(site: Site, points: dict[str, AlarmPoint], alarm: Alarm, sensor: str) -> Iterator[AlarmPoint]:
     """On the same sensor, or begun at the same time on another target in the same air."""
     for name in site.targets:
         for key in (key_of("limit", name, "high"), *(key_of(kind, name) for kind in PREDICTIONS)):
             point = points.get(key)
-            if point and (name == sensor or (_together(point.alarm, alarm) and _share_air(site, name, sensor))):
+            if point and (name == sensor or (_began_together(point.alarm, alarm) and _share_air(site, name, sensor))):
                 yield point
 
 
-def _together(one: Alarm, other: Alarm) -> bool:
+def _began_together(one: Alarm, other: Alarm) -> bool:
     return abs(one.since_ms - other.since_ms) <= TOGETHER_MS
 
 

@@ -12,7 +12,7 @@ What those are built from:
     parameters.py    the site, sensor, alarm and period that a request names
     bodies/          the shapes of requests and answers
     status/          how a site stands now, and its grade
-    stretch.py       a stretch of a site's past, in charts
+    history.py       a history of a site's past, in charts
     actions/         carrying out what people ask for
     sign_in/         passwords, and the first start
 """

@@ -12,36 +12,36 @@ from firedamp.schemas.detections import Unobserved
 from firedamp.site import Site
 from firedamp.store.meters import SERVICE_ACTIONS
 from firedamp_presentation.wording import duration, listed
-from firedamp_reporting_api.status.calm import Present
+from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
 
 
-class Spell(NamedTuple):
+class BlindPeriod(NamedTuple):
     sensor: str  # or WHOLE_FACE
     start_ms: int
     end_ms: int
     cause: str = ""  # none for a gap in the readings
 
 
-def blind_spells(connection: Connection, present: Present, start_ms: int, end_ms: int) -> list[Spell]:
+def blind_periods(connection: Connection, snapshot: SiteSnapshot, start_ms: int, end_ms: int) -> list[BlindPeriod]:
     """Cut to the span, and to the time that has passed."""
-    site, end_ms = present.site.site, min(end_ms, present.time_ms)
+    site, end_ms = snapshot.site.site, min(end_ms, snapshot.time_ms)
     tested = calibrations_between(connection, site, start_ms, end_ms)
-    spells = [
+    periods = [
         *_out_of_service(connection, site, end_ms),
-        *(Spell(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
-        *_blind_now(present),
+        *(BlindPeriod(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
+        *_blind_now(snapshot),
     ]
-    return list(_within(spells, start_ms, end_ms))
+    return list(_within(periods, start_ms, end_ms))
 
 
-def with_spells(
-    gaps: Iterable[Unobserved], spells: Sequence[Spell], site: Site, start_ms: int, end_ms: int
+def merge_with_gaps(
+    gaps: Iterable[Unobserved], periods: Sequence[BlindPeriod], site: Site, start_ms: int, end_ms: int
 ) -> list[Unobserved]:
-    """Each sensor's gaps and spells within the span, joined so that no time counts twice."""
+    """Each sensor's gaps and periods within the span, joined so that no time counts twice."""
     spans: dict[str, list[tuple[int, int]]] = {name: [] for name in site.names}
-    stored = (Spell(gap.sensor, gap.start_ms, gap.end_ms) for gap in gaps)
-    for gap in (*stored, *_within(spells, start_ms, end_ms)):
+    stored = (BlindPeriod(gap.sensor, gap.start_ms, gap.end_ms) for gap in gaps)
+    for gap in (*stored, *_within(periods, start_ms, end_ms)):
         for name in spans if gap.sensor == WHOLE_FACE else spans.keys() & {gap.sensor}:
             spans[name].append((gap.start_ms, gap.end_ms))
     return [
@@ -51,40 +51,40 @@ def with_spells(
     ]
 
 
-def describe_spells(spells: Iterable[Spell]) -> list[str]:
+def describe_blind_periods(periods: Iterable[BlindPeriod]) -> list[str]:
     """A sentence, if people's actions left any time unobserved."""
     lengths_ms: Counter[str] = Counter()
-    for spell in spells:
-        if spell.cause:
-            lengths_ms[f"{spell.sensor or 'the face'} was {spell.cause}"] += spell.end_ms - spell.start_ms
+    for period in periods:
+        if period.cause:
+            lengths_ms[f"{period.sensor or 'the face'} was {period.cause}"] += period.end_ms - period.start_ms
     phrases = [f"{what} for {duration(length_ms)}" for what, length_ms in lengths_ms.most_common()]
     return [f"This time counts as not observed: {listed(phrases)}."] if phrases else []
 
 
-def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[Spell]:
+def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[BlindPeriod]:
     """Each lasts until its own end, or until the meter's next change of service."""
     next_ms: dict[str, int] = {}
     for change in reversed(meter_changes_between(connection, site, LONG_AGO_MS, end_ms)):
         if change.action == "take_out_of_service":
             last_ms = min(next_ms.get(change.sensor, end_ms), change.until_ms or end_ms)
-            yield Spell(change.sensor, change.at_ms, last_ms, "out of service" if change.sensor else "closed")
+            yield BlindPeriod(change.sensor, change.at_ms, last_ms, "out of service" if change.sensor else "closed")
         if change.action in SERVICE_ACTIONS:
             next_ms[change.sensor] = change.at_ms
 
 
-def _blind_now(present: Present) -> Iterator[Spell]:
+def _blind_now(snapshot: SiteSnapshot) -> Iterator[BlindPeriod]:
     """The stored gaps leave out a fault that has just begun, and a silence that a fast clock has written over."""
-    site, now_ms = present.site, present.time_ms
-    for name, condition in present.blind.items():
+    site, now_ms = snapshot.site, snapshot.time_ms
+    for name, condition in snapshot.blind.items():
         if condition == "silent":
-            yield Spell(name, now_ms - site.silent_after_ms(name), now_ms)
+            yield BlindPeriod(name, now_ms - site.silent_after_ms(name), now_ms)
         elif condition == "faulty":
-            yield Spell(name, now_ms - site.interval_ms, now_ms)
+            yield BlindPeriod(name, now_ms - site.interval_ms, now_ms)
 
 
-def _within(spells: Iterable[Spell], start_ms: int, end_ms: int) -> Iterator[Spell]:
-    cut = (it._replace(start_ms=max(it.start_ms, start_ms), end_ms=min(it.end_ms, end_ms)) for it in spells)
-    return (spell for spell in cut if spell.start_ms < spell.end_ms)
+def _within(periods: Iterable[BlindPeriod], start_ms: int, end_ms: int) -> Iterator[BlindPeriod]:
+    cut = (it._replace(start_ms=max(it.start_ms, start_ms), end_ms=min(it.end_ms, end_ms)) for it in periods)
+    return (period for period in cut if period.start_ms < period.end_ms)
 
 
 def _joined(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

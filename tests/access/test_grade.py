@@ -12,8 +12,8 @@ from firedamp.schemas.risk import EarlyWarning
 from firedamp.store.history.head import Latest
 from firedamp.store.progress import Cursor
 from firedamp_cli.services import STAGED
-from firedamp_reporting_api.status.facts import Facts
-from firedamp_reporting_api.status.grade import judge_site
+from firedamp_reporting_api.status.facts import SiteFacts
+from firedamp_reporting_api.status.grade import grade_site
 from tests.support.intake import Feed, full
 from tests.support.mines import RESTING, START_MS, small_site
 
@@ -21,7 +21,7 @@ NOW = START_MS
 
 
 def calm(site=None):
-    facts = Facts(site or small_site(), stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGED})
+    facts = SiteFacts(site or small_site(), stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGED})
     for name, value in RESTING.items():
         reads(name, value)(facts)
     forecast("green")(facts)
@@ -99,13 +99,13 @@ def test_the_worst_that_applies(changes, grade, reason):
     facts = calm()
     for change in changes:
         change(facts)
-    worst = judge_site(facts, NOW)[0]
+    worst = grade_site(facts, NOW)[0]
     assert worst.grade == grade and reason in worst.reason
 
 
 def test_a_site_goes_unknown_by_the_clock_alone_when_everything_has_stopped():
-    assert judge_site(Facts(small_site()), NOW)[0][:2] == ("unknown", "No reading has arrived yet.")
-    assert judge_site(calm(), NOW + 61_000)[0][:2] == (
+    assert grade_site(SiteFacts(small_site()), NOW)[0][:2] == ("unknown", "No reading has arrived yet.")
+    assert grade_site(calm(), NOW + 61_000)[0][:2] == (
         "unknown",
         "The newest reading is 1 min 1 s old: the source is silent.",
     )
@@ -116,7 +116,7 @@ def test_history_that_arrives_now_is_not_taken_for_the_present():
     feed = Feed(facts.site)
     feed.post(full(0), at=400 * 86_400)
     facts.note(feed.present)
-    worst = judge_site(facts, later)[0]
+    worst = grade_site(facts, later)[0]
     assert worst.grade == "unknown" and "400 d old: what arrives is history" in worst.reason
 
 
@@ -130,4 +130,4 @@ def test_a_stored_reading_is_the_latest_only_if_it_came_promptly_after_the_resta
 
 def test_a_site_without_methane_limits_is_never_green():
     facts = calm(small_site(sensors={"FACE": {"subsystem": "methane"}}, airflow=[]))
-    assert judge_site(facts, NOW)[0][:2] == ("unknown", "No methane sensor has limits.")
+    assert grade_site(facts, NOW)[0][:2] == ("unknown", "No methane sensor has limits.")

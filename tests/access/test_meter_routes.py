@@ -8,7 +8,7 @@ from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
 from firedamp.schemas.control import CalibrationDeclared
 from firedamp.site import Sensor
-from firedamp_alert_grader import outages
+from firedamp_alert_grader import out_of_service
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import highest_test_gas
 from firedamp_reporting_api.times import format_time
@@ -67,7 +67,7 @@ def test_changes_of_service_take_effect_though_their_messages_are_lost(mine, mon
     async def broker_is_down(*_):
         raise Unavailable("Kafka does not answer.")
 
-    monkeypatch.setattr(outages, "RESTATE_S", 0.1)
+    monkeypatch.setattr(out_of_service, "RESTATE_S", 0.1)
     send(mine, FACE=1.1)
     limit_alarm(mine, "FACE")
     monkeypatch.setattr(mine.backend, "submit", broker_is_down)

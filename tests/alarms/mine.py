@@ -8,7 +8,7 @@ import pytest
 from firedamp.encryption import SecretKey
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.tables import recipients
-from firedamp_alert_grader.notifications.sender import Sender
+from firedamp_alert_grader.notifications.sender import NotificationSender
 from firedamp_alert_grader.service import SERVICE
 from firedamp_reporting_api.store.destinations import add_destination, list_recipients, select_deliveries
 from tests.support.control_room import ControlRoom
@@ -54,7 +54,7 @@ class Mine(ControlRoom):
     def send_until(self, done, replicas=1, **options):
         async def run():
             quick = {"poll_ms": 20, "shortest_pause_ms": 20, "longest_pause_ms": 50} | options
-            sender = Sender(self, **quick)
+            sender = NotificationSender(self, **quick)
             tasks = [asyncio.create_task(job()) for job in [sender.deliver, sender.report_health] * replicas]
             async with asyncio.timeout(60):
                 while not done():

@@ -92,7 +92,7 @@ def test_the_stream_is_scored_after_the_training_data_and_only_where_observed(tw
     assert values(two_days.tables["warnings"], "Always on") == [1, 1, 24 / 23, 1]
     assert values(two_days.tables["warnings"], "Held pre-alarm")[0] == 1 / 3
     assert values(two_days.tables["warning-differences"], "Firedamp") == [0, 0, 0]
-    assert two_days.verdict.headline.startswith("No clear difference")
+    assert two_days.conclusion.headline.startswith("No clear difference")
     assert "Firedamp" not in [row[0] for row in two_days.tables["warnings-after-baseline"].rows]
 
 

@@ -40,13 +40,13 @@ def build_up(delay):
 
 
 def test_a_quiet_file_that_was_observed_throughout(tmp_path):
-    verdict = words(report_of(tmp_path, RETURN=QUIET), "verdict")
-    assert verdict.startswith("No limit was reached. Every sensor with limits was observed throughout.")
+    conclusion = words(report_of(tmp_path, RETURN=QUIET), "conclusion")
+    assert conclusion.startswith("No limit was reached. Every sensor with limits was observed throughout.")
 
 
 def test_a_gap_does_not_read_as_no_events(tmp_path):
     report = report_of(tmp_path, RETURN=np.where(abs(np.arange(720) - 300) < 90, np.nan, QUIET))
-    for section in ("verdict", "register"):
+    for section in ("conclusion", "register"):
         assert "up to 29 min 50 s was not observed" in words(report, section)
         assert "RETURN was not observed for 29 min 50 s (25% of the period)" in words(report, section)
     assert "No limit was reached" not in report.read_text()
@@ -68,22 +68,22 @@ def test_risk_is_shaded_where_a_meter_with_limits_is_blind(tmp_path):
 
 def test_a_missing_meter_heads_the_report_incomplete(tmp_path):
     report = report_of(tmp_path, without=["RETURN"], forecast=True, FACE=QUIET)
-    assert words(report, "verdict").startswith("Incomplete: this report cannot say whether a limit was reached.")
+    assert words(report, "conclusion").startswith("Incomplete: this report cannot say whether a limit was reached.")
     assert "Not in the file: RETURN" in words(report, "data")
     assert "No limit was" not in report.read_text()
 
 
 def test_lost_air_without_an_event_is_still_the_headline(tmp_path):
     report = report_of(tmp_path, AIR=np.where(np.arange(720) == 400, 0.3, 2.0))
-    assert words(report, "verdict").startswith("AIR reached a limit 1 time.")
-    assert 'class="verdict red"' in report.read_text()
+    assert words(report, "conclusion").startswith("AIR reached a limit 1 time.")
+    assert 'class="conclusion red"' in report.read_text()
 
 
 def test_a_mild_event_does_not_hide_an_alarm_at_another_meter(tmp_path):
     at = np.arange(720) == 400
-    verdict = words(report_of(tmp_path, RETURN=np.where(at, 1.1, 0.4), FACE=np.where(at, 4, 0.3)), "verdict")
-    assert verdict.startswith("Methane reached its warning limit in 1 event, and FACE an alarm limit.")
-    assert "FACE rose to 4.0 %CH4 (alarm level)" in verdict
+    conclusion = words(report_of(tmp_path, RETURN=np.where(at, 1.1, 0.4), FACE=np.where(at, 4, 0.3)), "conclusion")
+    assert conclusion.startswith("Methane reached its warning limit in 1 event, and FACE an alarm limit.")
+    assert "FACE rose to 4.0 %CH4 (alarm level)" in conclusion
 
 
 def test_a_warning_left_on_over_a_gap_is_not_counted_as_early(tmp_path):
@@ -95,14 +95,14 @@ def test_a_warning_left_on_over_a_gap_is_not_counted_as_early(tmp_path):
 
 def test_a_gas_test_is_called_one_and_not_blamed_on_other_sensors(tmp_path):
     report = report_of(tmp_path, RETURN=np.where(abs(np.arange(720) - 400) < 5, 2.2, QUIET))
-    assert "1 event looks like a gas test" in words(report, "verdict")
+    assert "1 event looks like a gas test" in words(report, "conclusion")
     assert "It looks like a test of the meter" in words(report, "events")
     assert "Just before," not in words(report, "events")
 
 
 def test_a_single_row(tmp_path):
     report = report_of(tmp_path, forecast=True, RETURN=np.array([1.6]))
-    assert words(report, "verdict").startswith("Methane reached its alarm limit in 1 event.")
+    assert words(report, "conclusion").startswith("Methane reached its alarm limit in 1 event.")
 
 
 def test_it_needs_neither_the_web_server_nor_the_database():
@@ -114,7 +114,7 @@ def test_it_needs_neither_the_web_server_nor_the_database():
 def test_each_event_of_the_real_longwall_is_explained(tmp_path):
     folder = REAL_DATA / "longwall-30s"
     analyze(folder / "readings.csv", Setup(load_site(folder / "site.yaml")), tmp_path, forecast=False)
-    assert "33 events, 12 of them at the alarm limit" in words(tmp_path / "report.html", "verdict")
+    assert "33 events, 12 of them at the alarm limit" in words(tmp_path / "report.html", "conclusion")
     assert words(tmp_path / "report.html", "events").count("MM116 reached its limit at") == 33
 
 
@@ -124,11 +124,11 @@ def test_in_a_browser_it_explains_offline_prints_and_keeps_markup_as_text(tmp_pa
     report = report_of(tmp_path, site, forecast=True, RETURN=build_up(6), **{MARKUP: (build_up(0) / 2).round(2)})
     with chromium_page(report.as_uri()) as page:
         page.goto(report.as_uri())
-        expect(page.locator("#verdict h2")).to_have_text(
+        expect(page.locator("#conclusion h2")).to_have_text(
             "Methane reached its limit in 2 events, 1 of them at the alarm limit."
         )
         assert page.locator("section").evaluate_all("all => all.map(it => it.id)") == [
-            *("verdict", "data", "timeline", "register", "events", "recurrence", "forecasts")
+            *("conclusion", "data", "timeline", "register", "events", "recurrence", "forecasts")
         ]
         worst = page.locator(".event").last
         expect(worst).to_contain_text(f"{MARKUP} moved first, then RETURN, over about 1 min")

@@ -11,7 +11,7 @@ from firedamp.clock import now_ms
 from firedamp.schemas.alarms import Alarm, SystemCondition
 from firedamp.schemas.detections import Exceedance
 from firedamp_alert_grader.store import record_alarms
-from firedamp_presentation.verdict import find_verdict
+from firedamp_presentation.conclusion import draw_conclusion
 from firedamp_reporting_api.times import format_time
 from tests.pages.test_period_report import sheets, summary
 from tests.support.contract import only
@@ -149,7 +149,7 @@ def test_taking_its_limits_away_does_not_make_a_meter_observed_in_hindsight(mine
         ("warning", "red", "red", "FACE stood at an alarm limit."),
     ],
 )
-def test_a_verdict_is_as_grave_as_the_graver_of_the_register_and_the_alarms(registered, alarmed, tone, headline):
+def test_a_conclusion_is_as_grave_as_the_graver_of_the_register_and_the_alarms(registered, alarmed, tone, headline):
     row = Exceedance(
         exceedance_id="a",
         sensor="FACE",
@@ -161,4 +161,4 @@ def test_a_verdict_is_as_grave_as_the_graver_of_the_register_and_the_alarms(regi
         limit=1.0,
         ongoing=False,
     )
-    assert find_verdict(small_site(), 0, 9, [], [row], {}, alarmed=[("FACE", alarmed)])[:2] == (tone, headline)
+    assert draw_conclusion(small_site(), 0, 9, [], [row], {}, alarmed=[("FACE", alarmed)])[:2] == (tone, headline)

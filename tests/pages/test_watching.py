@@ -9,8 +9,8 @@ from firedamp.schemas.present import PresentState
 from firedamp.store.conditions import record_conditions
 from firedamp_alert_grader.store import record_alarms
 from firedamp_cli.deployment import command_caller
-from firedamp_reporting_api.console import pulse
-from firedamp_reporting_api.console.face import look_at_face
+from firedamp_reporting_api.console import alarm_banner
+from firedamp_reporting_api.console.live_view import read_live_view
 from firedamp_reporting_api.store.setups import publish_site
 from tests.support.contract import only
 from tests.support.control_room import ControlRoom, at, limit
@@ -31,11 +31,11 @@ def db(tmp_path):
 
 
 def test_with_hundreds_of_sites_a_grade_lags_a_second_at_most_and_the_horn_not_at_all(db, monkeypatch):
-    monkeypatch.setattr(pulse, "REUSE_MS_PER_SITE", 10_000)
-    grades = pulse.SharedGrades()
+    monkeypatch.setattr(alarm_banner, "REUSE_MS_PER_SITE", 10_000)
+    grades = alarm_banner.GradeCache()
 
     def seen(seconds, caller=None):
-        taken = pulse.take_pulse(db, grades, caller or command_caller(), at(seconds))
+        taken = alarm_banner.read_alarm_banner(db, grades, caller or command_caller(), at(seconds))
         return {line.site: line.grade for line in taken.sites}, [site for site, _ in taken.sounding]
 
     assert seen(0) == ({"small": "unknown", "other": "unknown"}, [])
@@ -65,4 +65,4 @@ def test_a_gauge_shows_the_worse_of_a_high_and_a_low_limit_that_both_stand(db):
             ),
         ),
     )
-    assert look_at_face(db, site, at(2)).gauges["AIR"].grade == "red"
+    assert read_live_view(db, site, at(2)).gauges["AIR"].grade == "red"

@@ -14,14 +14,14 @@ from firedamp_alert_grader.notifications.store import undecryptable
 _NO_KEY = "destinations/key"
 
 
-class Subject(NamedTuple):
+class FaultKey(NamedTuple):
     site: str
     key: str  # of the system condition
 
 
-def troubles(
+def find_faults(
     connection: Connection, key: SecretKey | None, dead_if_failing_since_ms: int
-) -> dict[Subject, Reason | None]:
+) -> dict[FaultKey, Reason | None]:
     """What is wrong with each destination and with each site's secret key, or None where all is well."""
     locked = undecryptable(connection, key)
     unreached: dict[str, list[str]] = defaultdict(list)
@@ -29,7 +29,7 @@ def troubles(
     for row in connection.execute(dead.order_by(recipients.c.recipient)):
         unreached[row.destination_id].append(row.recipient)
 
-    found: dict[Subject, Reason | None] = {}
+    found: dict[FaultKey, Reason | None] = {}
     to_enter_again: dict[str, list[str]] = {}
     for row in connection.execute(select(destinations).order_by(destinations.c.name)):
         names, what = to_enter_again.setdefault(row.site, []), None
@@ -41,12 +41,12 @@ def troubles(
             what = Code.RECIPIENTS_UNREACHED(destination=row.name, recipients=who)
         elif who:
             what = Code.DESTINATION_UNREACHED(destination=row.name)
-        found[Subject(row.site, f"destination:{row.destination_id}")] = what
+        found[FaultKey(row.site, f"destination:{row.destination_id}")] = what
     for site, names in to_enter_again.items():
         if len(names) > 1:
-            found[Subject(site, _NO_KEY)] = Code.DESTINATIONS_LOCKED(destinations=names)
+            found[FaultKey(site, _NO_KEY)] = Code.DESTINATIONS_LOCKED(destinations=names)
         else:
-            found[Subject(site, _NO_KEY)] = Code.DESTINATION_LOCKED(destination=names[0]) if names else None
+            found[FaultKey(site, _NO_KEY)] = Code.DESTINATION_LOCKED(destination=names[0]) if names else None
     return found
 
 

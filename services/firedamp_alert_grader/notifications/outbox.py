@@ -98,15 +98,15 @@ def has_refused_notices(connection: Connection, lease: Lease) -> bool:
     return connection.scalar(pending.where((deliveries.c.attempts > 0) | failed).limit(1)) is not None
 
 
-def next_line(connection: Connection, lease: Lease, skipping: Collection[int], by_turn: bool) -> list[Delivery]:
+def next_backlog(connection: Connection, lease: Lease, skipping: Collection[int], by_turn: bool) -> list[Delivery]:
     """The waiting notices of one alarm, oldest first. `skipping` holds numbers of deliveries.
 
     What is active now comes first, the worst leading; or `by_turn`, what has not been tried for longest.
     """
-    line = func.coalesce(deliveries.c.alarm_id, deliveries.c.message_id)
-    pending = select(line).filter_by(**lease.of._asdict(), status="pending")
+    backlog = func.coalesce(deliveries.c.alarm_id, deliveries.c.message_id)
+    pending = select(backlog).filter_by(**lease.of._asdict(), status="pending")
     urgency = func.coalesce(alarms.c.urgency, 0).desc()
-    tried_ms = func.coalesce(func.max(deliveries.c.last_attempt_ms).over(partition_by=line), 0)
+    tried_ms = func.coalesce(func.max(deliveries.c.last_attempt_ms).over(partition_by=backlog), 0)
     first = connection.scalar(
         pending.where(deliveries.c.number.not_in(skipping))
         .outerjoin(alarms, alarms.c.alarm_id == deliveries.c.alarm_id)
@@ -115,7 +115,7 @@ def next_line(connection: Connection, lease: Lease, skipping: Collection[int], b
     )
     if first is None:
         return []
-    query = pending.with_only_columns(*deliveries.c[Delivery._fields]).where(line == first)
+    query = pending.with_only_columns(*deliveries.c[Delivery._fields]).where(backlog == first)
     rows = connection.execute(query.order_by(deliveries.c.number))
     return [Delivery(row.number, row.created_ms, row.attempts, decode(row.notice, Notice)) for row in rows]
 

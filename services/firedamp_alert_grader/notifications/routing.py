@@ -27,7 +27,7 @@ def queue_notices(connection: Connection, envelopes: Sequence[Envelope[Message]]
             elif isinstance(message, Heartbeat) and destination.wants == "everything" and not destination.gone:
                 _queue_heartbeat(connection, destination, message)
     # A destination that was added at the very moment of an alarm has missed it, and so has one that was long dead.
-    if beating := [site for site, said in by_site.items() if any(isinstance(it, Heartbeat) for it in said)]:
+    if beating := [site for site, outputs in by_site.items() if any(isinstance(it, Heartbeat) for it in outputs)]:
         queue_standing_alarms(connection, beating, now_ms())
 
 

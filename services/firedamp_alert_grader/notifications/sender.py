@@ -36,7 +36,7 @@ _CONNECTIONS_PER_DESTINATION = 3  # mail servers limit how many one account may 
 
 
 @dataclass
-class Sender:
+class NotificationSender:
     backend: Backend
     poll_ms: int = 250
     lease_ms: int = 6_000  # how long a dead sender keeps a recipient waiting
@@ -64,19 +64,19 @@ class Sender:
 
     async def report_health(self) -> None:
         """Says each change at once. It restates what the alarm list may have wrong, so a lost message heals."""
-        reported: dict[health.Subject, Reason | None] = {}
+        reported: dict[health.FaultKey, Reason | None] = {}
         restate_at_s = 0.0
         while True:
-            found = await self._store(health.troubles, self.backend.secret_key, now_ms() - self.dead_after_ms)
-            due = {subject for subject, what in found.items() if what != reported.get(subject)}
+            found = await self._store(health.find_faults, self.backend.secret_key, now_ms() - self.dead_after_ms)
+            due = {fault for fault, what in found.items() if what != reported.get(fault)}
             if time.monotonic() >= restate_at_s:
                 restate_at_s = time.monotonic() + _RESTATE_EVERY_S
                 alarmed = await self._store(health.sites_with_system_alarms)
-                due |= {subject for subject, what in found.items() if what or subject.site in alarmed}
-            for subject in due:
-                what = found[subject]
-                condition = SystemCondition(key=subject.key, active=bool(what), wall_ms=now_ms(), **worded(what=what))
-                await self.backend.submit(subject.site, condition)
+                due |= {fault for fault, what in found.items() if what or fault.site in alarmed}
+            for fault in due:
+                what = found[fault]
+                condition = SystemCondition(key=fault.key, active=bool(what), wall_ms=now_ms(), **worded(what=what))
+                await self.backend.submit(fault.site, condition)
             reported = found
             await asyncio.sleep(self.shortest_pause_ms / 1000)
 
@@ -101,15 +101,17 @@ class Sender:
         """A notice that is refused holds up no other alarm, and no graver notice of its own."""
         every_change = _wants_every_change(receiver)
         refused: set[int] = set()  # numbers of deliveries
-        stuck: set[int] = set()  # those of each line in which all that is worth trying was refused
-        stuck_lines = 0
-        # After the most urgent lines, one more gets its turn, so that none waits for ever behind them.
-        while line := await self._store(outbox.next_line, lease, stuck, by_turn=stuck_lines == _REFUSALS_PER_ROUND):
-            choices = [it for it in in_order_of_trying(line, every_change, now_ms()) if it.number not in refused]
+        stuck: set[int] = set()  # those of each backlog in which all that is worth trying was refused
+        stuck_backlogs = 0
+        # After the most urgent backlogs, one more gets its turn, so that none waits for ever behind them.
+        while backlog := await self._store(
+            outbox.next_backlog, lease, stuck, by_turn=stuck_backlogs == _REFUSALS_PER_ROUND
+        ):
+            choices = [it for it in in_order_of_trying(backlog, every_change, now_ms()) if it.number not in refused]
             if not choices:
-                stuck |= {it.number for it in line}
-                stuck_lines += 1
-                if stuck_lines > _REFUSALS_PER_ROUND:
+                stuck |= {it.number for it in backlog}
+                stuck_backlogs += 1
+                if stuck_backlogs > _REFUSALS_PER_ROUND:
                     break
                 continue
             outcome = await self._attempt(lease, receiver, choices[0])

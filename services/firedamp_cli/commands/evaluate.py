@@ -60,4 +60,6 @@ def command(
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
     evaluation = Evaluation(setup, file.name, warnings, forecasts, notes)
     write_evaluation(evaluation, out)
-    click.echo("\n".join([f"{evaluation.verdict.headline}.", *evaluation.verdict.sentences, f"Page: {out / PAGE}"]))
+    click.echo(
+        "\n".join([f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, f"Page: {out / PAGE}"])
+    )

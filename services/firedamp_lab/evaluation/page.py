@@ -20,8 +20,8 @@ from firedamp_lab.evaluation.warning.baselines import BASELINES
 from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import PAPER, TRAINED
 from firedamp_presentation.charts import Dots, Tone, scatter
+from firedamp_presentation.conclusion import Conclusion
 from firedamp_presentation.templating import environment
-from firedamp_presentation.verdict import Verdict
 from firedamp_presentation.wording import moment
 
 PAGE = "evaluation.html"
@@ -60,10 +60,10 @@ class Evaluation:
         return self.warnings.tables | {table.name: table for table in forecasts}
 
     @property
-    def verdict(self) -> Verdict:
-        verdict = self.warnings.verdict
+    def conclusion(self) -> Conclusion:
+        conclusion = self.warnings.conclusion
         forecasts = forecast_sentences(self.forecasts) if self.forecasts else ()
-        return verdict._replace(sentences=[*verdict.sentences, *forecasts, *self.warnings.notes, *self.notes])
+        return conclusion._replace(sentences=[*conclusion.sentences, *forecasts, *self.warnings.notes, *self.notes])
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:

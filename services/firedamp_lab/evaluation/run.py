@@ -1,4 +1,4 @@
-"""From an export to the tables of the warning and of the paper, and the verdict."""
+"""From an export to the tables of the warning and of the paper, and the conclusion."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ from firedamp_lab.evaluation.tables import ResultTable
 from firedamp_lab.evaluation.warning.auc_and_reliability import auc_table, reliability_table
 from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
+from firedamp_lab.evaluation.warning.conclusion import conclude
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.methods import methods_of
 from firedamp_lab.evaluation.warning.mistakes import false_warnings, missed_events
 from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_lab.evaluation.warning.thresholds import threshold_tables
-from firedamp_lab.evaluation.warning.verdict import decide_verdict
-from firedamp_presentation.verdict import Verdict
+from firedamp_presentation.conclusion import Conclusion
 from firedamp_presentation.wording import UTC, duration, local, moment, reading
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
@@ -37,7 +37,7 @@ _FRAMES_AT_ONCE = 16_384  # up to nine stages work side by side, and each keeps 
 
 @dataclass(frozen=True)
 class WarningEvaluation:
-    verdict: Verdict
+    conclusion: Conclusion
     held_out: ScoredSpan  # after the warning's training data
     after_baseline: ScoredSpan | None  # none if the file ends before the baseline span does
     tables: dict[str, ResultTable]  # by name
@@ -80,7 +80,7 @@ def evaluate_warnings(
         if not after_baseline.events:
             notes.append(f"The paper’s tables were left out: there is no event after {baseline_span}.")
     by_name = {table.name: table for table in tables}
-    return WarningEvaluation(decide_verdict(standing), standing.span, after_baseline, by_name, plan.account, notes)
+    return WarningEvaluation(conclude(standing), standing.span, after_baseline, by_name, plan.account, notes)
 
 
 def _in_small_blocks(read: Reader) -> Iterator[Frames]:

@@ -3,12 +3,12 @@
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from firedamp_reporting_api.console import administration, looking_back, watching
-from firedamp_reporting_api.console.pulse import SharedGrades
+from firedamp_reporting_api.console import administration, history_pages, live_pages
+from firedamp_reporting_api.console.alarm_banner import GradeCache
 
 
 def mount_console(app: FastAPI) -> None:
-    app.state.grades = SharedGrades()
-    for router in (watching.router, looking_back.router, administration.router):
+    app.state.grades = GradeCache()
+    for router in (live_pages.router, history_pages.router, administration.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))

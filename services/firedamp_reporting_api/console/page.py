@@ -1,4 +1,4 @@
-"""What every page of the console has: a signed-in caller, the alarm strip, and errors that a person can read."""
+"""What every page of the console has: a signed-in caller, the alarm banner, and errors that a person can read."""
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.site import Site
 from firedamp.web.callers import doorkeeper
 from firedamp_presentation.templating import environment
-from firedamp_reporting_api.console.pulse import take_pulse
+from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 
 TEMPLATES = environment("firedamp_reporting_api.console")
@@ -41,7 +41,7 @@ class Screen:
 
     def show(self, template: str, site: Site | None = None, status: int = 200, **values: Any) -> HTMLResponse:
         with self.connect() as connection:
-            pulse = take_pulse(connection, self.request.app.state.grades, self.caller, self.now_ms)
+            alarm_banner = read_alarm_banner(connection, self.request.app.state.grades, self.caller, self.now_ms)
         # Jinja keeps `caller` for itself.
         shared = {
             "user": self.caller,
@@ -49,7 +49,9 @@ class Screen:
             "path": self.request.url.path,
             "query": self.request.query_params,
         }
-        return HTMLResponse(TEMPLATES.get_template(template).render(site=site, pulse=pulse, **shared, **values), status)
+        return HTMLResponse(
+            TEMPLATES.get_template(template).render(site=site, alarm_banner=alarm_banner, **shared, **values), status
+        )
 
 
 async def _screen(request: Request, caller: AnyCaller, backend: TheBackend) -> Screen:

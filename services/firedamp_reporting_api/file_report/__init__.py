@@ -1,10 +1,10 @@
 """report.html: all that `firedamp analyze` found, on one page that opens offline."""
 
 from firedamp.schemas.frames import Quality
+from firedamp_presentation.conclusion import draw_conclusion
 from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.findings import Findings
 from firedamp_presentation.templating import environment
-from firedamp_presentation.verdict import find_verdict
 from firedamp_reporting_api.file_report import across_events, timeline
 from firedamp_reporting_api.file_report.forecasts import review_forecasts
 
@@ -28,7 +28,7 @@ def render_report(findings: Findings) -> str:
             site=site,
             period_ms=period_ms,
             unobserved_ms=unobserved_ms,
-            verdict=find_verdict(
+            conclusion=draw_conclusion(
                 site,
                 findings.start_ms,
                 findings.end_ms,

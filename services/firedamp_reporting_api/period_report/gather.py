@@ -15,11 +15,12 @@ from firedamp.schemas.alarms import Alarm
 from firedamp.site.reports import Period
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
+from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.sentences import sentence
-from firedamp_presentation.verdict import Verdict, find_verdict
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
-from firedamp_reporting_api.observed_time import describe_spells
-from firedamp_reporting_api.status.grade import setup_trouble, stage_trouble
+from firedamp_reporting_api.observed_time import describe_blind_periods
+from firedamp_reporting_api.site_history import SiteHistory
+from firedamp_reporting_api.status.grade import setup_fault, stage_fault
 from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
@@ -27,7 +28,6 @@ from firedamp_reporting_api.store.meters import Calibration, calibrations_betwee
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
 from firedamp_reporting_api.store.trends import Summary
-from firedamp_reporting_api.stretch import Stretch
 
 
 class AnsweredAlarm(NamedTuple):
@@ -46,9 +46,9 @@ class LoadFigure(NamedTuple):
 
 @dataclass(frozen=True)
 class PeriodReport:
-    stretch: Stretch  # it ends before the period does while that is still running
+    history: SiteHistory  # it ends before the period does while that is still running
     period: Period
-    verdict: Verdict
+    conclusion: Conclusion
     sensors: dict[str, Summary]
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
@@ -63,26 +63,26 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     start_ms, until_ms = span = period.start_ms, min(period.end_ms, now_ms)
     if until_ms <= start_ms:
         raise InputError("This period has not begun yet.")
-    stretch = Stretch.read(connection, name, *span)
-    site = stretch.site
+    history = SiteHistory.read(connection, name, *span)
+    site = history.site
     sensors = reading_summary(connection, name, site.names, *span)
     unobserved_ms = dict.fromkeys(site.names, 0)
-    for gap in stretch.unobserved:
+    for gap in history.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
     events = events_between(connection, name, *span)
     alarms = alarms_between(connection, name, *span)
-    incomplete = list(_incomplete(connection, stretch, sensors, unobserved_ms, now_ms))
+    incomplete = list(_incomplete(connection, history, sensors, unobserved_ms, now_ms))
     alarmed = [
         (last.sensor, GRADE_OF_SEVERITY[last.worst]) for *_, last in alarms if last.kind == "limit" and last.sensor
     ]
     if period.end_ms >= now_ms:
-        alarmed += stretch.present.past_limit.items()
-    verdict = find_verdict(site, *span, events, stretch.register, unobserved_ms, incomplete, alarmed)
-    verdict.sentences.extend(describe_spells(stretch.spells))
+        alarmed += history.snapshot.past_limit.items()
+    conclusion = draw_conclusion(site, *span, events, history.register, unobserved_ms, incomplete, alarmed)
+    conclusion.sentences.extend(describe_blind_periods(history.blind_periods))
     return PeriodReport(
-        stretch=stretch,
+        history=history,
         period=period,
-        verdict=verdict,
+        conclusion=conclusion,
         sensors=sensors,
         unobserved_ms=unobserved_ms,
         alarms=alarms,
@@ -96,17 +96,17 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
 
 def _incomplete(
     connection: Connection,
-    stretch: Stretch,
+    history: SiteHistory,
     sensors: Mapping[str, Summary],
     unobserved_ms: Mapping[str, int],
     now_ms: int,
 ) -> Iterator[str]:
-    site = stretch.site
+    site = history.site
     watched = [name for name, sensor in site.sensors.items() if sensor.limits]
     if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
         yield f"There is no usable reading of {listed(unseen)} in this period."
-    yield from map(sentence, dict.fromkeys(filter(None, (setup_trouble(version.site) for version in stretch.versions))))
-    if trouble := stage_trouble(site_cursors(connection, site.site), "event-detector", now_ms):
+    yield from map(sentence, dict.fromkeys(filter(None, (setup_fault(version.site) for version in history.versions))))
+    if trouble := stage_fault(site_cursors(connection, site.site), "event-detector", now_ms):
         yield f"{sentence(trouble)}, so the register may lack the latest exceedances."
 
 

@@ -14,7 +14,7 @@ ROWS_A_PAGE = 100
 _MOST_CHARTS = 8
 
 
-class Part(NamedTuple):
+class ListPage(NamedTuple):
     """The rows of a list that a page shows."""
 
     rows: Sequence[Any]
@@ -26,24 +26,24 @@ class Part(NamedTuple):
 
 def draw_charts(connection: Connection, report: PeriodReport) -> list[Markup]:
     """Of the targets, then of the other sensors that reached a limit."""
-    stretch, site = report.stretch, report.stretch.site
-    charted = dict.fromkeys([*site.targets, *(row.sensor for row in stretch.register if row.sensor in site.sensors)])
-    return stretch.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90)
+    history, site = report.history, report.history.site
+    charted = dict.fromkeys([*site.targets, *(row.sensor for row in history.register if row.sensor in site.sensors)])
+    return history.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90)
 
 
 def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> str:
-    """Without `page` it is whole. Either way, the verdict and every figure are of the whole period."""
+    """Without `page` it is whole. Either way, the conclusion and every figure are of the whole period."""
     template = environment(__package__).get_template("period.html")
-    register, alarms = _part(report.stretch.register, page), _part(report.alarms, page)
+    register, alarms = _list_page(report.history.register, page), _list_page(report.alarms, page)
     return template.render(
-        report=report, site=report.stretch.site, drawn=drawn, register=register, alarms=alarms, answered=answered
+        report=report, site=report.history.site, drawn=drawn, register=register, alarms=alarms, answered=answered
     )
 
 
-def _part(rows: Sequence[Any], page: int | None) -> Part:
+def _list_page(rows: Sequence[Any], page: int | None) -> ListPage:
     if page is None or len(rows) <= ROWS_A_PAGE:
-        return Part(rows, len(rows))
+        return ListPage(rows, len(rows))
     pages = math.ceil(len(rows) / ROWS_A_PAGE)
     page = min(page, pages)  # the other list can be longer
     skipped = (page - 1) * ROWS_A_PAGE
-    return Part(rows[skipped : skipped + ROWS_A_PAGE], len(rows), page, pages, skipped)
+    return ListPage(rows[skipped : skipped + ROWS_A_PAGE], len(rows), page, pages, skipped)

@@ -22,20 +22,20 @@ def as_csv(report: PeriodReport) -> bytes:
 
 
 def _sheets(report: PeriodReport) -> list[Sheet]:
-    stretch, site = report.stretch, report.stretch.site
+    history, site = report.history, report.history.site
 
     def at(time_ms: int | None) -> datetime | None:
         return None if time_ms is None else local(time_ms, site.timezone)
 
     summary: list[tuple[Cell, Cell]] = [
-        ("result", report.verdict.headline),
-        *(("note", sentence) for sentence in report.verdict.sentences),
+        ("result", report.conclusion.headline),
+        *(("note", sentence) for sentence in report.conclusion.sentences),
         ("site", site.site),
         ("period", report.period.name),
         ("start", at(report.period.start_ms)),
-        ("end", at(stretch.end_ms)),
-        ("hours", (stretch.end_ms - report.period.start_ms) / 3_600_000),
-        ("finished", stretch.end_ms == report.period.end_ms),
+        ("end", at(history.end_ms)),
+        ("hours", (history.end_ms - report.period.start_ms) / 3_600_000),
+        ("finished", history.end_ms == report.period.end_ms),
         ("time zone", str(site.timezone)),
     ]
     sensors = [
@@ -60,13 +60,13 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
             ["sensor", "start", "end", "severity", "peak", "limit", "ongoing", "remarks"],
             [
                 (it.sensor, at(it.start_ms), at(it.end_ms), it.severity, it.peak, it.limit, it.ongoing, remarks(it))
-                for it in stretch.register
+                for it in history.register
             ],
         ),
         Sheet(
             "Unobserved",
             ["sensor", "start", "end"],
-            [(gap.sensor, at(gap.start_ms), at(gap.end_ms)) for gap in stretch.unobserved],
+            [(gap.sensor, at(gap.start_ms), at(gap.end_ms)) for gap in history.unobserved],
         ),
         Sheet(
             "Alarms",

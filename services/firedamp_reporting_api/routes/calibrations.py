@@ -17,7 +17,7 @@ from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
 from firedamp_reporting_api.dependencies import MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
-from firedamp_reporting_api.status.facts import gather_facts
+from firedamp_reporting_api.status.facts import read_facts
 from firedamp_reporting_api.status.grade import exceedances
 from firedamp_reporting_api.store.meters import (
     Calibration,
@@ -85,7 +85,7 @@ async def declare_calibration(
     )
 
     def check(connection: Connection) -> None:
-        (facts,) = gather_facts(connection, [site], now)
+        (facts,) = read_facts(connection, [site], now)
         check_calibration(
             declared,
             sensor_of(site, name),

@@ -19,10 +19,10 @@ from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.graphml import to_graphml
 from firedamp_reporting_api.paging import Page, Pager, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.store.events import event_row, select_spans
 from firedamp_reporting_api.store.networks import get_network, recurrence_between
 from firedamp_reporting_api.store.readings import first_reading_ms
-from firedamp_reporting_api.stretch import Stretch
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Events"])
 
@@ -133,7 +133,7 @@ def list_unobserved(site: TheSite, backend: TheBackend, period: AnyPeriod, pagin
     with backend.engine.connect() as connection:
         if period.start_ms is None:
             start_ms = first_reading_ms(connection, site.site) or 0
-        gaps = Stretch.read(connection, site.site, start_ms, end_ms).unobserved if start_ms < end_ms else []
+        gaps = SiteHistory.read(connection, site.site, start_ms, end_ms).unobserved if start_ms < end_ms else []
     gaps.sort(key=_gap_key)
     after = paging.after(int, str)
     page = paging.page([gap for gap in gaps if not after or _gap_key(gap) > after], _gap_key)

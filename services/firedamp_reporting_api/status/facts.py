@@ -27,7 +27,7 @@ from firedamp_reporting_api.store.setups import retired_targets
 
 
 @dataclass
-class Facts:
+class SiteFacts:
     site: Site
     latest: dict[str, LastReading] = field(default_factory=dict)
     limits: list[LimitState] = field(default_factory=list)  # those that stand
@@ -71,8 +71,8 @@ class Facts:
                     self.latest[name] = LastReading(value, quality, min(time_ms, now_ms), fresh_until_ms)
 
 
-def gather_facts(connection: Connection, sites: Sequence[Site], now_ms: int) -> list[Facts]:
-    facts = {site.site: Facts(site) for site in sites}
+def read_facts(connection: Connection, sites: Sequence[Site], now_ms: int) -> list[SiteFacts]:
+    facts = {site.site: SiteFacts(site) for site in sites}
     names = list(facts)
     # Readings first: whatever is concluded from them can only be newer.
     heads = connection.execute(select(READINGS.heads).where(READINGS.heads.c.site.in_(names))).all()
@@ -93,7 +93,7 @@ def gather_facts(connection: Connection, sites: Sequence[Site], now_ms: int) -> 
     return list(facts.values())
 
 
-def _add_stages(connection: Connection, facts: Mapping[str, Facts]) -> None:
+def _add_stages(connection: Connection, facts: Mapping[str, SiteFacts]) -> None:
     by_partition: dict[int, dict[str, Cursor]] = {}
     for cursor in all_cursors(connection):
         by_partition.setdefault(cursor.partition, {})[cursor.service] = cursor

@@ -16,13 +16,13 @@ from firedamp.site import Limit, Site
 from firedamp.store.progress import Cursor
 from firedamp_presentation import wording
 from firedamp_presentation.sentences import paragraph, sentence
-from firedamp_reporting_api.status.facts import Facts
+from firedamp_reporting_api.status.facts import SiteFacts
 
-Condition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
+SensorCondition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
 
 _ALWAYS_NEEDED = ("ingest", "event-detector", "alert-grader")
 _LOOKING_AHEAD = ("risk-scorer", "forecaster")
-_BLIND: dict[Condition, Code] = {
+_BLIND: dict[SensorCondition, Code] = {
     "out_of_service": Code.SENSOR_OUT_OF_SERVICE,
     "never_seen": Code.SENSOR_NEVER_SEEN,
     "silent": Code.SENSOR_SILENT,
@@ -52,11 +52,11 @@ class Finding(NamedTuple):
         return cls(grade, english, [code] if code else [], sensor)
 
 
-def badness(grade: Grade) -> int:
+def grade_rank(grade: Grade) -> int:
     return GRADES_BEST_FIRST.index(grade)
 
 
-def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
+def grade_site(facts: SiteFacts, now_ms: int) -> list[Finding]:
     """All that applies, worst first. The first is the site's grade."""
     findings = [
         *exceedances(facts, now_ms),
@@ -64,11 +64,11 @@ def judge_site(facts: Facts, now_ms: int) -> list[Finding]:
         *(Finding.of("blue", Code.EARLY_WARNING_ON(sensor=on.sensor), sensor=on.sensor) for on in facts.early_warnings),
         *_forecasts(facts),
     ]
-    findings.sort(key=lambda finding: badness(finding.grade), reverse=True)
+    findings.sort(key=lambda finding: grade_rank(finding.grade), reverse=True)
     return findings or [Finding.of("green", Code.ALL_WITHIN_LIMITS())]
 
 
-def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
+def sensor_condition(facts: SiteFacts, name: str, now_ms: int) -> SensorCondition:
     """Anything but `ok` means that its latest reading says nothing of the air now."""
     latest, health = facts.latest.get(name), facts.health.get(name)
     if is_silenced(facts.site, facts.out_of_service, "sensor_fault", name, None):
@@ -84,22 +84,24 @@ def sensor_condition(facts: Facts, name: str, now_ms: int) -> Condition:
     return health.condition if health else "ok"
 
 
-def _is_stale(facts: Facts, name: str, now_ms: int) -> bool:
+def _is_stale(facts: SiteFacts, name: str, now_ms: int) -> bool:
     return now_ms > facts.latest[name].fresh_until_ms
 
 
-def exceedances(facts: Facts, now_ms: int) -> Iterator[Finding]:
+def exceedances(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
     """By the readings or by the alarm list, so that nothing reads as calmer than an alarm that is shown beside it."""
     by_readings = list(_limits_reached(facts, now_ms))
     yield from by_readings
     for alarm in facts.alarms:
         grade = wording.GRADE_OF_SEVERITY[alarm.severity]
-        said = any(found.sensor == alarm.sensor and badness(found.grade) >= badness(grade) for found in by_readings)
-        if alarm.kind == "limit" and alarm.active and not said:
+        covered = any(
+            found.sensor == alarm.sensor and grade_rank(found.grade) >= grade_rank(grade) for found in by_readings
+        )
+        if alarm.kind == "limit" and alarm.active and not covered:
             yield Finding.quoting(grade, paragraph(alarm.what), alarm.what_code, alarm.sensor)
 
 
-def _limits_reached(facts: Facts, now_ms: int) -> Iterator[Finding]:
+def _limits_reached(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
     """The limit conditions that stand, and what the latest readings say by themselves, which includes history."""
     standing = {(state.sensor, state.direction): state.severity for state in facts.limits}
     table, frame = LimitTable.of_all(facts.site), _fresh_frame(facts, now_ms)
@@ -113,7 +115,7 @@ def _limits_reached(facts: Facts, now_ms: int) -> Iterator[Finding]:
             yield Finding.of(wording.GRADE_OF_SEVERITY[severity], *reasons, sensor=name)
 
 
-def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
+def _fresh_frame(facts: SiteFacts, now_ms: int) -> Frames:
     names = facts.site.names
     fresh = [
         facts.latest[name] if name in facts.latest and not _is_stale(facts, name, now_ms) else None for name in names
@@ -126,7 +128,7 @@ def _fresh_frame(facts: Facts, now_ms: int) -> Frames:
     )
 
 
-def _limit_reasons(facts: Facts, name: str, limit: Limit, severity: Severity, now_ms: int) -> list[Reason]:
+def _limit_reasons(facts: SiteFacts, name: str, limit: Limit, severity: Severity, now_ms: int) -> list[Reason]:
     sensor = facts.site.sensors[name]
     level = wording.quantity(limit.alarm if severity == "alarm" else limit.warning, sensor)
     reached = _REACHED[limit.direction, severity](sensor=name, limit=level)
@@ -147,11 +149,11 @@ def _is_believed(reading: LastReading, limit: Limit) -> bool:
     return reading.quality <= Quality.UNCERTAIN or (past and reading.quality != Quality.CALIBRATION)
 
 
-def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
+def _blindness(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
     site = facts.site
     if facts.closed:
         yield Finding.of("unknown", Code.FACE_CLOSED())
-    elif no_readings := _source_trouble(facts, now_ms):
+    elif no_readings := _source_fault(facts, now_ms):
         yield Finding.of("unknown", no_readings)
     else:
         for name, sensor in site.sensors.items():
@@ -159,23 +161,23 @@ def _blindness(facts: Facts, now_ms: int) -> Iterator[Finding]:
                 yield Finding.of("unknown", _BLIND[condition](sensor=name), sensor=name)
     yield from (Finding.quoting("unknown", paragraph(fault.what), fault.what_code) for fault in facts.troubles)
     for service in _ALWAYS_NEEDED + (_LOOKING_AHEAD if site.targets else ()):
-        if trouble := stage_trouble(facts.stages, service, now_ms):
+        if trouble := stage_fault(facts.stages, service, now_ms):
             yield Finding.of("unknown", trouble)
-    if trouble := setup_trouble(site):
+    if trouble := setup_fault(site):
         yield Finding.of("unknown", trouble)
 
 
-def stage_trouble(stages: Mapping[str, Cursor], service: str, now_ms: int) -> Reason | None:
+def stage_fault(stages: Mapping[str, Cursor], service: str, now_ms: int) -> Reason | None:
     cursor = stages.get(service)
     return cursor.trouble(now_ms) if cursor else Code.SERVICE_NOT_STARTED(service=service)
 
 
-def setup_trouble(site: Site) -> Reason | None:
+def setup_fault(site: Site) -> Reason | None:
     watched = any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values())
     return None if watched else Code.NO_METHANE_LIMITS()
 
 
-def _source_trouble(facts: Facts, now_ms: int) -> Reason | None:
+def _source_fault(facts: SiteFacts, now_ms: int) -> Reason | None:
     if facts.last_reading_ms is None:
         return Code.NO_READING_YET()
     silent = facts.source is not None and facts.source.silent
@@ -187,7 +189,7 @@ def _source_trouble(facts: Facts, now_ms: int) -> Reason | None:
     return Code.NO_RECENT_READING(age_ms=age_ms)
 
 
-def _forecasts(facts: Facts) -> Iterator[Finding]:
+def _forecasts(facts: SiteFacts) -> Iterator[Finding]:
     if facts.retired_targets:
         yield Finding.of("unknown", Code.TARGETS_RETIRED(sensors=facts.retired_targets))
     for target in facts.site.targets:

@@ -14,9 +14,9 @@ from firedamp.store.setups import current_setups
 from firedamp_presentation.sentences import response
 from firedamp_reporting_api.bodies.alarms import GradeItem, ReasonItem
 from firedamp_reporting_api.bodies.base import example
-from firedamp_reporting_api.status.calm import Present
-from firedamp_reporting_api.status.facts import Facts, gather_facts
-from firedamp_reporting_api.status.grade import Condition, Finding, judge_site, sensor_condition
+from firedamp_reporting_api.status.facts import SiteFacts, read_facts
+from firedamp_reporting_api.status.grade import Finding, SensorCondition, grade_site, sensor_condition
+from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store import setups
 from firedamp_reporting_api.times import TimeOut
 
@@ -69,7 +69,9 @@ class Reading(BaseModel):
     time: TimeOut | None = None
     age_s: float | None = None
     quality: str | None = None
-    condition: Condition = Field(description="Anything but `ok` means that the value says nothing of the air now.")
+    condition: SensorCondition = Field(
+        description="Anything but `ok` means that the value says nothing of the air now."
+    )
 
 
 class SiteStatus(SiteSummary):
@@ -97,16 +99,16 @@ class SiteStatus(SiteSummary):
 
 
 def site_status(connection: Connection, site: Site, now_ms: int) -> SiteStatus:
-    return status_of(Present.read(connection, site, now_ms))
+    return status_of(SiteSnapshot.read(connection, site, now_ms))
 
 
-def status_of(present: Present) -> SiteStatus:
-    site, facts, findings, now_ms = present.site, present.facts, present.findings, present.time_ms
+def status_of(snapshot: SiteSnapshot) -> SiteStatus:
+    site, facts, findings, now_ms = snapshot.site, snapshot.facts, snapshot.findings, snapshot.time_ms
     return SiteStatus(
         **_summary(facts, findings, now_ms),
         reasons=[FindingItem(**finding._asdict()) for finding in findings],
         readings={name: _reading(facts, name, now_ms) for name in site.names},
-        forecasts={target: _forecast(present, target) for target in site.targets if target in facts.forecasts},
+        forecasts={target: _forecast(snapshot, target) for target in site.targets if target in facts.forecasts},
         early_warnings=[warning.sensor for warning in facts.early_warnings],
     )
 
@@ -117,11 +119,11 @@ def readable_sites(connection: Connection, caller: Caller) -> list[str]:
 
 def summarise(connection: Connection, names: Collection[str], now_ms: int) -> list[SiteSummary]:
     """In order of name."""
-    gathered = gather_facts(connection, setups.current_sites(connection, names), now_ms)
-    return [SiteSummary(**_summary(facts, judge_site(facts, now_ms), now_ms)) for facts in gathered]
+    gathered = read_facts(connection, setups.current_sites(connection, names), now_ms)
+    return [SiteSummary(**_summary(facts, grade_site(facts, now_ms), now_ms)) for facts in gathered]
 
 
-def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str, Any]:
+def _summary(facts: SiteFacts, findings: Sequence[Finding], now_ms: int) -> dict[str, Any]:
     return {
         "site": facts.site.site,
         "time": now_ms,
@@ -136,7 +138,7 @@ def _summary(facts: Facts, findings: Sequence[Finding], now_ms: int) -> dict[str
     }
 
 
-def _reading(facts: Facts, name: str, now_ms: int) -> Reading:
+def _reading(facts: SiteFacts, name: str, now_ms: int) -> Reading:
     unit, condition = facts.site.sensors[name].unit, sensor_condition(facts, name, now_ms)
     if (latest := facts.latest.get(name)) is None:
         return Reading(unit=unit, condition=condition)
@@ -146,13 +148,13 @@ def _reading(facts: Facts, name: str, now_ms: int) -> Reading:
     )
 
 
-def _forecast(present: Present, target: str) -> GradeItem:
+def _forecast(snapshot: SiteSnapshot, target: str) -> GradeItem:
     """The grader cannot tell that a forecast has been overtaken, and takes minutes to give up on the next one."""
-    grade, doubt = present.facts.forecasts[target], present.doubt(target)
+    grade, doubt = snapshot.facts.forecasts[target], snapshot.reason_for_doubt(target)
     # Blue is itself a warning, so only what is known of its own target overtakes it.
-    outdone = grade.grade == "blue" and (target in present.blind or target in present.past_limit)
+    outdone = grade.grade == "blue" and (target in snapshot.blind or target in snapshot.past_limit)
     if doubt and (grade.grade == "green" or outdone):
-        code, action = next(iter(doubt.reason_codes), None), response(present.site, "unknown")
+        code, action = next(iter(doubt.reason_codes), None), response(snapshot.site, "unknown")
         grade = replace(grade, grade="unknown", reason=doubt.reason, reason_code=code, **action)
     return GradeItem.of(grade)
 

@@ -4,7 +4,7 @@ import { send } from "./forms.js";
 import * as horn from "./horn.js";
 import { refreshInPlace } from "./refresh.js";
 
-const PULSE_EVERY_MS = 1000;
+const BANNER_EVERY_MS = 1000;
 const LOST_AFTER_MS = 6000;
 const TIMEOUT_MS = 15_000;
 const DAY_MS = 86_400_000;
@@ -59,12 +59,12 @@ class Region {
   }
 }
 
-const pulse = new Region("pulse", () => "/pulse", () => (signedIn() ? PULSE_EVERY_MS : 0));
+const alarmBanner = new Region("pulse", () => "/pulse", () => (signedIn() ? BANNER_EVERY_MS : 0));
 const content = new Region("page", () => location.href, () => 1000 * (byId("page").dataset.refreshS ?? 0));
 
 function tick() {
-  for (const region of [pulse, content]) if (region.due) region.refresh();
-  const stale = [pulse, content].filter((region) => region.stale);
+  for (const region of [alarmBanner, content]) if (region.due) region.refresh();
+  const stale = [alarmBanner, content].filter((region) => region.stale);
   const out = signedOut && signedIn();
   const blind = out || stale.length > 0;
   document.body.classList.toggle("stale", blind);
@@ -104,7 +104,7 @@ async function go(wanted, remember = true) {
   if (remember) history.pushState(null, "", fetched.url);
   document.title = fetched.page.title;
   for (const id of ["bar", "pulse", "page"]) byId(id).replaceWith(fetched.page.getElementById(id));
-  for (const region of [pulse, content]) region.reset();
+  for (const region of [alarmBanner, content]) region.reset();
   signedOut = false;
   if (byId("toast").className) byId("toast").hidden = true;
   scrollTo(0, 0);
@@ -130,7 +130,7 @@ async function submit(form, button) {
     const { done, then, secret } = form.dataset;
     byId("toast").hidden = true;
     if (then) await go(then === "next" ? afterSignIn() : then);
-    else await Promise.all([pulse.refresh(), content.refresh()]);
+    else await Promise.all([alarmBanner.refresh(), content.refresh()]);
     form.reset();
     if (secret) form.querySelector("output").textContent = answer[secret];
     if (done) tell(answer.pending ? "Sent. It has not taken effect yet." : done);

@@ -1,4 +1,4 @@
-"""A stretch of a site's past, with the site files in force in it, its register and gaps, and its charts."""
+"""A site's history between two times: the site files in force, the register, the gaps and the charts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from firedamp.site import Site
 from firedamp.store.setups import setup_history, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
-from firedamp_reporting_api.observed_time import Spell, blind_spells, with_spells
-from firedamp_reporting_api.status.calm import Present
+from firedamp_reporting_api.observed_time import BlindPeriod, blind_periods, merge_with_gaps
+from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store import setups
 from firedamp_reporting_api.store.events import exceedances_between
 from firedamp_reporting_api.store.readings import reading_trend
@@ -27,22 +27,22 @@ from firedamp_reporting_api.store.unobserved import unobserved_between
 _POINTS = 900
 
 
-class Version(NamedTuple):
+class SiteVersion(NamedTuple):
     site: Site
     start_ms: int
     end_ms: int
 
 
 @dataclass(frozen=True)
-class Stretch:
+class SiteHistory:
     site: Site  # the last version, with every sensor that any version had
     start_ms: int
     end_ms: int
-    versions: list[Version]
+    versions: list[SiteVersion]
     register: list[Exceedance]
     unobserved: list[Unobserved]  # a meter is not missed from before it was installed, or after it was retired
-    spells: list[Spell]  # they are part of `unobserved`
-    present: Present
+    blind_periods: list[BlindPeriod]  # they are part of `unobserved`
+    snapshot: SiteSnapshot
 
     @classmethod
     def read(cls, connection: Connection, name: str, start_ms: int, end_ms: int) -> Self:
@@ -54,14 +54,14 @@ class Stretch:
         keys = {key: getattr(versions[-1].site, key) for key in Site.model_fields}
         keys["sensors"] = sensors
         register = exceedances_between(connection, name, start_ms, end_ms)
-        present = Present.read(connection, setups.current_sites(connection, [name])[0], now_ms())
-        spells = blind_spells(connection, present, start_ms, end_ms)
+        snapshot = SiteSnapshot.read(connection, setups.current_sites(connection, [name])[0], now_ms())
+        periods = blind_periods(connection, snapshot, start_ms, end_ms)
         unobserved = [
             gap
             for version in versions
-            for gap in with_spells(unobserved_between(connection, *version), spells, *version)
+            for gap in merge_with_gaps(unobserved_between(connection, *version), periods, *version)
         ]
-        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved, spells, present)
+        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved, periods, snapshot)
 
     def site_at(self, time_ms: int) -> Site:
         return next(version.site for version in self.versions if time_ms < version.end_ms)
@@ -110,14 +110,14 @@ class Stretch:
         )
 
 
-def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> list[Version]:
+def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> list[SiteVersion]:
     """The first site file also covers the history that was loaded from before it."""
     since_ms: dict[int, int] = {}
     for record in setup_history(connection, name):  # a change of model repeats the site file's version
         since_ms.setdefault(record.site_version, record.changed_ms)
     changes_ms = [min(max(time_ms, start_ms), end_ms) for time_ms in since_ms.values()][1:]
     return [
-        Version(stored_site(connection, name, number), from_ms, to_ms)
+        SiteVersion(stored_site(connection, name, number), from_ms, to_ms)
         for number, (from_ms, to_ms) in zip(since_ms, pairwise([start_ms, *changes_ms, end_ms]), strict=True)
         if from_ms < to_ms
     ]

@@ -15,19 +15,19 @@ from firedamp.site.reports import Period
 from firedamp.store.tables import events
 from firedamp_presentation.wording import local
 from firedamp_reporting_api.bodies.exports import attachment
-from firedamp_reporting_api.console.asked_period import AskedPeriod
 from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.console.requested_period import RequestedPeriod
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
 from firedamp_reporting_api.period_report.page import as_html, draw_charts
 from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
-from firedamp_reporting_api.status.calm import CONDITION_WORDS
+from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.meters import meter_states
+from firedamp_reporting_api.status.snapshot import CONDITION_WORDS
 from firedamp_reporting_api.store.events import event_of, event_row, select_events
 from firedamp_reporting_api.store.handovers import notes_between
 from firedamp_reporting_api.store.networks import get_network, recurrence_between
-from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()
 
@@ -54,14 +54,14 @@ def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
         event = event_of(event_row(connection, site.site, event_id))
         start_ms = event.start_ms - round(site.network.before_s * 1000)
         end_ms = max(event.end_ms + 1, min(event.end_ms + round(site.network.after_s * 1000), screen.now_ms))
-        window = Stretch.read(connection, site.site, start_ms, end_ms)
+        window = SiteHistory.read(connection, site.site, start_ms, end_ms)
         network = get_network(connection, site.site, event_id)
         so_far = [] if network else _charts_so_far(connection, window, event)
     then = window.site_at(event.start_ms)
     return screen.show("event.html", then, event=event, network=network, window=window, so_far=so_far)
 
 
-def _charts_so_far(connection: Connection, window: Stretch, event: Event) -> list[Markup]:
+def _charts_so_far(connection: Connection, window: SiteHistory, event: Event) -> list[Markup]:
     involved = dict.fromkeys([*event.sensors, *window.site.upstream_of(event.sensors[0])[:2]])
     sensors = [name for name in involved if name in window.site.sensors]
     return [*window.reading_charts(connection, sensors, height=90), window.risk_chart(connection)]
@@ -71,14 +71,14 @@ def _charts_so_far(connection: Connection, window: Stretch, event: Event) -> lis
 def trends(
     screen: TheScreen,
     site: TheSite,
-    period: AskedPeriod,
+    period: RequestedPeriod,
     sensor: Annotated[list[str] | None, Query(max_length=MOST_TRENDS)] = None,
 ) -> HTMLResponse:
     with screen.connect() as connection:
-        stretch = Stretch.read(connection, site.site, period.start_ms, period.end_ms)
-        known = stretch.site
+        history = SiteHistory.read(connection, site.site, period.start_ms, period.end_ms)
+        known = history.site
         chosen = [name for name in known.names if name in sensor] if sensor else (known.targets or known.names[:3])
-        drawn = [*stretch.reading_charts(connection, chosen[:MOST_TRENDS]), stretch.risk_chart(connection)]
+        drawn = [*history.reading_charts(connection, chosen[:MOST_TRENDS]), history.risk_chart(connection)]
     return screen.show("trends.html", known, period=period, chosen=chosen, drawn=drawn)
 
 
@@ -90,7 +90,7 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
         meters = meter_states(connection, site, now_ms)
-    blind = {name: CONDITION_WORDS[condition] for name, condition in reports[0].stretch.present.blind.items()}
+    blind = {name: CONDITION_WORDS[condition] for name, condition in reports[0].history.snapshot.blind.items()}
     return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters, blind=blind)
 
 
@@ -105,7 +105,7 @@ def report_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
 def one_report(
     screen: TheScreen,
     site: TheSite,
-    period: AskedPeriod,
+    period: RequestedPeriod,
     format: Literal["html", "xlsx", "csv"] = "html",
     page: Annotated[int | None, Query(ge=1)] = None,
 ) -> Response:

@@ -26,10 +26,10 @@ _CODES: dict[Grade, Code] = {
 _SEVERITIES: tuple[Priority | None, ...] = (None, "advisory", "warning")  # calm, orange, red
 _ROUNDING = 1e-9
 
-Finding = ForecastGrade | Condition
+GradeOrCondition = ForecastGrade | Condition
 
 
-class Track(msgspec.Struct):
+class ForecastTrack(msgspec.Struct):
     """One target's grades so far."""
 
     last_ms: int | None = None
@@ -40,25 +40,25 @@ class Track(msgspec.Struct):
     red: Latch = msgspec.field(default_factory=Latch)
 
 
-class Grading:
+class ForecastGrader:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.stale_after_ms = 2 * STEP_MS + site.source_silent_after_ms
         self.off_delay_ms = round(site.alarms.forecast_off_delay_s * 1000)
 
-    def follow(self, tracks: dict[str, Track], forecasts: Forecasts, live: bool) -> list[Finding]:
+    def grade(self, tracks: dict[str, ForecastTrack], forecasts: Forecasts, live: bool) -> list[GradeOrCondition]:
         """Each change of a grade or of a condition, in the order of the minutes. Only live ones raise a condition."""
         if not len(forecasts):
             return []
-        found: list[tuple[int, Finding]] = []
+        found: list[tuple[int, GradeOrCondition]] = []
         for sensor in [sensor for sensor in tracks if sensor not in forecasts.sensors]:
             del tracks[sensor]
             found.append((0, _no_longer_forecast(sensor, int(forecasts.times_ms[0]))))
         for row, sensor in enumerate(forecasts.sensors):
-            found += self._follow_target(tracks.setdefault(sensor, Track()), forecasts, row, live)
+            found += self._grade_target(tracks.setdefault(sensor, ForecastTrack()), forecasts, row, live)
         return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]
 
-    def expire(self, tracks: dict[str, Track], wall_ms: int) -> Iterator[ForecastGrade]:
+    def expire(self, tracks: dict[str, ForecastTrack], wall_ms: int) -> Iterator[ForecastGrade]:
         """Forecasts that stop are unknown. The latches are left alone, so that a delay changes no alarm."""
         for sensor, track in tracks.items():
             track.quiet_since_ms = min(track.quiet_since_ms or wall_ms, wall_ms)
@@ -67,7 +67,9 @@ class Grading:
                 track.grade = UNKNOWN
                 yield self._graded(sensor, track.last_ms + STEP_MS, UNKNOWN)
 
-    def _follow_target(self, track: Track, forecasts: Forecasts, row: int, live: bool) -> Iterator[tuple[int, Finding]]:
+    def _grade_target(
+        self, track: ForecastTrack, forecasts: Forecasts, row: int, live: bool
+    ) -> Iterator[tuple[int, GradeOrCondition]]:
         sensor, times_ms = forecasts.sensors[row], forecasts.times_ms
         limit = forecasts.limits[row]  # not the site's: a change of limits reaches us at no fixed place among them
         before_ms = np.append(times_ms[0] if track.last_ms is None else track.last_ms, times_ms[:-1])
@@ -86,7 +88,7 @@ class Grading:
         for minute in np.flatnonzero(np.diff(levels, prepend=level_before)).tolist():
             yield minute, self._condition(forecasts, row, minute, int(levels[minute]), limit)
 
-    def _alarm_levels(self, track: Track, times_ms: Ints, grades: Codes, live: bool) -> Codes:
+    def _alarm_levels(self, track: ForecastTrack, times_ms: Ints, grades: Codes, live: bool) -> Codes:
         """A level comes on at once, and goes only after a spell of known, better grades."""
         levels = np.zeros(len(grades), np.int8)
         for latch, grade in ((track.orange, ORANGE), (track.red, RED)):
@@ -123,7 +125,7 @@ def _no_longer_forecast(sensor: str, at_ms: int) -> Condition:
     return Condition(kind="forecast", sensor=sensor, at_ms=at_ms, severity=None, situation="unknown", retired=True)
 
 
-def _grades(track: Track, forecasts: Forecasts, row: int, limit: float, consecutive: Flags) -> Codes:
+def _grades(track: ForecastTrack, forecasts: Forecasts, row: int, limit: float, consecutive: Flags) -> Codes:
     """The grade of the worst step, minute by minute. Orange needs two cycles in a row, and is blue meanwhile."""
     worst = np.array([bound[row].max(axis=0) for bound in (forecasts.lower, forecasts.mean, forecasts.upper)])
     known = np.isfinite(worst).all(axis=0)

@@ -21,7 +21,7 @@ def _epoch_ms(time: datetime, site: Site) -> int:
     return round(time.replace(tzinfo=time.tzinfo or site.timezone).timestamp() * 1000)
 
 
-def _asked_period(
+def _requested_period(
     screen: TheScreen,
     site: TheSite,
     period: Literal["shift", "day"] | None = None,
@@ -41,4 +41,4 @@ def _asked_period(
     return Period("Period", start_ms, end_ms)
 
 
-AskedPeriod = Annotated[Period, Depends(_asked_period)]
+RequestedPeriod = Annotated[Period, Depends(_requested_period)]

@@ -1,4 +1,4 @@
-"""The alarm board: conditions, operators and the clock move each alarm through its life cycle."""
+"""Moves each of a site's alarms through its life cycle, as conditions, operators and the clock require."""
 
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -25,60 +25,60 @@ from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
 from firedamp_alert_grader.conditions import Blindness, Condition, doubling, has_doubled, key_of, with_more_why
-from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, GraderState, Point
-from firedamp_alert_grader.suppression import spokesman
+from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, AlarmPoint, GraderState
+from firedamp_alert_grader.suppression import find_suppressor
 from firedamp_presentation.sentences import response, worded
 
 REWORD_EVERY_MS = 300_000  # words that hold a figure, such as a clock's offset, can change every second
 CROSSING_MS = 3000  # what was read from the store this close to a change of service may not show it yet
-_NOBODY: dict[str, Any] = {"user": None, "comment": "", "action_id": None}
+_NO_USER: dict[str, Any] = {"user": None, "comment": "", "action_id": None}
 
 
-class Board:
-    """Lives for one message, and gathers in `said` what that gives."""
+class AlarmManager:
+    """Made for each message. It changes the grader's state, and collects in `outputs` the alarms that changed."""
 
     def __init__(self, site: Site, state: GraderState) -> None:
         self.site = site
         self.state = state
         self.points = state.points
-        self.said: list[Message] = []
+        self.outputs: list[Message] = []
 
     def observe(self, condition: Condition) -> None:
-        """An alarm exists for each rise of a condition. Other writers and people decide only its state."""
+        """Raises an alarm each time that a condition begins, and updates that alarm until the condition ends."""
         point, severity = self.points.get(condition.key), condition.severity
         if point and point.condition.severity and condition.is_later_occurrence_than(point.condition):
-            self._develop(point, point.condition.severity, point.condition.ended(_start_ms(condition)))
+            self._update(point, point.condition.severity, point.condition.ended(_start_ms(condition)))
         if point and point.condition.severity:
-            self._develop(point, point.condition.severity, condition)
+            self._update(point, point.condition.severity, condition)
             self._sound_if_doubled(point, condition.recent_peak)
         elif severity:
             self._raise(condition, severity, point)
             self._sound_if_doubled(self.points[condition.key], condition.peak)
         for kind in PREDICTIONS:
             other = self.points.get(key_of(kind, condition.sensor))
-            if other and other.alarm.state == UNACKNOWLEDGED and spokesman(self.site, self.points, other.alarm):
+            if other and other.alarm.state == UNACKNOWLEDGED and find_suppressor(self.site, self.points, other.alarm):
                 self._change(other, "suppressed", condition.at_ms)
 
     def explain(self, sensor: str, at_ms: int) -> None:
         """A limit alarm does not wait for its explanation, and gets it when it comes."""
         for direction in ("high", "low"):
             point = self.points.get(key_of("limit", sensor, direction))
-            if point and (why := self._explanation(point.alarm)):
+            if point and (why := self._explanation_fields(point.alarm)):
                 self._change(point, "explained", at_ms, **why)
 
-    def review_sight(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
-        """Each standing alarm says whether its sensor can still be seen."""
+    def update_blindness(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
+        """Notes on each active alarm whether its sensor still gives readings."""
         for point in self.points.values():
             if point.alarm.active and sensor in (WHOLE_SITE, point.alarm.sensor):
-                sight = self._sight(point.alarm)
-                if sight["blind"] != point.alarm.blind:
-                    self._change(point, "blinded" if sight["blind"] else "sighted", at_ms, **sight)
+                fields = self._blindness_of(point.alarm)
+                if fields["blind"] != point.alarm.blind:
+                    self._change(point, "blinded" if fields["blind"] else "sighted", at_ms, **fields)
 
     def act(self, action: AlarmAction) -> None:
         point = next((point for point in self.points.values() if point.alarm.alarm_id == action.alarm_id), None)
         if point is None or refusal(point.alarm, action):
             return
-        fields = _done_by(action)
+        fields = _user_fields(action)
         point.answered_value = point.condition.value if point.alarm.active else point.condition.peak
         if action.action == "shelve":
             latest_ms = action.wall_ms + self.site.alarms.longest_shelf_ms
@@ -93,14 +93,14 @@ class Board:
             until_ms = min(request.until_ms or request.wall_ms + USUAL_OUTAGE_MS, request.wall_ms + LONGEST_OUTAGE_MS)
             out[name] = None if name == WHOLE_FACE else until_ms
         state.service_changed_ms = request.wall_ms
-        self._set_service(out, request.wall_ms, **_done_by(request))
+        self._set_service(out, request.wall_ms, **_user_fields(request))
 
     def restate_service(self, stored: ServiceState) -> None:
         if abs(stored.wall_ms - self.state.service_changed_ms) >= CROSSING_MS:
             self._set_service({**stored.out_until_ms, **({WHOLE_FACE: None} if stored.closed else {})}, stored.wall_ms)
 
     def _set_service(self, out: Mapping[str, int | None], at_ms: int, **fields: Any) -> None:
-        """`out` gives the end of each spell, which a closed face does not have."""
+        """`out` gives the time at which each sensor returns to service. A closed face has none."""
         state, now_ms = self.state, self.state.wall_ms or at_ms
         state.out_of_service = [name for name, until_ms in out.items() if until_ms is None or until_ms > now_ms]
         state.out_until_ms = {name: until_ms for name in state.out_of_service if (until_ms := out[name])}
@@ -135,11 +135,11 @@ class Board:
             elif not condition.is_watched_at(previous) and point.alarm.state == NORMAL:
                 point.condition = replace(condition, severity=None)
             elif point.alarm.active:
-                guidance = self._guidance(condition)
+                guidance = self._where_and_action(condition)
                 if (guidance["where"], guidance["action"]) != (point.alarm.where, point.alarm.action):
                     self._change(point, "explained", condition.at_ms, **guidance)
 
-    def _raise(self, condition: Condition, severity: Priority, earlier: Point | None) -> None:
+    def _raise(self, condition: Condition, severity: Priority, earlier: AlarmPoint | None) -> None:
         occurrence = earlier.occurrence + 1 if earlier else 1
         start_ms, latest_ms = _start_ms(condition), earlier.latest_start_ms if earlier else LONG_AGO_MS
         # The count depends on what was heard before, so it is in the id only where the start may not be unique.
@@ -159,19 +159,19 @@ class Board:
             why=condition.why,
             why_codes=condition.why_codes,
             **condition.what_fields,
-            **self._guidance(condition),
+            **self._where_and_action(condition),
         )
-        alarm = replace(alarm, **self._explanation(alarm), **self._sight(alarm))
-        point = self.points[condition.key] = Point(condition, alarm, occurrence)
+        alarm = replace(alarm, **self._explanation_fields(alarm), **self._blindness_of(alarm))
+        point = self.points[condition.key] = AlarmPoint(condition, alarm, occurrence)
         point.latest_start_ms = max(start_ms, latest_ms)
         if earlier:
-            alarm = self._succeed(earlier, point)
+            alarm = self._replace_earlier(earlier, point)
         if self._is_silenced(point):
             alarm = replace(alarm, state=OUT_OF_SERVICE)
         self._publish(point, alarm, "raised", condition.at_ms)
 
-    def _succeed(self, earlier: Point, point: Point) -> Alarm:
-        """The new alarm takes the old one's place on the board, with its shelving or its wait for an answer."""
+    def _replace_earlier(self, earlier: AlarmPoint, point: AlarmPoint) -> Alarm:
+        """The new alarm takes the old one's place in the list, with its shelving or its wait for an answer."""
         old, new = earlier.alarm, point.alarm
         if old.state == RETURNED:
             point.waiting_since_ms = earlier.waiting_since_ms
@@ -182,27 +182,27 @@ class Board:
         self._change(earlier, "superseded", new.since_ms)
         return new
 
-    def _develop(self, point: Point, before: Priority, condition: Condition) -> None:
+    def _update(self, point: AlarmPoint, before: Priority, condition: Condition) -> None:
         condition = point.condition = condition.continuing(point.condition)
         alarm, severity = point.alarm, condition.severity
         if severity is None:
             ended = {"active": False, "ended_ms": condition.at_ms, **_blind_fields(None)}
             self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
-        elif severity != before or _is_other_news(alarm, condition):
+        elif severity != before or _differs_at_same_severity(alarm, condition):
             self._change(
                 point,
-                _development(before, severity),
+                _severity_change(before, severity),
                 condition.at_ms,
                 severity=severity,
                 worst=max(alarm.worst, severity, key=RANK.__getitem__),
                 **condition.what_fields,
-                **self._why(point),
-                **self._guidance(condition),
+                **self._why_fields(point),
+                **self._where_and_action(condition),
             )
         elif condition.kind in ("system", "sensor_fault"):
             self._reword(point)
 
-    def _sound_if_doubled(self, point: Point, now: float | None) -> None:
+    def _sound_if_doubled(self, point: AlarmPoint, now: float | None) -> None:
         condition, alarm = point.condition, point.alarm
         # Where the reading at the time is not known, as after an upgrade, it was at least the limit.
         before = condition.limit if point.answered_value is None else point.answered_value
@@ -212,23 +212,23 @@ class Board:
             what = doubling(self.site, condition, alarm.state, before, now)
             self._change(point, "worsened", condition.at_ms, **worded(what=what))
 
-    def _reword(self, point: Point) -> None:
+    def _reword(self, point: AlarmPoint) -> None:
         condition, now_ms = point.condition, self.state.wall_ms or point.condition.at_ms
         differs = condition.what != point.alarm.what or not set(condition.why) <= set(point.alarm.why)
         if differs and abs(now_ms - point.reworded_ms) >= REWORD_EVERY_MS:
             point.reworded_ms = now_ms
-            self._change(point, "explained", now_ms, **condition.what_fields, **self._why(point))
+            self._change(point, "explained", now_ms, **condition.what_fields, **self._why_fields(point))
 
-    def _change(self, point: Point, change: Change, at_ms: int, **fields: Any) -> None:
+    def _change(self, point: AlarmPoint, change: Change, at_ms: int, **fields: Any) -> None:
         """Does nothing where the life cycle does not allow the change."""
         if state := next_state(point.alarm, change):
-            self._publish(point, replace(point.alarm, state=state, **_NOBODY | fields), change, at_ms)
+            self._publish(point, replace(point.alarm, state=state, **_NO_USER | fields), change, at_ms)
 
-    def _publish(self, point: Point, alarm: Alarm, change: Change, at_ms: int) -> None:
+    def _publish(self, point: AlarmPoint, alarm: Alarm, change: Change, at_ms: int) -> None:
         """Every change ends here, as the alarm's next revision."""
         would_sound = change in CALLS and alarm.state == UNACKNOWLEDGED
-        speaker = spokesman(self.site, self.points, alarm) if would_sound else None
-        state = SUPPRESSED if speaker else alarm.state
+        suppressor = find_suppressor(self.site, self.points, alarm) if would_sound else None
+        state = SUPPRESSED if suppressor else alarm.state
         waiting = state in (UNACKNOWLEDGED, RETURNED)
         if not waiting:
             point.waiting_since_ms = None
@@ -238,23 +238,23 @@ class Board:
             alarm,
             state=state,
             revision=alarm.revision + 1,
-            sounded_revision=alarm.revision + 1 if would_sound and not speaker else alarm.sounded_revision,
+            sounded_revision=alarm.revision + 1 if would_sound and not suppressor else alarm.sounded_revision,
             change=change,
             change_id=f"{alarm.alarm_id}-{change}-{count}",
             changed_ms=at_ms if by_our_clock else self.state.wall_ms or at_ms,
             escalated=alarm.escalated and waiting,
             shelved_until_ms=alarm.shelved_until_ms if state == SHELVED else None,
-            **self._figures(point.condition),
+            **self._limit_fields(point.condition),
         )
-        self.said.append(point.alarm)
-        if speaker and alarm.kind == "sensor_fault":
-            self._group(point, speaker, at_ms)
+        self.outputs.append(point.alarm)
+        if suppressor and alarm.kind == "sensor_fault":
+            self._group(point, suppressor, at_ms)
 
-    def _group(self, point: Point, speaker: Point, at_ms: int) -> None:
-        point.grouped_under = speaker.condition.key
-        self._change(speaker, "explained", at_ms, **self._why(speaker))
+    def _group(self, point: AlarmPoint, suppressor: AlarmPoint, at_ms: int) -> None:
+        point.grouped_under = suppressor.condition.key
+        self._change(suppressor, "explained", at_ms, **self._why_fields(suppressor))
 
-    def _why(self, point: Point) -> dict[str, Any]:
+    def _why_fields(self, point: AlarmPoint) -> dict[str, Any]:
         condition = point.condition
         if condition.kind != "sensor_fault":
             return {"why": condition.why, "why_codes": condition.why_codes} if condition.why else {}
@@ -262,25 +262,25 @@ class Board:
         names = [alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED]
         return with_more_why(condition.why, condition.why_codes, [Code.FAILED_TOGETHER(sensors=names)] if names else [])
 
-    def _figures(self, condition: Condition) -> dict[str, Any]:
+    def _limit_fields(self, condition: Condition) -> dict[str, Any]:
         if condition.kind != "limit":
             return {}
         sensor = self.site.sensors.get(condition.sensor or "")
         figures = {"value": condition.value, "peak": condition.peak, "limit": condition.limit}
         return {**figures, "direction": condition.variant, **({"unit": sensor.unit} if sensor else {})}
 
-    def _is_silenced(self, point: Point) -> bool:
+    def _is_silenced(self, point: AlarmPoint) -> bool:
         condition = point.condition
         return is_silenced(self.site, self.state.out_of_service, condition.kind, condition.sensor, condition.variant)
 
-    def _guidance(self, condition: Condition) -> dict[str, Any]:
+    def _where_and_action(self, condition: Condition) -> dict[str, Any]:
         sensor = self.site.sensors.get(condition.sensor or "")
         return {
             "where": ", ".join(filter(None, [condition.sensor, sensor.location if sensor else None, self.site.site])),
             **response(self.site, condition.situation),
         }
 
-    def _explanation(self, alarm: Alarm) -> dict[str, Any]:
+    def _explanation_fields(self, alarm: Alarm) -> dict[str, Any]:
         """The fields that explain a limit alarm, if it still lacks them and they have come."""
         if alarm.why or alarm.kind != "limit" or alarm.sensor not in self.state.explanations:
             return {}
@@ -290,7 +290,7 @@ class Board:
             return {}
         return {"why": why, "why_codes": self.state.explanation_codes.get(alarm.sensor, ())}
 
-    def _sight(self, alarm: Alarm) -> dict[str, Any]:
+    def _blindness_of(self, alarm: Alarm) -> dict[str, Any]:
         blindness = None
         if alarm.sensor and alarm.kind != "sensor_fault":
             blindness = self.state.blind.get(alarm.sensor) or self.state.blind.get(WHOLE_SITE)
@@ -309,18 +309,18 @@ def _start_ms(condition: Condition) -> int:
     return condition.at_ms if condition.since_ms is None else condition.since_ms
 
 
-def _is_other_news(alarm: Alarm, condition: Condition) -> bool:
+def _differs_at_same_severity(alarm: Alarm, condition: Condition) -> bool:
     """At the same severity: a silent sensor has turned faulty, or a limit has been changed."""
     if condition.kind == "limit":
         return alarm.limit not in (None, condition.limit)
     return condition.kind == "sensor_fault" and condition.what != alarm.what
 
 
-def _development(before: Priority, after: Priority) -> Change:
+def _severity_change(before: Priority, after: Priority) -> Change:
     if after == before:
         return "explained"
     return "worsened" if RANK[after] > RANK[before] else "eased"
 
 
-def _done_by(request: AlarmAction | ServiceChanged) -> dict[str, Any]:
+def _user_fields(request: AlarmAction | ServiceChanged) -> dict[str, Any]:
     return {"user": request.user, "comment": request.comment, "action_id": request.action_id}

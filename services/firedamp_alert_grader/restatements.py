@@ -1,4 +1,4 @@
-"""What restated levels mean for the alarm list. Whatever was lost before one, the list then agrees with it."""
+"""Brings the alarm list into line with the state that ingest and the scorer restate, whatever was lost before."""
 
 from collections.abc import Iterator
 

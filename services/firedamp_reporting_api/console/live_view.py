@@ -12,12 +12,12 @@ from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Sensor, Site
 from firedamp_presentation.charts import Band, Line, Span, limit_rules, sparkline, time_chart
 from firedamp_presentation.wording import GRADE_WORDS, duration
-from firedamp_reporting_api.status.calm import CONDITION_WORDS, Present
+from firedamp_reporting_api.site_history import trend_lines
+from firedamp_reporting_api.status.snapshot import CONDITION_WORDS, SiteSnapshot
 from firedamp_reporting_api.status.views import FindingItem, Reading, SiteStatus, status_of
 from firedamp_reporting_api.store.forecasts import Forecast, latest_forecast
 from firedamp_reporting_api.store.readings import reading_trend
 from firedamp_reporting_api.store.trends import Trend
-from firedamp_reporting_api.stretch import trend_lines
 
 _LOOK_BACK_MINUTES = 30
 _FEWEST_FRAMES = 30
@@ -33,48 +33,48 @@ class Gauge(NamedTuple):
     age: str
     grade: Grade
     words: str  # whatever is wrong
-    heading: str
-    spark: Markup
+    direction: str
+    sparkline: Markup
 
 
-class Outlook(NamedTuple):
+class TargetPanel(NamedTuple):
     chart: Markup
     grade: Grade
     forecast: Forecast | None  # none if there is none that may be shown
     warning: EarlyWarning | None
 
 
-class Face(NamedTuple):
+class LiveView(NamedTuple):
     findings: list[FindingItem]
     gauges: dict[str, Gauge]
-    outlooks: dict[str, Outlook]
+    panels: dict[str, TargetPanel]
 
 
-def look_at_face(connection: Connection, site: Site, now_ms: int) -> Face:
-    present = Present.read(connection, site, now_ms)
-    status = status_of(present)
+def read_live_view(connection: Connection, site: Site, now_ms: int) -> LiveView:
+    snapshot = SiteSnapshot.read(connection, site, now_ms)
+    status = status_of(snapshot)
     start_ms = now_ms - max(_LOOK_BACK_MINUTES * 60_000, _FEWEST_FRAMES * site.interval_ms)
     trend = reading_trend(connection, site.site, site.names, start_ms, now_ms + 1, _POINTS)
     forecasts = latest_forecast(connection, site.site)
-    return Face(
+    return LiveView(
         status.reasons,
-        {name: _gauge(present, name, status.readings[name], trend, start_ms) for name in site.names},
-        {name: _outlook(present, status, name, forecasts.get(name), trend, start_ms) for name in site.targets},
+        {name: _gauge(snapshot, name, status.readings[name], trend, start_ms) for name in site.names},
+        {name: _target_panel(snapshot, status, name, forecasts.get(name), trend, start_ms) for name in site.targets},
     )
 
 
-def _gauge(present: Present, name: str, reading: Reading, trend: Trend, start_ms: int) -> Gauge:
-    sensor, now_ms = present.site.sensors[name], present.time_ms
-    live, past_limit = name not in present.blind, present.past_limit.get(name)
+def _gauge(snapshot: SiteSnapshot, name: str, reading: Reading, trend: Trend, start_ms: int) -> Gauge:
+    sensor, now_ms = snapshot.site.sensors[name], snapshot.time_ms
+    live, past_limit = name not in snapshot.blind, snapshot.past_limit.get(name)
     words = [
         GRADE_WORDS[past_limit] if past_limit else "",
         CONDITION_WORDS[reading.condition],
         "Uncertain" if live and reading.quality == "uncertain" else "",
     ]
-    heading = ""
+    direction = ""
     if live and reading.value is not None:
-        heading = _heading(trend, name, sensor, reading.value, start_ms, now_ms)
-    line = trend_lines(trend, name, present.site.silent_after_ms(name))[0]
+        direction = _direction(trend, name, sensor, reading.value, start_ms, now_ms)
+    line = trend_lines(trend, name, snapshot.site.silent_after_ms(name))[0]
     return Gauge(
         name,
         sensor,
@@ -83,13 +83,13 @@ def _gauge(present: Present, name: str, reading: Reading, trend: Trend, start_ms
         "" if reading.age_s is None else f"{duration(reading.age_s * 1000)} old",
         past_limit or ("green" if live else "unknown"),
         " · ".join(filter(None, words)),
-        "" if heading == "steady" and present.doubt(name) else heading,
+        "" if direction == "steady" and snapshot.reason_for_doubt(name) else direction,
         sparkline(line._replace(label=f"{name} lately", tone="muted"), start_ms, now_ms, 6 * (sensor.resolution or 0)),
     )
 
 
-def _heading(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:
-    """The last half minute against five minutes before. Both stretch with a slow site's longer look back."""
+def _direction(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:
+    """The last half minute against five minutes before. Both grow with a slow site's longer look back."""
     row = trend.sensors.index(name)
     seen = np.isfinite(trend.mean[row])
     minute_ms = (now_ms - start_ms) / _LOOK_BACK_MINUTES
@@ -108,16 +108,16 @@ def _heading(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: in
     return "▲ rising" if change > 0 else "▼ falling"
 
 
-def _outlook(
-    present: Present, status: SiteStatus, name: str, forecast: Forecast | None, trend: Trend, start_ms: int
-) -> Outlook:
+def _target_panel(
+    snapshot: SiteSnapshot, status: SiteStatus, name: str, forecast: Forecast | None, trend: Trend, start_ms: int
+) -> TargetPanel:
     grade = status.forecasts[name].grade if name in status.forecasts else "unknown"
-    fresh = forecast and forecast.mean and abs(present.time_ms - forecast.time_ms) < _FORECAST_LIFE_MS
-    if not fresh or grade == "unknown" or name in present.blind:
+    fresh = forecast and forecast.mean and abs(snapshot.time_ms - forecast.time_ms) < _FORECAST_LIFE_MS
+    if not fresh or grade == "unknown" or name in snapshot.blind:
         grade, forecast = "unknown", None
-    chart = _target_chart(present.site, name, trend, forecast, start_ms, present.time_ms)
-    warning = next((warning for warning in present.facts.early_warnings if warning.sensor == name), None)
-    return Outlook(chart, grade, forecast, warning)
+    chart = _target_chart(snapshot.site, name, trend, forecast, start_ms, snapshot.time_ms)
+    warning = next((warning for warning in snapshot.facts.early_warnings if warning.sensor == name), None)
+    return TargetPanel(chart, grade, forecast, warning)
 
 
 def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None, start_ms: int, now_ms: int) -> Markup:

@@ -1,4 +1,4 @@
-"""Whether a page, a report or the API may say anything calm of a sensor."""
+"""A site as it stands now. Pages, reports and the API ask it before they show a sensor as safe."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,10 +9,17 @@ from firedamp.schemas.grades import Grade
 from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp_presentation.sentences import sentence
-from firedamp_reporting_api.status.facts import Facts, gather_facts
-from firedamp_reporting_api.status.grade import Condition, Finding, badness, exceedances, judge_site, sensor_condition
+from firedamp_reporting_api.status.facts import SiteFacts, read_facts
+from firedamp_reporting_api.status.grade import (
+    Finding,
+    SensorCondition,
+    exceedances,
+    grade_rank,
+    grade_site,
+    sensor_condition,
+)
 
-CONDITION_WORDS: dict[Condition, str] = {
+CONDITION_WORDS: dict[SensorCondition, str] = {
     "ok": "",
     "out_of_service": "Out of service",
     "never_seen": "Never seen",
@@ -23,23 +30,23 @@ CONDITION_WORDS: dict[Condition, str] = {
 
 
 @dataclass(frozen=True)
-class Present:
-    facts: Facts
+class SiteSnapshot:
+    facts: SiteFacts
     time_ms: int
     findings: list[Finding]
     past_limit: dict[str, Grade]
-    blind: dict[str, Condition]
+    blind: dict[str, SensorCondition]
 
     @classmethod
     def read(cls, connection: Connection, site: Site, now_ms: int) -> Self:
-        (facts,) = gather_facts(connection, [site], now_ms)
+        (facts,) = read_facts(connection, [site], now_ms)
         # A high and a low limit can both stand.
-        mildest_first = sorted(exceedances(facts, now_ms), key=lambda found: badness(found.grade))
+        mildest_first = sorted(exceedances(facts, now_ms), key=lambda found: grade_rank(found.grade))
         conditions = {name: sensor_condition(facts, name, now_ms) for name in site.names}
         return cls(
             facts,
             now_ms,
-            judge_site(facts, now_ms),
+            grade_site(facts, now_ms),
             past_limit={found.sensor: found.grade for found in mildest_first if found.sensor},
             blind={name: condition for name, condition in conditions.items() if condition != "ok"},
         )
@@ -48,7 +55,7 @@ class Present:
     def site(self) -> Site:
         return self.facts.site
 
-    def doubt(self, name: str) -> Finding | None:
+    def reason_for_doubt(self, name: str) -> Finding | None:
         """Why no trend or forecast of this sensor may reassure. They rest on ordered frames, which can lag a minute."""
         if name in self.blind:
             return _doubt(Code.NO_FRESH_READING(sensor=name))

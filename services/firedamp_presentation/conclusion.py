@@ -10,13 +10,13 @@ from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 
 
-class Verdict(NamedTuple):
+class Conclusion(NamedTuple):
     tone: Grade
     headline: str
     sentences: list[str]
 
 
-def find_verdict(
+def draw_conclusion(
     site: Site,
     start_ms: int,
     end_ms: int,
@@ -25,7 +25,7 @@ def find_verdict(
     unobserved_ms: Mapping[str, float],
     incomplete: Sequence[str] = (),
     alarmed: Iterable[tuple[str, Grade]] = (),
-) -> Verdict:
+) -> Conclusion:
     """`alarmed` are sensors known to have been past a limit. The register can lag, or have them under a wrong clock."""
     real = [row for row in exceedances if not row.calibration]
     unregistered = _unregistered(real, alarmed)
@@ -61,7 +61,7 @@ def find_verdict(
     reached = [*(GRADE_OF_SEVERITY[level] for level in severities), *unregistered.values()]
     tone: Grade = "unknown" if unseen or incomplete else "green"
     tone = max([tone, *reached], key=GRADES_BEST_FIRST.index)
-    return Verdict(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
+    return Conclusion(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
 
 
 def _unregistered(register: Sequence[Exceedance], alarmed: Iterable[tuple[str, Grade]]) -> dict[str, Grade]:

@@ -1,4 +1,4 @@
-"""The pages that show what holds now."""
+"""The pages that show the present: all sites, one site, and alarms."""
 
 from fastapi import Response
 from fastapi.responses import HTMLResponse
@@ -7,15 +7,15 @@ from firedamp.clock import DAY_MS
 from firedamp.store.alarms import alarm_of
 from firedamp.store.tables import alarms
 from firedamp_presentation.templating import stylesheet
-from firedamp_reporting_api.console.face import look_at_face
+from firedamp_reporting_api.console.live_view import read_live_view
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
+from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.store import alarms as store
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.setups import current_sites
-from firedamp_reporting_api.stretch import Stretch
 
 router = page_router()
 
@@ -32,9 +32,10 @@ def sign_in() -> HTMLResponse:
     return HTMLResponse(TEMPLATES.get_template("sign_in.html").render(user=None))
 
 
+# A screen that stays open through an upgrade goes on asking for this address, and for the element of the same name.
 @router.get("/pulse")
-def pulse(screen: TheScreen) -> HTMLResponse:
-    return screen.show("pulse.html")
+def alarm_banner(screen: TheScreen) -> HTMLResponse:
+    return screen.show("alarm_banner.html")
 
 
 @router.get("/")
@@ -45,10 +46,10 @@ def all_sites(screen: TheScreen) -> HTMLResponse:
 @router.get("/sites/{site}")
 def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
-        face = look_at_face(connection, site, screen.now_ms)
+        view = read_live_view(connection, site, screen.now_ms)
         events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
         stale = current_scores(connection, site.site).stale
-    return screen.show("site.html", site, face=face, stale=stale, events=events[::-1])
+    return screen.show("site.html", site, view=view, stale=stale, events=events[::-1])
 
 
 @router.get("/alarms")
@@ -75,10 +76,10 @@ def one_alarm(screen: TheScreen, found: ReadableAlarm) -> HTMLResponse:
     until_ms = max(since_ms, alarm.ended_ms or screen.now_ms)
     span = since_ms - _AROUND_ALARM_MS, min(until_ms + _AROUND_ALARM_MS, screen.now_ms)
     with screen.connect() as connection:
-        site, stretch = current_site(connection, found.site), Stretch.read(connection, found.site, *span)
-        sensors = [name for name in stretch.site.names if name == alarm.sensor]
-        readings = stretch.reading_charts(connection, sensors)
-        history = store.alarm_history(connection, alarm.alarm_id)
+        site, history = current_site(connection, found.site), SiteHistory.read(connection, found.site, *span)
+        sensors = [name for name in history.site.names if name == alarm.sensor]
+        readings = history.reading_charts(connection, sensors)
+        changes = store.alarm_history(connection, alarm.alarm_id)
         events = events_between(connection, site.site, since_ms, until_ms + 1)
     own = [event for event in events if alarm.sensor in event.sensors]
-    return screen.show("alarm.html", site, alarm=alarm, readings=readings, history=history, events=own)
+    return screen.show("alarm.html", site, alarm=alarm, readings=readings, history=changes, events=own)

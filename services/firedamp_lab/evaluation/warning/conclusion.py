@@ -6,7 +6,7 @@ from firedamp.schemas.grades import Grade
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.methods import HELD_PRE_ALARM, PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
-from firedamp_presentation.verdict import Verdict
+from firedamp_presentation.conclusion import Conclusion
 from firedamp_presentation.wording import counted, duration, listed, percent
 
 _FEW_EVENTS = 30
@@ -23,17 +23,17 @@ _HEADLINES: dict[tuple[bool, bool], tuple[Grade, str]] = {
 }
 
 
-def decide_verdict(standing: MethodComparison) -> Verdict:
+def conclude(standing: MethodComparison) -> Conclusion:
     span = standing.span
     if not span.observed_ms:
-        return Verdict("unknown", "No target has a usable reading in the scored time", ["Nothing could be judged."])
+        return Conclusion("unknown", "No target has a usable reading in the scored time", ["Nothing could be judged."])
     sentences = [_account(standing, name, subject) for name, subject in _SUBJECTS.items()]
     if not span.bootstrap.has_draws:
         advice = "Give it several days of readings, with production and with events."
-        return Verdict("unknown", f"Too short to judge: {duration(span.observed_ms)} scored", [*sentences, advice])
+        return Conclusion("unknown", f"Too short to judge: {duration(span.observed_ms)} scored", [*sentences, advice])
     if not span.events:
         headline = f"No event in the {duration(span.observed_ms)} scored, so timeliness is unknown"
-        return Verdict("unknown", headline, sentences)
+        return Conclusion("unknown", headline, sentences)
 
     gains = _gains(standing, TRAINED, PRE_ALARM)
     clear = [name for name, it in zip(_NAMES, standing.gain(TRAINED), strict=True) if it.low > 0 or it.high < 0]
@@ -47,7 +47,7 @@ def decide_verdict(standing: MethodComparison) -> Verdict:
         sentences.append(f"That is only {counted(len(span.events), 'event')}: read the intervals, not the figures.")
     if winners := [name for name in standing.figures if _dominates(standing, name)]:
         sentences.append(f"As measured, better than Firedamp on some figure and worse on none: {listed(winners)}.")
-    return Verdict(tone, headline.format(better=listed(better), worse=listed(worse)), sentences)
+    return Conclusion(tone, headline.format(better=listed(better), worse=listed(worse)), sentences)
 
 
 def _account(standing: MethodComparison, name: str, subject: str) -> str:
