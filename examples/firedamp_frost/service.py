@@ -25,14 +25,14 @@ class FrostWatch(Stage[State]):
     def step(self, state: State, message: Message) -> list[Message]:
         if not isinstance(message, Frames) or THERMOMETER not in self.site.rows:
             return []
-        row, said = self.site.rows[THERMOMETER], list[Message]()
+        row, outputs = self.site.rows[THERMOMETER], list[Message]()
         usable = message.usable[row]
         for time_ms, celsius in zip(message.times_ms[usable], message.values[row, usable], strict=True):
             if (celsius <= 0) != state.freezing:
                 state.freezing = not state.freezing
                 what = "The intake may freeze"
-                said.append(SystemCondition(key="frost", active=state.freezing, what=what, wall_ms=int(time_ms)))
-        return said
+                outputs.append(SystemCondition(key="frost", active=state.freezing, what=what, wall_ms=int(time_ms)))
+        return outputs
 
     def adopt(self, state: State, previous: Setup) -> list[Message]:
         return []

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from firedamp.models import Model
 from firedamp.runtime import follower as follower_module
-from firedamp.runtime.follower import Follower
+from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode, encode
@@ -32,7 +32,7 @@ class Bench:
             publish_site(connection, SMALL_SITE, "test", "")
 
     def follower(self, record=None):
-        return Follower(tally_service(record or (lambda _, said: self.stored.extend(said))), self.backend)
+        return StageConsumer(tally_service(record or (lambda _, said: self.stored.extend(said))), self.backend)
 
     def send(self, *records):
         self.run(self.backend.post(records))
@@ -40,7 +40,7 @@ class Bench:
     def turn(self, follower, *envelopes):
         if envelopes:
             self.send(*on_readings(*envelopes))
-        self.run(follower._turn())
+        self.run(follower._run_batch())
 
     def column(self, column):
         with self.backend.engine.connect() as connection:
@@ -145,7 +145,7 @@ def test_a_malformed_record_of_a_known_site_on_received_is_told_to_the_stage_as_
 
     bench.run(bench.backend.submit("small", SetupChanged(site_version=1, revision=1)))
     bench.send(Outgoing("received", "small", b"not JSON"), Outgoing("received", "other", b"not JSON"))
-    bench.turn(Follower(replace(tally_service(), stage=Listening, follows=RECEIVED), bench.backend))
+    bench.turn(StageConsumer(replace(tally_service(), stage=Listening, follows=RECEIVED), bench.backend))
     assert (heard, len(bench.dead_letters())) == ([SetupChanged, ReadingsLost], 2)
 
 
@@ -181,5 +181,5 @@ def test_only_a_stage_that_reads_a_models_weights_is_given_them(bench, wanted):
     model = Model.assemble(small_site(), {"small.json": b"{}", "large.safetensors": b"0"}, "2020", "2021", 0)
     with bench.backend.engine.begin() as connection:
         change_model(connection, "small", "promote", add_model(connection, "small", model), "test", "")
-    bench.turn(Follower(replace(tally_service(), stage=Looking), bench.backend), frames(1, 1))
+    bench.turn(StageConsumer(replace(tally_service(), stage=Looking), bench.backend), frames(1, 1))
     assert ("small.json" in given, "large.safetensors" in given) == (True, wanted)

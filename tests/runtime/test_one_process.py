@@ -7,7 +7,7 @@ import pytest
 
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
-from firedamp.runtime import duties, follower, throttle
+from firedamp.runtime import background_tasks, follower, throttle
 from firedamp.runtime.service import Service
 from firedamp.schemas.ingest import Received
 from firedamp.schemas.topics import RECEIVED
@@ -30,7 +30,7 @@ def active(client, kind, site="small"):
 
 
 def test_a_failing_stage_raises_a_system_alarm_and_stops_no_limit_alarm(tmp_path, monkeypatch):
-    monkeypatch.setattr(duties, "WATCH_S", 0.2)
+    monkeypatch.setattr(background_tasks, "WATCH_S", 0.2)
     monkeypatch.setattr(progress, "DOWN_AFTER_MS", 2500)
     mended = threading.Event()
 

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from firedamp.errors import InputError
-from firedamp.runtime.follower import Follower
+from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.local import LocalBackend
 from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.history.reading import read_frames
@@ -60,7 +60,7 @@ def test_a_checkpoint(db, tmp_path, service, part):
     before = list(db.iterdump())
 
     async def follow():
-        follower = Follower(load_service(service), backend := LocalBackend(tmp_path))
+        follower = StageConsumer(load_service(service), backend := LocalBackend(tmp_path))
         try:
             await follower.follow()
         finally:

@@ -17,8 +17,8 @@ from fastapi.testclient import TestClient
 
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.local import LocalBackend
-from firedamp.runtime.runner import Runner
 from firedamp.store.migrate import upgrade
+from firedamp_cli.process.runner import Runner
 from firedamp_cli.services import SERVICES, load_service
 from firedamp_reporting_api.store.setups import publish_site
 from tests.support.mines import SMALL_SITE

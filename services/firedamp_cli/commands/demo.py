@@ -12,7 +12,6 @@ import click
 from firedamp.access import ALL_SITES, Caller
 from firedamp.errors import InputError
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.process import listen
 from firedamp.runtime.service import Service
 from firedamp.runtime.settings import ProcessSettings
 from firedamp.runtime.stage import Setup
@@ -22,6 +21,7 @@ from firedamp.store.migrate import upgrade
 from firedamp_cli.analysis.run import analyze
 from firedamp_cli.demo_mine import HISTORY_S, SEED, DemoMine
 from firedamp_cli.deployment import port_option
+from firedamp_cli.process.server import listen
 from firedamp_cli.single import run_everything
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings

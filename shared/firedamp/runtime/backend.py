@@ -11,9 +11,9 @@ from sqlalchemy import Connection, Engine
 
 from firedamp.encryption import SecretKey
 from firedamp.runtime import metrics
-from firedamp.runtime.gathering import Gathering
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record, dead_letter
 from firedamp.runtime.throttle import Throttle
+from firedamp.runtime.write_batcher import WriteBatcher
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
@@ -62,7 +62,7 @@ class Backend(ABC):
     def __init__(self, engine: Engine, spool_folder: Path) -> None:
         self.engine = engine
         self.spool_folder = spool_folder  # where readings may wait while they cannot be submitted
-        self._throttle = Throttle(engine, Gathering(self.post).post)
+        self._throttle = Throttle(engine, WriteBatcher(self.post).post)
 
     async def submit(self, site: str, message: Message) -> None:
         """Put a message on the topic for its type, and return once it is durable. Raises Unavailable."""

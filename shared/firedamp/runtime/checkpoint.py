@@ -28,7 +28,7 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     # Numbering goes on from the time of a record, in microseconds: of the first, and of each announcement of the setup.
     # A restore is followed by an announcement, so what is said after it is past every number that a follower has seen.
     first_number: int | None = None
-    said: dict[str, int] = {}  # the last sequence number, by type
+    sent: dict[str, int] = msgspec.field(default_factory=dict, name="said")  # the last sequence number, by type
     seen: dict[str, int] = {}  # the highest sequence number, by writer and type
 
 

@@ -19,7 +19,7 @@ from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend, Result
-from firedamp.runtime.partition import Outcome, Partition
+from firedamp.runtime.partition import BatchOutput, Partition
 from firedamp.runtime.records import Bounds, Outgoing, Record
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
@@ -40,7 +40,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-class Follower:
+class StageConsumer:
     def __init__(self, service: Service, backend: Backend) -> None:
         self.service, self.topic = service, service.follows
         self.partitions: dict[int, Partition] = {}
@@ -68,45 +68,49 @@ class Follower:
             while True:
                 self._moved_s = time.monotonic()
                 try:
-                    await self._turn()
+                    await self._run_batch()
                 except Fenced as error:
                     log.info("another process has moved the cursor", cursor=str(error))
         except OUTAGES as error:
             begins, self._in_outage = not self._in_outage, True
             if begins and isinstance(error, Unavailable):
-                await self._let_go()
-                await self._work(self._mark_cut_off)
+                await self._release_partitions()
+                await self._on_stage_thread(self._mark_cut_off)
             raise
 
     async def stop(self) -> None:
-        await self._let_go()
+        await self._release_partitions()
         await self._feed.close()
         self._thread.shutdown()
 
-    async def _let_go(self) -> None:
+    async def _release_partitions(self) -> None:
         """Checkpoint every site, so that whoever comes next has nothing to replay: the topic may not have it."""
         with suppress(Fenced, *OUTAGES):
-            await self._work(lambda: self._process({}, stopping=True))
+            await self._on_stage_thread(lambda: self._process({}, stopping=True))
         self.partitions = {}
 
-    async def _turn(self) -> None:
+    async def _run_batch(self) -> None:
         assigned = await self._feed.assigned()
         if assigned is None:
-            await self._let_go()
+            await self._release_partitions()
             return
-        self.partitions = {number: held for number, held in self.partitions.items() if number in assigned}
+        self.partitions = {number: partition for number, partition in self.partitions.items() if number in assigned}
         if new := [number for number in assigned if number not in self.partitions]:
             bounds = await self._feed.bounds(new)
-            await self._work(lambda: self._recover(bounds))
+            await self._on_stage_thread(lambda: self._recover(bounds))
         self._loaded = True
 
         fetched = {}
-        if not any(held.catching_up for held in self.partitions.values()):
-            fetched = await self._feed.fetch({number: held.next_offset for number, held in self.partitions.items()})
+        if not any(partition.catching_up for partition in self.partitions.values()):
+            fetched = await self._feed.fetch(
+                {number: partition.next_offset for number, partition in self.partitions.items()}
+            )
         started_s = time.monotonic()
-        results = await self._work(lambda: self._process(fetched))
+        results = await self._on_stage_thread(lambda: self._process(fetched))
         self._in_outage = False
-        await self._feed.committed({n: held.cursor.next_offset for n, held in self.partitions.items()}, results)
+        await self._feed.committed(
+            {n: partition.cursor.next_offset for n, partition in self.partitions.items()}, results
+        )
         if fetched:
             busy_s = time.monotonic() - started_s
             metrics.batch_seconds.labels(self.service.name).observe(busy_s)
@@ -119,7 +123,7 @@ class Follower:
         pace_s = 0 if max(map(max, sizes)) >= BACKFILL_RECORD_BYTES else PACE_S  # a backfill's sender waits for this
         return max(pace_s - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s))
 
-    async def _work(self, job: Callable[[], T]) -> T:
+    async def _on_stage_thread(self, job: Callable[[], T]) -> T:
         def or_forget() -> T:
             try:
                 return job()
@@ -130,10 +134,10 @@ class Follower:
         return await asyncio.get_running_loop().run_in_executor(self._thread, or_forget)
 
     def _recover(self, bounds: Mapping[int, Bounds]) -> None:
-        for number, held in bounds.items():
+        for number, partition_bounds in bounds.items():
             with self._engine.begin() as connection:
                 limit_idle_time(connection, STUCK_AFTER_S)  # loading many sites' models takes a while
-                partition = Partition(connection, self.service, number, held, self._setups)
+                partition = Partition(connection, self.service, number, partition_bounds, self._setups)
             self.partitions = self.partitions | {number: partition}
             found, left = partition.cursor, self._committed.get(number, partition.cursor)
             self.rewinds += found.log_id != left.log_id or found.next_offset < left.next_offset
@@ -145,48 +149,50 @@ class Follower:
                 move_cursor(connection, cursor, cursor.cut_off())
 
     def _process(self, fetched: Mapping[int, list[Record]], *, stopping: bool = False) -> list[Result]:
-        outcome = Outcome()
+        batch = BatchOutput()
         for number, records in fetched.items():
-            self.partitions[number].handle(records, outcome)
-        behind = [] if stopping else [number for number, held in self.partitions.items() if held.catching_up]
+            self.partitions[number].handle(records, batch)
+        behind = [] if stopping else [number for number, partition in self.partitions.items() if partition.catching_up]
         for number in behind:
             with self._engine.connect() as connection:
-                self.partitions[number].catch_up(connection, outcome)
+                self.partitions[number].catch_up(connection, batch)
         wall_ms = now_ms()
         beat_due = stopping or bool(behind) or abs(wall_ms - self._beat_ms) >= BEAT_MS
-        if not self.partitions or not (beat_due or outcome.said or outcome.dead_letters):
+        if not self.partitions or not (beat_due or batch.outputs or batch.dead_letters):
             return []
 
-        results = [(said, encode(said)) for said in outcome.said if routes(self.topic.name, type(said.body))]
+        results = [(output, encode(output)) for output in batch.outputs if routes(self.topic.name, type(output.body))]
         outgoing = [
-            Outgoing(topic, said.site, value)
-            for said, value in results
-            for topic in routes(self.topic.name, type(said.body))
+            Outgoing(topic, output.site, value)
+            for output, value in results
+            for topic in routes(self.topic.name, type(output.body))
         ]
         lags_ms = {number: self._lag_ms(number, number in fetched) for number in self.partitions}
         with self._engine.begin() as connection:
-            self._feed.send(connection, outgoing + outcome.dead_letters)
+            self._feed.send(connection, outgoing + batch.dead_letters)
             limit_idle_time(connection)
             for number in sorted(self.partitions if beat_due else fetched):
                 lag_ms = None if number in self._feed.cut_off else lags_ms[number]
                 self.partitions[number].commit(connection, wall_ms, lag_ms, stopping=stopping)
-            if outcome.said:
-                self.service.record(connection, outcome.said)
+            if batch.outputs:
+                self.service.record(connection, batch.outputs)
 
-        self._committed = {number: held.cursor for number, held in self.partitions.items()}
+        self._committed = {number: partition.cursor for number, partition in self.partitions.items()}
         if beat_due:
             self._beat_ms = wall_ms
             metrics.lag_seconds.labels(self.service.name).set(max(lags_ms.values()) / 1000)
-            metrics.sites.labels(self.service.name).set(sum(len(held.hosts) for held in self.partitions.values()))
-        if outcome.dead_letters:
-            log.warning("malformed records were set aside", service=self.service.name, count=len(outcome.dead_letters))
-            metrics.dead_letters.labels(self.service.name).inc(len(outcome.dead_letters))
-        return [(said, value) for said, value in results if not (said.backfill or isinstance(said.body, Level))]
+            metrics.sites.labels(self.service.name).set(
+                sum(len(partition.processors) for partition in self.partitions.values())
+            )
+        if batch.dead_letters:
+            log.warning("malformed records were set aside", service=self.service.name, count=len(batch.dead_letters))
+            metrics.dead_letters.labels(self.service.name).inc(len(batch.dead_letters))
+        return [(output, value) for output, value in results if not (output.backfill or isinstance(output.body, Level))]
 
     def _lag_ms(self, number: int, fetched: bool) -> int:
         """Where ticks are due, their absence is lag too: a stage that is cut off from its topic is not well."""
         partition = self.partitions[number]
         if partition.catching_up:
             return max(0, now_ms() - partition.cursor.current_ms)
-        expected = fetched or (Tick in self.topic.types and partition.hosts)
+        expected = fetched or (Tick in self.topic.types and partition.processors)
         return max(0, now_ms() - partition.last_sent_ms) if expected and partition.last_sent_ms else 0

@@ -24,11 +24,11 @@ def run_offline(
     grader_state = grader and grader.start()
     end = EndOfStream()
     for message in chain(blocks, [end]):
-        said = [result for stage, state in zip(stages, states, strict=True) for result in stage.step(state, message)]
+        outputs = [result for stage, state in zip(stages, states, strict=True) for result in stage.step(state, message)]
         yield message
-        yield from said
+        yield from outputs
         if grader:
-            for signal in chain(_signals_in_time_order(said), [end] if message is end else []):
+            for signal in chain(_signals_in_time_order(outputs), [end] if message is end else []):
                 yield from grader.step(grader_state, signal)
 
 

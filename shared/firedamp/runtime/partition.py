@@ -1,4 +1,4 @@
-"""One partition of the topic that a service follows: the hosts of its sites, and what must be committed for them.
+"""One partition of the topic that a service follows: the processors of its sites, and what must be committed for them.
 
 Results are committed with every batch, but a state only now and then. After a restart, the records between a site's
 checkpoint and the cursor go through the stage again, and what it says to them is thrown away.
@@ -16,10 +16,10 @@ from firedamp.clock import now_ms
 from firedamp.runtime import metrics
 from firedamp.runtime.catch_up import next_missed
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
-from firedamp.runtime.host import Host, SetupLost
 from firedamp.runtime.records import Bounds, Outgoing, Record, dead_letter
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
+from firedamp.runtime.site_processor import SetupLost, SiteProcessor
 from firedamp.schemas.base import LONG_AGO_MS, Block, Level, Message
 from firedamp.schemas.control import SetupChanged
 from firedamp.schemas.envelope import EVERY_SITE, Envelope
@@ -49,8 +49,8 @@ class _UnknownSetup(Malformed):
 
 
 @dataclass
-class Outcome:
-    said: list[Envelope[Message]] = field(default_factory=list)
+class BatchOutput:
+    outputs: list[Envelope[Message]] = field(default_factory=list)
     dead_letters: list[Outgoing] = field(default_factory=list)
 
 
@@ -61,7 +61,7 @@ class Partition:
         self._service, self._setups = service, setups
         self.cursor = load_cursor(connection, service.name, number, bounds.log_id)
         stored = load_checkpoints(connection, service.name, number)
-        self.hosts = {site: self._host(site, read_checkpoint(content)) for site, content in stored.items()}
+        self.processors = {site: self._processor(site, read_checkpoint(content)) for site, content in stored.items()}
         self.next_offset = self.cursor.replay_offset
         self.last_sent_ms: int | None = None
         self._unsaved_from: dict[str, int] = {}
@@ -71,28 +71,30 @@ class Partition:
         intact = bounds.first_offset <= self.cursor.replay_offset and self.cursor.next_offset <= bounds.end_offset
         if self.cursor.log_id != bounds.log_id or not intact:
             self._start_over(connection, bounds)
-        self._behind = [site for site, host in self.hosts.items() if host.checkpoint.missed_since_ms is not None]
+        self._behind = [
+            site for site, processor in self.processors.items() if processor.checkpoint.missed_since_ms is not None
+        ]
 
     @property
     def catching_up(self) -> bool:
         """While this holds, `catch_up` is to be called instead of `handle`."""
         return bool(self._behind)
 
-    def catch_up(self, connection: Connection, outcome: Outcome) -> None:
+    def catch_up(self, connection: Connection, batch: BatchOutput) -> None:
         """Gives one site the next of the messages that the topic has lost and the store still has."""
         site = self._behind[-1]
-        host = self.hosts[site]
-        if missed := next_missed(connection, site, host.checkpoint, readings=self._service.catches_up):
-            outcome.said += host.handle([missed], now_ms())
+        processor = self.processors[site]
+        if missed := next_missed(connection, site, processor.checkpoint, readings=self._service.catches_up):
+            batch.outputs += processor.handle([missed], now_ms())
             self._save_soon.add(site)
         else:
             self._behind.pop()
 
-    def handle(self, records: Sequence[Record], outcome: Outcome) -> None:
+    def handle(self, records: Sequence[Record], batch: BatchOutput) -> None:
         records = [record for record in records if record.offset >= self.next_offset]
         if records:
-            self._step([record for record in records if record.offset < self.cursor.next_offset], Outcome())
-            self._step([record for record in records if record.offset >= self.cursor.next_offset], outcome)
+            self._step([record for record in records if record.offset < self.cursor.next_offset], BatchOutput())
+            self._step([record for record in records if record.offset >= self.cursor.next_offset], batch)
             self.next_offset, self.last_sent_ms = records[-1].offset + 1, records[-1].sent_ms
             self._unsaved_bytes += sum(len(record.value) for record in records)
 
@@ -104,7 +106,7 @@ class Partition:
             if stopping or wall_ms - self._saved_ms >= SAVE_EVERY_MS or self._unsaved_bytes >= SAVE_EVERY_BYTES:
                 self._save_soon.update(self._unsaved_from)
                 self._saved_ms, self._unsaved_bytes = wall_ms, 0
-            states = {site: self.hosts[site].dump(self.next_offset) for site in self._save_soon}
+            states = {site: self.processors[site].dump(self.next_offset) for site in self._save_soon}
             self._unsaved_from = {site: offset for site, offset in self._unsaved_from.items() if site not in states}
             self._save_soon.clear()
             replay_offset = min(self._unsaved_from.values(), default=self.next_offset)
@@ -116,17 +118,17 @@ class Partition:
         save_checkpoints(connection, cursor.service, cursor.partition, states)
         self.cursor = cursor
 
-    def _step(self, records: Sequence[Record], outcome: Outcome) -> None:
+    def _step(self, records: Sequence[Record], batch: BatchOutput) -> None:
         # For each site, runs of messages with the time of their first. A setup begins one, as its time is needed.
         runs: dict[str, list[tuple[list[Envelope[Message]], int]]] = defaultdict(list)
         for record in records:
             try:
                 deliveries = self._deliveries(record)
             except Malformed as error:
-                outcome.dead_letters.append(dead_letter(record, self._service.name, str(error)))
+                batch.dead_letters.append(dead_letter(record, self._service.name, str(error)))
                 deliveries = self._in_place_of(record, error)
             for site, envelope in deliveries:
-                checkpoint = self.hosts[site].checkpoint
+                checkpoint = self.processors[site].checkpoint
                 if record.offset < checkpoint.next_offset:
                     continue
                 if checkpoint.missed_since_ms is not None:
@@ -140,15 +142,17 @@ class Partition:
         handled = [envelope for envelopes, _ in chain.from_iterable(runs.values()) for envelope in envelopes]
         metrics.count_handled(self._service.name, handled)
         for site, site_runs in runs.items():
-            said = [one for envelopes, sent_ms in site_runs for one in self.hosts[site].handle(envelopes, sent_ms)]
-            outcome.said += said
+            outputs = [
+                one for envelopes, sent_ms in site_runs for one in self.processors[site].handle(envelopes, sent_ms)
+            ]
+            batch.outputs += outputs
             # Alarms, events and the like never depend on a replay, which a later release might not repeat exactly.
-            if any(not isinstance(envelope.body, Block | Level) for envelope in said):
+            if any(not isinstance(envelope.body, Block | Level) for envelope in outputs):
                 self._save_soon.add(site)
 
     def _in_place_of(self, record: Record, error: Malformed) -> list[tuple[str, Envelope[Message]]]:
         """What is lost on `received` is nowhere else, so ingest is told, and tells the dispatcher."""
-        if self._service.follows is not RECEIVED or record.site not in self.hosts:
+        if self._service.follows is not RECEIVED or record.site not in self.processors:
             return []
         body: Message
         if isinstance(error, _UnknownSetup):
@@ -173,43 +177,46 @@ class Partition:
         if isinstance(body, SetupChanged) and not self._setups.is_stored(site, body):
             raise _UnknownSetup("The store has no such setup")
         if site == EVERY_SITE:
-            return [(site, envelope) for site in self.hosts]
-        if site in self.hosts:
+            return [(site, envelope) for site in self.processors]
+        if site in self.processors:
             return [(site, envelope)]
 
         setup = body if isinstance(body, SetupChanged) else self._setups.current(site)
         if setup is None:
             raise Malformed("No site file has been published for this site")
-        # The host loads the models when it is handed the setup, where it can say that one fails.
-        self.hosts[site] = self._new_host(site, setup.site_version)
+        # The processor loads the models when it is handed the setup, where it can say that one fails.
+        self.processors[site] = self._new_processor(site, setup.site_version)
         self._save_soon.add(site)
-        introduction = [] if setup is body else [(site, Envelope[Message](id=envelope.id, site=site, body=setup))]
+        setup = SetupChanged(site_version=site_version)
+        return self._processor(site, Checkpoint(setup=setup, last_frame_ms=LONG_AGO_MS))
         return [*introduction, (site, envelope)]
 
-    def _new_host(self, site: str, site_version: int) -> Host:
-        return self._host(site, Checkpoint(setup=SetupChanged(site_version=site_version), last_frame_ms=LONG_AGO_MS))
+    def _new_processor(self, site: str, site_version: int) -> SiteProcessor:
+        return self._processor(
+            site, Checkpoint(setup=SetupChanged(site_version=site_version), last_frame_ms=LONG_AGO_MS)
+        )
 
-    def _host(self, site: str, checkpoint: Checkpoint) -> Host:
+    def _processor(self, site: str, checkpoint: Checkpoint) -> SiteProcessor:
         assert self._service.stage is not None
-        return Host(self._service.name, self._service.stage, site, checkpoint, self._setups.fetch)
+        return SiteProcessor(self._service.name, self._service.stage, site, checkpoint, self._setups.fetch)
 
     def _start_over(self, connection: Connection, bounds: Bounds) -> None:
         """The topic is new, or has lost records that were still needed. The states are kept."""
         old, first = self.cursor, bounds.first_offset
-        if self.hosts:
+        if self.processors:
             log.warning("offsets no longer hold; going on from the topic's first record", cursor=old)
         if self._service.catches_up:
-            unheard = [site for site in partition_sites(connection, old.partition) if site not in self.hosts]
-            self.hosts |= {site: self._new_host(site, 1) for site in unheard}
+            unheard = [site for site in partition_sites(connection, old.partition) if site not in self.processors]
+            self.processors |= {site: self._new_processor(site, 1) for site in unheard}
         # Where a topic has only lost its oldest records, what was done of the others is not done again.
         same_offsets = old.log_id == bounds.log_id and old.next_offset <= bounds.end_offset
         states = {}
-        for site, host in self.hosts.items():
-            checkpoint = host.checkpoint
+        for site, processor in self.processors.items():
+            checkpoint = processor.checkpoint
             checkpoint.first_number = None
             if checkpoint.missed_since_ms is None:
                 checkpoint.missed_since_ms = old.current_ms
-            states[site] = host.dump(max(first, checkpoint.next_offset) if same_offsets else first)
+            states[site] = processor.dump(max(first, checkpoint.next_offset) if same_offsets else first)
         self.next_offset, next_offset = first, max(first, old.next_offset) if same_offsets else first
         self._write(
             connection, replace(old, log_id=bounds.log_id, next_offset=next_offset, replay_offset=first), states

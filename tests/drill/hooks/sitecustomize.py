@@ -40,7 +40,7 @@ def move_cursor_unguarded(connection, old, new):
     connection.execute(cursors.update().filter_by(service=old.service, partition=old.partition), vars(new))
 
 
-build, follower.Follower.__init__ = follower.Follower.__init__, watch_sends
+build, follower.StageConsumer.__init__ = follower.StageConsumer.__init__, watch_sends
 signal.signal(signal.SIGUSR1, lambda *_: aim(signal.SIGKILL))
 signal.signal(signal.SIGUSR2, lambda *_: aim(signal.SIGSTOP))
 if os.environ.get("DRILL_WITHOUT_GUARD"):

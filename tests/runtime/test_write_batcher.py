@@ -1,14 +1,14 @@
 import asyncio
 
 from firedamp.outages import Unavailable
-from firedamp.runtime import gathering as gathering_module
-from firedamp.runtime.gathering import Gathering
+from firedamp.runtime import write_batcher as batcher_module
 from firedamp.runtime.records import Outgoing, Place
 from firedamp.runtime.throttle import Throttle
+from firedamp.runtime.write_batcher import WriteBatcher
 
 
 def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome(monkeypatch):
-    monkeypatch.setattr(gathering_module, "MAX_GATHER_S", 0)
+    monkeypatch.setattr(batcher_module, "MAX_GATHER_S", 0)
     writes = []
 
     async def timeline():
@@ -21,9 +21,9 @@ def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own
                 raise Unavailable
             return [record.upper() for record in records]
 
-        gathering, requests = Gathering(write), []
+        batcher, requests = WriteBatcher(write), []
         for arriving in ("a", "bcd", "xy", "e"):
-            requests += [asyncio.create_task(gathering.post(record)) for record in arriving]
+            requests += [asyncio.create_task(batcher.post(record)) for record in arriving]
             await asyncio.sleep(0.01)
             if arriving == "bcd":
                 requests[1].cancel()  # a sender who hangs up takes nobody along
@@ -39,7 +39,7 @@ def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own
 
 
 def test_after_a_crowd_even_requests_that_come_between_writes_share_one(monkeypatch):
-    monkeypatch.setattr(gathering_module, "MAX_GATHER_S", 0.5)
+    monkeypatch.setattr(batcher_module, "MAX_GATHER_S", 0.5)
     sizes = []
 
     async def write(records):
@@ -47,11 +47,11 @@ def test_after_a_crowd_even_requests_that_come_between_writes_share_one(monkeypa
         return records
 
     async def timeline():
-        gathering = Gathering(write)
-        await asyncio.gather(*map(gathering.post, range(200)))
-        early = asyncio.create_task(gathering.post("early"))
+        batcher = WriteBatcher(write)
+        await asyncio.gather(*map(batcher.post, range(200)))
+        early = asyncio.create_task(batcher.post("early"))
         await asyncio.sleep(0.01)
-        await asyncio.gather(early, gathering.post("late"))
+        await asyncio.gather(early, batcher.post("late"))
 
     asyncio.run(timeline())
     assert sizes == [200, 2]
@@ -65,7 +65,7 @@ def test_requests_of_one_site_share_a_write_and_keep_their_order():
         return [Place(0, 0)] * len(records)
 
     async def timeline():
-        throttle = Throttle(None, Gathering(write).post)
+        throttle = Throttle(None, WriteBatcher(write).post)
         await asyncio.gather(*(throttle.post(Outgoing("received", "small", value), False) for value in (b"a", b"b")))
 
     asyncio.run(timeline())

@@ -32,7 +32,7 @@ class SetupLost(Message, frozen=True, kw_only=True):
     warn_until_ms: int
 
 
-class Host:
+class SiteProcessor:
     def __init__(
         self, service: str, stage_type: type[Stage[Any]], site: str, checkpoint: Checkpoint, fetch: FetchSetup
     ) -> None:
@@ -52,7 +52,7 @@ class Host:
         if self.checkpoint.first_number is None:
             self.checkpoint.first_number = sent_ms * 1000
         return [
-            self._seal(message, cause)
+            self._wrap(message, cause)
             for envelope in _joined(self._without_repeats(envelopes))
             for message, cause in self._step(envelope)
         ]
@@ -89,7 +89,7 @@ class Host:
             yield from self._adopt(envelope, body)
 
         if lane not in self._states:
-            self._open(lane)
+            self._open_lane(lane)
         step = self._stage.step_history if envelope.backfill else self._stage.step
         yield from ((message, envelope) for message in step(self._states[lane], self._aligned(body)))
 
@@ -117,7 +117,7 @@ class Host:
         active = checkpoint.lost_setup_until_ms is not None
         return SystemCondition.of("setup/lost", Code.SETUP_LOST(), self._sent_ms, active=active)
 
-    def _open(self, lane: str) -> None:
+    def _open_lane(self, lane: str) -> None:
         """The grader hears a lane from several writers and never its end, so the oldest lanes make way."""
         self._states[lane] = self._stage.start()
         for old in [name for name in self._states if name != MAIN_LANE][:-MAX_LANES]:
@@ -163,25 +163,25 @@ class Host:
         quality = realign(body.quality, body.sensors, names, Quality.MISSING)
         return Frames(times_ms=body.times_ms, sensors=names, values=values, quality=quality)
 
-    def _seal(self, message: Message, cause: Envelope[Message]) -> Envelope[Message]:
+    def _wrap(self, message: Message, cause: Envelope[Message]) -> Envelope[Message]:
         backfill, lane = cause.backfill, cause.lane
         if isinstance(message, Backfilled):
             backfill, lane, message = True, message.lane, message.body
-        kind, said = str(message.__struct_config__.tag), self.checkpoint.said
+        kind, sent = str(message.__struct_config__.tag), self.checkpoint.sent
         if isinstance(message, Level):  # by its time, so that the next one counts whatever was forgotten
-            said[kind] = max(said.get(kind, 0) + 1, message.wall_ms * 1000)
+            sent[kind] = max(sent.get(kind, 0) + 1, message.wall_ms * 1000)
         else:
             length = len(message) if isinstance(message, Block) else 1
-            said[kind] = max(said.get(kind, 0), self.checkpoint.first_number or 0) + length
+            sent[kind] = max(sent.get(kind, 0), self.checkpoint.first_number or 0) + length
         return Envelope(
-            id=f"{self.service}/{self.site}/{kind}/{said[kind]}",
+            id=f"{self.service}/{self.site}/{kind}/{sent[kind]}",
             site=self.site,
             backfill=backfill,
             lane=lane,
             site_version=self.checkpoint.setup.site_version,
             model_version=self.checkpoint.setup.model_version,
             writer=self.service,
-            sequence=said[kind],
+            sequence=sent[kind],
             body=message,
         )
 
@@ -189,13 +189,13 @@ class Host:
 def _joined(envelopes: Iterable[Envelope[Message]]) -> Iterator[Envelope[Message]]:
     """Frames that follow each other become one block, which costs a stage little more than a single frame."""
 
-    def likeness(envelope: Envelope[Message]) -> object:
+    def join_key(envelope: Envelope[Message]) -> object:
         body = envelope.body
         return (envelope.lane, envelope.backfill, body.sensors) if isinstance(body, Frames) else None
 
-    for alike, group in groupby(envelopes, likeness):
+    for key, group in groupby(envelopes, join_key):
         run: list[Any] = list(group)
-        if alike is None or len(run) == 1:
+        if key is None or len(run) == 1:
             yield from run
         else:
             yield msgspec.structs.replace(run[0], body=join([envelope.body for envelope in run]))

@@ -11,7 +11,7 @@ GATHER_PER_RECORD_S = 0.0025
 MAX_GATHER_S = 0.04
 
 
-class Gathering:
+class WriteBatcher:
     def __init__(self, post: Callable[[Sequence[Outgoing]], Awaitable[list[Place]]]) -> None:
         self._post = post
         self._turn = asyncio.Lock()

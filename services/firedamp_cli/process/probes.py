@@ -8,19 +8,19 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import Engine, select
 
 from firedamp.outages import OUTAGES
-from firedamp.runtime.follower import Follower
+from firedamp.runtime.follower import StageConsumer
 
 
-def add_probes(app: FastAPI, engine: Engine, followers: Sequence[Follower]) -> None:
+def add_probes(app: FastAPI, engine: Engine, consumers: Sequence[StageConsumer]) -> None:
     @app.get("/healthz", tags=["operation"])
     async def alive() -> Response:
         """Every stage's loop is moving. A server that is down does not fail this: a restart would not help."""
-        return _verdict("stuck", [follower.service.name for follower in followers if not follower.moving])
+        return _verdict("stuck", [consumer.service.name for consumer in consumers if not consumer.moving])
 
     @app.get("/readyz", tags=["operation"])
     def ready() -> Response:
         """The database answers, and every stage has loaded its checkpoints and is not cut off from its topic."""
-        waiting = [follower.service.name for follower in followers if not follower.ready]
+        waiting = [consumer.service.name for consumer in consumers if not consumer.ready]
         try:
             with engine.connect() as connection:
                 connection.execute(select(1))

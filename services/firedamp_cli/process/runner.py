@@ -13,13 +13,13 @@ from fastapi import FastAPI
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.duties import Announcer, send_ticks, watch_stages
-from firedamp.runtime.follower import Follower
-from firedamp.runtime.probes import add_probes
+from firedamp.runtime.background_tasks import Announcer, send_ticks, watch_stages
+from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.service import Service
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import RECEIVED, SIGNALS
 from firedamp.web.app import install
+from firedamp_cli.process.probes import add_probes
 
 RETRY_S = 1
 MAX_RETRY_S = 30
@@ -32,11 +32,11 @@ class Runner:
     def __init__(self, services: Sequence[Service], backend: Backend, watched: Sequence[str] = ()) -> None:
         """`watched` names the services whose stages must be running, in this process or another."""
         self._services, self._backend, self._watched = services, backend, watched
-        self.followers = [Follower(service, backend) for service in services if service.stage]
+        self.consumers = [StageConsumer(service, backend) for service in services if service.stage]
         # The usual pages of API documentation load scripts from the internet.
         self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
         install(self.app, backend)
-        add_probes(self.app, backend.engine, self.followers)
+        add_probes(self.app, backend.engine, self.consumers)
         for service in services:
             if service.mount:
                 service.mount(self.app, backend)
@@ -45,31 +45,33 @@ class Runner:
     async def running(self) -> AsyncIterator[None]:
         """An error that is not to be survived cancels the block and is raised from it."""
         backend, announcer = self._backend, Announcer(self._backend)
-        duties: dict[str, Work] = backend.background_tasks()
+        named_tasks: dict[str, Work] = backend.background_tasks()
         for service in self._services:
-            duties |= {f"{service.name} task {n}": partial(task, backend) for n, task in enumerate(service.tasks, 1)}
-        for follower in self.followers:
-            if Tick in follower.topic.types:
-                duties[f"{follower.service.name} ticks"] = partial(send_ticks, backend, follower)
-            if follower.topic is SIGNALS:
-                duties["watchdog"] = partial(watch_stages, backend, follower, self._watched)
-            if follower.topic is RECEIVED:
-                duties["announcer"] = partial(announcer.keep_announcing, follower)
+            named_tasks |= {
+                f"{service.name} task {n}": partial(task, backend) for n, task in enumerate(service.tasks, 1)
+            }
+        for consumer in self.consumers:
+            if Tick in consumer.topic.types:
+                named_tasks[f"{consumer.service.name} ticks"] = partial(send_ticks, backend, consumer)
+            if consumer.topic is SIGNALS:
+                named_tasks["watchdog"] = partial(watch_stages, backend, consumer, self._watched)
+            if consumer.topic is RECEIVED:
+                named_tasks["announcer"] = partial(announcer.keep_announcing, consumer)
                 with suppress(*OUTAGES):
                     await announcer.announce()  # before the first reading is let in
 
         survived = OUTAGES if backend.ends_on_error else (Exception,)
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(keep_trying(name, work)) for name, work in duties.items()]
-                tasks += [group.create_task(keep_trying(f.service.name, f.follow, survived)) for f in self.followers]
+                tasks = [group.create_task(keep_trying(name, work)) for name, work in named_tasks.items()]
+                tasks += [group.create_task(keep_trying(f.service.name, f.follow, survived)) for f in self.consumers]
                 try:
                     yield
                 finally:
                     for task in tasks:
                         task.cancel()
         finally:
-            await asyncio.gather(*(follower.stop() for follower in self.followers))
+            await asyncio.gather(*(consumer.stop() for consumer in self.consumers))
             await backend.close()
 
 

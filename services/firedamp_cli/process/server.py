@@ -15,8 +15,8 @@ import structlog
 import uvicorn
 
 from firedamp.errors import InputError
-from firedamp.runtime.runner import Runner
 from firedamp.runtime.settings import ProcessSettings
+from firedamp_cli.process.runner import Runner
 
 DRAIN_S = 3  # for requests under way; a live stream never ends by itself
 _M_ARENA_MAX = -8  # from malloc.h
@@ -102,7 +102,7 @@ async def serve(runner: Runner, settings: ProcessSettings, listener: socket.sock
     _tune_memory()
     try:
         async with runner.running():
-            log.info("started", url=settings.url, stages=[follower.service.name for follower in runner.followers])
+            log.info("started", url=settings.url, stages=[consumer.service.name for consumer in runner.consumers])
             await _Server(config).serve([listener])
     except* InputError as errors:
         raise errors.exceptions[0] from None

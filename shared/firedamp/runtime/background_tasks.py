@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.follower import Follower
+from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.records import Outgoing
 from firedamp.runtime.setups import announcement
 from firedamp.schemas.alarms import SystemCondition
@@ -21,13 +21,13 @@ ANNOUNCE_S = 0.25
 WATCH_S = 5
 
 
-async def send_ticks(backend: Backend, follower: Follower) -> None:
+async def send_ticks(backend: Backend, consumer: StageConsumer) -> None:
     """Each process ticks for the partitions that it holds, so a stage notices silence with all others down."""
     while True:
         await asyncio.sleep(TICK_S)
         tick = Tick(wall_ms=now_ms())
-        if held := [number for number, partition in follower.partitions.items() if partition.hosts]:
-            await backend.post([_to_every_site(follower, number, tick) for number in held])
+        if held := [number for number, partition in consumer.partitions.items() if partition.processors]:
+            await backend.post([_to_every_site(consumer, number, tick) for number in held])
 
 
 class Announcer:
@@ -39,7 +39,7 @@ class Announcer:
         self._stamp: object = None  # of the setups when all had been announced
         self._rewinds = 0
 
-    async def keep_announcing(self, ingest: Follower) -> None:
+    async def keep_announcing(self, ingest: StageConsumer) -> None:
         while True:
             if self._rewinds != ingest.rewinds:
                 self._rewinds, self._announced, self._stamp = ingest.rewinds, {}, None
@@ -60,7 +60,7 @@ class Announcer:
             return stamp, [] if stamp == self._stamp else current_setups(connection)
 
 
-async def watch_stages(backend: Backend, follower: Follower, services: Sequence[str]) -> None:
+async def watch_stages(backend: Backend, consumer: StageConsumer, services: Sequence[str]) -> None:
     """Runs beside the alert grader. A site is in the same partition of every topic, so partitions match up."""
 
     def read_cursors() -> dict[tuple[str, int], Cursor]:
@@ -70,19 +70,19 @@ async def watch_stages(backend: Backend, follower: Follower, services: Sequence[
     started_ms = now_ms()
     await asyncio.sleep(WATCH_S)  # after a restart or an outage, the others get a moment to come back too
     said_well: set[tuple[str, int]] = set()
-    rewinds = follower.rewinds
+    rewinds = consumer.rewinds
     while True:
         await asyncio.sleep(WATCH_S)
-        if rewinds != follower.rewinds:  # what was said may be lost
-            rewinds, said_well = follower.rewinds, set()
+        if rewinds != consumer.rewinds:  # what was said may be lost
+            rewinds, said_well = consumer.rewinds, set()
         cursors, wall_ms = await asyncio.to_thread(read_cursors), now_ms()
         troubles = {
             place: cursors.get(place, Cursor(*place, log_id="", beat_ms=started_ms)).lasting_trouble(wall_ms)
-            for place in ((service, number) for service in services for number in list(follower.partitions))
+            for place in ((service, number) for service in services for number in list(consumer.partitions))
         }
         # Trouble is repeated, for the sake of sites that have been added since it began.
         records = [
-            _to_every_site(follower, number, _condition(service, trouble, wall_ms))
+            _to_every_site(consumer, number, _condition(service, trouble, wall_ms))
             for (service, number), trouble in troubles.items()
             if trouble or (service, number) not in said_well
         ]
@@ -96,7 +96,7 @@ def _condition(service: str, trouble: Reason | None, wall_ms: int) -> SystemCond
     return SystemCondition.of(f"service/{service}", reason, wall_ms, active=trouble is not None)
 
 
-def _to_every_site(follower: Follower, partition: int, message: Tick | SystemCondition) -> Outgoing:
+def _to_every_site(consumer: StageConsumer, partition: int, message: Tick | SystemCondition) -> Outgoing:
     about = message.key if isinstance(message, SystemCondition) else "tick"
     envelope = Envelope(id=f"{about}/{partition}/{message.wall_ms}", site=EVERY_SITE, body=message)
-    return Outgoing(follower.topic.name, EVERY_SITE, encode(envelope), partition)
+    return Outgoing(consumer.topic.name, EVERY_SITE, encode(envelope), partition)

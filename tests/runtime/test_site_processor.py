@@ -3,7 +3,7 @@ import pytest
 
 from firedamp.errors import InputError
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
-from firedamp.runtime.host import MAX_LANES, Host, SetupLost
+from firedamp.runtime.site_processor import MAX_LANES, SetupLost, SiteProcessor
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import BackfillEnded, SystemCondition
 from firedamp.schemas.control import EndOfStream, SetupChanged, Tick
@@ -16,7 +16,7 @@ SITES = {1: small_site(), 2: small_site(sensors={"FACE": {"subsystem": "methane"
 
 def new_host(checkpoint=None):
     checkpoint = checkpoint or Checkpoint(setup=SetupChanged(site_version=1, revision=1))
-    return Host("tally", Tally, "small", checkpoint, lambda _, change: Setup(SITES[change.site_version]))
+    return SiteProcessor("tally", Tally, "small", checkpoint, lambda _, change: Setup(SITES[change.site_version]))
 
 
 def hear(host, *envelopes, restart=True):
@@ -143,7 +143,7 @@ def test_a_model_that_cannot_be_loaded_is_left_out_and_said_so_until_it_is_rolle
         assert counts(said) == [revision]
         return said[-1].model_version, [it.body.active for it in said if isinstance(it.body, SystemCondition)]
 
-    host = Host("tally", Choosy, "small", Checkpoint(setup=SetupChanged(site_version=1)), fetch)
+    host = SiteProcessor("tally", Choosy, "small", Checkpoint(setup=SetupChanged(site_version=1)), fetch)
     assert after(1, "good") == ("good", [])
     assert after(2, "good", "junk") == ("good", [True])
     assert after(3, "junk") == (None, [True])
