@@ -187,8 +187,7 @@ class Partition:
         # The processor loads the models when it is handed the setup, where it can say that one fails.
         self.processors[site] = self._new_processor(site, setup.site_version)
         self._save_soon.add(site)
-        setup = SetupChanged(site_version=site_version)
-        return self._processor(site, Checkpoint(setup=setup, last_frame_ms=LONG_AGO_MS))
+        introduction = [] if setup is body else [(site, Envelope[Message](id=envelope.id, site=site, body=setup))]
         return [*introduction, (site, envelope)]
 
     def _new_processor(self, site: str, site_version: int) -> SiteProcessor:
