@@ -7,8 +7,9 @@ from firedamp.models import Model
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
-from firedamp.store.engine import SQLITE_FILE
+from firedamp.store.engine import SQLITE_FILE, connect
 from firedamp.store.history.reading import read_frames
+from firedamp.store.migrate import upgrade
 from firedamp.store.tables import checkpoints
 from firedamp_cli.backup import restore_database, restore_file
 from firedamp_cli.services import STAGED, load_service
@@ -80,3 +81,14 @@ def test_its_backup_of_the_services(release, tmp_path, cluster_env):
     backend = ClusterBackend(cluster_settings(cluster_env | {"FIREDAMP_SPOOL_DIR": tmp_path}))
     restore_database(unpacked(release, "services.backup", tmp_path), backend.engine)
     go_on(backend)
+
+
+@each_release
+def test_its_database_is_upgraded_to_the_very_schema_of_a_new_one(release, tmp_path):
+    schemas = []
+    for file in (unpacked(release, SQLITE_FILE, tmp_path), tmp_path / "new.db"):
+        upgrade(engine := connect(f"sqlite:///{file}"))
+        with engine.connect() as connection:
+            schemas.append(dict(connection.exec_driver_sql("SELECT name, sql FROM sqlite_master").all()))
+        engine.dispose()
+    assert schemas[0] == schemas[1]
