@@ -13,7 +13,7 @@ from firedamp.clock import now_ms
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.envelope import Envelope
 from firedamp.store.setups import current_site
-from firedamp.web.callers import Doorkeeper
+from firedamp.web.callers import Authenticator
 from firedamp_cli.deployment import command_caller
 from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.store import record_readings
@@ -41,7 +41,7 @@ def consoles_cpu_ms(engine, consoles):
 
 
 async def token_cpu_us(engine, secret, remembering):
-    keeper, started_s = Doorkeeper(engine), time.process_time()
+    keeper, started_s = Authenticator(engine), time.process_time()
     request = Request({"type": "http", "headers": [(b"authorization", f"Bearer {secret}".encode())]})
     for _ in range(CHECKS):
         if not remembering:

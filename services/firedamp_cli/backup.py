@@ -28,13 +28,13 @@ def back_up(engine: Engine, file: Path) -> None:
     """Writers go on meanwhile. The file appears only once it is whole, and only its owner can read it."""
     one_process = engine.dialect.name == "sqlite"
     level = "AUTOCOMMIT" if one_process else "REPEATABLE READ"
-    with _appearing(file) as draft, engine.connect().execution_options(isolation_level=level) as source:
+    with _atomic_new_file(file) as draft, engine.connect().execution_options(isolation_level=level) as source:
         if (revision := revision_of(source)) is None:
             raise InputError("The database holds no Firedamp tables, so there is nothing to back up.")
         refuse_newer(revision, "database")
         if one_process:
             source.exec_driver_sql("VACUUM INTO ?", (str(draft),))
-        with _opened(draft).begin() as copy:
+        with _sqlite_engine(draft).begin() as copy:
             if not one_process:
                 upgrade_to(copy, revision)
                 _copy_rows(source, copy, _tables_of(copy))
@@ -44,20 +44,20 @@ def back_up(engine: Engine, file: Path) -> None:
 
 def restore_file(file: Path, database: Path) -> None:
     """For `firedamp run`, which upgrades the database when it starts."""
-    _check(file, _ONE_PROCESS)
+    _check_backup(file, _ONE_PROCESS)
     if found := next(database.parent.glob(f"{database.name}*"), None):
         raise InputError(f"{found} already exists. Restore into an empty folder.")
     database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _appearing(database) as draft:
+    with _atomic_new_file(database) as draft:
         shutil.copyfile(file, draft)
-        with _opened(draft).begin() as copy:
+        with _sqlite_engine(draft).begin() as copy:
             copy.exec_driver_sql("PRAGMA application_id = 0")  # it is a backup no longer
 
 
 def restore_database(file: Path, engine: Engine) -> None:
     """For the seven services. It is one transaction, so a restore that fails leaves nothing behind."""
-    revision = _check(file, _SERVICES)
-    with _opened(file, read_only=True).connect() as source, engine.begin() as target:
+    revision = _check_backup(file, _SERVICES)
+    with _sqlite_engine(file, read_only=True).connect() as source, engine.begin() as target:
         lock_schema(target)
         if revision_of(target) not in (None, revision):
             raise InputError("The database was migrated by another release than the backup. Restore into a new one.")
@@ -74,10 +74,10 @@ def restore_database(file: Path, engine: Engine) -> None:
         upgrade_to(target, "head")
 
 
-def _check(file: Path, wanted: int) -> str:
+def _check_backup(file: Path, wanted: int) -> str:
     """Gives the backup's schema revision."""
     try:
-        with _opened(file, read_only=True).connect() as backup:
+        with _sqlite_engine(file, read_only=True).connect() as backup:
             application_id, kind, verdict = (
                 backup.exec_driver_sql(f"PRAGMA {name}").scalar()
                 for name in ("application_id", "user_version", "quick_check")
@@ -113,13 +113,13 @@ def _copy_rows(source: Connection, target: Connection, names: list[str]) -> None
             target.execute(targets[table.name].insert(), list(map(dict, rows)))
 
 
-def _opened(file: Path, read_only: bool = False) -> Engine:
+def _sqlite_engine(file: Path, read_only: bool = False) -> Engine:
     address = f"{file.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}"
     return create_engine("sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=NullPool)
 
 
 @contextmanager
-def _appearing(file: Path) -> Iterator[Path]:
+def _atomic_new_file(file: Path) -> Iterator[Path]:
     if file.exists():
         raise InputError(f"{file} already exists. Give a new name.")
     if not file.parent.is_dir():

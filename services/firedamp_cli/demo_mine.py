@@ -62,7 +62,7 @@ class DemoMine:
             await self._send(backend, frames, until_ms, backfill=True)
             if frames.times_ms[-1] >= until_ms:
                 break
-        while not await asyncio.to_thread(self._is_taken_in, backend):
+        while not await asyncio.to_thread(self._stages_have_caught_up, backend):
             await asyncio.sleep(0.2)
 
     async def _send(self, backend: Backend, frames: Frames, until_ms: int, backfill: bool) -> None:
@@ -71,7 +71,7 @@ class DemoMine:
             await backend.submit(self.site.site, piece)
             self._sent_ms = int(piece.times_ms[-1])
 
-    def _is_taken_in(self, backend: Backend) -> bool:
+    def _stages_have_caught_up(self, backend: Backend) -> bool:
         name = self.site.site
         with backend.engine.connect() as connection:
             newest = [

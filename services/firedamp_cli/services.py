@@ -16,7 +16,7 @@ SERVICES = {
     "reporting-api": "firedamp_reporting_api.service",
 }
 # Those with a stage. If one of them is not running, a system alarm says so.
-STAGED = [name for name in SERVICES if name != "reporting-api"]
+STAGE_SERVICES = [name for name in SERVICES if name != "reporting-api"]
 
 
 def load_service(name: str) -> "Service":

@@ -12,7 +12,7 @@ from firedamp.clock import now_ms
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.forecasts import Forecasts
-from firedamp.store.history.head import known
+from firedamp.store.history.head import none_if_nan
 from firedamp.store.tables import forecasts
 from firedamp.store.upsert import upsert
 
@@ -46,7 +46,7 @@ def _rows(envelope: Envelope[Message], block: Forecasts) -> Iterator[dict[str, A
                 "time_ms": time_ms,
                 "sensor": sensor,
                 "limit": block.limits[row] if block.limits else None,
-                "observed": known(block.observed[row, minute]),
+                "observed": none_if_nan(block.observed[row, minute]),
                 "degraded": bool(block.degraded[row, minute]),
                 "bands": bands[row, minute].tobytes() if made[row, minute] else None,
             }

@@ -10,31 +10,31 @@ from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
-from firedamp.store.history.grid import CARRIED, Grid
-from firedamp.store.history.reading import Reader, read_head
+from firedamp.store.history.block import FORWARD_FILLED, SeriesBlock
+from firedamp.store.history.reading import SeriesReader, read_head
 from firedamp.store.setups import stored_site
-from firedamp.store.tables import History
+from firedamp.store.tables import SeriesTables
 
 _SITES = WeakKeyDictionary[Engine, dict[tuple[str, int], Site]]()  # a version never changes
 
 
-class Carrier:
+class ForwardFiller:
     """For the blocks of one transaction. It takes up each stream from what is stored."""
 
-    def __init__(self, connection: Connection, history: History) -> None:
+    def __init__(self, connection: Connection, tables: SeriesTables) -> None:
         self._connection = connection
-        self._history = history
+        self._tables = tables
         self._streams: dict[tuple[str, str], Unchanged] = {}
 
-    def carry(self, envelope: Envelope[Message], frames: Frames) -> Grid:
+    def fill(self, envelope: Envelope[Message], frames: Frames) -> SeriesBlock:
         site = self._site(envelope.site, envelope.site_version) if envelope.site_version else None
         if site is None or not site.changes_only or frames.sensors != site.names:
-            return Grid.of(frames)
+            return SeriesBlock.of(frames)
         stream = envelope.site, envelope.lane
         if stream not in self._streams:
             self._streams[stream] = self._resume(site, envelope.lane, int(frames.times_ms[0]))
-        grid = Grid.of(self._streams[stream].repeat(site, frames))
-        grid.cells[1] += CARRIED * (frames.quality == Quality.MISSING.value)
+        grid = SeriesBlock.of(self._streams[stream].repeat(site, frames))
+        grid.cells[1] += FORWARD_FILLED * (frames.quality == Quality.MISSING.value)
         return grid
 
     def _site(self, name: str, version: int) -> Site:
@@ -45,10 +45,10 @@ class Carrier:
 
     def _resume(self, site: Site, lane: str, first_ms: int) -> Unchanged:
         if lane:
-            reader = Reader(self._connection, self._history, site.site, site.names)
+            reader = SeriesReader(self._connection, self._tables, site.site, site.names)
             before = reader.frames(first_ms - site.source_silent_after_ms, first_ms).cells
         else:
-            before = read_head(self._connection, self._history, site.site).only(site.names).cells[1:3]
+            before = read_head(self._connection, self._tables, site.site).only(site.names).cells[1:3]
         if not before.size:
             return Unchanged()
         last = zip(site.names, *before[..., -1].tolist(), strict=True)

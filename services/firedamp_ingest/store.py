@@ -10,35 +10,35 @@ from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
-from firedamp.store.history.grid import Grid
-from firedamp.store.history.writing import write
+from firedamp.store.history.block import SeriesBlock
+from firedamp.store.history.writing import write_series
 from firedamp.store.tables import READINGS, backfilled, set_aside
 from firedamp.store.upsert import upsert
-from firedamp_ingest.forward_fill import Carrier
+from firedamp_ingest.forward_fill import ForwardFiller
 
 
 def record_readings(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
-    blocks: list[tuple[str, Grid, bool]] = []
+    blocks: list[tuple[str, SeriesBlock, bool]] = []
     aside: list[dict[str, Any]] = []
     extents: list[dict[str, Any]] = []
-    carrier = Carrier(connection, READINGS)
+    filler = ForwardFiller(connection, READINGS)
     for envelope in envelopes:
         match envelope.body:
             case Frames() as frames if len(frames):
-                grid = carrier.carry(envelope, frames)
+                grid = filler.fill(envelope, frames)
                 blocks.append((envelope.site, grid, not envelope.lane))
                 extents += _extent_rows(envelope.site, envelope.lane, grid) if envelope.lane else ()
             case StrayFrames(reason="late", frames=frames):
-                blocks.append((envelope.site, Grid.of(frames), False))
+                blocks.append((envelope.site, SeriesBlock.of(frames), False))
             case StrayFrames(reason="future", frames=frames):
-                aside += _aside_rows(envelope.site, "future", Grid.of(frames))
-    for site, refused in write(connection, READINGS, blocks).items():
+                aside += _aside_rows(envelope.site, "future", SeriesBlock.of(frames))
+    for site, refused in write_series(connection, READINGS, blocks).items():
         aside += _aside_rows(site, "conflict", refused)
     upsert(connection, set_aside, aside)
     upsert(connection, backfilled, extents)
 
 
-def _aside_rows(site: str, reason: str, frames: Grid) -> Iterator[dict[str, Any]]:
+def _aside_rows(site: str, reason: str, frames: SeriesBlock) -> Iterator[dict[str, Any]]:
     """A row for each frame, so that it is stored once however it is batched."""
     for column, time_ms in enumerate(frames.times_ms.tolist()):
         frame = frames.take(slice(column, column + 1))
@@ -48,7 +48,7 @@ def _aside_rows(site: str, reason: str, frames: Grid) -> Iterator[dict[str, Any]
         yield {"site": site, "time_ms": time_ms, "digest": digest, "reason": reason, "readings": readings.decode()}
 
 
-def _extent_rows(site: str, lane: str, frames: Grid) -> Iterator[dict[str, Any]]:
+def _extent_rows(site: str, lane: str, frames: SeriesBlock) -> Iterator[dict[str, Any]]:
     for sensor, usable in zip(frames.sensors, frames.cells[1] < Quality.CALIBRATION.value, strict=True):
         if usable.any():
             first_ms, last_ms = frames.times_ms[usable][[0, -1]].tolist()

@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Request
 
 from firedamp.access import ALL_SITES, Caller, Scope
 from firedamp.runtime.backend import Backend
-from firedamp.web.callers import WAYS_IN, doorkeeper, known_caller, require
+from firedamp.web.callers import SECURITY_SCHEMES, authenticated_caller, authenticator, require
 
 
 async def _backend(request: Request) -> Backend:
@@ -16,13 +16,13 @@ async def _backend(request: Request) -> Backend:
 
 
 async def _maybe_caller(request: Request) -> Caller | None:
-    return await doorkeeper(request).identify(request)
+    return await authenticator(request).identify(request)
 
 
 async def _caller(
-    request: Request, _token: Annotated[object, WAYS_IN[0]], _session: Annotated[object, WAYS_IN[1]]
+    request: Request, _token: Annotated[object, SECURITY_SCHEMES[0]], _session: Annotated[object, SECURITY_SCHEMES[1]]
 ) -> Caller:
-    return await known_caller(request)
+    return await authenticated_caller(request)
 
 
 TheBackend = Annotated[Backend, Depends(_backend)]

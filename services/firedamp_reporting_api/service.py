@@ -4,7 +4,7 @@ from fastapi import APIRouter, FastAPI
 
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
-from firedamp.web.app import install
+from firedamp.web.app import configure_app
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.routes import (
     alarms,
@@ -23,7 +23,7 @@ from firedamp_reporting_api.routes import (
     status,
     stream,
 )
-from firedamp_reporting_api.sign_in.first_start import welcome
+from firedamp_reporting_api.sign_in.first_start import create_first_admin
 from firedamp_reporting_api.store.retention import apply_retention
 
 ROUTERS: tuple[APIRouter, ...] = (
@@ -46,8 +46,8 @@ ROUTERS: tuple[APIRouter, ...] = (
 
 
 def mount(app: FastAPI, backend: Backend) -> None:
-    install(app, backend)
-    welcome(backend.engine)
+    configure_app(app, backend)
+    create_first_admin(backend.engine)
     for router in ROUTERS:
         app.include_router(router)
     mount_console(app)

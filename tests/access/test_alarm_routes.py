@@ -18,7 +18,7 @@ SITE = "/v1/sites/small"
 
 @pytest.fixture(autouse=True)
 def patience_for_a_busy_machine(monkeypatch):
-    monkeypatch.setattr(pipeline, "PATIENCE_S", 60)
+    monkeypatch.setattr(pipeline, "APPLY_TIMEOUT_S", 60)
 
 
 def raise_alarm(mine, value=1.1):
@@ -98,7 +98,7 @@ def test_an_acknowledgement_made_while_the_grader_is_down_is_applied_when_it_ret
     path = ("ingest", "event-detector", "alert-grader", "reporting-api")
     with live(tmp_path, *path, sites=(PROMPT_SITE,)) as mine:
         alarm = raise_alarm(mine)
-    monkeypatch.setattr(pipeline, "PATIENCE_S", 0)
+    monkeypatch.setattr(pipeline, "APPLY_TIMEOUT_S", 0)
     with live(tmp_path, "reporting-api", sites=()) as mine:
         answer = mine.post(f"{alarm}/acknowledge", json={"comment": "Seen"})
         assert (answer.status_code, answer.json()["state"]) == (202, "unacknowledged")

@@ -9,9 +9,9 @@ from firedamp.schemas.frames import Quality
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.present import WRONG_CLOCK, LastReading, PresentState
 from firedamp.schemas.risk import EarlyWarning
-from firedamp.store.history.head import Latest
+from firedamp.store.history.head import LatestReading
 from firedamp.store.progress import Cursor
-from firedamp_cli.services import STAGED
+from firedamp_cli.services import STAGE_SERVICES
 from firedamp_reporting_api.status.facts import SiteFacts
 from firedamp_reporting_api.status.grade import grade_site
 from tests.support.intake import Feed, full
@@ -21,7 +21,7 @@ NOW = START_MS
 
 
 def calm(site=None):
-    facts = SiteFacts(site or small_site(), stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGED})
+    facts = SiteFacts(site or small_site(), stages={name: Cursor(name, 0, "", beat_ms=NOW) for name in STAGE_SERVICES})
     for name, value in RESTING.items():
         reads(name, value)(facts)
     forecast("green")(facts)
@@ -80,7 +80,11 @@ def down(service):
         ([reads("FACE", 2.2, Quality.CALIBRATION)], "unknown", "being calibrated"),
         ([out_of_service("FACE")], "unknown", "FACE is out of service"),
         ([out_of_service(WHOLE_FACE)], "unknown", "closed"),
-        *(([down(name)], "unknown", f"{name} service is down") for name in STAGED if name != "dependency-analyzer"),
+        *(
+            ([down(name)], "unknown", f"{name} service is down")
+            for name in STAGE_SERVICES
+            if name != "dependency-analyzer"
+        ),
         ([lambda facts: facts.stages.pop("alert-grader")], "unknown", "has not started"),
         ([stands("FACE", "warning"), forecast("unknown")], "orange", "warning limit of 1.0"),
         ([stands("FACE", "warning"), forecast("red")], "red", "Forecast red"),
@@ -124,7 +128,7 @@ def test_history_that_arrives_now_is_not_taken_for_the_present():
 def test_a_stored_reading_is_the_latest_only_if_it_came_promptly_after_the_restated_one(stored_s, watermark_s, shown):
     facts = calm()
     facts.watermark_ms = NOW + watermark_s * 1000
-    facts.note_stored({"FACE": Latest(NOW + stored_s * 1000, 0.5, Quality.GOOD, None, None)}, NOW + 2000)
+    facts.note_stored({"FACE": LatestReading(NOW + stored_s * 1000, 0.5, Quality.GOOD, None, None)}, NOW + 2000)
     assert facts.latest["FACE"].value == shown
 
 

@@ -30,7 +30,7 @@ def hours_left(client):
 
 
 def test_a_meter_out_of_service_is_silent_but_its_gas_is_never_shown_as_safe_or_folded_away(mine, monkeypatch):
-    monkeypatch.setattr(pipeline, "PATIENCE_S", 60)
+    monkeypatch.setattr(pipeline, "APPLY_TIMEOUT_S", 60)
     send(mine, FACE=1.1)
     alarm = f"/v1/alarms/{limit_alarm(mine, 'FACE')['alarm_id']}"
     assert mine.post(OUT, json=WHY).status_code == 200

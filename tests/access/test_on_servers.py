@@ -11,7 +11,7 @@ SITE = "/v1/sites/small"
 
 @pytest.mark.servers
 def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
-    monkeypatch.setattr(pipeline, "PATIENCE_S", 60)
+    monkeypatch.setattr(pipeline, "APPLY_TIMEOUT_S", 60)
     backend = ClusterBackend(cluster_settings(cluster_env))
     with live(backend, "ingest", "event-detector", "alert-grader", "reporting-api", sites=(PROMPT_SITE,)) as mine:
         officer = signed_in(mine, "officer", "engineer")

@@ -23,7 +23,7 @@ NOTES = "/v1/sites/small/notes"
 def hours_pass(monkeypatch, hours):
     for module in (sessions.__name__, "firedamp.store.callers"):
         monkeypatch.setattr(f"{module}.now_ms", lambda: now_ms() + round(hours * 3_600_000))
-    monkeypatch.setattr(callers, "REMEMBER_S", 0)
+    monkeypatch.setattr(callers, "CACHE_S", 0)
 
 
 def test_a_first_start_is_closed_and_leaves_the_way_in_in_a_private_file(tmp_path, monkeypatch):
@@ -107,7 +107,7 @@ def test_wrong_passwords_from_outside_are_stopped_and_do_not_lock_the_control_ro
 def test_a_session_outlasts_a_shift_and_a_wall_display_never_signs_out(api, monkeypatch):
     console, wall = signed_in(api, "dispatcher", "dispatcher"), signed_in(api, "wall", "viewer", wall_display=True)
     hours_pass(monkeypatch, 16)
-    api.app.state.doorkeeper.forget()
+    api.app.state.authenticator.forget()
     ok(console.get(NOTES))
     hours_pass(monkeypatch, 3 * 365 * 24)
     assert console.get(NOTES).status_code == 401
@@ -142,8 +142,8 @@ def test_a_new_password_needs_the_old_one_and_ends_other_sessions(api):
 
 
 def test_a_token_is_looked_up_once_and_refused_as_soon_as_it_is_revoked(api, monkeypatch):
-    monkeypatch.setattr(callers, "REMEMBER_S", 3600)
-    api.app.state.doorkeeper.forget()
+    monkeypatch.setattr(callers, "CACHE_S", 3600)
+    api.app.state.authenticator.forget()
     reader, statements = with_token(api, "read"), []
     ok(reader.get("/v1/session"))
     event.listen(api.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))

@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from firedamp.alarms.lifecycle import TRANSITIONS, check_shelving, possible_actions, refusal
+from firedamp.alarms.lifecycle import TRANSITIONS, possible_actions, refusal
 from firedamp.errors import InputError
 from firedamp.runtime.checkpoint import dump_state
 from firedamp.runtime.offline import run_offline
@@ -13,6 +13,7 @@ from firedamp.schemas.reasons import Code
 from firedamp_alert_grader.stage import WRITERS, AlertGrader
 from firedamp_forecaster.stage import Forecaster
 from firedamp_presentation.sentences import sentence
+from firedamp_reporting_api.routes.alarms import check_shelving
 from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import only
 from tests.support.control_room import (

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from firedamp_cli.services import SERVICES, STAGED
+from firedamp_cli.services import SERVICES, STAGE_SERVICES
 
 SITES = ("north", "south", "east", "west")  # two in each of two partitions
 SERVERS = ("kafka", "postgres", "redis")
@@ -81,7 +81,7 @@ def _targets(kind, doubled, steady, one_process):
         case ["scale", "down"]:
             return sorted(steady) if len(doubled) > 1 else []
         case ["zombie"]:
-            return sorted(steady.intersection(STAGED))
+            return sorted(steady.intersection(STAGE_SERVICES))
         case ["kill" | "freeze"]:
             return ["run"] if one_process else list(SERVICES)
         case ["cut", _]:

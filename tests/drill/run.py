@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from firedamp.store.progress import all_cursors
 from firedamp.store.tables import deliveries
-from firedamp_cli.services import STAGED
+from firedamp_cli.services import STAGE_SERVICES
 from firedamp_reporting_api.store.setups import add_model
 from tests.drill.faults import lasting
 from tests.drill.feeder import PROBE, REQUESTS_PER_ROUND, Cues, Feeder, patiently
@@ -18,7 +18,7 @@ from tests.drill.plan import SITES
 from tests.stored.history import stored_model
 from tests.support.receivers import webhook_receiver
 
-FOLLOWERS = {"received": STAGED[:1], "readings": STAGED[1:-1], "signals": STAGED[-1:]}
+FOLLOWERS = {"received": STAGE_SERVICES[:1], "readings": STAGE_SERVICES[1:-1], "signals": STAGE_SERVICES[-1:]}
 LEAD_IN_S = 0.7  # of readings, so that the faults find the stages at work
 
 

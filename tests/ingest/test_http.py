@@ -125,11 +125,11 @@ def test_a_token_that_another_process_revokes_stops_working(mine):
     with mine.engine.begin() as connection:
         token, secret = issue_token(connection, command_caller(), "gateway", ["small"], ["write"])
     assert status(secret) == 200
-    mine.app.state.doorkeeper.forget()  # as after a second, so that the token is among those kept in memory
+    mine.app.state.authenticator.forget()  # as after a second, so that the token is among those kept in memory
     assert status(secret) == 200
     with mine.engine.begin() as connection:
         revoke_token(connection, command_caller(), token.token_id)
-    mine.app.state.doorkeeper.forget()
+    mine.app.state.authenticator.forget()
     assert status(secret) == 401
 
 

@@ -151,7 +151,7 @@ def test_a_request_after_an_outage_does_not_overtake_those_that_were_kept(mine, 
 
 def test_while_the_database_is_down_only_a_token_that_was_just_in_force_has_its_readings_kept(mine, monkeypatch):
     def post(secret, seconds):
-        mine.app.state.doorkeeper.forget()
+        mine.app.state.authenticator.forget()
         return mine.post(PATH, content=body(full(seconds)), headers={"Authorization": f"Bearer {secret}"}).status_code
 
     def fail(*_):
@@ -164,11 +164,11 @@ def test_while_the_database_is_down_only_a_token_that_was_just_in_force_has_its_
         )
         tokens.revoke_token(connection, command_caller(), old.token_id)
     assert post(good, 0) == 200
-    monkeypatch.setattr(callers.Doorkeeper, "_ask", fail)
+    monkeypatch.setattr(callers.Authenticator, "_ask", fail)
     assert [post(revoked, 10), post(reader, 20), post(good, 30)] == [503, 403, 503]
-    monkeypatch.setattr(callers, "LISTING_LASTS_S", 0)
+    monkeypatch.setattr(callers, "TOKEN_CACHE_MAX_IDLE_S", 0)
     assert post(good, 40) == 503
-    monkeypatch.setattr(callers, "LISTING_LASTS_S", 60)
+    monkeypatch.setattr(callers, "TOKEN_CACHE_MAX_IDLE_S", 60)
     mine.post(PATH, content=body(full(50)))
     eventually(lambda: len(mine.received) >= 3)
     assert sorted(seconds for it in mine.received for seconds in cells(it, "FACE")) == [0, 30, 50]

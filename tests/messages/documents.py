@@ -16,13 +16,13 @@ from firedamp.schemas import alarms, control
 from firedamp.schemas.base import Block
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import encode
-from firedamp.schemas.documents import asyncapi, json_schema
 from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
 from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.ingest import Frame, QualifiedValue, Readings, Received
 from firedamp.schemas.networks import Network
 from firedamp.schemas.topics import INPUT, TOPICS
 from firedamp_cli.services import load_service
+from tests.messages.specifications import asyncapi, json_schema
 from tests.support.mines import START_MS, rough_frames, small_site
 
 HERE = Path(__file__).parent

@@ -9,12 +9,12 @@ import pytest
 from firedamp import schemas
 from firedamp.schemas.base import Block, Level, Message
 from firedamp.schemas.codec import decode, encode
-from firedamp.schemas.documents import json_schema
 from firedamp.schemas.envelope import MESSAGE_VERSION
 from firedamp.schemas.ingest import Backfilled
 from firedamp.schemas.topics import TOPICS
 from tests.messages.compatibility import incompatibilities
 from tests.messages.documents import DOCUMENTS, HERE, PUBLISHED, as_text, said_by_stages
+from tests.messages.specifications import json_schema
 
 EXAMPLES = [
     json.loads(line) for path in sorted(HERE.glob("v*/examples.jsonl")) for line in path.read_text().splitlines()

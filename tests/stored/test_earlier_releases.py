@@ -12,7 +12,7 @@ from firedamp.store.history.reading import read_frames
 from firedamp.store.migrate import upgrade
 from firedamp.store.tables import checkpoints
 from firedamp_cli.backup import restore_database, restore_file
-from firedamp_cli.services import STAGED, load_service
+from firedamp_cli.services import STAGE_SERVICES, load_service
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.forecasts import forecasts_between
 from firedamp_reporting_api.store.networks import get_network
@@ -29,7 +29,7 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 def go_on(where):
     with live(where, sites=()) as client, client.engine.connect() as db:
-        assert {row.service for row in db.execute(checkpoints.select())} == set(STAGED)
+        assert {row.service for row in db.execute(checkpoints.select())} == set(STAGE_SERVICES)
         (alarm,) = [it for it in items(client, "alarms?kind=limit") if it["active"]]
         assert alarm["state"] == "acknowledged"
 

@@ -20,7 +20,7 @@ from firedamp.store.engine import SQLITE_FILE, connect, sqlite_url
 from firedamp.store.history.reading import read_frames
 from firedamp.store.migrate import upgrade
 from firedamp_cli.main import main
-from firedamp_cli.services import STAGED, load_service
+from firedamp_cli.services import STAGE_SERVICES, load_service
 from tests.stored.history import CURRENT, unpacked
 from tests.support.live import free_port
 from tests.support.same_results import ALL_TIME
@@ -48,7 +48,7 @@ def test_a_database(db, tmp_path):
         assert "has schema revision 9999; this release knows up to" in refusal(db, *command, "--data", tmp_path)
 
 
-@pytest.mark.parametrize("service", STAGED)
+@pytest.mark.parametrize("service", STAGE_SERVICES)
 @pytest.mark.parametrize("part", ["format", "state"])
 def test_a_checkpoint(db, tmp_path, service, part):
     (content,) = db.execute("SELECT content FROM checkpoints WHERE service = ?", [service]).fetchone()

@@ -12,7 +12,7 @@ from firedamp.encryption import SecretKey
 from firedamp.outbox import abandon_pending, queue_standing_alarms
 from firedamp.schemas.codec import decode
 from firedamp.store.alarms import current_alarms
-from firedamp.store.credentials import Credentials, read_credentials
+from firedamp.store.credentials import DestinationSecrets, read_credentials
 from firedamp.store.setups import current_site
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 from firedamp_alert_grader.notifications.store import REPLACED, select_pending
@@ -42,7 +42,7 @@ class Receiver:
     """How to reach a recipient. Only the sender reads this."""
 
     channel: str
-    credentials: Credentials | None
+    credentials: DestinationSecrets | None
     failing_since_ms: int | None
 
 

@@ -42,11 +42,11 @@ def command(
     if model:
         model.check_fits(site)
     findings = analyze(file, Setup(site, model), out, forecast=not no_forecast, progress=True)
-    click.echo("\n".join(_account(findings)))
+    click.echo("\n".join(_summary_lines(findings)))
     click.echo(f"Report: {out / 'report.html'}")
 
 
-def _account(findings: Findings) -> Iterator[str]:
+def _summary_lines(findings: Findings) -> Iterator[str]:
     ingest = findings.ingest
     yield from (f"Incomplete: {reason}" for reason in findings.incomplete)
     alarms = sum(event.severity == "alarm" for event in findings.events)

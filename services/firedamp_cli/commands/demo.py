@@ -21,8 +21,8 @@ from firedamp.store.migrate import upgrade
 from firedamp_cli.analysis.run import analyze
 from firedamp_cli.demo_mine import HISTORY_S, SEED, DemoMine
 from firedamp_cli.deployment import port_option
+from firedamp_cli.process.one_process import run_everything
 from firedamp_cli.process.server import listen
-from firedamp_cli.single import run_everything
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings
 from firedamp_presentation.wording import clock, counted
@@ -50,7 +50,7 @@ def command(port: int | None, minutes: float | None) -> None:
     click.echo(f"\nStarting the console, with {HISTORY_S // 3600} hours of history...")
     with TemporaryDirectory(prefix="live-", dir=FOLDER) as folder:
         welcome = _welcome(settings.url, _add_user(Path(folder)), minutes)
-        show = Service(name="demo", tasks=(partial(_show, mine, welcome, minutes),))
+        show = Service(name="demo", tasks=(partial(_run_live_mine, mine, welcome, minutes),))
         run_everything(Path(folder), [mine.site_text], [], settings, [show])
     click.echo(f"\nThe console has stopped. The report stays in {FOLDER}.")
 
@@ -94,10 +94,10 @@ def _welcome(url: str, password: str, minutes: float | None) -> str:
     )
 
 
-async def _show(mine: DemoMine, welcome: str, minutes: float | None, backend: Backend) -> None:
+async def _run_live_mine(mine: DemoMine, welcome: str, minutes: float | None, backend: Backend) -> None:
     await mine.load_history(backend)
     click.echo(welcome)
-    live = [asyncio.create_task(work) for work in (_tell_alarms(mine, backend), mine.go_live(backend))]
+    live = [asyncio.create_task(work) for work in (_print_alarms(mine, backend), mine.go_live(backend))]
     try:
         ended, _ = await asyncio.wait(live, timeout=minutes and minutes * 60, return_when=asyncio.FIRST_COMPLETED)
         for task in ended:
@@ -108,7 +108,7 @@ async def _show(mine: DemoMine, welcome: str, minutes: float | None, backend: Ba
     signal.raise_signal(signal.SIGTERM)
 
 
-async def _tell_alarms(mine: DemoMine, backend: Backend) -> None:
+async def _print_alarms(mine: DemoMine, backend: Backend) -> None:
     async for envelope in backend.watch(mine.site.site):
         if isinstance(alarm := envelope.body, Alarm) and alarm.change in ("raised", "worsened", "explained"):
             time = clock(alarm.changed_ms, mine.site.timezone)

@@ -20,7 +20,7 @@ def command() -> None:
 def list_models(site: str, data: Path | None) -> None:
     """A site's models, and the data that each was trained on."""
     with transaction(data) as connection:
-        setup, models = setups.published(connection, site), setups.list_models(connection, site)
+        setup, models = setups.required_setup(connection, site), setups.list_models(connection, site)
     states = {setup.model_version: "in force", setup.shadow_version: "shadow"}
     rows = [(m.version, states.get(m.version, "stored"), m.manifest.data_start, m.manifest.data_end) for m in models]
     print_table(("version", "state", "data from", "data to"), rows)
@@ -87,6 +87,6 @@ def withdraw(site: str, reason: str, data: Path | None) -> None:
 
 def _change(data: Path | None, site: str, action: ModelAction, reason: str, version: str | None = None) -> None:
     with transaction(data) as connection:
-        before = setups.published(connection, site)
+        before = setups.required_setup(connection, site)
         after = setup_changes.change_model(connection, command_caller(), site, action, version, reason)
     click.echo(f"{site}: {'Nothing needed to change' if after == before else after.change}.")

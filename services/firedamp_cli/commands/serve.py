@@ -8,7 +8,7 @@ from firedamp.store.migrate import upgrade
 from firedamp_cli.deployment import cluster_backend, port_option
 from firedamp_cli.process.runner import Runner, keep_trying
 from firedamp_cli.process.server import configure_logs, listen, serve
-from firedamp_cli.services import SERVICES, STAGED, load_service
+from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 
 
@@ -32,4 +32,4 @@ def command(service: str, port: int | None) -> None:
 
     with listen(settings) as listener:
         asyncio.run(keep_trying("start", lambda: asyncio.to_thread(prepare_store)))
-        uvloop.run(serve(Runner([load_service(service)], backend, STAGED), settings, listener))
+        uvloop.run(serve(Runner([load_service(service)], backend, STAGE_SERVICES), settings, listener))

@@ -51,7 +51,7 @@ def publish(files: tuple[Path, ...], reason: str, data: Path | None) -> None:
 def show(site: str, version: int | None, data: Path | None) -> None:
     """Print a site's file."""
     with transaction(data) as connection:
-        text = site_text(connection, site, version or setups.published(connection, site).site_version)
+        text = site_text(connection, site, version or setups.required_setup(connection, site).site_version)
     click.echo(text, nl=False)
 
 
@@ -61,7 +61,7 @@ def show(site: str, version: int | None, data: Path | None) -> None:
 def history(site: str, data: Path | None) -> None:
     """Each change of a site's file or models: when, what, who and why."""
     with transaction(data) as connection:
-        setups.published(connection, site)
+        setups.required_setup(connection, site)
         records = setup_history(connection, site)
     print_table(
         ("time", "change", "user", "reason"), [(format_time(r.changed_ms), r.change, r.user, r.reason) for r in records]

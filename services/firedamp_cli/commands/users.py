@@ -26,8 +26,8 @@ def _new_password_hash() -> str:
     return people.hash_password(sys.stdin.readline().rstrip("\r\n"))
 
 
-def _show(*users: people.User) -> None:
-    def row(user: people.User) -> tuple[str, str, str]:
+def _show(*users: people.UserRecord) -> None:
+    def row(user: people.UserRecord) -> tuple[str, str, str]:
         roles = " ".join(role if site == ALL_SITES else f"{site}={role}" for site, role in user.roles.items())
         return user.name, roles, "disabled" if user.disabled else "wall display" if user.wall_display else ""
 

@@ -18,7 +18,7 @@ from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.service import Service
 from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import RECEIVED, SIGNALS
-from firedamp.web.app import install
+from firedamp.web.app import configure_app
 from firedamp_cli.process.probes import add_probes
 
 RETRY_S = 1
@@ -35,7 +35,7 @@ class Runner:
         self.consumers = [StageConsumer(service, backend) for service in services if service.stage]
         # The usual pages of API documentation load scripts from the internet.
         self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
-        install(self.app, backend)
+        configure_app(self.app, backend)
         add_probes(self.app, backend.engine, self.consumers)
         for service in services:
             if service.mount:

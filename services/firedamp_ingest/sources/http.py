@@ -20,7 +20,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received, Sender
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
-from firedamp.web.callers import WAYS_IN, doorkeeper, known_caller, require
+from firedamp.web.callers import SECURITY_SCHEMES, authenticated_caller, authenticator, require
 from firedamp.web.guard import read_json
 from firedamp_ingest.intake.allowance import Allowance
 from firedamp_ingest.intake.body import (
@@ -70,7 +70,7 @@ def mount(app: FastAPI, backend: Backend) -> None:
         methods=["POST"],
         route_class_override=_BareRoute,
         tags=["readings"],
-        dependencies=WAYS_IN,
+        dependencies=SECURITY_SCHEMES,
         response_model=Receipt,
         openapi_extra={"parameters": [_SITE_PARAMETER], "requestBody": _request_body()},
     )
@@ -157,9 +157,9 @@ class _Receiver:
 async def _identify(request: Request) -> tuple[Caller, Exception | None]:
     """While the database is down, a token that was in force gets its 503 only after its readings have been kept."""
     try:
-        return await known_caller(request), None
+        return await authenticated_caller(request), None
     except OUTAGES as outage:
-        if caller := await doorkeeper(request).last_holder(request):
+        if caller := await authenticator(request).cached_token_holder(request):
             return caller, outage
         raise
 

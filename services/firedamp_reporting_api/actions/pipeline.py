@@ -20,7 +20,7 @@ from firedamp_reporting_api.store import audit
 
 T = TypeVar("T")
 
-PATIENCE_S = 3.0
+APPLY_TIMEOUT_S = 3.0
 NOT_APPLIED_YET: dict[int | str, dict[str, Any]] = {
     202: {"description": "Recorded and durable, but the pipeline has not applied it yet. It will."}
 }
@@ -43,7 +43,7 @@ async def write(backend: Backend, change: Callable[[Connection], T]) -> T:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecordedAction:
     """A committed entry of the audit log. Routes submit an action only through one, so none goes unrecorded."""
 
     entry_id: int
@@ -61,9 +61,9 @@ class Entry:
 
 async def record(
     backend: Backend, caller: Caller, site: str, action: str, subject: str, reason: str, **details: Any
-) -> Entry:
+) -> RecordedAction:
     entry_id = await write(backend, lambda db: audit.record(db, caller, action, subject, reason, site, **details))
-    return Entry(entry_id, backend, caller, site)
+    return RecordedAction(entry_id, backend, caller, site)
 
 
 async def change_setup(backend: Backend, change: Callable[[Connection], SetupRecord]) -> SetupRecord:
@@ -77,7 +77,7 @@ async def change_setup(backend: Backend, change: Callable[[Connection], SetupRec
 
 async def wait_for(backend: Backend, outcome: Callable[[Connection], T | None]) -> T | None:
     """The outcome once the store shows it, so that a GET straight after does too. None if the pipeline is behind."""
-    deadline, pause_s = time.monotonic() + PATIENCE_S, 0.005
+    deadline, pause_s = time.monotonic() + APPLY_TIMEOUT_S, 0.005
     while not (found := await read(backend, outcome)) and time.monotonic() < deadline:
         await asyncio.sleep(pause_s)
         pause_s = min(pause_s * 1.5, 0.2)

@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Draft:
+class SiteDraft:
     text: str
     base_version: int
 
@@ -25,13 +25,13 @@ class Draft:
         return setup_changes.publish_site(connection, by, self.text, reason, self.base_version)
 
 
-def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Document], object]) -> Draft:
+def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Document], object]) -> SiteDraft:
     """The file is written out afresh, so its comments stay behind in the earlier version."""
-    version = setups.published(connection, site).site_version
+    version = setups.required_setup(connection, site).site_version
     before = stored_site(connection, site, version)
     sensor_of(before, sensor)
     document = before.model_dump(mode="json", exclude_unset=True)
     edit(document)
     text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
     parse_site(text, "The site file after this change")
-    return Draft(text, version)
+    return SiteDraft(text, version)

@@ -8,7 +8,7 @@ MAX_TEXT_LENGTH = 2000
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store one
 
 
-def _say_something(text: str) -> str:
+def _not_blank(text: str) -> str:
     if text.isspace():
         raise ValueError("this must not be blank")
     return text
@@ -16,10 +16,10 @@ def _say_something(text: str) -> str:
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=_NO_NUL)]
 Comment = Annotated[str, Field(max_length=MAX_TEXT_LENGTH, pattern=_NO_NUL)]
-Reason = Annotated[Comment, Field(min_length=1), AfterValidator(_say_something)]
+Reason = Annotated[Comment, Field(min_length=1), AfterValidator(_not_blank)]
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
     """A misspelt key is refused, so that nobody believes that it took effect."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
@@ -29,7 +29,7 @@ def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
-class Why(Body):
+class ReasonRequest(RequestBody):
     model_config = example(reason="Agreed with the ventilation officer")
 
     reason: Reason

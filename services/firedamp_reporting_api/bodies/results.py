@@ -143,14 +143,14 @@ class ForecastItem(Item):
     model_version: str | None
 
 
-def mirror(kind: Any) -> Any:
+def api_model_of(kind: Any) -> Any:
     """A message as an item with the same fields, except that arrays are lists and each `NAME_ms` is a time, `NAME`."""
     if kind in (Floats, Ints):
         return Annotated[list[Any] if kind == Floats else list[TimeOut], BeforeValidator(lambda array: array.tolist())]
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
         fields: dict[str, Any] = {
             field.name.removesuffix("_ms"): (
-                TimeOut if field.name.endswith("_ms") and field.type is int else mirror(field.type),
+                TimeOut if field.name.endswith("_ms") and field.type is int else api_model_of(field.type),
                 Field(validation_alias=field.name),
             )
             for field in msgspec.structs.fields(kind)
@@ -158,5 +158,5 @@ def mirror(kind: Any) -> Any:
         return create_model(kind.__name__, __base__=Item, __doc__=kind.__doc__, **fields)
     origin = get_origin(kind)
     if origin in (tuple, UnionType):
-        return (Union if origin is UnionType else origin)[tuple(map(mirror, get_args(kind)))]
+        return (Union if origin is UnionType else origin)[tuple(map(api_model_of, get_args(kind)))]
     return kind

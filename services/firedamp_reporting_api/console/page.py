@@ -19,7 +19,7 @@ from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.runtime.backend import Backend
 from firedamp.site import Site
-from firedamp.web.callers import doorkeeper
+from firedamp.web.callers import authenticator
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
@@ -80,7 +80,7 @@ class _PageRoute(APIRoute):
 
 
 async def _refuse(request: Request, status: int, why: str) -> Response:
-    caller = await doorkeeper(request).identify(request)
+    caller = await authenticator(request).identify(request)
     if caller is None:
         wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
         return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}", 303)

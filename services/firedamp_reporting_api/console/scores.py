@@ -27,7 +27,7 @@ class Scores(NamedTuple):
 
 
 def current_scores(connection: Connection, site: str) -> Scores:
-    setup = setups.published(connection, site)
+    setup = setups.required_setup(connection, site)
 
     def is_current(score: WarningScore | ForecastScore) -> bool:
         """The score of a model that has been replaced must not be read as its successor's."""

@@ -24,7 +24,7 @@ from firedamp_reporting_api.status.grade import setup_fault, stage_fault
 from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
-from firedamp_reporting_api.store.meters import Calibration, calibrations_between, meter_changes_between
+from firedamp_reporting_api.store.meters import CalibrationRecord, calibrations_between, meter_changes_between
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
 from firedamp_reporting_api.store.trends import Summary
@@ -53,7 +53,7 @@ class PeriodReport:
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     load: list[LoadFigure]
-    calibrations: list[Calibration]
+    calibrations: list[CalibrationRecord]
     meter_changes: list[MeterChange]
     setup_changes: list[setups.SetupRecord]
     notes: list[Note]

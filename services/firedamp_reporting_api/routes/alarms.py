@@ -7,17 +7,18 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 from sqlalchemy import Connection
 
-from firedamp.alarms.lifecycle import ACTIONS, check_shelving, refusal
+from firedamp.alarms.lifecycle import ACTIONS, refusal
 from firedamp.clock import now_ms
-from firedamp.errors import Conflict
+from firedamp.errors import Conflict, InputError
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
+from firedamp.site.alarms import AlarmSettings
 from firedamp.store.alarms import alarm_of
 from firedamp.store.tables import alarm_changes, alarms
 from firedamp.web.callers import require
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.bodies.alarms import AlarmItem
-from firedamp_reporting_api.bodies.base import Body, Comment, Reason, example
+from firedamp_reporting_api.bodies.base import Comment, Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, FoundAlarm, ReadableAlarm, TheSite, current_site
@@ -27,7 +28,7 @@ from firedamp_reporting_api.times import TimeIn, format_time
 router = APIRouter(prefix="/v1", tags=["Alarms"])
 
 
-class Reply(Body):
+class AlarmActionRequest(RequestBody):
     model_config = example(comment="Shearer slowed")
 
     comment: Comment = ""
@@ -39,7 +40,7 @@ class Reply(Body):
     )
 
 
-class Shelving(Reply):
+class ShelveRequest(AlarmActionRequest):
     model_config = example(comment="The meter's cable is being mended", minutes=60)
 
     comment: Reason
@@ -47,7 +48,7 @@ class Shelving(Reply):
     until: TimeIn | None = Field(default=None, description="Instead of `minutes`.")
 
 
-NO_COMMENT = Reply()
+NO_COMMENT = AlarmActionRequest()
 
 
 async def _operable_alarm(found: ReadableAlarm) -> FoundAlarm:
@@ -106,7 +107,7 @@ def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging
 
 @router.post("/alarms/{alarm_id}/acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def acknowledge(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
     """Success means durable. Acknowledging again is recorded, changes nothing, and is no error."""
     if found.alarm.state == "acknowledged" or found.alarm.change == "acknowledged":
@@ -119,13 +120,13 @@ async def acknowledge(
 
 @router.post("/alarms/{alarm_id}/undo-acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def undo_acknowledge(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
     return await _act(backend, found, "undo_acknowledge", body, response)
 
 
 @router.post("/alarms/{alarm_id}/shelve", responses=pipeline.NOT_APPLIED_YET)
-async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: Shelving) -> AlarmItem:
+async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: ShelveRequest) -> AlarmItem:
     """For one shift at most. If it worsens or doubles it sounds again, and the site's grade shows it all the same."""
     until_ms = body.until if body.minutes is None else now_ms() + round(body.minutes * 60_000)
     return await _act(backend, found, "shelve", body, response, until_ms)
@@ -133,13 +134,18 @@ async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, 
 
 @router.post("/alarms/{alarm_id}/unshelve", responses=pipeline.NOT_APPLIED_YET)
 async def unshelve(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: Reply = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
     return await _act(backend, found, "unshelve", body, response)
 
 
 async def _act(
-    backend: Backend, found: FoundAlarm, action: Action, body: Reply, response: Response, until_ms: int | None = None
+    backend: Backend,
+    found: FoundAlarm,
+    action: Action,
+    body: AlarmActionRequest,
+    response: Response,
+    until_ms: int | None = None,
 ) -> AlarmItem:
     caller, site, alarm = found
     request = AlarmAction(
@@ -178,3 +184,13 @@ def _outcome(connection: Connection, request: AlarmAction) -> Alarm | None:
             return found[1]  # somebody else did the same at the same moment
         raise Conflict(why_not)
     return None
+
+
+def check_shelving(action: AlarmAction, settings: AlarmSettings) -> None:
+    """Raises InputError for a request to shelve that lacks a reason or a proper expiry."""
+    if action.action != "shelve":
+        return
+    if not action.comment.strip():
+        raise InputError("Give a reason for shelving the alarm.")
+    if action.until_ms is None or not 0 < action.until_ms - action.wall_ms <= settings.longest_shelf_ms:
+        raise InputError(f"Shelving must end in the future, within {settings.longest_shelf_s / 3600:g} hours.")

@@ -13,14 +13,14 @@ from firedamp.store.tables import calibration_ends, calibrations
 from firedamp.store.upsert import upsert
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, check_calibration, start_of
-from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
 from firedamp_reporting_api.dependencies import MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
 from firedamp_reporting_api.status.facts import read_facts
 from firedamp_reporting_api.status.grade import exceedances
 from firedamp_reporting_api.store.meters import (
-    Calibration,
+    CalibrationRecord,
     calibration_outcomes,
     find_calibration,
     unfinished_calibrations,
@@ -30,7 +30,7 @@ from firedamp_reporting_api.times import TimeIn, TimeOut, format_time
 router = APIRouter(prefix="/v1/sites/{site}/calibrations", tags=["Meters"])
 
 
-class Declaration(Body):
+class CalibrationRequest(RequestBody):
     model_config = example(sensor="MM116", test_gas=2.5, minutes=10, comment="Weekly test")
 
     sensor: Name
@@ -40,7 +40,7 @@ class Declaration(Body):
     comment: Comment = ""
 
 
-class Ending(Body):
+class EndCalibrationRequest(RequestBody):
     model_config = example(done=False, comment="Declared on the wrong meter")
 
     done: bool = Field(False, description="Whether the meter was calibrated. If not, its due date stays as it was.")
@@ -74,7 +74,7 @@ def list_calibrations(site: TheSite, backend: TheBackend, paging: Paging, period
 
 @router.post("", status_code=201)
 async def declare_calibration(
-    caller: MayOperate, site: TheSite, body: Declaration, backend: TheBackend
+    caller: MayOperate, site: TheSite, body: CalibrationRequest, backend: TheBackend
 ) -> CalibrationItem:
     """The meter's readings up to the test gas are marked and sound nothing. If it is high at the end, it alarms."""
     name, now = body.sensor, now_ms()
@@ -108,12 +108,12 @@ async def end_calibration(
     caller: MayOperate,
     site: TheSite,
     calibration_id: Annotated[int, Path(ge=0, lt=2**31)],
-    body: Ending,
+    body: EndCalibrationRequest,
     backend: TheBackend,
 ) -> CalibrationItem:
     """The meter sounds again from now on, and at once if it is high."""
 
-    def find(connection: Connection) -> Calibration:
+    def find(connection: Connection) -> CalibrationRecord:
         if found := find_calibration(connection, site.site, calibration_id):
             return found
         raise NotFound(f"The site {site.site} has no calibration {calibration_id}.")

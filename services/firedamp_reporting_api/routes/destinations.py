@@ -16,7 +16,7 @@ from firedamp.outbox import Destination
 from firedamp.schemas.alarms import Priority
 from firedamp.store.credentials import read_credentials
 from firedamp.store.tables import deliveries
-from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
 from firedamp_reporting_api.dependencies import MayAdminister, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
@@ -26,7 +26,7 @@ from firedamp_reporting_api.times import TimeOut
 router = APIRouter(prefix="/v1/sites/{site}/destinations", tags=["Notifications"])
 
 
-class NewDestination(Body):
+class NewDestination(RequestBody):
     model_config = example(name="Automation platform", channel="webhook", address="https://scada.example/firedamp")
 
     name: Name

@@ -14,7 +14,7 @@ from firedamp.schemas.networks import Network
 from firedamp.series.recurrence import Recurrence
 from firedamp.store.tables import events, exceedances
 from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, attachment, download_list
-from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, mirror
+from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, api_model_of
 from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.graphml import to_graphml
 from firedamp_reporting_api.paging import Page, Pager, Paging
@@ -82,7 +82,7 @@ def get_event(site: TheSite, backend: TheBackend, event_id: str) -> EventItem:
         return EventItem.model_validate(event_row(connection, site.site, event_id))
 
 
-@router.get("/events/{event_id}/network", response_model=mirror(Network))
+@router.get("/events/{event_id}/network", response_model=api_model_of(Network))
 def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Network:
     """Its edges, paths, contributors and build-up. These are associations in time, not proof of cause."""
     with backend.engine.connect() as connection:
@@ -104,7 +104,7 @@ def export_event_network(site: TheSite, backend: TheBackend, event_id: str) -> G
     return GraphmlResponse(to_graphml(network), headers=attachment(f"{event_id}.graphml"))
 
 
-@router.get("/recurrence", response_model=mirror(Recurrence))
+@router.get("/recurrence", response_model=api_model_of(Recurrence))
 def get_recurrence(site: TheSite, backend: TheBackend, period: AnyPeriod) -> Recurrence:
     """Critical variables, and recurrent paths and edges, over the events that start in the period."""
     with backend.engine.connect() as connection:

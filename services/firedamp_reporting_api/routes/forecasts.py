@@ -9,7 +9,7 @@ from firedamp.schemas.forecasts import ForecastScore
 from firedamp.store.tables import forecasts
 from firedamp_presentation.sheets import Cell, to_csv
 from firedamp_reporting_api.bodies.exports import CsvResponse, download, every_page
-from firedamp_reporting_api.bodies.results import ForecastItem, mirror
+from firedamp_reporting_api.bodies.results import ForecastItem, api_model_of
 from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.paging import Page, Pager, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
@@ -18,7 +18,7 @@ from firedamp_reporting_api.store.forecasts import forecast_of, latest_forecast,
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Forecasts"])
 
-_SCORES: Any = Page.__class_getitem__(mirror(ForecastScore))
+_SCORES: Any = Page.__class_getitem__(api_model_of(ForecastScore))
 
 
 async def _forecasts(

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.alarms.out_of_service import LONGEST_OUTAGE_MS, USUAL_OUTAGE_MS, WHOLE_FACE, is_silenced
-from firedamp.clock import now_ms
+from firedamp.clock import HOUR_MS, now_ms
 from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import ServiceChanged
@@ -21,7 +21,7 @@ from firedamp.store.meters import MeterAction, MeterChange, out_of_service
 from firedamp.store.tables import meter_changes
 from firedamp_reporting_api.actions import pipeline, site_edits
 from firedamp_reporting_api.actions.site_edits import Document
-from firedamp_reporting_api.bodies.base import Name, Why, example
+from firedamp_reporting_api.bodies.base import Name, ReasonRequest, example
 from firedamp_reporting_api.dependencies import MayEngineer, MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
@@ -30,17 +30,16 @@ from firedamp_reporting_api.store import audit
 from firedamp_reporting_api.times import TimeOut, format_time
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Meters"])
-HOUR_MS = 3_600_000
 
 
-class Move(Why):
+class MoveRequest(ReasonRequest):
     model_config = example(location="Return corner", reason="The face has advanced")
 
     location: Name
     airflow: Annotated[list[list[Name]] | None, Field(description="The site's chains, if they change.")] = None
 
 
-class TakingOut(Why):
+class OutOfServiceRequest(ReasonRequest):
     model_config = example(reason="Its cable is being mended", hours=8)
 
     hours: float = Field(
@@ -79,7 +78,9 @@ def list_meter_changes(site: TheSite, backend: TheBackend, paging: Paging, perio
 
 
 @router.post("/sensors/{sensor:path}/move")
-async def move_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Move, backend: TheBackend) -> ChangeItem:
+async def move_meter(
+    caller: MayEngineer, site: TheSite, sensor: str, body: MoveRequest, backend: TheBackend
+) -> ChangeItem:
     """Its baseline starts again."""
 
     def move(file: Document) -> None:
@@ -92,22 +93,28 @@ async def move_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Move
 
     def finish(connection: Connection) -> ChangeItem:
         draft.publish(connection, caller, body.reason)
-        return _keep(connection, entry.entry_id, caller, site, sensor, "move", body)
+        return _record_change(connection, entry.entry_id, caller, site, sensor, "move", body)
 
     return await pipeline.write(backend, finish)
 
 
 @router.post("/sensors/{sensor:path}/replace")
-async def replace_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend) -> ChangeItem:
+async def replace_meter(
+    caller: MayEngineer, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend
+) -> ChangeItem:
     """Its baseline starts again, and its calibration is due."""
     sensor_of(site, sensor)
     entry = await pipeline.record(backend, caller, site.site, "meter.replace", sensor, body.reason)
     await entry.submit(MeterChanged(sensor=sensor))
-    return await pipeline.write(backend, lambda db: _keep(db, entry.entry_id, caller, site, sensor, "replace", body))
+    return await pipeline.write(
+        backend, lambda db: _record_change(db, entry.entry_id, caller, site, sensor, "replace", body)
+    )
 
 
 @router.post("/sensors/{sensor:path}/retire")
-def retire_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, backend: TheBackend) -> ChangeItem:
+def retire_meter(
+    caller: MayEngineer, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend
+) -> ChangeItem:
     """It leaves the site file and its chains of airflow."""
 
     def retire(file: Document) -> None:
@@ -117,12 +124,12 @@ def retire_meter(caller: MayEngineer, site: TheSite, sensor: str, body: Why, bac
     with backend.engine.begin() as connection:
         site_edits.draft(connection, site.site, sensor, retire).publish(connection, caller, body.reason)
         entry_id = audit.record(connection, caller, "meter.retire", sensor, body.reason, site.site)
-        return _keep(connection, entry_id, caller, site, sensor, "retire", body)
+        return _record_change(connection, entry_id, caller, site, sensor, "retire", body)
 
 
 @router.post("/sensors/{sensor:path}/take-out-of-service", responses=pipeline.NOT_APPLIED_YET)
 async def take_out_of_service(
-    caller: MayEngineer, site: TheSite, sensor: str, body: TakingOut, backend: TheBackend, response: Response
+    caller: MayEngineer, site: TheSite, sensor: str, body: OutOfServiceRequest, backend: TheBackend, response: Response
 ) -> ChangeItem:
     """It sounds nothing for that long. Ask again to renew it. If it has limits, the site's grade is unknown at best."""
     until_ms = now_ms() + round(body.hours * HOUR_MS)
@@ -131,14 +138,14 @@ async def take_out_of_service(
 
 @router.post("/sensors/{sensor:path}/return-to-service", responses=pipeline.NOT_APPLIED_YET)
 async def return_to_service(
-    caller: MayOperate, site: TheSite, sensor: str, body: Why, backend: TheBackend, response: Response
+    caller: MayOperate, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend, response: Response
 ) -> ChangeItem:
     return await _change_service(backend, caller, site, sensor, True, body, response)
 
 
 @router.post("/close", responses=pipeline.NOT_APPLIED_YET)
 async def close_face(
-    caller: MayEngineer, site: TheSite, body: Why, backend: TheBackend, response: Response
+    caller: MayEngineer, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response
 ) -> ChangeItem:
     """It then sounds only for high limits, such as gas, and for faults that would hide them."""
     return await _change_service(backend, caller, site, None, False, body, response)
@@ -146,7 +153,7 @@ async def close_face(
 
 @router.post("/reopen", responses=pipeline.NOT_APPLIED_YET)
 async def reopen_face(
-    caller: MayOperate, site: TheSite, body: Why, backend: TheBackend, response: Response
+    caller: MayOperate, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response
 ) -> ChangeItem:
     return await _change_service(backend, caller, site, None, True, body, response)
 
@@ -157,7 +164,7 @@ async def _change_service(
     site: Site,
     sensor: str | None,
     in_service: bool,
-    why: Why,
+    why: ReasonRequest,
     response: Response,
     until_ms: int | None = None,
 ) -> ChangeItem:
@@ -170,7 +177,7 @@ async def _change_service(
 
     def store(connection: Connection) -> ChangeItem:
         entry_id = audit.record(connection, caller, name, sensor or site.site, why.reason, site.site, **details)
-        return _keep(connection, entry_id, caller, site, sensor or WHOLE_FACE, action, why, until_ms)
+        return _record_change(connection, entry_id, caller, site, sensor or WHOLE_FACE, action, why, until_ms)
 
     item = await pipeline.write(backend, store)
     change = ServiceChanged(
@@ -199,14 +206,14 @@ def _alarms_agree(connection: Connection, site: Site) -> bool:
     )
 
 
-def _keep(
+def _record_change(
     connection: Connection,
     entry_id: int,
     caller: Caller,
     site: Site,
     sensor: str,
     action: MeterAction,
-    why: Why,
+    why: ReasonRequest,
     until_ms: int | None = None,
 ) -> ChangeItem:
     row = MeterChange(entry_id, site.site, sensor, now_ms(), action, caller.name, why.reason, until_ms)._asdict()

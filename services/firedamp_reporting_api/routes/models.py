@@ -12,7 +12,7 @@ from firedamp.models import MANIFEST, MAX_MODEL_BYTES, Model
 from firedamp.store.setups import SetupRecord
 from firedamp.web.guard import allow_body, check_nesting
 from firedamp_reporting_api.actions import pipeline
-from firedamp_reporting_api.bodies.base import Body, Comment, Name, Reason, example
+from firedamp_reporting_api.bodies.base import Comment, Name, Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import MayEngineer, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
@@ -40,7 +40,7 @@ class ModelItem(BaseModel):
     data_end: str
 
 
-class ModelChange(Body):
+class ModelChange(RequestBody):
     model_config = example(version="5d41402abc4b", reason="A week in shadow with half the false warnings")
 
     version: Name | None = Field(None, description="For `shadow` and `promote`. Without it, the shadow is promoted.")
@@ -62,7 +62,7 @@ def _item(model: Model, setup: SetupRecord) -> ModelItem:
 @router.get("")
 def list_models(site: TheSite, backend: TheBackend, paging: Paging) -> Page[ModelItem]:
     with backend.engine.connect() as connection:
-        setup = setups.published(connection, site.site)
+        setup = setups.required_setup(connection, site.site)
         items = [_item(model, setup) for model in setups.list_models(connection, site.site)]
     return paging.cut(items, lambda item: f"{item.data_end[:40]} {item.version}")
 
@@ -88,7 +88,7 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
         except ValidationError:
             raise InputError("reason: this is too long, or is not text.") from None
     await pipeline.write(backend, lambda db: setup_changes.add_model(db, caller, site.site, model, reason))
-    return _item(model, await pipeline.read(backend, lambda db: setups.published(db, site.site)))
+    return _item(model, await pipeline.read(backend, lambda db: setups.required_setup(db, site.site)))
 
 
 @router.post("/{action}")

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from firedamp.access import Role, Scope
-from firedamp.web.callers import doorkeeper
-from firedamp_reporting_api.bodies.base import Body, Comment, Name, example
+from firedamp.web.callers import authenticator
+from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
 from firedamp_reporting_api.dependencies import MayAdministerAll, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.routes.session import Password
@@ -29,7 +29,7 @@ class User(BaseModel, from_attributes=True):
     disabled: bool
 
 
-class NewUser(Body):
+class NewUser(RequestBody):
     model_config = example(name="dispatcher", password="a long passphrase", roles={"longwall": "dispatcher"})
 
     name: Name
@@ -39,7 +39,7 @@ class NewUser(Body):
     reason: Comment = ""
 
 
-class UserChange(Body):
+class UserChange(RequestBody):
     model_config = example(roles={"longwall": "engineer"}, reason="Now the ventilation officer")
 
     password: Password | None = None
@@ -48,7 +48,7 @@ class UserChange(Body):
     reason: Comment = ""
 
 
-class NewToken(Body):
+class NewToken(RequestBody):
     model_config = example(name="gateway", sites=["longwall"], scopes=["write"])
 
     name: Name
@@ -70,7 +70,7 @@ class IssuedToken(Token):
     token: str = Field(description="Shown this once.")
 
 
-def _token(token: tokens.Token) -> Token:
+def _token(token: tokens.TokenRecord) -> Token:
     return Token(issued=token.issued_ms, revoked=token.revoked_ms, **token._asdict())
 
 
@@ -96,7 +96,7 @@ def change_user(name: str, body: UserChange, caller: MayAdministerAll, backend: 
         changes["password_hash"] = people.hash_password(body.password)
     with backend.engine.begin() as connection:
         user = people.change_user(connection, caller, name, body.reason, **changes)
-    doorkeeper(request).forget()
+    authenticator(request).forget()
     return User.model_validate(user)
 
 
@@ -123,4 +123,4 @@ def revoke_token(
 ) -> None:
     with backend.engine.begin() as connection:
         tokens.revoke_token(connection, caller, token_id, reason)
-    doorkeeper(request).forget()
+    authenticator(request).forget()

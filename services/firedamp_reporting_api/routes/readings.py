@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Quality
-from firedamp.store.history.head import known
+from firedamp.store.history.head import none_if_nan
 from firedamp.store.history.reading import read_frames
 from firedamp.store.tables import set_aside
 from firedamp_reporting_api.bodies.base import example
@@ -96,7 +96,9 @@ def list_frames(
         frames = read_frames(connection, site.site, sensors, start_ms, end_ms, paging.limit + 1)
     columns = zip(frames.times_ms.tolist(), frames.values.T.tolist(), frames.quality.T.tolist(), strict=True)
     items = [
-        FrameItem(**_frame(time_ms, dict(zip(sensors, zip(map(known, values), quality, strict=True), strict=True))))
+        FrameItem(
+            **_frame(time_ms, dict(zip(sensors, zip(map(none_if_nan, values), quality, strict=True), strict=True)))
+        )
         for time_ms, values, quality in columns
     ]
     return paging.page(items, lambda item: [item.time])

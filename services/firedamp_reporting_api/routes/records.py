@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 from firedamp.access import Via
 from firedamp.clock import now_ms
 from firedamp.store.tables import audit_log, handover_notes
-from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.bodies.base import Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import MayAdministerAll, MayEngineer, MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
@@ -44,7 +44,7 @@ class AuditEntry(BaseModel):
     details: dict[str, Any]
 
 
-class NewNote(Body):
+class NewNote(RequestBody):
     model_config = example(text="MM116 reads 0.1 high since its calibration. The electrician comes at 15:00.")
 
     text: Reason

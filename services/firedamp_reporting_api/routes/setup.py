@@ -13,12 +13,12 @@ from firedamp.store.setups import SetupRecord, current_site, setup_history, site
 from firedamp.store.tables import setups
 from firedamp.web.callers import require
 from firedamp_reporting_api.actions import pipeline, site_edits
-from firedamp_reporting_api.bodies.base import Body, Reason, example
+from firedamp_reporting_api.bodies.base import Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import MayEngineer, MayRead, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.store import setup_changes
-from firedamp_reporting_api.store.setups import published
+from firedamp_reporting_api.store.setups import required_setup
 from firedamp_reporting_api.times import TimeIn, TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Sites"])
@@ -80,7 +80,7 @@ class SiteFile(BaseModel):
     text: str
 
 
-class NewSiteFile(Body):
+class NewSiteFile(RequestBody):
     model_config = example(text=_EXAMPLE_FILE, reason="New longwall")
 
     text: str = Field(max_length=MAX_SITE_BYTES)
@@ -88,7 +88,7 @@ class NewSiteFile(Body):
     base_version: int | None = Field(None, description="Refuse unless this version is still the one in force.")
 
 
-class NewLimits(Body):
+class NewLimits(RequestBody):
     model_config = example(warning=1.0, alarm=1.5, reason="Ordered by the ventilation officer")
 
     warning: float | None = None
@@ -100,7 +100,7 @@ class NewLimits(Body):
 
 def _in_force(connection: Connection, site: str, at_ms: int | None) -> SetupRecord:
     if at_ms is None:
-        return published(connection, site)
+        return required_setup(connection, site)
     earlier = [record for record in setup_history(connection, site) if record.changed_ms <= at_ms]
     if not earlier:
         raise NotFound(f"The site {site} had no site file at that time.")

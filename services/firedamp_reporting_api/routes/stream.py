@@ -13,7 +13,7 @@ from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.codec import encode
-from firedamp.web.callers import doorkeeper
+from firedamp.web.callers import authenticator
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.times import format_time
@@ -24,7 +24,7 @@ MAX_STREAMS = 100  # for each caller, in each process
 _open_streams: Counter[tuple[str, str]] = Counter()
 
 
-async def _counted(caller: AnyCaller) -> AsyncIterator[None]:
+async def _limit_streams(caller: AnyCaller) -> AsyncIterator[None]:
     holder = caller.via, caller.name
     if _open_streams[holder] >= MAX_STREAMS:
         problem = f"You have {MAX_STREAMS} streams open. Close one, or follow all sites with /v1/stream."
@@ -36,7 +36,7 @@ async def _counted(caller: AnyCaller) -> AsyncIterator[None]:
         _open_streams[holder] -= 1
 
 
-router = APIRouter(prefix="/v1", tags=["Stream"], dependencies=[Depends(_counted)])
+router = APIRouter(prefix="/v1", tags=["Stream"], dependencies=[Depends(_limit_streams)])
 
 
 @router.get("/stream", response_class=EventSourceResponse)
@@ -65,7 +65,7 @@ async def _events(request: Request, backend: Backend, site: str | None) -> Async
         with suppress(StopAsyncIteration, *OUTAGES):
             while True:
                 await asyncio.wait([coming], timeout=max(0, ping_at - time.monotonic()))
-                caller = await doorkeeper(request).identify(request)
+                caller = await authenticator(request).identify(request)
                 if caller is None or (site and not caller.may("read", site)):
                     return
                 if time.monotonic() >= ping_at:

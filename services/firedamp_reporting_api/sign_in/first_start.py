@@ -1,4 +1,4 @@
-"""A new installation is closed to everyone. This gives its operator the way in, and keeps that out of the log."""
+"""Creates the first administrator of a new installation, and writes the password to a file, never to the log."""
 
 import os
 import secrets
@@ -17,7 +17,7 @@ _GUESSABLE_LENGTH = 16
 log = structlog.get_logger()
 
 
-def welcome(engine: Engine) -> None:
+def create_first_admin(engine: Engine) -> None:
     admin_token = os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()
     if 0 < len(admin_token) < _GUESSABLE_LENGTH:
         log.warning(f"{ADMIN_TOKEN_VARIABLE} is short enough to guess. Make one with 'openssl rand -hex 32'.")

@@ -16,13 +16,13 @@ from firedamp.schemas.present import PROMPT_MS, LastReading, PresentState
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp.store.alarms import OPEN_STATES, alarm_of
-from firedamp.store.history.grid import Grid
-from firedamp.store.history.head import Latest
+from firedamp.store.history.block import SeriesBlock
+from firedamp.store.history.head import LatestReading
 from firedamp.store.meters import MeterChange, out_of_service
 from firedamp.store.progress import Cursor, all_cursors
 from firedamp.store.tables import READINGS, alarms, checkpoints, latest_forecast_grades
 from firedamp_reporting_api.store.conditions import current_conditions
-from firedamp_reporting_api.store.readings import latest_of
+from firedamp_reporting_api.store.readings import _latest_of
 from firedamp_reporting_api.store.setups import retired_targets
 
 
@@ -60,7 +60,7 @@ class SiteFacts:
             case EarlyWarning(active=True) if condition.sensor in self.site.targets:
                 self.early_warnings.append(condition)
 
-    def note_stored(self, stored: Mapping[str, Latest], now_ms: int) -> None:
+    def note_stored(self, stored: Mapping[str, LatestReading], now_ms: int) -> None:
         """While readings are stored as they come, ingest restates them only now and then."""
         for name, (time_ms, value, quality, *_) in stored.items():
             restated = self.latest.get(name)
@@ -80,7 +80,7 @@ def read_facts(connection: Connection, sites: Sequence[Site], now_ms: int) -> li
         for condition in conditions:
             facts[name].note(condition)
     for row in heads:
-        facts[row.site].note_stored(latest_of(Grid.unpack(row.grid)), now_ms)
+        facts[row.site].note_stored(_latest_of(SeriesBlock.unpack(row.grid)), now_ms)
     for row in connection.execute(select(latest_forecast_grades).where(latest_forecast_grades.c.site.in_(names))):
         facts[row.site].forecasts[row.sensor] = decode(row.body, ForecastGrade)
     for row in connection.execute(select(alarms).where(alarms.c.site.in_(names), alarms.c.state.in_(OPEN_STATES))):

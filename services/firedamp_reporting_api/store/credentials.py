@@ -6,14 +6,16 @@ from sqlalchemy import Connection, Engine, select
 from firedamp.encryption import SecretKey
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.schemas.codec import encode
-from firedamp.store.credentials import STILL_PLAIN, Credentials
+from firedamp.store.credentials import STILL_PLAIN, DestinationSecrets
 from firedamp.store.tables import encrypted_credentials, plain_credentials
 
 log = structlog.get_logger()
 _BLANK = plain_credentials.update().values(address="", secret="")
 
 
-def store_credentials(connection: Connection, key: SecretKey, destination_id: str, credentials: Credentials) -> None:
+def store_credentials(
+    connection: Connection, key: SecretKey, destination_id: str, credentials: DestinationSecrets
+) -> None:
     row = {"destination_id": destination_id, "token": key.encrypt(encode(credentials))}
     connection.execute(encrypted_credentials.insert(), row)
 
@@ -32,7 +34,7 @@ def encrypt_plain_credentials(engine: Engine, key: SecretKey | None) -> None:
             if key is None:
                 log.warning("destinations' secrets are not encrypted: set FIREDAMP_SECRET_KEY")
                 return
-            store_credentials(connection, key, row.destination_id, Credentials(row.address, row.secret))
+            store_credentials(connection, key, row.destination_id, DestinationSecrets(row.address, row.secret))
         connection.execute(_BLANK)
     try:
         _erase_traces(engine)

@@ -21,7 +21,7 @@ from firedamp.outbox import (
     queue_standing_alarms,
 )
 from firedamp.schemas.alarms import Priority
-from firedamp.store.credentials import Credentials
+from firedamp.store.credentials import DestinationSecrets
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 from firedamp_reporting_api.store.credentials import forget_credentials, store_credentials
 
@@ -57,7 +57,7 @@ def add_destination(
     identity, secret = {"destination_id": destination.destination_id}, way.new_secret()
     connection.execute(destinations.insert(), asdict(destination))
     connection.execute(recipients.insert(), [identity | {"recipient": it} for it in way.recipients(address)])
-    store_credentials(connection, key, destination.destination_id, Credentials(address, secret))
+    store_credentials(connection, key, destination.destination_id, DestinationSecrets(address, secret))
     queue_standing_alarms(connection, [site], now_ms(), destination.destination_id)
     return destination, secret
 

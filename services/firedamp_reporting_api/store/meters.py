@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, case, func, select
 
-from firedamp.alarms.out_of_service import WHOLE_FACE as WHOLE_FACE
 from firedamp.store.meters import MeterChange
 from firedamp.store.tables import calibration_ends, calibrations, meter_changes
 
@@ -26,7 +25,7 @@ calibration_outcomes = (
 )
 
 
-class Calibration(NamedTuple):
+class CalibrationRecord(NamedTuple):
     entry_id: int
     site: str
     sensor: str
@@ -39,22 +38,22 @@ class Calibration(NamedTuple):
     cancelled: bool = False  # it was ended without having been done
 
 
-def calibrations_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[Calibration]:
+def calibrations_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[CalibrationRecord]:
     column = calibration_outcomes.c
     overlapping = select(*column).where(column.site == site, column.start_ms < end_ms, column.end_ms > start_ms)
-    return [Calibration(*row) for row in connection.execute(overlapping.order_by(column.start_ms))]
+    return [CalibrationRecord(*row) for row in connection.execute(overlapping.order_by(column.start_ms))]
 
 
-def find_calibration(connection: Connection, site: str, calibration_id: int) -> Calibration | None:
+def find_calibration(connection: Connection, site: str, calibration_id: int) -> CalibrationRecord | None:
     row = connection.execute(select(calibration_outcomes).filter_by(site=site, entry_id=calibration_id)).first()
-    return Calibration(*row) if row else None
+    return CalibrationRecord(*row) if row else None
 
 
-def unfinished_calibrations(connection: Connection, site: str, at_ms: int) -> dict[str, Calibration]:
+def unfinished_calibrations(connection: Connection, site: str, at_ms: int) -> dict[str, CalibrationRecord]:
     """By sensor, the one that is under way or still to begin."""
     column = calibration_outcomes.c
     unfinished = select(*column).where(column.site == site, column.end_ms > at_ms, column.ended_by.is_(None))
-    return {row.sensor: Calibration(*row) for row in connection.execute(unfinished)}
+    return {row.sensor: CalibrationRecord(*row) for row in connection.execute(unfinished)}
 
 
 def last_calibrated_ms(connection: Connection, site: str, at_ms: int) -> dict[str, int]:

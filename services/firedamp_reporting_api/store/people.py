@@ -19,7 +19,7 @@ MAX_NAME_LENGTH = 64
 hasher = PasswordHasher()
 
 
-class User(NamedTuple):
+class UserRecord(NamedTuple):
     name: str
     password_hash: str
     roles: dict[str, Role]  # by site, or for ALL_SITES
@@ -39,13 +39,13 @@ def hash_password(password: str) -> str:
     return hasher.hash(password)
 
 
-def list_users(connection: Connection) -> list[User]:
-    return [User(*row) for row in connection.execute(select(users).order_by(users.c.name))]
+def list_users(connection: Connection) -> list[UserRecord]:
+    return [UserRecord(*row) for row in connection.execute(select(users).order_by(users.c.name))]
 
 
-def find_user(connection: Connection, name: str) -> User | None:
+def find_user(connection: Connection, name: str) -> UserRecord | None:
     row = connection.execute(select(users).where(users.c.name == name)).first()
-    return User(*row) if row else None
+    return UserRecord(*row) if row else None
 
 
 def add_user(
@@ -56,18 +56,18 @@ def add_user(
     roles: Mapping[str, Role],
     wall_display: bool = False,
     reason: str = "",
-) -> User:
+) -> UserRecord:
     check_name(name)
     if find_user(connection, name):
         raise Conflict(f"There is already a user named {name}.")
-    user = User(name, password_hash, dict(roles), wall_display, disabled=False)
+    user = UserRecord(name, password_hash, dict(roles), wall_display, disabled=False)
     _check_roles(user)
     connection.execute(users.insert().values(user._asdict()))
     audit.record(connection, by, "user.add", name, reason, roles=user.roles, wall_display=wall_display)
     return user
 
 
-def change_user(connection: Connection, by: Caller, name: str, reason: str = "", **changes: Any) -> User:
+def change_user(connection: Connection, by: Caller, name: str, reason: str = "", **changes: Any) -> UserRecord:
     """A new password, or being disabled, ends the user's sessions."""
     before = find_user(connection, name)
     if before is None:
@@ -87,6 +87,6 @@ def change_user(connection: Connection, by: Caller, name: str, reason: str = "",
     return after
 
 
-def _check_roles(user: User) -> None:
+def _check_roles(user: UserRecord) -> None:
     if user.wall_display and set(user.roles.values()) - {"viewer"}:
         raise InputError("A wall display never signs out, so it can only be a viewer.")

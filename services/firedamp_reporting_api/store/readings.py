@@ -6,25 +6,27 @@ from math import isnan
 from sqlalchemy import Connection, func, select
 
 from firedamp.schemas.frames import Quality
-from firedamp.store.history.grid import Grid
-from firedamp.store.history.head import Latest, known, known_ms
+from firedamp.store.history.block import SeriesBlock
+from firedamp.store.history.head import LatestReading, int_if_known, none_if_nan
 from firedamp.store.history.reading import read_head
 from firedamp.store.tables import READINGS, backfilled
 from firedamp_reporting_api.store.trends import Summary, Trend, TrendReader
 
 
-def latest_of(head: Grid) -> dict[str, Latest]:
+def _latest_of(head: SeriesBlock) -> dict[str, LatestReading]:
     columns = zip(head.sensors, head.cells[..., 0].T.tolist(), strict=True)
     return {
-        sensor: Latest(int(time_ms), known(value), Quality(int(quality)), known_ms(first_ms), known_ms(last_ms))
+        sensor: LatestReading(
+            int(time_ms), none_if_nan(value), Quality(int(quality)), int_if_known(first_ms), int_if_known(last_ms)
+        )
         for sensor, (time_ms, value, quality, first_ms, last_ms) in columns
         if not isnan(time_ms)
     }
 
 
-def latest_readings(connection: Connection, site: str) -> dict[str, Latest]:
+def latest_readings(connection: Connection, site: str) -> dict[str, LatestReading]:
     """Of every sensor that has ever reported in order. Late, future and backfilled readings are never the latest."""
-    return latest_of(read_head(connection, READINGS, site))
+    return _latest_of(read_head(connection, READINGS, site))
 
 
 def first_reading_ms(connection: Connection, site: str) -> int | None:

@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from firedamp.schemas.base import Floats
 from firedamp.site import SUBSYSTEMS
-from firedamp.store.history.grid import Grid
-from firedamp.store.history.head import known
-from firedamp.store.history.reading import Reader, read_head
+from firedamp.store.history.block import SeriesBlock
+from firedamp.store.history.head import none_if_nan
+from firedamp.store.history.reading import SeriesReader, read_head
 from firedamp.store.tables import RISK, RISK_ROWS, STORED_RISK_ROWS
 from firedamp_reporting_api.store.trends import Trend, TrendReader
 
@@ -26,7 +26,9 @@ class RiskFrame(NamedTuple):
 
 
 def _risk_frame(time_ms: int, column: Floats) -> RiskFrame:
-    risk, stage, trigger, warning, probability, *subsystems, site_version, model_version = map(known, column.tolist())
+    risk, stage, trigger, warning, probability, *subsystems, site_version, model_version = map(
+        none_if_nan, column.tolist()
+    )
     return RiskFrame(
         time_ms,
         risk,
@@ -45,15 +47,15 @@ def latest_risk(connection: Connection, site: str) -> RiskFrame | None:
     return _risk_frame(int(head.times_ms[0]), head.only(STORED_RISK_ROWS).cells[1, :, 0]) if head.sensors else None
 
 
-def risk_rows(connection: Connection, site: str, start_ms: int, end_ms: int, limit: int) -> Grid:
+def risk_rows(connection: Connection, site: str, start_ms: int, end_ms: int, limit: int) -> SeriesBlock:
     """RISK_ROWS as arrays, for more frames than `read_risk` suits."""
-    return Reader(connection, RISK, site, RISK_ROWS).frames(start_ms, end_ms, limit)
+    return SeriesReader(connection, RISK, site, RISK_ROWS).frames(start_ms, end_ms, limit)
 
 
 def read_risk(
     connection: Connection, site: str, start_ms: int, end_ms: int, limit: int | None = None
 ) -> list[RiskFrame]:
-    grid = Reader(connection, RISK, site, STORED_RISK_ROWS).frames(start_ms, end_ms, limit)
+    grid = SeriesReader(connection, RISK, site, STORED_RISK_ROWS).frames(start_ms, end_ms, limit)
     return list(map(_risk_frame, grid.times_ms.tolist(), grid.cells[0].T))
 
 

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, select
 from firedamp.clock import now_ms
 from firedamp.store.callers import digest
 from firedamp.store.tables import sessions, sign_in_attempts
-from firedamp_reporting_api.store.people import User
+from firedamp_reporting_api.store.people import UserRecord
 
 SESSION_MS = 24 * 3_600_000  # longer than any shift, so nobody is signed out during one
 ATTEMPT_WINDOW_MS = 5 * 60_000
 
 
-def start_session(connection: Connection, user: User) -> str:
+def start_session(connection: Connection, user: UserRecord) -> str:
     now = now_ms()
     secret = secrets.token_urlsafe(32)
     expires_ms = None if user.wall_display else now + SESSION_MS

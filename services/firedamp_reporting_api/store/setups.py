@@ -61,7 +61,7 @@ def list_models(connection: Connection, site: str) -> list[Model]:
 def add_model(connection: Connection, site: str, model: Model) -> str:
     """Store a model and give its version. It does nothing until it is shadowed or promoted."""
     model.check_whole()
-    model.check_fits(stored_site(connection, site, published(connection, site).site_version))
+    model.check_fits(stored_site(connection, site, required_setup(connection, site).site_version))
     rows = [
         {"site": site, "version": model.version, "name": name, "content": data} for name, data in model.files.items()
     ]
@@ -99,7 +99,7 @@ def change_model(
     connection: Connection, site: str, action: ModelAction, version: str | None, user: str, reason: str
 ) -> SetupRecord:
     """`promote` and `shadow` take a version; `promote` without one takes the model that is shadowing."""
-    before = published(connection, site)
+    before = required_setup(connection, site)
     model, shadow = before.model_version, before.shadow_version
     match action:
         case "promote" | "shadow":
@@ -143,7 +143,7 @@ def _append(connection: Connection, setup: SetupRecord, change: str, user: str, 
     return record
 
 
-def published(connection: Connection, site: str) -> SetupRecord:
+def required_setup(connection: Connection, site: str) -> SetupRecord:
     record = current_setup(connection, site)
     if record is None:
         raise NotFound(f"There is no site called {site}. 'firedamp sites publish' adds one.")

@@ -15,7 +15,7 @@ from firedamp_reporting_api.store import audit
 from firedamp_reporting_api.store.people import check_name
 
 
-class Token(NamedTuple):
+class TokenRecord(NamedTuple):
     token_id: str
     name: str
     sites: list[str]
@@ -26,10 +26,10 @@ class Token(NamedTuple):
 
 def issue_token(
     connection: Connection, by: Caller, name: str, sites: Sequence[str], scopes: Sequence[Scope], reason: str = ""
-) -> tuple[Token, str]:
+) -> tuple[TokenRecord, str]:
     """The token's record, and its secret, which is not kept."""
     check_name(name)
-    token = Token(secrets.token_hex(6), name, sorted(set(sites)), sorted(set(scopes)), now_ms())
+    token = TokenRecord(secrets.token_hex(6), name, sorted(set(sites)), sorted(set(scopes)), now_ms())
     secret = f"fd_{secrets.token_urlsafe(32)}"
     connection.execute(tokens.insert().values(digest=digest(secret), **token._asdict()))
     audit.record(
@@ -46,6 +46,6 @@ def revoke_token(connection: Connection, by: Caller, token_id: str, reason: str 
     audit.record(connection, by, "token.revoke", name, reason, token_id=token_id)
 
 
-def list_tokens(connection: Connection) -> list[Token]:
-    query = select(*(tokens.c[name] for name in Token._fields)).order_by(tokens.c.issued_ms)
-    return [Token(*row) for row in connection.execute(query)]
+def list_tokens(connection: Connection) -> list[TokenRecord]:
+    query = select(*(tokens.c[name] for name in TokenRecord._fields)).order_by(tokens.c.issued_ms)
+    return [TokenRecord(*row) for row in connection.execute(query)]

@@ -9,10 +9,10 @@ import numpy as np
 
 from firedamp.clock import DAY_MS, HOUR_MS, MINUTE_MS
 from firedamp.schemas.base import Floats, Ints
-from firedamp.store.history.grid import Grid, concatenate
-from firedamp.store.history.head import known, known_ms
-from firedamp.store.history.levels import FRAMES, ROLL_UPS, Level
-from firedamp.store.history.reading import Reader
+from firedamp.store.history.block import SeriesBlock, concatenate
+from firedamp.store.history.head import int_if_known, none_if_nan
+from firedamp.store.history.levels import FRAMES, ROLL_UPS, PageLevel
+from firedamp.store.history.reading import SeriesReader
 from firedamp.store.history.statistics import coarsen, statistics_of
 
 _WIDTHS_MS = (
@@ -57,14 +57,14 @@ class Trend:
     marked_high: Floats  # the highest of the other readings: test gas, bad or out of range
 
     @classmethod
-    def of(cls, buckets: Grid, width_ms: int) -> Self:
+    def of(cls, buckets: SeriesBlock, width_ms: int) -> Self:
         low, high, high_ms, total, count, marked = buckets.cells
         # Rounding in the sum must not put the mean of a steady 1.3 beside 1.3.
         mean = np.clip(total / np.maximum(count, 1), low, high)
         return cls(buckets.sensors, width_ms, buckets.times_ms, low, high, high_ms, mean, count.astype(int), marked)
 
 
-class TrendReader(Reader):
+class TrendReader(SeriesReader):
     def trend(self, start_ms: int, end_ms: int, points: int) -> Trend:
         """At most `points` buckets of a round width. The first and last hold only what lies within the span."""
         width_ms = bucket_width_ms(start_ms, end_ms, points)
@@ -79,16 +79,25 @@ class TrendReader(Reader):
         layers = whole.low, whole.high, whole.high_ms, whole.mean, whole.count, whole.marked_high
         rows = zip(self.sensors, *(layer[:, 0].tolist() for layer in layers), strict=True)
         return {
-            sensor: Summary(known(low), known(high), known_ms(high_ms), known(mean), count, known(marked))
+            sensor: Summary(
+                none_if_nan(low),
+                none_if_nan(high),
+                int_if_known(high_ms),
+                none_if_nan(mean),
+                count,
+                none_if_nan(marked),
+            )
             for sensor, low, high, high_ms, mean, count, marked in rows
         }
 
-    def _buckets(self, start_ms: int, end_ms: int, levels: Sequence[Level], width_ms: int, origin_ms: int) -> Grid:
-        tail, settled_ms = self._tail(start_ms, end_ms)
-        parts = chain(self._cover(start_ms, settled_ms, levels), [statistics_of(tail)])
+    def _buckets(
+        self, start_ms: int, end_ms: int, levels: Sequence[PageLevel], width_ms: int, origin_ms: int
+    ) -> SeriesBlock:
+        tail, flushed_ms = self._tail(start_ms, end_ms)
+        parts = chain(self._cover(start_ms, flushed_ms, levels), [statistics_of(tail)])
         return coarsen(concatenate([coarsen(part, width_ms, origin_ms) for part in parts]), width_ms, origin_ms)
 
-    def _cover(self, start_ms: int, end_ms: int, levels: Sequence[Level]) -> Iterator[Grid]:
+    def _cover(self, start_ms: int, end_ms: int, levels: Sequence[PageLevel]) -> Iterator[SeriesBlock]:
         """Whole buckets of the coarsest level, with finer ones and at last single frames to fill the edges."""
         if not levels:
             yield from map(statistics_of, self._pages(FRAMES, start_ms, end_ms))

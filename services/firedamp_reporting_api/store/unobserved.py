@@ -12,7 +12,7 @@ from firedamp.site import Site
 from firedamp.store.tables import LOST_LANE, backfilled, unobserved
 from firedamp_reporting_api.store.readings import latest_readings
 
-Span = tuple[int, int]
+_TimeRange = tuple[int, int]
 
 
 def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> list[Unobserved]:
@@ -20,13 +20,13 @@ def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms
 
     They include the time before a sensor's first reading, a silence that has not ended, and lost readings.
     """
-    gaps: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    gaps: dict[tuple[str, str], list[_TimeRange]] = defaultdict(list)
     stored = select(*unobserved.c["sensor", "lane", "start_ms", "end_ms"]).where(
         unobserved.c.site == site.site, unobserved.c.end_ms > start_ms, unobserved.c.start_ms < end_ms
     )
     for sensor, lane, first_ms, last_ms in connection.execute(stored).all():
         gaps[sensor, lane].append((first_ms, last_ms))
-    observed: dict[str, list[Span]] = defaultdict(list)
+    observed: dict[str, list[_TimeRange]] = defaultdict(list)
     for sensor, lane, extent in _extents(connection, site):
         observed[sensor] += _without(extent, gaps[sensor, lane])
     found, so_far, asked = [], (LONG_AGO_MS, now_ms()), (start_ms, min(end_ms, now_ms()))
@@ -37,7 +37,7 @@ def unobserved_between(connection: Connection, site: Site, start_ms: int, end_ms
     return found
 
 
-def _extents(connection: Connection, site: Site) -> Iterator[tuple[str, str, Span]]:
+def _extents(connection: Connection, site: Site) -> Iterator[tuple[str, str, _TimeRange]]:
     """From each sensor's first usable reading to its last, in the ordered stream and in each lane."""
     for name, latest in latest_readings(connection, site.site).items():
         if latest.first_usable_ms is not None and latest.last_usable_ms is not None:
@@ -50,7 +50,7 @@ def _extents(connection: Connection, site: Site) -> Iterator[tuple[str, str, Spa
         yield name, lane, (first_ms, last_ms)
 
 
-def _without(whole: Span, parts: Iterable[Span]) -> Iterator[Span]:
+def _without(whole: _TimeRange, parts: Iterable[_TimeRange]) -> Iterator[_TimeRange]:
     from_ms, end_ms = whole
     for first_ms, last_ms in sorted(parts):
         if from_ms < min(first_ms, end_ms):

@@ -1,8 +1,6 @@
 """The life cycle of an alarm, after ISA-18.2."""
 
-from firedamp.errors import InputError
 from firedamp.schemas.alarms import RANK, Action, Alarm, AlarmAction, AlarmState, Change
-from firedamp.site.alarms import AlarmSettings
 
 UNACKNOWLEDGED: AlarmState = "unacknowledged"
 ACKNOWLEDGED: AlarmState = "acknowledged"
@@ -81,13 +79,3 @@ def refusal(alarm: Alarm, action: AlarmAction) -> str | None:
     if silences and action.seen_revision is not None and alarm.sounded_revision > action.seen_revision:
         return "The alarm has sounded again since it was shown. Look at it again."
     return None
-
-
-def check_shelving(action: AlarmAction, settings: AlarmSettings) -> None:
-    """Raises InputError for a request to shelve that lacks a reason or a proper expiry."""
-    if action.action != "shelve":
-        return
-    if not action.comment.strip():
-        raise InputError("Give a reason for shelving the alarm.")
-    if action.until_ms is None or not 0 < action.until_ms - action.wall_ms <= settings.longest_shelf_ms:
-        raise InputError(f"Shelving must end in the future, within {settings.longest_shelf_s / 3600:g} hours.")

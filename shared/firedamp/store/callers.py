@@ -15,10 +15,10 @@ def digest(secret: str) -> str:
 
 def token_holder(connection: Connection, secret: str) -> Caller | None:
     hashed = digest(secret)
-    return _holders(connection, tokens.c.digest == hashed).get(hashed)
+    return _token_holders(connection, tokens.c.digest == hashed).get(hashed)
 
 
-class Holders:
+class TokenCache:
     """The holders of all tokens in force, by digest. They are read again only when one was issued or revoked."""
 
     _STAMP = select(func.count(), func.count(tokens.c.revoked_ms), func.max(tokens.c.issued_ms))
@@ -33,12 +33,12 @@ class Holders:
     def read(self, connection: Connection) -> dict[str, Caller]:
         last_stamp, holders = self._last
         if (stamp := connection.execute(self._STAMP).one()) != last_stamp:
-            holders = _holders(connection)
+            holders = _token_holders(connection)
             self._last = stamp, holders
         return holders
 
 
-def _holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Caller]:
+def _token_holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Caller]:
     column = tokens.c
     query = select(column.digest, column.name, column.sites, column.scopes).filter_by(revoked_ms=None)
     return {

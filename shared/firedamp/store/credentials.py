@@ -12,16 +12,16 @@ STILL_PLAIN = select(plain_credentials).where(plain_credentials.c.address != "")
 
 
 @dataclass(frozen=True)
-class Credentials:
+class DestinationSecrets:
     address: str = field(repr=False)  # may hold a password or token
     secret: str = field(repr=False)
 
 
-def read_credentials(connection: Connection, key: SecretKey | None, destination_id: str) -> Credentials | None:
+def read_credentials(connection: Connection, key: SecretKey | None, destination_id: str) -> DestinationSecrets | None:
     """None if the key is missing, or is not the one that encrypted them."""
     token = connection.scalar(select(encrypted_credentials.c.token).filter_by(destination_id=destination_id))
     if token is None:
         row = connection.execute(STILL_PLAIN.filter_by(destination_id=destination_id)).first()
-        return Credentials(row.address, row.secret) if row else None
+        return DestinationSecrets(row.address, row.secret) if row else None
     plain = key.decrypt(token) if key else None
-    return decode(plain, Credentials) if plain else None
+    return decode(plain, DestinationSecrets) if plain else None

@@ -17,7 +17,6 @@ from sqlalchemy import (
     Text,
 )
 
-from firedamp.alarms.out_of_service import WHOLE_FACE as WHOLE_FACE
 from firedamp.clock import DAY_MS
 from firedamp.site import SUBSYSTEMS
 
@@ -31,10 +30,12 @@ metadata = MetaData(
 )
 
 
-CHUNK_MS = 90 * DAY_MS  # of a hypertable
+_CHUNK_MS = 90 * DAY_MS  # of a hypertable
 
 
-class History:
+class SeriesTables:
+    """The three tables of one series. `firedamp.store.history` says how they are used."""
+
     def __init__(self, name: str) -> None:
         self.heads = Table(
             f"{name}_heads",
@@ -58,11 +59,11 @@ class History:
             Column("start_ms", BigInteger, primary_key=True),
             Column("stored_ms", BigInteger, nullable=False),  # wall clock, for retention
             Column("grid", LargeBinary, nullable=False),
-            info={"hypertable": ("start_ms", CHUNK_MS)},
+            info={"hypertable": ("start_ms", _CHUNK_MS)},
         )
 
 
-READINGS = History("reading")
+READINGS = SeriesTables("reading")
 
 # Frames that have no place in the series: `future` ones, and `conflict`s with a value stored for the same time.
 set_aside = Table(
@@ -86,13 +87,13 @@ backfilled = Table(
 )
 
 
-RISK = History("risk")
+RISK = SeriesTables("risk")
 RISK_ROWS = ("risk", "stage", "trigger", "warning", "probability", *SUBSYSTEMS)
 _VERSION_ROWS = ("site_version", "model_version")  # a model's version is 12 hex digits, which a double holds exactly
 STORED_RISK_ROWS = (*RISK_ROWS, *_VERSION_ROWS)
 
 
-def span_columns() -> list[Column[Any]]:
+def _span_columns() -> list[Column[Any]]:
     return [
         Column("start_ms", BigInteger, nullable=False),
         Column("end_ms", BigInteger, nullable=False),
@@ -111,7 +112,7 @@ exceedances = Table(
     Column("exceedance_id", Text, primary_key=True),
     Column("sensor", Text, nullable=False),
     Column("direction", Text, nullable=False),
-    *span_columns(),
+    *_span_columns(),
     Column("limit", Double, nullable=False),
     Column("late", Boolean, nullable=False),
     Column("calibration", Boolean, nullable=False),
@@ -125,7 +126,7 @@ events = Table(
     metadata,
     Column("site", Text, primary_key=True),
     Column("event_id", Text, primary_key=True),
-    *span_columns(),
+    *_span_columns(),
     Column("peak_ms", BigInteger, nullable=False),
     Column("sensors", JSON, nullable=False),
     Index(None, "site", "start_ms", "event_id"),
@@ -133,7 +134,7 @@ events = Table(
 
 LOST_LANE = "lost"  # in place of a lane, for readings that were sent and lost
 
-# Finished gaps, as the event detector found them in the ordered stream or in one backfill lane.
+# Finished gaps in the readings, as found in the ordered stream or in one backfill lane.
 unobserved = Table(
     "unobserved",
     metadata,
@@ -170,11 +171,11 @@ forecasts = Table(
     Column("model_version", Text),
     Column("bands", LargeBinary),  # mean, lower and upper by step, as little-endian doubles; null if there is none
     Column("stored_ms", BigInteger, nullable=False),  # wall clock, for retention
-    info={"hypertable": ("time_ms", CHUNK_MS)},
+    info={"hypertable": ("time_ms", _CHUNK_MS)},
 )
 
 
-# The last message of each kind about each subject. A kind has one writer: the service whose stage says it.
+# The last message of each kind about each subject. A kind has one writer: the service that produces it.
 conditions = Table(
     "conditions",
     metadata,

@@ -13,35 +13,35 @@ from fastapi.security import APIKeyCookie, HTTPBearer
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
-from firedamp.store.callers import Holders, digest, session_holder, token_holder
+from firedamp.store.callers import TokenCache, digest, session_holder, token_holder
 
 ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"
 SESSION_COOKIE = "firedamp_session"
 CSRF_HEADER = "X-CSRF-Token"
-REMEMBER_S = 1.0  # how long another process may still accept what was revoked
-LISTING_LASTS_S = 120.0  # without a request, after which the last list of tokens says nothing even in an outage
+CACHE_S = 1.0  # how long another process may still accept what was revoked
+TOKEN_CACHE_MAX_IDLE_S = 120.0  # without a request, after which the last list of tokens says nothing even in an outage
 
 T = TypeVar("T")
 _Lookup = Callable[[Connection, str], Caller | None]
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
 _cookie = APIKeyCookie(name=SESSION_COOKIE, auto_error=False, scheme_name="session")
 # These refuse nobody. They only put the ways of signing in into the OpenAPI document.
-WAYS_IN = (Depends(_bearer), Depends(_cookie))
+SECURITY_SCHEMES = (Depends(_bearer), Depends(_cookie))
 
 
-class Doorkeeper:
+class Authenticator:
     """Knows callers by their secrets, and asks the database about each at most once a second."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._admin_digest = digest(admin) if (admin := os.environ.get(ADMIN_TOKEN_VARIABLE, "").strip()) else ""
-        self._tokens, self._listed_at_s = Holders(), time.monotonic()
+        self._tokens, self._listed_at_s = TokenCache(), time.monotonic()
         self.forget()
 
     def forget(self) -> None:
         self._known: dict[tuple[_Lookup, str], Caller] = {}
         self._listing: asyncio.Task[dict[str, Caller]] | None = None
-        self._forget_at = time.monotonic() + REMEMBER_S
+        self._forget_at = time.monotonic() + CACHE_S
 
     async def identify(self, request: Request) -> Caller | None:
         if time.monotonic() >= self._forget_at:
@@ -49,25 +49,27 @@ class Doorkeeper:
         if bearer := await _bearer(request):
             if hmac.compare_digest(hashed := digest(bearer.credentials), self._admin_digest):
                 return Caller(ADMIN, "token", {ALL_SITES: ["administer"]})
-            return (await self._holders()).get(hashed) or await self._recall(token_holder, bearer.credentials)
+            return (await self._token_holders()).get(hashed) or await self._cached_lookup(
+                token_holder, bearer.credentials
+            )
         secret = request.cookies.get(SESSION_COOKIE)
-        return await self._recall(session_holder, secret) if secret else None
+        return await self._cached_lookup(session_holder, secret) if secret else None
 
-    async def last_holder(self, request: Request) -> Caller | None:
+    async def cached_token_holder(self, request: Request) -> Caller | None:
         """For use while the database is down: who held the request's token when it last answered."""
         bearer = await _bearer(request)
         return self._tokens.last.get(digest(bearer.credentials)) if bearer else None
 
-    async def _holders(self) -> dict[str, Caller]:
+    async def _token_holders(self) -> dict[str, Caller]:
         """All requests share one query. With one each, hundreds of sites would swamp the database and never recover."""
         if (listing := self._listing) is None:
-            if time.monotonic() - self._listed_at_s > LISTING_LASTS_S:
-                self._tokens = Holders()
+            if time.monotonic() - self._listed_at_s > TOKEN_CACHE_MAX_IDLE_S:
+                self._tokens = TokenCache()
             self._listed_at_s = time.monotonic()
             listing = self._listing = asyncio.create_task(run_in_threadpool(self._ask, self._tokens.read))
         return await asyncio.shield(listing)
 
-    async def _recall(self, lookup: _Lookup, secret: str) -> Caller | None:
+    async def _cached_lookup(self, lookup: _Lookup, secret: str) -> Caller | None:
         known = self._known  # An answer that arrives after `forget` must not be kept.
         caller = known.get((lookup, secret)) or await run_in_threadpool(self._ask, lookup, secret)
         if caller:
@@ -79,13 +81,13 @@ class Doorkeeper:
             return query(connection, *arguments)
 
 
-def doorkeeper(request: Request) -> Doorkeeper:
-    keeper: Doorkeeper = request.app.state.doorkeeper
-    return keeper
+def authenticator(request: Request) -> Authenticator:
+    found: Authenticator = request.app.state.authenticator
+    return found
 
 
-async def known_caller(request: Request) -> Caller:
-    caller = await doorkeeper(request).identify(request)
+async def authenticated_caller(request: Request) -> Caller:
+    caller = await authenticator(request).identify(request)
     if caller is None:
         raise HTTPException(401, "Send a valid token, or sign in.", {"WWW-Authenticate": "Bearer"})
     if caller.csrf_token and request.method not in ("GET", "HEAD"):

@@ -45,7 +45,7 @@ def check_nesting(text: bytes) -> None:
         raise HTTPException(422, f"The body is nested more than {MAX_JSON_NESTING} deep.")
 
 
-class _Body:
+class _LimitedBody:
     """A request's body, refused as soon as it is known to pass a limit."""
 
     def __init__(self, headers: Headers, receive: Receive) -> None:
@@ -87,7 +87,7 @@ async def read_json(request: Request, max_bytes: int) -> bytes:
     return await request.body()
 
 
-class Guard:
+class RequestLimitsMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -106,5 +106,5 @@ class Guard:
             answer = problem(414, f"The address is longer than {MAX_URL_BYTES:,} bytes.")
         elif "\0" in scope["path"] or b"%00" in scope["query_string"]:
             answer = problem(400, "The address holds a NUL character.")
-        body = scope[_BODY] = _Body(Headers(scope=scope), receive)
+        body = scope[_BODY] = _LimitedBody(Headers(scope=scope), receive)
         return await answer(scope, body.receive, send_secured)

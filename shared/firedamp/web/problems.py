@@ -21,7 +21,7 @@ RETRY_AFTER_S = 2
 log = structlog.get_logger()
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"type": "about:blank", "title": "Not Found", "status": 404, "detail": "No such alarm."}]
@@ -36,7 +36,9 @@ class Problem(BaseModel):
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     # A detail may quote the request, and JSON can carry half of a surrogate pair.
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode())
+    body = ProblemDetails(
+        title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode()
+    )
     return JSONResponse(body.model_dump(), status, headers, PROBLEM_JSON)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.frames import Quality
 from firedamp.series.arrays import last_true
-from firedamp.store.history.grid import Grid, all_sensors
+from firedamp.store.history.block import SeriesBlock, all_sensors
 
 
-class Latest(NamedTuple):
+class LatestReading(NamedTuple):
     """A sensor's latest reading, of any quality, and the first and last times at which it had a usable one."""
 
     time_ms: int
@@ -21,11 +21,11 @@ class Latest(NamedTuple):
     last_usable_ms: int | None
 
 
-# A head is a grid of one column, at the time of the last frame, with a layer for each field of Latest.
-NO_HEAD = Grid((), np.array([LONG_AGO_MS]), np.empty((len(Latest._fields), 0, 1)))
+# A head is a grid of one column, at the time of the last frame, with a layer for each field of LatestReading.
+NO_HEAD = SeriesBlock((), np.array([LONG_AGO_MS]), np.empty((len(LatestReading._fields), 0, 1)))
 
 
-def advance(head: Grid, frames: Grid) -> Grid:
+def advance_head(head: SeriesBlock, frames: SeriesBlock) -> SeriesBlock:
     """The head after frames that follow it."""
     sensors = all_sensors([head, frames])
     frames = frames.only(sensors)
@@ -37,12 +37,12 @@ def advance(head: Grid, frames: Grid) -> Grid:
     usable_ms = np.where(quality < Quality.CALIBRATION.value, frames.times_ms, np.nan)
     np.fmin(first_usable_ms, np.fmin.reduce(usable_ms, axis=1), out=first_usable_ms)
     np.fmax(last_usable_ms, np.fmax.reduce(usable_ms, axis=1), out=last_usable_ms)
-    return Grid(sensors, frames.times_ms[-1:], cells)
+    return SeriesBlock(sensors, frames.times_ms[-1:], cells)
 
 
-def known(value: float) -> float | None:
+def none_if_nan(value: float) -> float | None:
     return None if isnan(value) else float(value)
 
 
-def known_ms(time_ms: float) -> int | None:
+def int_if_known(time_ms: float) -> int | None:
     return None if isnan(time_ms) else int(time_ms)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 from firedamp.clock import DAY_MS, HOUR_MS, MINUTE_MS
 
 
-class Level(NamedTuple):
+class PageLevel(NamedTuple):
     width_ms: int  # of a bucket
     page_ms: int
 
 
-FRAMES = Level(1, 10 * MINUTE_MS)
+FRAMES = PageLevel(1, 10 * MINUTE_MS)
 # Each width divides the next. Close steps bound how much a query reads beyond what it answers.
 ROLL_UPS = (
-    Level(MINUTE_MS, HOUR_MS),
-    Level(5 * MINUTE_MS, 4 * HOUR_MS),
-    Level(30 * MINUTE_MS, DAY_MS),
-    Level(3 * HOUR_MS, 6 * DAY_MS),
+    PageLevel(MINUTE_MS, HOUR_MS),
+    PageLevel(5 * MINUTE_MS, 4 * HOUR_MS),
+    PageLevel(30 * MINUTE_MS, DAY_MS),
+    PageLevel(3 * HOUR_MS, 6 * DAY_MS),
 )

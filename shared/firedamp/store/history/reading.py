@@ -6,50 +6,50 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from firedamp.schemas.frames import Frames
-from firedamp.store.history.grid import Grid, concatenate
+from firedamp.store.history.block import SeriesBlock, concatenate
 from firedamp.store.history.head import NO_HEAD
-from firedamp.store.history.levels import FRAMES, Level
-from firedamp.store.tables import READINGS, History
+from firedamp.store.history.levels import FRAMES, PageLevel
+from firedamp.store.tables import READINGS, SeriesTables
 
 _PAGES_AT_ONCE = 48
 
 
-def read_head(connection: Connection, history: History, site: str) -> Grid:
-    packed = connection.scalar(select(history.heads.c.grid).where(history.heads.c.site == site))
-    return Grid.unpack(packed) if packed else NO_HEAD
+def read_head(connection: Connection, tables: SeriesTables, site: str) -> SeriesBlock:
+    packed = connection.scalar(select(tables.heads.c.grid).where(tables.heads.c.site == site))
+    return SeriesBlock.unpack(packed) if packed else NO_HEAD
 
 
 @dataclass(frozen=True)
-class Reader:
+class SeriesReader:
     connection: Connection
-    history: History
+    tables: SeriesTables
     site: str
     sensors: tuple[str, ...]
 
-    def frames(self, start_ms: int, end_ms: int, limit: int | None = None) -> Grid:
+    def frames(self, start_ms: int, end_ms: int, limit: int | None = None) -> SeriesBlock:
         """The first `limit` frames of the span, or all."""
-        tail, settled_ms = self._tail(start_ms, end_ms)
-        parts, count = [Grid.empty(2, self.sensors)], 0
-        for page in self._pages(FRAMES, start_ms, settled_ms):
+        tail, flushed_ms = self._tail(start_ms, end_ms)
+        parts, count = [SeriesBlock.empty(2, self.sensors)], 0
+        for page in self._pages(FRAMES, start_ms, flushed_ms):
             parts.append(page)
             count += len(page.times_ms)
             if limit is not None and count >= limit:
                 break
         return concatenate([*parts, tail]).take(slice(limit))
 
-    def _tail(self, start_ms: int, end_ms: int) -> tuple[Grid, int]:
+    def _tail(self, start_ms: int, end_ms: int) -> tuple[SeriesBlock, int]:
         """The tail within the span, and the time up to which pages are to be read.
 
-        It is read before the pages, so that a tail which settles meanwhile is neither missed nor counted twice.
+        It is read before the pages, so that a tail which is flushed meanwhile is neither missed nor counted twice.
         """
-        tails = self.history.tails.c
+        tails = self.tables.tails.c
         query = select(tails.grid).where(tails.site == self.site, tails.start_ms < end_ms).order_by(tails.start_ms)
-        tail = concatenate([Grid.empty(2), *map(Grid.unpack, self.connection.scalars(query))])
-        settled_ms = int(tail.times_ms[0]) if len(tail.times_ms) else end_ms
-        return tail.between(start_ms, end_ms).only(self.sensors), settled_ms
+        tail = concatenate([SeriesBlock.empty(2), *map(SeriesBlock.unpack, self.connection.scalars(query))])
+        flushed_ms = int(tail.times_ms[0]) if len(tail.times_ms) else end_ms
+        return tail.between(start_ms, end_ms).only(self.sensors), flushed_ms
 
-    def _pages(self, level: Level, start_ms: int, end_ms: int) -> Iterator[Grid]:
-        pages = self.history.pages.c
+    def _pages(self, level: PageLevel, start_ms: int, end_ms: int) -> Iterator[SeriesBlock]:
+        pages = self.tables.pages.c
         from_ms = start_ms - start_ms % level.page_ms
         while max(from_ms, start_ms) < end_ms:
             query = select(pages.start_ms, pages.grid).where(
@@ -58,11 +58,11 @@ class Reader:
                 pages.start_ms.between(from_ms, end_ms - 1),
             )
             rows = self.connection.execute(query.order_by(pages.start_ms).limit(_PAGES_AT_ONCE)).all()
-            yield from (Grid.unpack(row.grid).between(start_ms, end_ms).only(self.sensors) for row in rows)
+            yield from (SeriesBlock.unpack(row.grid).between(start_ms, end_ms).only(self.sensors) for row in rows)
             from_ms = rows[-1].start_ms + level.page_ms if len(rows) == _PAGES_AT_ONCE else end_ms
 
 
 def read_frames(
     connection: Connection, site: str, sensors: Sequence[str], start_ms: int, end_ms: int, limit: int | None = None
 ) -> Frames:
-    return Reader(connection, READINGS, site, tuple(sensors)).frames(start_ms, end_ms, limit).frames()
+    return SeriesReader(connection, READINGS, site, tuple(sensors)).frames(start_ms, end_ms, limit).frames()

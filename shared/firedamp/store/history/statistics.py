@@ -6,10 +6,10 @@ Their layers are the low, the high, the time of the high, the sum, the count and
 import numpy as np
 
 from firedamp.schemas.frames import Quality
-from firedamp.store.history.grid import Grid, run_starts, spread
+from firedamp.store.history.block import SeriesBlock, repeat_over_runs, run_starts
 
 
-def statistics_of(frames: Grid) -> Grid:
+def statistics_of(frames: SeriesBlock) -> SeriesBlock:
     """Each frame as a bucket of its own."""
     values, quality = frames.cells
     usable = quality < Quality.CALIBRATION.value
@@ -19,7 +19,7 @@ def statistics_of(frames: Grid) -> Grid:
     return frames._replace(cells=np.stack([good, good, times_ms, good, ~np.isnan(good), marked]))
 
 
-def coarsen(statistics: Grid, width_ms: int, origin_ms: int = 0) -> Grid:
+def coarsen(statistics: SeriesBlock, width_ms: int, origin_ms: int = 0) -> SeriesBlock:
     """Combine buckets, given in any order, into ones that start a whole number of widths from the origin."""
     if not len(statistics.times_ms):
         return statistics
@@ -29,7 +29,7 @@ def coarsen(statistics: Grid, width_ms: int, origin_ms: int = 0) -> Grid:
     starts = run_starts(numbers)
     low, high, high_ms, total, count, marked = statistics.cells
     highest = np.fmax.reduceat(high, starts, axis=-1)
-    at_highest = high == spread(highest, starts, len(numbers))
+    at_highest = high == repeat_over_runs(highest, starts, len(numbers))
     counted = count > 0
     layers = [
         np.fmin.reduceat(low, starts, axis=-1),
@@ -39,4 +39,4 @@ def coarsen(statistics: Grid, width_ms: int, origin_ms: int = 0) -> Grid:
         np.add.reduceat(np.where(counted, count, 0), starts, axis=-1),
         np.fmax.reduceat(marked, starts, axis=-1),
     ]
-    return Grid(statistics.sensors, origin_ms + numbers[starts] * width_ms, np.stack(layers))
+    return SeriesBlock(statistics.sensors, origin_ms + numbers[starts] * width_ms, np.stack(layers))

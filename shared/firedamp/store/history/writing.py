@@ -10,27 +10,27 @@ from sqlalchemy import BigInteger, Connection, bindparam, select
 
 from firedamp.clock import now_ms
 from firedamp.schemas.base import Ints
-from firedamp.store.history.grid import Grid, concatenate
-from firedamp.store.history.head import NO_HEAD, advance
-from firedamp.store.history.levels import FRAMES, ROLL_UPS, Level
+from firedamp.store.history.block import SeriesBlock, concatenate
+from firedamp.store.history.head import NO_HEAD, advance_head
+from firedamp.store.history.levels import FRAMES, ROLL_UPS, PageLevel
 from firedamp.store.history.merging import merge
 from firedamp.store.history.statistics import coarsen, statistics_of
-from firedamp.store.tables import History
+from firedamp.store.tables import SeriesTables
 from firedamp.store.upsert import upsert
 
-# Settling costs as much as dozens of rows, but each query has to unpack the whole tail.
+# A flush costs as much as dozens of rows, but each query has to unpack the whole tail.
 _SHORTEST_FULL_TAIL = 120  # rows
 _MOST_FRAMES_A_ROW = 15  # a row with more counts as several
 
 
 @dataclass
-class _Site:
-    head: Grid = NO_HEAD
+class _SiteWrites:
+    head: SeriesBlock = NO_HEAD
     tail_frames: int = 0
-    following: list[Grid] = field(default_factory=list)  # frames that follow the head, in order
-    behind: list[Grid] = field(default_factory=list)  # late frames, repeats and backfill lanes
+    following: list[SeriesBlock] = field(default_factory=list)  # frames that follow the head, in order
+    behind: list[SeriesBlock] = field(default_factory=list)  # late frames, repeats and backfill lanes
 
-    def add(self, frames: Grid, in_order: bool) -> None:
+    def add(self, frames: SeriesBlock, in_order: bool) -> None:
         last_ms = (self.following[-1] if self.following else self.head).times_ms[-1]
         if in_order and frames.times_ms[0] > last_ms:
             self.following.append(frames)
@@ -43,7 +43,9 @@ class _Site:
             self.behind.append(frames)
 
 
-def write(connection: Connection, history: History, blocks: Iterable[tuple[str, Grid, bool]]) -> dict[str, Grid]:
+def write_series(
+    connection: Connection, tables: SeriesTables, blocks: Iterable[tuple[str, SeriesBlock, bool]]
+) -> dict[str, SeriesBlock]:
     """Store blocks of (site, frames, whether they are the ordered stream). Only that stream moves a site's head.
 
     Returns, by site, the values that were not stored because their sensor already has another for that time.
@@ -51,9 +53,9 @@ def write(connection: Connection, history: History, blocks: Iterable[tuple[str, 
     blocks = [block for block in blocks if len(block[1].times_ms)]
     if not blocks:
         return {}
-    sites = {name: _Site() for name, _, _ in blocks}
-    for row in connection.execute(select(history.heads).where(history.heads.c.site.in_(sites))):
-        sites[row.site] = _Site(Grid.unpack(row.grid), row.tail_frames)
+    sites = {name: _SiteWrites() for name, _, _ in blocks}
+    for row in connection.execute(select(tables.heads).where(tables.heads.c.site.in_(sites))):
+        sites[row.site] = _SiteWrites(SeriesBlock.unpack(row.grid), row.tail_frames)
     for name, frames, in_order in blocks:
         sites[name].add(frames, in_order)
 
@@ -61,48 +63,50 @@ def write(connection: Connection, history: History, blocks: Iterable[tuple[str, 
     for name, site in sites.items():
         following = [concatenate(site.following)] if site.following else []
         if site.behind or site.tail_frames >= _full_tail(name, len(following[0].times_ms)):
-            refused[name] = _settle(connection, history, name, following + site.behind)
+            refused[name] = _flush_tail(connection, tables, name, following + site.behind)
             site.tail_frames = 0
         else:
             tails.append({"site": name, "start_ms": int(following[0].times_ms[0]), "grid": following[0].pack()})
-        head = advance(site.head, *following) if following else site.head
+        head = advance_head(site.head, *following) if following else site.head
         heads.append({"site": name, "tail_frames": site.tail_frames, "grid": head.pack()})
-    upsert(connection, history.tails, tails)
-    upsert(connection, history.heads, heads)
+    upsert(connection, tables.tails, tails)
+    upsert(connection, tables.heads, heads)
     return refused
 
 
 def _full_tail(site: str, frames_a_row: int) -> int:
-    """In frames. It differs by site, so that sites which started together do not all settle in the same second."""
+    """In frames. It differs by site, so that sites which started together do not all flush in the same second."""
     rows = _SHORTEST_FULL_TAIL + zlib.crc32(site.encode()) % _SHORTEST_FULL_TAIL
     return rows * min(frames_a_row, _MOST_FRAMES_A_ROW)
 
 
-def _settle(connection: Connection, history: History, site: str, arrived: list[Grid]) -> Grid:
-    tails = history.tails
+def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived: list[SeriesBlock]) -> SeriesBlock:
+    tails = tables.tails
     tail = connection.execute(tails.delete().where(tails.c.site == site).returning(tails.c.start_ms, tails.c.grid))
-    arrived = [Grid.unpack(packed) for _, packed in sorted(tail)] + arrived
+    arrived = [SeriesBlock.unpack(packed) for _, packed in sorted(tail)] + arrived
     times_ms = np.concatenate([grid.times_ms for grid in arrived])
-    merged = merge(_pages_holding(connection, history, site, FRAMES, times_ms), arrived)
+    merged = merge(_pages_holding(connection, tables, site, FRAMES, times_ms), arrived)
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
     for level in ROLL_UPS:
         added = coarsen(added, level.width_ms)
-        stored = _pages_holding(connection, history, site, level, added.times_ms)
+        stored = _pages_holding(connection, tables, site, level, added.times_ms)
         rows += _page_rows(site, level, coarsen(concatenate([*stored, added]), level.width_ms) if stored else added)
-    upsert(connection, history.pages, rows)
+    upsert(connection, tables.pages, rows)
     return merged.refused
 
 
-def _pages_holding(connection: Connection, history: History, site: str, level: Level, times_ms: Ints) -> list[Grid]:
-    pages = history.pages.c
+def _pages_holding(
+    connection: Connection, tables: SeriesTables, site: str, level: PageLevel, times_ms: Ints
+) -> list[SeriesBlock]:
+    pages = tables.pages.c
     starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
     # As literals, since SQLite limits the number of parameters.
     among = bindparam("starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True)
     query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
-    return [Grid.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
+    return [SeriesBlock.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
 
 
-def _page_rows(site: str, level: Level, grid: Grid) -> list[dict[str, Any]]:
+def _page_rows(site: str, level: PageLevel, grid: SeriesBlock) -> list[dict[str, Any]]:
     common = {"site": site, "width_ms": level.width_ms, "stored_ms": now_ms()}
     return [common | {"start_ms": start_ms, "grid": page.pack()} for start_ms, page in grid.pages(level.page_ms)]

@@ -11,13 +11,13 @@ from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.store.packing import compress, decompress
 
-# Added to the quality of a value that was not sent, but still held: that of a sensor which sends only changes.
-CARRIED = 0.5
+# Added to the quality of a value that was not sent, but repeats the last one of a sensor which sends only changes.
+FORWARD_FILLED = 0.5
 
 _PACKED = msgspec.msgpack.Decoder(tuple[tuple[str, ...], int, memoryview, memoryview])
 
 
-class Grid(NamedTuple):
+class SeriesBlock(NamedTuple):
     """Layers of numbers by sensor and time; NaN is nothing. Frames have two layers, value and quality."""
 
     sensors: tuple[str, ...]
@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     cells: Floats  # (layers, sensors, times)
 
     @classmethod
-    def empty(cls, layers: int, sensors: tuple[str, ...] = ()) -> "Grid":
+    def empty(cls, layers: int, sensors: tuple[str, ...] = ()) -> "SeriesBlock":
         return cls(sensors, np.empty(0, np.int64), np.empty((layers, len(sensors), 0)))
 
     @classmethod
@@ -54,13 +54,13 @@ class Grid(NamedTuple):
         times_ms = np.frombuffer(times, "<i8")
         return cls(sensors, times_ms, np.frombuffer(cells, "<f8").reshape(layers, len(sensors), len(times_ms)))
 
-    def take(self, columns: slice | Ints | Flags) -> "Grid":
-        return Grid(self.sensors, self.times_ms[columns], self.cells[..., columns])
+    def take(self, columns: slice | Ints | Flags) -> "SeriesBlock":
+        return SeriesBlock(self.sensors, self.times_ms[columns], self.cells[..., columns])
 
-    def between(self, start_ms: int, end_ms: int) -> "Grid":
+    def between(self, start_ms: int, end_ms: int) -> "SeriesBlock":
         return self.take(slice(*self.times_ms.searchsorted([start_ms, end_ms])))
 
-    def only(self, sensors: tuple[str, ...]) -> "Grid":
+    def only(self, sensors: tuple[str, ...]) -> "SeriesBlock":
         """With these rows, in this order. A sensor that the grid lacks has nothing."""
         if sensors == self.sensors:
             return self
@@ -68,24 +68,24 @@ class Grid(NamedTuple):
         rows = np.array([own.get(name, -1) for name in sensors], int)
         cells = np.full((len(self.cells), len(sensors), len(self.times_ms)), np.nan)
         cells[:, rows >= 0] = self.cells[:, rows[rows >= 0]]
-        return Grid(sensors, self.times_ms, cells)
+        return SeriesBlock(sensors, self.times_ms, cells)
 
-    def pages(self, span_ms: int) -> Iterator[tuple[int, "Grid"]]:
+    def pages(self, span_ms: int) -> Iterator[tuple[int, "SeriesBlock"]]:
         numbers = self.times_ms // span_ms
         for first, end in pairwise([*run_starts(numbers).tolist(), len(numbers)]):
             yield int(numbers[first]) * span_ms, self.take(slice(first, end))
 
 
-def concatenate(grids: Sequence[Grid]) -> Grid:
+def concatenate(grids: Sequence[SeriesBlock]) -> SeriesBlock:
     """Side by side, with a row for every sensor that any of them has."""
     if len(grids) == 1:
         return grids[0]
     sensors = all_sensors(grids)
     cells = np.concatenate([grid.only(sensors).cells for grid in grids], axis=-1)
-    return Grid(sensors, np.concatenate([grid.times_ms for grid in grids]), cells)
+    return SeriesBlock(sensors, np.concatenate([grid.times_ms for grid in grids]), cells)
 
 
-def all_sensors(grids: Sequence[Grid]) -> tuple[str, ...]:
+def all_sensors(grids: Sequence[SeriesBlock]) -> tuple[str, ...]:
     first, *others = dict.fromkeys(grid.sensors for grid in grids)
     return tuple(dict.fromkeys(chain(first, *others))) if others else first
 
@@ -97,6 +97,6 @@ def run_starts(keys: Ints) -> Ints:
     return is_start.nonzero()[0]
 
 
-def spread(per_run: Floats, starts: Ints, length: int) -> Floats:
+def repeat_over_runs(per_run: Floats, starts: Ints, length: int) -> Floats:
     """Each run's column, repeated over the run."""
     return np.repeat(per_run, np.diff(starts, append=length), axis=-1)

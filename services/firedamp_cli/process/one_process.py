@@ -19,7 +19,7 @@ from firedamp.store import setups
 from firedamp_cli.deployment import command_caller
 from firedamp_cli.process.runner import Runner
 from firedamp_cli.process.server import configure_logs, listen, serve
-from firedamp_cli.services import SERVICES, STAGED, load_service
+from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store import setup_changes
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 
@@ -37,19 +37,19 @@ def run_everything(
 ) -> None:
     """Until SIGTERM or Ctrl-C. `extra` services run beside the seven."""
     configure_logs(settings.log_level)
-    with _alone_in(folder), listen(settings) as listener:
+    with _lock_folder(folder), listen(settings) as listener:
         backend = LocalBackend(folder)
         encrypt_plain_credentials(backend.engine, backend.secret_key)
         with backend.engine.begin() as connection:
             names = [_publish(connection, text) for text in site_texts]
             for model in models:
                 _promote(connection, names[0] if len(names) == 1 else model.manifest.site, model)
-        runner = Runner([*map(load_service, SERVICES), *extra], backend, STAGED)
+        runner = Runner([*map(load_service, SERVICES), *extra], backend, STAGE_SERVICES)
         uvloop.run(serve(runner, settings, listener))
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def _lock_folder(folder: Path) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / "run.lock").open("w") as lock:
         try:
