@@ -11,7 +11,7 @@ _OUT_SHARE, _IN_SHARE, _BETWEENNESS_SHARE = 0.4, 0.3, 0.3
 _MAX_PATHS_TRIED = 200_000  # far above what 28 fully connected sensors need
 
 
-class Graph:
+class DependencyGraph:
     def __init__(self, edges: Sequence[Edge]) -> None:
         self._graph: nx.DiGraph[str] = nx.DiGraph()
         self._graph.add_edges_from((edge.source, edge.target) for edge in edges)

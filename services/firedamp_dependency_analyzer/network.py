@@ -12,7 +12,7 @@ from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import mean_per_group
 from firedamp.site import Site
 from firedamp_dependency_analyzer.edges import EdgeFinder
-from firedamp_dependency_analyzer.graph import Graph
+from firedamp_dependency_analyzer.graph import DependencyGraph
 from firedamp_dependency_analyzer.window import Window
 
 _LEAD_UP_MS = 300_000  # contributors are averaged over this long before the start
@@ -33,7 +33,7 @@ class NetworkBuilder:
         risk, _ = self._anomaly.risk(scores)
         stages = self._anomaly.stages(risk, window.values)
         edges = self._edges.find(window.deviations)
-        graph = Graph(edges)
+        graph = DependencyGraph(edges)
         paths = graph.paths(event.sensors, self._site.network.max_path_sensors, self._not_methane)
         contributors = self._contributors(event, window, scores)
         on_paths = (sensor for path in paths for sensor in path.sensors)

@@ -35,7 +35,7 @@ def leading_sensors(history: TargetHistory) -> list[str]:
     trial = history.backtest(Predictor.linear(RIDGE, (history.target,)))
     surprise = (without_holes(trial.outcomes) - trial.mean)[:5].mean(axis=0)
     strength = {}
-    for name in history.companions:
+    for name in history.candidate_inputs:
         moves = history.recent.only([name]).moves[windows(4, 16, 64), 0]
         strength[name] = np.nan_to_num(np.abs(spearman(np.vstack([surprise, moves]))[0, 1:])).max()
     return sorted((name for name in strength if strength[name] > 0), key=lambda name: -strength[name])
@@ -49,7 +49,8 @@ def with_trees(
     if correction is None or not len(minutes):
         return ridge
     missed = (
-        bounded(without_holes(history.outcomes) - features.level, features.pace) - correction.weights @ features.moves
+        bounded(without_holes(history.outcomes) - features.level, features.typical_change)
+        - correction.weights @ features.moves
     )
     content = trees.fit(history.recent.only(inputs), minutes, missed[:, minutes], tree_count, seed)
     return Predictor.of(msgspec.structs.replace(ridge.recipe, name=BLEND, inputs=inputs, base_kind="trees"), content)

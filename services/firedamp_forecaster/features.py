@@ -1,5 +1,6 @@
-"""What the online learner sees of one target at each minute."""
+"""The online learner's features for one target at each minute."""
 
+import msgspec
 import numpy as np
 
 from firedamp.schemas.base import Block, Flags, Floats, Ints
@@ -14,9 +15,9 @@ class Features(Block, frozen=True, kw_only=True, tag="clues"):  # the tag is sto
     level: Floats  # (minutes,): what persistence forecasts
     leap: Floats  # (minutes,): the part of the level that is above the cap on a rise
     leapt: Flags  # (minutes,): an input was above that cap lately
-    pace: Floats  # (minutes,): a rough size of one minute's change
+    typical_change: Floats = msgspec.field(name="pace")  # (minutes,): a rough size of one minute's change
     moves: Floats  # (features, minutes), for the mean
-    unrest: Floats  # (features, minutes), for the width of the interval
+    volatility: Floats = msgspec.field(name="unrest")  # (features, minutes), for the width of the interval
     base: Floats  # (STEPS, minutes): the change that a trained model expects
 
 
@@ -32,17 +33,19 @@ def neighbours(site: Site, target: str) -> tuple[str, ...]:
     return tuple(likeliest_first[:MOST_NEIGHBOURS])
 
 
-def pace_of(recent: RecentWindows) -> Floats:
-    """For the first sensor. It starts high, since a meter that has hardly been seen is not known to be calm."""
+def typical_change_of(recent: RecentWindows) -> Floats:
+    """The usual size of the first sensor's change in a minute. It is set high while there are few readings."""
     sensor = recent.site.sensors[recent.sensors[0]]
     floor = 0.3 * (sensor.resolution or reach(sensor) / 100)
     (unseen,) = recent.unseen[windows(16), 0]
-    pace: Floats = floor + recent.unrest[windows(4, 16), 0].mean(axis=0) + 0.03 * reach(sensor) * unseen**4
-    return pace
+    typical_change: Floats = (
+        floor + recent.volatility[windows(4, 16), 0].mean(axis=0) + 0.03 * reach(sensor) * unseen**4
+    )
+    return typical_change
 
 
 def feature_counts(neighbour_count: int) -> tuple[int, int]:
-    """How many moves and how many measures of unrest `build_features` gives. Stored models depend on their order."""
+    """The numbers of rows in `moves` and in `volatility`. Stored models depend on their order."""
     return 8 + 4 * neighbour_count, 6 + 2 * neighbour_count
 
 
@@ -50,17 +53,22 @@ def build_features(
     recent: RecentWindows, neighbour_count: int, times_ms: Ints, observed: Floats, base: Floats
 ) -> Features:
     """`recent` holds the target, then its neighbours."""
-    count, pace, near = len(recent), pace_of(recent), slice(1, 1 + neighbour_count)
+    count, typical_change, near = len(recent), typical_change_of(recent), slice(1, 1 + neighbour_count)
     others = recent.latest_against(2, 8, 32, 128)[:, near]
-    own_unrest = [pace, *recent.unrest[windows(2, 8, 64), 0], *np.abs(recent.moves[windows(16), 0]), np.ones(count)]
+    own_volatility = [
+        typical_change,
+        *recent.volatility[windows(2, 8, 64), 0],
+        *np.abs(recent.moves[windows(16), 0]),
+        np.ones(count),
+    ]
     return Features(
         times_ms=times_ms,
         observed=observed,
         level=recent.level[0],
         leap=recent.level[0] - recent.means[0, 0],
         leapt=recent.leapt.max(axis=0),
-        pace=pace,
+        typical_change=typical_change,
         moves=np.concatenate([recent.moves[:, 0], others.reshape(-1, count)]),
-        unrest=np.concatenate([own_unrest, recent.unrest[windows(4, 32), near].reshape(-1, count)]),
+        volatility=np.concatenate([own_volatility, recent.volatility[windows(4, 32), near].reshape(-1, count)]),
         base=base,
     )

@@ -94,7 +94,7 @@ class TargetHistory:
         return np.flatnonzero(np.isfinite(self.level) & np.isfinite(self.outcomes[0]))
 
     @property
-    def companions(self) -> list[str]:
+    def candidate_inputs(self) -> list[str]:
         """The other sensors that are nearly always there when the target is."""
         presence = np.isfinite(self.recent.level[:, self.scorable]).mean(axis=1)
         there = (name for name, share in zip(self.site.names, presence, strict=True) if share >= _LEAST_PRESENCE)
@@ -114,7 +114,7 @@ class TargetHistory:
         return join([predictor.features(part.recent, part.times_ms, part.observed) for part in parts])
 
     def warm_up(self, predictor: Predictor) -> tuple[Backtest, LearnedWeights]:
-        """What the predictor says over these minutes, and what it knows by their end."""
+        """Runs the predictor over these minutes. Returns its forecasts, and the weights that it has learned."""
         learner = predictor.start()
         band, _ = learner.forecast_and_learn(self.features(predictor), self.reach)
         return Backtest.of(band, self.level, self.outcomes), learner.knowledge
@@ -123,4 +123,4 @@ class TargetHistory:
         return self.warm_up(predictor)[0]
 
     def train(self, predictor: Predictor) -> Predictor:
-        return predictor.knowing(self.warm_up(predictor)[1])
+        return predictor.with_weights(self.warm_up(predictor)[1])

@@ -1,4 +1,4 @@
-"""What one forecaster learns about one target as it goes: a correction to its mean, and its intervals.
+"""Online learning for one target: a correction to the forecast's mean, and the width of its interval.
 
 It learns on each hour of event time, from forecasts whose ten outcomes are all known.
 """
@@ -15,13 +15,13 @@ from firedamp.series.arrays import latest_index
 from firedamp_forecaster.features import Features, feature_counts
 from firedamp_forecaster.ridge import Ridge
 
-LESSON_MS = 60 * STEP_MS
+REFIT_EVERY_MS = 60 * STEP_MS
 MISS_EACH_SIDE = 0.025
 GROWTH = np.arange(1, STEPS + 1)[:, None] ** 0.35  # of the usual error with the step
 
 _HALF_LIFE = 5000  # minutes, of both regressions
 _SCORE_HALF_LIFE = 1000
-_MOST_PACES = 5  # neither a correction nor an outcome that is learned from may be larger
+_MAX_SPREAD_RATIO = 5  # neither a correction nor an outcome that is learned from may be larger
 _CORRECTION_SHRINKAGE, _SPREAD_SHRINKAGE = 400, 100
 _FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.7, 1.8, 12
 _MARGIN_RATE = 0.01
@@ -34,7 +34,7 @@ class ForecastBand(Block, frozen=True, kw_only=True, tag="band"):  # the tag is 
 
 
 class ErrorTotals(msgspec.Struct):
-    """Sums over scored steps, of which the older count less."""
+    """Sums of errors over scored steps. Older steps have less weight."""
 
     minutes: int = 0
     steps: float = 0
@@ -53,15 +53,15 @@ class LearnedWeights(msgspec.Struct):
     """What a model folder carries over from training."""
 
     correction: Ridge | None  # of the change, beyond what the trained model expects
-    spread: Ridge  # of the size of the error, beyond the pace
+    spread: Ridge  # of the size of the error, beyond the typical_change
     margins: Floats  # (2, STEPS, 1): how many spreads the interval reaches below and above the mean
 
     @classmethod
     def blank(cls, neighbour_count: int, corrects: bool = True) -> "LearnedWeights":
-        moves, unrest = feature_counts(neighbour_count)
+        moves, volatility = feature_counts(neighbour_count)
         return cls(
             correction=Ridge.blank(moves, STEPS, _CORRECTION_SHRINKAGE) if corrects else None,
-            spread=Ridge.blank(unrest, STEPS, _SPREAD_SHRINKAGE),
+            spread=Ridge.blank(volatility, STEPS, _SPREAD_SHRINKAGE),
             margins=np.full((2, STEPS, 1), _FIRST_MARGIN),
         )
 
@@ -70,33 +70,33 @@ class OnlineLearner(msgspec.Struct):
     knowledge: LearnedWeights
     tally: ErrorTotals = msgspec.field(default_factory=ErrorTotals)
     awaiting: tuple[Features, ForecastBand] | None = None  # the last STEPS forecasts
-    # Since the last lesson, below and above the interval, beyond MISS_EACH_SIDE.
+    # Since the last refit, below and above the interval, beyond MISS_EACH_SIDE.
     excess_misses: Floats = msgspec.field(default_factory=lambda: np.zeros((2, STEPS, 1)))
-    unlearned: int = 0  # minutes scored since the last lesson
-    lesson: int = LONG_AGO_MS  # the number of the present hour
+    unlearned: int = 0  # minutes scored since the last refit
+    refit: int = LONG_AGO_MS  # the number of the present hour
 
     def forecast_and_learn(
         self, features: Features, reach: float
     ) -> tuple[ForecastBand, list[tuple[int, ErrorTotals]]]:
-        """A forecast for each minute, and the tally as it stood before each lesson."""
-        lessons = features.times_ms // LESSON_MS
+        """A forecast for each minute, and the error totals as they stood before each refit."""
+        refit_periods = features.times_ms // REFIT_EVERY_MS
         bands, tallies = [], []
-        for start, end in pairwise([0, *np.flatnonzero(np.diff(lessons)) + 1, len(features)]):
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(refit_periods)) + 1, len(features)]):
             part = take(features, slice(start, end))
-            if lessons[start] != self.lesson and self.unlearned:
+            if refit_periods[start] != self.refit and self.unlearned:
                 tallies.append((int(part.times_ms[0]), msgspec.structs.replace(self.tally)))
                 self._learn()
-            self.lesson = int(lessons[start])
+            self.refit = int(refit_periods[start])
             bands.append(self._forecast(part))
             self._observe(part, bands[-1], reach)
         return join(bands), tallies
 
     def _forecast(self, features: Features) -> ForecastBand:
-        known, usual = self.knowledge, features.pace * GROWTH
+        known, usual = self.knowledge, features.typical_change * GROWTH
         mean = features.level + features.base
         if known.correction:
-            mean += bounded(known.correction.weights @ features.moves, features.pace)
-        spread = (usual + known.spread.weights @ features.unrest).clip(usual / 3, usual * _MOST_PACES)
+            mean += bounded(known.correction.weights @ features.moves, features.typical_change)
+        spread = (usual + known.spread.weights @ features.volatility).clip(usual / 3, usual * _MAX_SPREAD_RATIO)
         below, above = known.margins * spread
         lowest = np.minimum(features.level, 0) - usual  # gas is never negative, but a meter that has drifted can be
         mean = np.maximum(mean, lowest + usual)
@@ -109,26 +109,26 @@ class OnlineLearner(msgspec.Struct):
             features, band = join([self.awaiting[0], features]), join([self.awaiting[1], band])
         self.awaiting = take(features, slice(-STEPS, None)), take(band, slice(-STEPS, None))
         outcomes = outcomes_after(features.observed)
-        ripe = trainable_minutes(features, outcomes)
-        if not len(ripe):
+        trainable = trainable_minutes(features, outcomes)
+        if not len(trainable):
             return
-        features, band, outcomes = take(features, ripe), take(band, ripe), outcomes[:, ripe]
+        features, band, outcomes = take(features, trainable), take(band, trainable), outcomes[:, trainable]
         self._score(features, band, outcomes, reach)
 
-        usual = features.pace * GROWTH
+        usual = features.typical_change * GROWTH
         outcomes = without_holes(outcomes)
         if self.knowledge.correction:
-            missed = bounded(outcomes - features.level - features.base, features.pace)
-            self.knowledge.correction.add(features.moves, missed, features.pace**-1.5)
-        size = np.minimum(np.abs(outcomes - band.mean), 2 * _MOST_PACES * usual)
-        self.knowledge.spread.add(features.unrest, size - usual, 1 / features.pace)
+            missed = bounded(outcomes - features.level - features.base, features.typical_change)
+            self.knowledge.correction.add(features.moves, missed, features.typical_change**-1.5)
+        size = np.minimum(np.abs(outcomes - band.mean), 2 * _MAX_SPREAD_RATIO * usual)
+        self.knowledge.spread.add(features.volatility, size - usual, 1 / features.typical_change)
 
     def _score(self, features: Features, band: ForecastBand, outcomes: Floats, reach: float) -> None:
         seen = np.isfinite(outcomes)
         misses = np.stack([outcomes < band.lower, outcomes > band.upper])
         # Hits while the gas lies still would narrow the interval over a weekend, for Monday's first cut to break.
-        stirred = (np.abs(outcomes - features.level) > 1e-9).any(axis=0)
-        self.excess_misses += (misses - MISS_EACH_SIDE * (seen & stirred)).sum(axis=2, keepdims=True)
+        moved = (np.abs(outcomes - features.level) > 1e-9).any(axis=0)
+        self.excess_misses += (misses - MISS_EACH_SIDE * (seen & moved)).sum(axis=2, keepdims=True)
         self.unlearned += len(features)
         self.tally.minutes += len(features)
         self.tally.steps += int(seen.sum())
@@ -158,12 +158,12 @@ def outcomes_after(observed: Floats) -> Floats:
 
 
 def trainable_minutes(features: Features, outcomes: Floats) -> Ints:
-    """Those with a forecast, no recent leap, and all their outcomes in."""
+    """The minutes that have a forecast, no recent leap, and a known outcome."""
     return np.flatnonzero((np.isfinite(outcomes).any(axis=0) & np.isfinite(features.level) & ~features.leapt)[:-STEPS])
 
 
-def bounded(change: Floats, pace: Floats) -> Floats:
-    most = _MOST_PACES * pace * GROWTH
+def bounded(change: Floats, typical_change: Floats) -> Floats:
+    most = _MAX_SPREAD_RATIO * typical_change * GROWTH
     return change.clip(-most, most)
 
 

@@ -80,7 +80,7 @@ class Predictor:
             require_torch()
         return cls(recipe, import_module(_MODULES[recipe.base_kind]).load(base_content), base_content)
 
-    def knowing(self, knowledge: LearnedWeights) -> "Predictor":
+    def with_weights(self, knowledge: LearnedWeights) -> "Predictor":
         return Predictor(msgspec.structs.replace(self.recipe, knowledge=knowledge), self.base, self.base_content)
 
     def start(self) -> OnlineLearner:
@@ -119,7 +119,7 @@ def load_predictors(site: Site, model: Model | None) -> dict[str, Predictor]:
 
 
 def _check_runs(site: Site, predictor: Predictor) -> None:
-    """On steady readings, up to a lesson. A model that fails here is set aside; later it would end the service."""
+    """Runs a model on steady readings up to its first refit, so that a broken one fails on loading and not live."""
     inputs, times_ms = predictor.recipe.inputs, np.arange(-STEPS - 1, 1) * STEP_MS
     levels = np.ones((len(inputs), PAST + len(times_ms)))
     recent = RecentWindows(site, inputs, levels, levels[:, PAST:])

@@ -74,7 +74,7 @@ class RecentWindows:
 
     @cached_property
     def _ceiling(self) -> Floats:
-        """A whole limit above the low of eight minutes. A meter test at 35% then weighs no more than a real spike."""
+        """The lowest value in eight minutes, plus the limit. Clipped there, a meter test weighs like a real spike."""
         low = self.levels
         for half in (1, 2, 4):
             low = np.fmin(low[:, half:], low[:, :-half])
@@ -104,7 +104,7 @@ class RecentWindows:
         return _window_means(self.clipped, len(self))
 
     @cached_property
-    def unrest(self) -> Floats:
+    def volatility(self) -> Floats:
         """(WINDOWS, sensors, minutes): the mean size of a minute's change."""
         return np.nan_to_num(_window_means(np.abs(np.diff(self.clipped)), len(self)))
 

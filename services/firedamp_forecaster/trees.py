@@ -7,7 +7,7 @@ import safetensors.numpy
 
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site.sensor import SUBSYSTEMS
-from firedamp_forecaster.features import pace_of
+from firedamp_forecaster.features import typical_change_of
 from firedamp_forecaster.learner import GROWTH
 from firedamp_forecaster.recent import RecentWindows, windows
 
@@ -23,12 +23,12 @@ def features_of(recent: RecentWindows, subsystems: Ints) -> Floats:
     """(minutes, features), with NaN for an unknown level. The target is the first sensor."""
     count, target = len(recent), recent.clipped[0]
     lags = [target[-count:] - target[-count - lag : -lag] for lag in (2, 3, 4, 6)]
-    moves, unrest = recent.latest_against(2, 4, 8, 16, 32, 64, 128), recent.unrest[windows(2, 8, 32, 128)]
-    rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *unrest[:, 0], recent.means[0, 0]]
+    moves, volatility = recent.latest_against(2, 4, 8, 16, 32, 64, 128), recent.volatility[windows(2, 8, 32, 128)]
+    rows = [*recent.moves[:, 0], *np.nan_to_num(lags), *volatility[:, 0], recent.means[0, 0]]
     for row in range(1, len(subsystems)):
         match SUBSYSTEMS[subsystems[row]]:
             case "methane":
-                rows += [recent.moves[0, row], *moves[:, row], *unrest[:, row], recent.means[0, row]]
+                rows += [recent.moves[0, row], *moves[:, row], *volatility[:, row], recent.means[0, row]]
             case "operation":
                 rows += [*recent.means[windows(1, 2, 4, 8, 16, 32, 64), row]]
             case _:
@@ -37,8 +37,8 @@ def features_of(recent: RecentWindows, subsystems: Ints) -> Floats:
 
 
 def units_of(recent: RecentWindows) -> Floats:
-    """Errors are fitted in these, so that what was learned in a calm week scales to a busy one."""
-    units: Floats = np.sqrt(pace_of(recent)) * GROWTH
+    """Errors are divided by these before fitting, so that trees from a calm week also suit a busy one."""
+    units: Floats = np.sqrt(typical_change_of(recent)) * GROWTH
     return units
 
 

@@ -9,9 +9,9 @@ from markupsafe import Markup
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
-from firedamp.series.recurrence import Recurrence
 from firedamp.site import Site
 from firedamp_presentation.charts import Line, Rule, Span, bars, limit_rules, time_chart
+from firedamp_presentation.recurrence import Recurrence
 from firedamp_presentation.sentences import sentence
 from firedamp_presentation.sentences.contributors import contributor_reasons
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, percent, reading

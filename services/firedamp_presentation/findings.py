@@ -9,9 +9,9 @@ from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import EarlyWarning
-from firedamp.series.recurrence import Recurrence
 from firedamp.site import Site
 from firedamp_presentation.overview import Overview
+from firedamp_presentation.recurrence import Recurrence
 
 
 @dataclass(frozen=True)

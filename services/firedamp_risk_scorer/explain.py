@@ -1,4 +1,4 @@
-"""Why: the contributors and first movers at the moment of a warning or a limit crossing."""
+"""Finds the sensors that contributed most, and that moved first, at a warning or a limit crossing."""
 
 from bisect import bisect_left
 from collections.abc import Iterator

@@ -3,10 +3,10 @@ import pytest
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.networks import Network
-from firedamp.series.recurrence import find_recurrence
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_lab.simulator import Disturbance, simulate
 from firedamp_lab.simulator.mine import STATIONS
+from firedamp_presentation.recurrence import find_recurrence
 from tests.support.contract import only
 
 AT_S = 8 * 3600

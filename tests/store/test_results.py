@@ -13,9 +13,9 @@ from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import Risk
-from firedamp.series.recurrence import find_recurrence
 from firedamp.store.history.reading import read_frames
 from firedamp_event_detector.store import record_exceedances
+from firedamp_presentation.recurrence import find_recurrence
 from firedamp_reporting_api.service import SERVICE as REPORTING_API
 from firedamp_reporting_api.store import retention
 from firedamp_reporting_api.store.events import event_of, event_row, events_between, exceedances_between

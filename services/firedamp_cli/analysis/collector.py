@@ -16,11 +16,11 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import UNKNOWN_STAGE, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
-from firedamp.series.recurrence import find_recurrence
 from firedamp.site import SUBSYSTEMS, Site
 from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
 from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.overview import Overview
+from firedamp_presentation.recurrence import find_recurrence
 from firedamp_presentation.wording import counted, listed
 
 

@@ -89,7 +89,7 @@ def fit_paper(
     head is a perceptron of the same depth and width. Calls `advance` after each epoch."""
     split = history.after_share(TRAINING_SHARE)
     earlier, later = history.between(0, split), history.between(split, len(history))
-    inputs = select_inputs(earlier.recent.only([history.target, *earlier.companions]))
+    inputs = select_inputs(earlier.recent.only([history.target, *earlier.candidate_inputs]))
     selected = earlier.recent.only(inputs)
     preparation = Preparation.fit(selected.level)
     training = _samples(earlier, inputs, preparation, _MOST_SAMPLES, seed)
@@ -108,4 +108,4 @@ def fit_paper(
     recipe = TargetPlan(name=NAME, inputs=inputs, neighbour_count=0, base_kind="kan", knowledge=knowledge)
     predictor = Predictor.of(recipe, PaperModel(preparation, network).dump())
     trial, knowledge = later.warm_up(predictor)
-    return predictor.knowing(knowledge), {NAME: score(without_leaps(trial, history.reach))}, attention
+    return predictor.with_weights(knowledge), {NAME: score(without_leaps(trial, history.reach))}, attention

@@ -1,4 +1,4 @@
-"""Intervals by drawing stretches of time with replacement, since gas comes in busy spells and not frame by frame."""
+"""Confidence intervals by a block bootstrap, since neighbouring frames are not independent."""
 
 import numpy as np
 from scipy.stats import binomtest

@@ -11,8 +11,8 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.base import Severity
 from firedamp.schemas.detections import Unobserved
 from firedamp.schemas.networks import Network
-from firedamp.series.recurrence import Recurrence
 from firedamp.store.tables import events, exceedances
+from firedamp_presentation.recurrence import Recurrence
 from firedamp_reporting_api.bodies.exports import CsvResponse, ItemT, attachment, download_list
 from firedamp_reporting_api.bodies.results import EventItem, ExceedanceItem, UnobservedItem, api_model_of
 from firedamp_reporting_api.dependencies import TheBackend

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, func, select
 
 from firedamp.schemas.codec import decode
 from firedamp.schemas.networks import BuildUp, Network
-from firedamp.series.recurrence import Recurrence, find_recurrence
 from firedamp.site import Site
 from firedamp.store.packing import decompress
 from firedamp.store.tables import events, networks
+from firedamp_presentation.recurrence import Recurrence, find_recurrence
 
 _MOST_REMEMBERED = 256
 _remembered: dict[tuple[Any, ...], Recurrence] = {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from firedamp.schemas.base import Floats
 from firedamp.schemas.reasons import Code, Reason
-from firedamp_risk_scorer.warning.precursors import Sign
+from firedamp_risk_scorer.warning.precursors import Precursor
 
 HORIZON_MS = 300_000
 _LEAST_HEADROOM = 0.03
@@ -19,9 +19,9 @@ def _headroom(level: Floats, limit: Floats) -> Floats:
     return np.maximum(1 - level / limit, _LEAST_HEADROOM)
 
 
-def _move(sign: Sign, gain: float) -> Callable[[Floats, Floats], Floats]:
+def _move(sign: Precursor, gain: float) -> Callable[[Floats, Floats], Floats]:
     # Bounded, so that one wild reading cannot outvote every other term.
-    return lambda signs, limit: (gain * signs[sign] / limit).clip(-4.0, 4.0)
+    return lambda precursors, limit: (gain * precursors[sign] / limit).clip(-4.0, 4.0)
 
 
 class Term(NamedTuple):
@@ -33,42 +33,42 @@ class Term(NamedTuple):
 
 
 TERMS = {
-    "constant": Term(lambda signs, _: np.ones(signs.shape[1:]), -1.0),
-    "headroom": Term(lambda signs, limit: 5 * _headroom(signs[Sign.LEVEL], limit), -2.0),
-    "log_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.LEVEL], limit)), -1.0),
-    "recent_headroom": Term(lambda signs, limit: np.log(_headroom(signs[Sign.RECENT_HIGH], limit)), 0.0),
-    "restlessness": Term(lambda signs, limit: np.log(signs[Sign.RESTLESSNESS] / limit + 0.01), 0.5),
-    "rise_fast": Term(_move(Sign.RISE_FAST, 10), 0.0, Code.TARGET_RISING()),
-    "rise_slow": Term(_move(Sign.RISE_SLOW, 10), 0.0, Code.TARGET_RISING()),
-    "upstream_fast": Term(_move(Sign.UPSTREAM_FAST, 30), 0.3, Code.UPSTREAM_RISING()),
-    "upstream_slow": Term(_move(Sign.UPSTREAM_SLOW, 30), 0.2, Code.UPSTREAM_RISING()),
-    "cutting": Term(lambda signs, _: signs[Sign.CUTTING], 0.2, Code.CUTTING()),
-    "cutting_begun": Term(lambda signs, _: signs[Sign.CUTTING_BEGUN], 2.0, Code.CUTTING_BEGUN()),
-    "air_lost": Term(lambda signs, _: 5 * signs[Sign.AIR_LOST], 0.5, Code.AIRFLOW_FALLEN()),
+    "constant": Term(lambda precursors, _: np.ones(precursors.shape[1:]), -1.0),
+    "headroom": Term(lambda precursors, limit: 5 * _headroom(precursors[Precursor.LEVEL], limit), -2.0),
+    "log_headroom": Term(lambda precursors, limit: np.log(_headroom(precursors[Precursor.LEVEL], limit)), -1.0),
+    "recent_headroom": Term(lambda precursors, limit: np.log(_headroom(precursors[Precursor.RECENT_HIGH], limit)), 0.0),
+    "restlessness": Term(lambda precursors, limit: np.log(precursors[Precursor.RESTLESSNESS] / limit + 0.01), 0.5),
+    "rise_fast": Term(_move(Precursor.RISE_FAST, 10), 0.0, Code.TARGET_RISING()),
+    "rise_slow": Term(_move(Precursor.RISE_SLOW, 10), 0.0, Code.TARGET_RISING()),
+    "upstream_fast": Term(_move(Precursor.UPSTREAM_FAST, 30), 0.3, Code.UPSTREAM_RISING()),
+    "upstream_slow": Term(_move(Precursor.UPSTREAM_SLOW, 30), 0.2, Code.UPSTREAM_RISING()),
+    "cutting": Term(lambda precursors, _: precursors[Precursor.CUTTING], 0.2, Code.CUTTING()),
+    "cutting_begun": Term(lambda precursors, _: precursors[Precursor.CUTTING_BEGUN], 2.0, Code.CUTTING_BEGUN()),
+    "air_lost": Term(lambda precursors, _: 5 * precursors[Precursor.AIR_LOST], 0.5, Code.AIRFLOW_FALLEN()),
 }
 DEFAULT_WEIGHTS = {name: term.default_weight for name, term in TERMS.items()}
 
 
-def probability(weights: Mapping[str, float], signs: Floats, limit: Floats) -> Floats:
+def probability(weights: Mapping[str, float], precursors: Floats, limit: Floats) -> Floats:
     """NaN for a target that is not known, and 1 for one that is at its limit."""
-    log_odds = sum(weight * TERMS[name].value(signs, limit) for name, weight in weights.items())
-    return np.where(signs[Sign.PEAK] >= limit, 1.0, (0.5 + 0.5 * np.tanh(log_odds / 2)).round(9))
+    log_odds = sum(weight * TERMS[name].value(precursors, limit) for name, weight in weights.items())
+    return np.where(precursors[Precursor.PEAK] >= limit, 1.0, (0.5 + 0.5 * np.tanh(log_odds / 2)).round(9))
 
 
-def time_to_limit_s(chance: float, signs: Floats, limit: float) -> float | None:
+def time_to_limit_s(chance: float, precursors: Floats, limit: float) -> float | None:
     """If the limit comes within the horizon: the median wait at a steady chance, or less on a steep rise."""
     if not 0 < chance < 1:
         return None
     wait_s = HORIZON_MS / 1000 * np.log1p(-chance / 2) / np.log1p(-chance)
-    rise_per_s = signs[Sign.RISE_FAST] / 60  # the mean of two minutes lags a steady rise by one
+    rise_per_s = precursors[Precursor.RISE_FAST] / 60  # the mean of two minutes lags a steady rise by one
     if rise_per_s > 0:
-        wait_s = min(wait_s, (limit - signs[Sign.LEVEL]) / rise_per_s)
+        wait_s = min(wait_s, (limit - precursors[Precursor.LEVEL]) / rise_per_s)
     return float(round(wait_s))
 
 
-def reasons(weights: Mapping[str, float], signs: Floats, limit: Floats) -> list[Reason]:
+def reasons(weights: Mapping[str, float], precursors: Floats, limit: Floats) -> list[Reason]:
     """For one target at one step, the strongest first."""
-    values = {name: float(TERMS[name].value(signs, limit)) for name in weights if TERMS[name].reason}
+    values = {name: float(TERMS[name].value(precursors, limit)) for name in weights if TERMS[name].reason}
     odds = {name: round(weights[name] * value, 6) for name, value in values.items() if value > 0}
     strongest = sorted((name for name in odds if odds[name] >= _REASON_ODDS), key=lambda name: -odds[name])
     return list(dict.fromkeys(filter(None, (TERMS[name].reason for name in strongest))))[:_MAX_REASONS]

@@ -16,13 +16,13 @@ from firedamp_presentation.sentences import worded
 from firedamp_presentation.wording import quantity
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.policy import WarningLatch, read_warning_plan
-from firedamp_risk_scorer.warning.precursors import Sign, Signs
+from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorSeries
 
 
 class TargetState(msgspec.Struct):
-    """One model's word on one target, which stands until the next step."""
+    """One model's last result for one target. It holds until the next step."""
 
-    decision: WarningLatch = msgspec.field(default_factory=WarningLatch)
+    latch: WarningLatch = msgspec.field(name="decision", default_factory=WarningLatch)
     on: bool = False
     chance: float = np.nan
 
@@ -41,49 +41,51 @@ class WarningModel:
         self.policy = plan.policy if site.early_warning.method == "probability" else None
         self.version = model.version if model else None
 
-    def evaluate(self, verdicts: list[TargetState], times_ms: Ints, steps: Signs | None, plain: Flags) -> ModelOutput:
-        """Without a policy, the warning is `plain`."""
-        chances, on = np.array([[it.chance] for it in verdicts]), np.array([[it.on] for it in verdicts])
+    def evaluate(
+        self, target_states: list[TargetState], times_ms: Ints, steps: PrecursorSeries | None, fallback: Flags
+    ) -> ModelOutput:
+        """The probability and warning for each frame. A model without a policy gives `fallback` as its warning."""
+        chances, on = np.array([[it.chance] for it in target_states]), np.array([[it.on] for it in target_states])
         frames_per_step: Ints | int = len(times_ms)
         if steps is not None:
             new = hazard.probability(self._weights, steps.values, self._limits)
             chances = np.concatenate([chances, new], axis=1)
-            on = np.concatenate([on, self._decide(verdicts, steps, new)], axis=1)
+            on = np.concatenate([on, self._decide(target_states, steps, new)], axis=1)
             ends = np.append(times_ms.searchsorted(steps.times_ms), len(times_ms))
             frames_per_step = ends - previous(ends, 0)
-        on = on.repeat(frames_per_step, axis=1) if self.policy else plain
+        on = on.repeat(frames_per_step, axis=1) if self.policy else fallback
 
         switches = []
-        for target, (verdict, its_on) in enumerate(zip(verdicts, on, strict=True)):
-            unchanged = np.count_nonzero(its_on) == (len(its_on) if verdict.on else 0)
+        for target, (target_state, its_on) in enumerate(zip(target_states, on, strict=True)):
+            unchanged = np.count_nonzero(its_on) == (len(its_on) if target_state.on else 0)
             if not unchanged:
                 switches += [
-                    (target, frame) for frame in np.flatnonzero(its_on != previous(its_on, verdict.on)).tolist()
+                    (target, frame) for frame in np.flatnonzero(its_on != previous(its_on, target_state.on)).tolist()
                 ]
-            verdict.on, verdict.chance = bool(its_on[-1]), float(chances[target, -1])
+            target_state.on, target_state.chance = bool(its_on[-1]), float(chances[target, -1])
         return ModelOutput(chances.repeat(frames_per_step, axis=1), on, switches)
 
-    def announce(self, target: int, at_ms: int, peak: float, chance: float, signs: Floats) -> EarlyWarning:
+    def announce(self, target: int, at_ms: int, peak: float, chance: float, precursors: Floats) -> EarlyWarning:
         name, limit = self._site.targets[target], self._limits[target, 0]
         sensor = self._site.sensors[name]
         reasons = [] if np.isnan(peak) else [Code.TARGET_READS(sensor=name, value=quantity(peak, sensor))]
         if chance < 1:
             reasons.append(Code.CHANCE_OF_LIMIT(limit=quantity(limit, sensor), chance=chance))
-            reasons += hazard.reasons(self._weights, signs, limit)
+            reasons += hazard.reasons(self._weights, precursors, limit)
         return EarlyWarning(
             sensor=name,
             at_ms=at_ms,
             active=True,
             probability=None if np.isnan(chance) else float(chance),
-            time_to_limit_s=hazard.time_to_limit_s(chance, signs, limit),
+            time_to_limit_s=hazard.time_to_limit_s(chance, precursors, limit),
             **worded(reasons=reasons),
         )
 
-    def _decide(self, verdicts: list[TargetState], steps: Signs, chances: Floats) -> Flags:
-        on, peaks = np.zeros(chances.shape, bool), steps.values[Sign.PEAK]
+    def _decide(self, target_states: list[TargetState], steps: PrecursorSeries, chances: Floats) -> Flags:
+        on, peaks = np.zeros(chances.shape, bool), steps.values[Precursor.PEAK]
         if self.policy:
-            for target, (name, verdict) in enumerate(zip(self._site.targets, verdicts, strict=True)):
-                on[target] = verdict.decision.update(
+            for target, (name, target_state) in enumerate(zip(self._site.targets, target_states, strict=True)):
+                on[target] = target_state.latch.update(
                     self._site,
                     name,
                     self.policy,

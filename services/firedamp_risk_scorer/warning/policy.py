@@ -1,4 +1,4 @@
-"""When a probability becomes a warning."""
+"""The thresholds and delays that turn a probability into a warning."""
 
 from math import floor
 
@@ -85,7 +85,7 @@ class WarningLatch(msgspec.Struct):
         return held & likely
 
     def _handed_over(self, site: Site, target: str, limit: float, times_ms: Ints, peaks: Floats) -> Flags:
-        """A standing limit alarm says more than a warning. The warning is back in time to precede the next event."""
+        """When a limit alarm replaces the warning. The warning resumes early enough to precede the next event."""
         standing = AlarmRule(site, target, limit).update(self.limit_alarm, times_ms, peaks, limit)
         if not standing.any():
             return standing

@@ -1,4 +1,4 @@
-"""What comes before gas, for each target, every ten seconds or every frame if those are longer."""
+"""The warning's inputs for each target, computed at steps of ten seconds, or of one frame if that is longer."""
 
 from enum import IntEnum
 from itertools import accumulate, pairwise
@@ -18,7 +18,7 @@ _UPSTREAM_METERS = 2
 _RUNNING_SHARE = 0.1  # of the most that a machine has drawn; idling draws less
 
 
-class Sign(IntEnum):
+class Precursor(IntEnum):
     LEVEL = 0  # the mean since the last step
     PEAK = 1
     RECENT_HIGH = 2
@@ -32,8 +32,8 @@ class Sign(IntEnum):
     AIR_LOST = 10
 
 
-class Signs(Block, frozen=True, kw_only=True):
-    values: Floats  # (Sign, targets, steps). Only those up to RECENT_HIGH are ever NaN
+class PrecursorSeries(Block, frozen=True, kw_only=True):
+    values: Floats  # (Precursor, targets, steps). Only those up to RECENT_HIGH are ever NaN
 
 
 class PrecursorState(msgspec.Struct):
@@ -71,7 +71,7 @@ class PrecursorExtractor:
         state.history[:-1][np.append(self._targets, self._others) == row] = np.nan
         state.most_drawn[self._machines == row] = 0
 
-    def extract(self, state: PrecursorState, grid: GridFrames) -> Signs | None:
+    def extract(self, state: PrecursorState, grid: GridFrames) -> PrecursorSeries | None:
         """None if no step ends within these frames."""
         slots = grid.times_ms // _STEP_MS
         (steps,) = (slots != previous(slots, state.last_ms // _STEP_MS)).nonzero()
@@ -91,8 +91,8 @@ class PrecursorExtractor:
         channels = [mean_per_group(values, firsts), others, _cutting(state, drawn)]
         history = np.concatenate([state.history, np.concatenate(channels)], axis=1)
         state.history = history[:, len(steps) :].copy()
-        signs = self._signs(history, np.fmax.reduceat(peaks, firsts, axis=1))
-        return Signs(times_ms=grid.times_ms[steps], values=signs)
+        precursors = self._signs(history, np.fmax.reduceat(peaks, firsts, axis=1))
+        return PrecursorSeries(times_ms=grid.times_ms[steps], values=precursors)
 
     def _signs(self, history: Floats, peaks: Floats) -> Floats:
         level, upstream, air, cutting, movement = self._channels
@@ -109,16 +109,16 @@ class PrecursorExtractor:
 
         usual_air = mean(air, 600)
         air_lost = (usual_air - now[air]) / np.maximum(np.abs(usual_air), 0.1)
-        signs = np.empty((len(Sign), *peaks.shape))
-        signs[Sign.LEVEL], signs[Sign.PEAK] = now[level], peaks
-        signs[Sign.RECENT_HIGH] = trailing_max(history[level], self._steps_in(600))[:, -peaks.shape[1] :]
-        signs[Sign.RISE_FAST], signs[Sign.RISE_SLOW] = rise(level, 120), rise(level, 900)
-        signs[Sign.UPSTREAM_FAST] = self._upstream_shares @ rise(upstream, 90)
-        signs[Sign.UPSTREAM_SLOW] = self._upstream_shares @ rise(upstream, 360)
-        signs[Sign.RESTLESSNESS] = or_zero(mean(movement, 1200))
-        signs[Sign.CUTTING], signs[Sign.CUTTING_BEGUN] = now[cutting], rise(cutting, 300)
-        signs[Sign.AIR_LOST] = np.minimum(np.fmax.reduce(air_lost, axis=0, initial=0), 1)
-        return signs.round(9, out=signs)  # running sums differ in their last digits with where a block begins
+        precursors = np.empty((len(Precursor), *peaks.shape))
+        precursors[Precursor.LEVEL], precursors[Precursor.PEAK] = now[level], peaks
+        precursors[Precursor.RECENT_HIGH] = trailing_max(history[level], self._steps_in(600))[:, -peaks.shape[1] :]
+        precursors[Precursor.RISE_FAST], precursors[Precursor.RISE_SLOW] = rise(level, 120), rise(level, 900)
+        precursors[Precursor.UPSTREAM_FAST] = self._upstream_shares @ rise(upstream, 90)
+        precursors[Precursor.UPSTREAM_SLOW] = self._upstream_shares @ rise(upstream, 360)
+        precursors[Precursor.RESTLESSNESS] = or_zero(mean(movement, 1200))
+        precursors[Precursor.CUTTING], precursors[Precursor.CUTTING_BEGUN] = now[cutting], rise(cutting, 300)
+        precursors[Precursor.AIR_LOST] = np.minimum(np.fmax.reduce(air_lost, axis=0, initial=0), 1)
+        return precursors.round(9, out=precursors)  # running sums differ in their last digits with where a block begins
 
     def _steps_in(self, seconds: float) -> int:
         return max(round(seconds * 1000 / self._step_ms), 1)

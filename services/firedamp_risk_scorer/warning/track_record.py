@@ -1,4 +1,4 @@
-"""The warning's track record: how it has done against what followed, beside the pre-alarm."""
+"""Scores the live warning and the pre-alarm against the events that followed."""
 
 from collections.abc import Iterable, Iterator
 

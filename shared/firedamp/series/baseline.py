@@ -1,4 +1,4 @@
-"""The baseline as time passes: which frames are sampled, and when what is normal is worked out anew."""
+"""Samples frames for each sensor's baseline, and decides when to estimate the baseline again."""
 
 from collections.abc import Iterator
 

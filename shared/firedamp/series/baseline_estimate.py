@@ -1,4 +1,4 @@
-"""What is normal for each sensor, from samples of it: the centre and scale of equation 12."""
+"""Estimates each sensor's baseline from its samples: the centre and scale of equation 12."""
 
 import msgspec
 import numpy as np
@@ -61,14 +61,14 @@ class BaselineEstimator:
         return centre, scale
 
     def _slow_approach(self, centre: Floats, before: Floats, days: float) -> None:
-        """Normal may move away from a limit at once, but towards it only slowly, so a build-up stays abnormal."""
+        """The centre may move away from a limit at once, but towards it only slowly, so a build-up stays abnormal."""
         rows, share = self._limit_rows, 1 - (1 - _HEADROOM_PER_DAY) ** days
         furthest = before[rows] + (self._sign * self._warning - before[rows]) * share
         too_far = (centre[rows] - furthest) * self._sign > 0
         centre[rows[too_far]] = furthest[too_far]
 
     def _floored(self, centre: Floats, spread: Floats) -> Floats:
-        """No finer than the meter reads, and no wider than leaves a reading at the limit clearly abnormal."""
+        """Keeps the scale above the meter's resolution, and small enough that a reading at the limit is abnormal."""
         headroom = self._warning - centre[self._limit_rows] * self._sign
         np.fmin.at(spread, self._limit_rows, headroom / _SCORE_AT_LIMIT)
         finest = np.where(np.isnan(self._resolution), np.maximum(0.01 * np.abs(centre), 0.01), self._resolution)

@@ -21,7 +21,7 @@ class EventFinder:
         self._gap_ms = round(site.detection.merge_gap_s * 1000)
 
     def detect(self, spans: SpanTracker, frames: Frames) -> list[tuple[int, Event]]:
-        """Each development of an event, with the time of the frame that showed it."""
+        """The event as it stands after each change, with the time of the frame that changed it."""
         if spans.current is None and not self._targets.reached(frames.values).any():
             return []
         past = self._targets.alarming(frames)

@@ -1,4 +1,4 @@
-"""A condition that comes on at once and goes off only after a calm spell."""
+"""A flag with an off-delay: it comes on at once, and goes off only after it has been calm for that long."""
 
 import msgspec
 import numpy as np

@@ -1,4 +1,4 @@
-"""From raw frames to frames with a baseline.
+"""Resamples raw frames and gives each its baseline.
 
 The risk scorer and the dependency analyzer each keep a state of their own, so that neither waits for the other.
 """

@@ -11,11 +11,11 @@ from firedamp.runtime.stage import Setup
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.networks import Network
-from firedamp.series.recurrence import Recurrence, find_recurrence
 from firedamp.site import Site
 from firedamp.site.model import MAX_SENSORS
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_lab.evaluation.tables import Column, ResultTable
+from firedamp_presentation.recurrence import Recurrence, find_recurrence
 
 AS_PRINTED = "As printed"
 _NETWORK_CHANGES: dict[str, dict[str, Any]] = {

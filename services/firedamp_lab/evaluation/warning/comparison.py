@@ -1,4 +1,4 @@
-"""Every method as it is set, over the whole of a span, so that a warning pays for the time that it is on."""
+"""Compares the methods at their own thresholds over a whole span, so that all their time in alert is counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ _WITH_PRECURSOR = Column("timely_with_precursor", "Timely, with a precursor (sim
 
 @dataclass
 class MethodComparison:
-    """The methods that were fitted to nothing in a span, each as it is set."""
+    """Covers only the methods that were not fitted to any data in the span."""
 
     span: ScoredSpan
     methods: list[Method]

@@ -1,4 +1,4 @@
-"""What the real stages and the baselines say of an export, frame by frame."""
+"""Runs the real stages and the baselines over an export, and records their outputs for each frame."""
 
 from collections import defaultdict
 from collections.abc import Iterable

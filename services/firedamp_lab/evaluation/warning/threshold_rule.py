@@ -10,7 +10,7 @@ from firedamp_lab.evaluation.warning.disk_series import Series
 from firedamp_lab.evaluation.warning.recording import Recording
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.policy import WarningPlan, WarningPolicy, pre_alarm_level, replay
-from firedamp_risk_scorer.warning.precursors import Sign
+from firedamp_risk_scorer.warning.precursors import Precursor
 
 _HOLD_S = 60
 
@@ -28,12 +28,12 @@ class ThresholdRule:
     @classmethod
     def of_probability(cls, recording: Recording, plan: WarningPlan) -> Self:
         signs, limits = _signs(recording), LimitTable.of_targets(recording.site).warning
-        return cls(recording, signs[Sign.PEAK], hazard.probability(plan.weights, signs, limits), near_share=1 / 3)
+        return cls(recording, signs[Precursor.PEAK], hazard.probability(plan.weights, signs, limits), near_share=1 / 3)
 
     @classmethod
     def of_reading(cls, recording: Recording) -> Self:
         """The score is the reading over its pre-alarm level."""
-        site, peaks = recording.site, _signs(recording)[Sign.PEAK]
+        site, peaks = recording.site, _signs(recording)[Precursor.PEAK]
         levels = np.array([[pre_alarm_level(site.sensors[name])] for name in site.targets])
         return cls(recording, peaks, peaks / levels, near_share=1)
 
@@ -55,4 +55,4 @@ class ThresholdRule:
 
 
 def _signs(recording: Recording) -> Floats:
-    return recording.series["signs"].reshape(-1, len(recording.site.targets), len(Sign)).T
+    return recording.series["signs"].reshape(-1, len(recording.site.targets), len(Precursor)).T

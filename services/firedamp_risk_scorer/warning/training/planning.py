@@ -1,4 +1,4 @@
-"""Choosing the weights and the policy, and giving an account of the choice."""
+"""Chooses the weights and the policy by validation, and describes the choice."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from firedamp_presentation.wording import counted, percent
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.metrics import WarningMetrics
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, WarningPlan, WarningPolicy, pre_alarm_level
-from firedamp_risk_scorer.warning.precursors import Signs
+from firedamp_risk_scorer.warning.precursors import PrecursorSeries
 from firedamp_risk_scorer.warning.training.fitting import calibrated, fit
 from firedamp_risk_scorer.warning.training.recorder import TrainingData
 from firedamp_risk_scorer.warning.training.trials import PolicyTrial, choose_trials, policy_score
@@ -37,31 +37,34 @@ def train_warning(site: Site, recorded: TrainingData) -> dict[str, bytes]:
 
 
 def _plan(site: Site, recorded: TrainingData) -> WarningPlan:
-    signs, trials = recorded.signs, []
-    if signs is not None and len(signs) >= _FOLDS:
-        trials = choose_trials(site, recorded, take(signs, slice(len(signs) // _FOLDS, None)))
-    if signs is None or not trials:
+    precursors, trials = recorded.precursors, []
+    if precursors is not None and len(precursors) >= _FOLDS:
+        trials = choose_trials(site, recorded, take(precursors, slice(len(precursors) // _FOLDS, None)))
+    if precursors is None or not trials:
         why = "Early warning: the gas moved too little to learn from, so the site keeps the untrained warning."
         return msgspec.structs.replace(DEFAULT_PLAN, account=(why,))
     limits = recorded.rungs[trials[0].rung : trials[-1].rung + 1 + _EXTRA_RUNGS_FITTED]
     limits = limits[(limits > 0).all(axis=(1, 2))]
-    scored, pre_alarm = _validate(signs, limits, trials), [trial.pre_alarm for trial in trials]
-    worths = {
+    scored, pre_alarm = _validate(precursors, limits, trials), [trial.pre_alarm for trial in trials]
+    scores = {
         choice: value for choice in scored if (value := policy_score(site, scored[choice], pre_alarm)) is not None
     }
-    best = max(worths, key=lambda choice: worths[choice], default=None)
+    best = max(scores, key=lambda choice: scores[choice], default=None)
     every_term, policy = best or (True, None)
-    account = tuple(_account(site, trials, scored[best] if best else None))
-    return calibrated(WarningPlan(fit(signs, limits, every_term), policy, account), signs, limits[:1])
+    account = tuple(_describe(site, trials, scored[best] if best else None))
+    return calibrated(WarningPlan(fit(precursors, limits, every_term), policy, account), precursors, limits[:1])
 
 
-def _validate(signs: Signs, limits: Floats, trials: list[PolicyTrial]) -> dict[Choice, list[WarningMetrics]]:
+def _validate(
+    precursors: PrecursorSeries, limits: Floats, trials: list[PolicyTrial]
+) -> dict[Choice, list[WarningMetrics]]:
     """How each choice does in each trial, when every fold but the first is predicted from those before it."""
-    folds = list(pairwise(len(signs) * fold // _FOLDS for fold in range(1, _FOLDS + 1)))
+    folds = list(pairwise(len(precursors) * fold // _FOLDS for fold in range(1, _FOLDS + 1)))
     scored: dict[Choice, list[WarningMetrics]] = defaultdict(list)
     for every_term in (True, False):
         fits = [
-            (fit(take(signs, slice(start)), limits, every_term), signs.values[..., start:end]) for start, end in folds
+            (fit(take(precursors, slice(start)), limits, every_term), precursors.values[..., start:end])
+            for start, end in folds
         ]
         for trial in trials:
             chances = np.hstack([hazard.probability(weights, fold, trial.limits) for weights, fold in fits])
@@ -70,7 +73,7 @@ def _validate(signs: Signs, limits: Floats, trials: list[PolicyTrial]) -> dict[C
     return scored
 
 
-def _account(site: Site, trials: list[PolicyTrial], ours: list[WarningMetrics] | None) -> Iterator[str]:
+def _describe(site: Site, trials: list[PolicyTrial], ours: list[WarningMetrics] | None) -> Iterator[str]:
     def figures(scored: WarningMetrics) -> str:
         timely, in_alert = percent(scored.timely_share or 0), percent(scored.alert_share)
         return f"{timely} timely, {in_alert} in alert, {scored.false_per_day:.1f} false warnings a day"

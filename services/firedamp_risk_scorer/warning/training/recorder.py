@@ -1,4 +1,5 @@
-"""What training needs of a stream: the signs, and when the gas stood on each rung of a ladder of limits."""
+"""Records the precursors and limit crossings for training. Real events are rare, so crossings of lower limits are
+recorded too. Each set of limits is a rung, and rung 0 is the site's own."""
 
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from firedamp.series.limits import LimitTable
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.policy import pre_alarm_level
-from firedamp_risk_scorer.warning.precursors import PrecursorExtractor, Signs
+from firedamp_risk_scorer.warning.precursors import PrecursorExtractor, PrecursorSeries
 from firedamp_risk_scorer.warning.track_record import OBSERVED, FlagRuns
 
 _RUNGS = 10  # the real limits, then each pre-alarm level in turn as a limit
@@ -21,7 +22,7 @@ _RUNGS = 10  # the real limits, then each pre-alarm level in turn as a limit
 
 @dataclass(frozen=True)
 class TrainingData:
-    signs: Signs | None
+    precursors: PrecursorSeries | None
     rungs: Floats  # (rungs, targets, 1)
     observed: Ints  # runs in which some target was known
     reached: list[Ints]  # by rung, the runs in which some target was at or above it
@@ -38,7 +39,7 @@ class WarningRecorder:
                 [pre_alarm_level(site.sensors[name], it) for name, it in zip(site.targets, rungs[-1], strict=True)]
             )
         self._rungs, self._runs = np.array(rungs)[:, :, None], FlagRuns()
-        self._signs: list[Signs] = []
+        self._signs: list[PrecursorSeries] = []
 
     def add(self, frames: Frames) -> None:
         unchanged, grid_state, precursor_state = self._states
@@ -48,9 +49,11 @@ class WarningRecorder:
         peaks = grid.peaks[self._targets.rows]
         flags = {str(rung): any_row(peaks >= limits) for rung, limits in enumerate(self._rungs)}
         self._runs.add(self._site, grid.times_ms, flags | {OBSERVED: any_row(~np.isnan(peaks))})
-        if signs := self._precursors.extract(precursor_state, grid):
-            self._signs.append(signs)
+        if precursors := self._precursors.extract(precursor_state, grid):
+            self._signs.append(precursors)
 
     def finish(self) -> TrainingData:
-        signs, self._signs = join(self._signs) if self._signs else None, []  # the parts are as large as the whole
-        return TrainingData(signs, self._rungs, self._runs[OBSERVED], [self._runs[str(rung)] for rung in range(_RUNGS)])
+        precursors, self._signs = join(self._signs) if self._signs else None, []  # the parts are as large as the whole
+        return TrainingData(
+            precursors, self._rungs, self._runs[OBSERVED], [self._runs[str(rung)] for rung in range(_RUNGS)]
+        )

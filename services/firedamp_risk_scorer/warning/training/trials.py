@@ -1,4 +1,4 @@
-"""Judging a policy, beside the pre-alarm, on data later than what its weights were fitted to."""
+"""Compares a policy with the pre-alarm, on data later than the data that its weights were fitted to."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from firedamp.schemas.base import Floats
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, within
 from firedamp_risk_scorer.warning.policy import WarningPolicy, replay
-from firedamp_risk_scorer.warning.precursors import Sign, Signs
+from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorSeries
 from firedamp_risk_scorer.warning.training.recorder import TrainingData
 
 _RUNGS_JUDGED = 3
@@ -16,34 +16,34 @@ _TIMELY_PER_NUISANCE = 0.25  # a tenth less of either nuisance is worth 2.5 poin
 
 
 class PolicyTrial:
-    """One rung's limits, over the span of the signs that are kept for validation."""
+    """One rung's limits, over the span of the precursors that are kept for validation."""
 
-    def __init__(self, site: Site, recorded: TrainingData, rung: int, signs: Signs) -> None:
-        self._site, self._signs = site, signs
+    def __init__(self, site: Site, recorded: TrainingData, rung: int, precursors: PrecursorSeries) -> None:
+        self._site, self._signs = site, precursors
         self.rung, self.limits = rung, recorded.rungs[rung]
-        end_ms = int(signs.times_ms[-1]) + site.interval_ms
+        end_ms = int(precursors.times_ms[-1]) + site.interval_ms
         over, near, self._observed = (
-            within(runs, int(signs.times_ms[0]), end_ms)
+            within(runs, int(precursors.times_ms[0]), end_ms)
             for runs in (recorded.reached[rung], recorded.reached[rung + 1], recorded.observed)
         )
         self.events = events_of(over, site)
         self.pre_alarm = measure_warning(near, self.events, self._observed)
         self._step_ends_ms = np.minimum(
-            np.append(signs.times_ms[1:], end_ms), signs.times_ms + site.source_silent_after_ms
+            np.append(precursors.times_ms[1:], end_ms), precursors.times_ms + site.source_silent_after_ms
         )
 
     def run(self, policy: WarningPolicy, chances: Floats) -> WarningMetrics:
         times_ms = self._signs.times_ms
-        on = replay(self._site, policy, self.limits, times_ms, self._signs.values[Sign.PEAK], chances)
+        on = replay(self._site, policy, self.limits, times_ms, self._signs.values[Precursor.PEAK], chances)
         runs = merged(np.column_stack([times_ms[on], self._step_ends_ms[on]]), 1)
         return measure_warning(runs, self.events, self._observed)
 
 
-def choose_trials(site: Site, recorded: TrainingData, signs: Signs) -> list[PolicyTrial]:
-    """From the highest rung that has some events, down until together they have plenty."""
+def choose_trials(site: Site, recorded: TrainingData, precursors: PrecursorSeries) -> list[PolicyTrial]:
+    """Starts at the highest limits that have some events, and adds lower ones until there are enough events."""
     trials: list[PolicyTrial] = []
     for rung in range(len(recorded.rungs) - 1):  # the last is only the pre-alarm of the one above
-        trial = PolicyTrial(site, recorded, rung, signs)
+        trial = PolicyTrial(site, recorded, rung, precursors)
         if (trials or len(trial.events) >= _SOME_EVENTS) and (trial.limits > 0).all():
             trials.append(trial)
         if len(trials) == _RUNGS_JUDGED or sum(len(it.events) for it in trials) >= _PLENTY_OF_EVENTS:
