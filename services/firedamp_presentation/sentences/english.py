@@ -1,4 +1,4 @@
-"""The sentence of each reason code. Each is one whole template, so that a translator can reorder it."""
+"""The sentence of each reason code, and the lines of a notice. Each is one whole template, for a translator."""
 
 from firedamp.schemas.reasons import Code
 
@@ -135,4 +135,38 @@ SENTENCES: dict[Code, str] = {
     Code.ACTION_SENSOR_FAULT: "Have the meter checked, and measure by hand until it is back.",
     Code.ACTION_SOURCE_SILENT: "Go by the mine's own monitoring, and have the data link checked.",
     Code.ACTION_SYSTEM: "Go by the mine's own monitoring, and call whoever looks after Firedamp.",
+}
+
+# The lines of a mail or an SMS. They are made from an alarm when it is sent, so they need no codes.
+NOTICE_LINES = {
+    "test": "Firedamp test from {site}",
+    "heartbeat": "Firedamp heartbeat from {site}",
+    "not_an_alarm": "Messages reach you. This is not an alarm.",
+    "advisory": "ADVISORY",
+    "warning": "WARNING",
+    "alarm": "ALARM",
+    "worse": "worse",
+    "escalated": "not acknowledged",
+    "still_stands": "still stands",
+    "cleared": "Cleared",
+    "retired": "No longer watched",
+    "title": "{heading} at {site}: {what}",
+    "title_with_remark": "{heading} at {site}, {remark}: {what}",
+    "reads": "{sensor} reads {value}",
+    "back_within_limits": "{sensor} is back within its limits",
+    "no_longer_so": "No longer so: {what}",
+    "not_an_all_clear": "This is not an all-clear.",
+    "another_ended": "Another alarm has ended: {what}",
+    "where": "Where: {where}",
+    "do": "Do: {action}",
+    "why": "Why: {why}",
+    "since": "Since: {time}",
+    "began": "Began: {time}",
+    "ended": "Ended: {time}, after {duration}",
+    "now": "Now: {value}",
+    "peak": "Peak: {value}",
+    "lowest": "Lowest: {value}",
+    "sms_standing": "{heading}: {what}, {where}, since {time}.",
+    "sms_ended": "{heading}: {what}, {where}, at {time}.",
+    "sms_shortened": "{heading}: {what}, {where}.",
 }
