@@ -26,7 +26,7 @@ from tests.support.mines import small_site
 ROOT = Path(__file__).parents[2]
 STAGES = ["alert_grader", "dependency_analyzer", "event_detector", "forecaster", "ingest", "risk_scorer"]
 # These answer a sender or write to a terminal or the delivery log. None of their text is a finding.
-NOT_STAGES = re.compile(r"/(files|intake|sources|paper|training|replay|candidates|predictors|sender)\b")
+NOT_STAGES = re.compile(r"/(files|intake|sources|paper|training|replay|candidates|predictors|sender|store)\b")
 
 
 @pytest.mark.parametrize("code", Code, ids=lambda code: code.name)
