@@ -28,6 +28,7 @@ from firedamp_forecaster.stage import Forecaster
 from tests.support.contract import assert_same, check_contract, cuts, only, run
 from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
+from tests.support.requirements import import_from_extra
 
 SITE = small_site(interval_s=60)
 
@@ -150,6 +151,8 @@ def test_a_model_for_other_targets_or_from_a_newer_release_is_refused(model):
 def test_a_model_whose_parts_do_not_match_is_refused_before_it_meets_a_reading(model, edit):
     plan = json.loads(model.files[PLAN_FILE])
     plan["recipes"]["RETURN"] |= edit
+    if edit.get("base_kind") == "kan":
+        import_from_extra("torch", "torch")
     with pytest.raises(InputError, match="damaged"):
         Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: json.dumps(plan).encode()})))
 
