@@ -6,9 +6,11 @@
 #   servers.sh start|stop|kill [NAME]  NAME is kafka, postgres or redis; all three without it
 #   servers.sh env                     prints the settings with which Firedamp finds them
 #   servers.sh folder                  prints where their data and logs are
-#   servers.sh remove                  kills them and deletes their data
+#   servers.sh remove [NAME]           kills them and deletes their data
+#   servers.sh opcua PORT TAG...       runs an OPC UA server until its input ends; the first time, installs it by npm
 #
 # FIREDAMP_SERVERS_PORT (default 19090) is the first of five ports, and names the set: two sets can run side by side.
+# FIREDAMP_SERVERS_BROKERS=3, for a new set, adds kafka-2 and kafka-3, on the same ports of 127.0.0.2 and 127.0.0.3.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -20,6 +22,9 @@ base=${FIREDAMP_SERVERS_PORT:-19090}
 postgres_port=$base redis_port=$((base + 1)) kafka_port=$((base + 2)) controller_port=$((base + 3)) secure_port=$((base + 4))
 inside=/srv/firedamp-$base # the data, as PostgreSQL sees it from within the Debian tree
 data=$debian$inside
+broker_count=${FIREDAMP_SERVERS_BROKERS:-1}
+all_brokers=(kafka kafka-2 kafka-3)
+brokers=("${all_brokers[@]:0:broker_count}")
 
 fail() {
   echo "$*" >&2
@@ -60,6 +65,20 @@ install() {
   fi
 }
 
+run_opcua() {
+  local folder
+  folder=$cache/opcua-$(cksum <"$here/servers/opcua/package.json" | cut -d' ' -f1)
+  if [[ ! -e $folder/installed ]]; then
+    command -v npm >/dev/null || fail "The OPC UA server needs Node.js 20 or later, with npm."
+    mkdir -p "$folder"
+    cp "$here/servers/opcua/package.json" "$folder"
+    flock "$folder" npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent >&2
+    touch "$folder/installed"
+  fi
+  # It keeps its certificate under XDG_CONFIG_HOME.
+  XDG_CONFIG_HOME=$folder NODE_PATH=$folder/node_modules exec node "$here/servers/opcua/server.cjs" "$@"
+}
+
 # A process id may have been given to another program since, so its start time is kept with it.
 identity() { sed -nE 's/^([0-9]+) \(.*\) [^Z] ([^ ]+ ){18}([0-9]+) .*/\1 \3/p' "/proc/$1/stat" 2>/dev/null; }
 
@@ -91,27 +110,35 @@ start_redis() {
     redis-server --bind 127.0.0.1 --port "$redis_port" --save '' --dir /tmp
 }
 
+node_of() { [[ $1 == kafka ]] && echo 1 || echo "${1#kafka-}"; }
+
 start_kafka() {
   local java=(java -Xms64m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$kafka_libs/*"
     -Dorg.slf4j.simpleLogger.defaultLogLevel=warn)
-  if [[ ! -e $data/kafka/meta.properties ]]; then
+  local broker=$1 node voters
+  if [[ ! -e $data/kafka.id ]]; then
     # The second listener, with TLS and SASL, is for testing those settings. Its certificate is kafka.crt.
     openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 \
       -keyout "$data/kafka.key" -out "$data/kafka.crt" 2>/dev/null
     cat "$data/kafka.key" "$data/kafka.crt" >"$data/kafka.pem"
-    export data kafka_port controller_port secure_port
-    perl -pe 's/\$\{(\w+)\}/$ENV{$1}/g' "$here/servers/kafka.properties" >"$data/kafka.properties"
-    "${java[@]}" kafka.tools.StorageTool format --config "$data/kafka.properties" \
-      --cluster-id "A$(openssl rand -hex 10)A" >"$data/kafka.log" 2>&1
+    echo "A$(openssl rand -hex 10)A" >"$data/kafka.id"
   fi
-  launch kafka "${java[@]}" kafka.Kafka "$data/kafka.properties"
+  if [[ ! -e $data/$broker/meta.properties ]]; then
+    node=$(node_of "$broker")
+    voters=$(seq "$broker_count" | sed "s/.*/&@127.0.0.&:$controller_port/" | paste -sd,)
+    export data broker node voters broker_count kafka_port controller_port secure_port
+    perl -pe 's/\$\{(\w+)\}/$ENV{$1}/g' "$here/servers/kafka.properties" >"$data/$broker.properties"
+    "${java[@]}" kafka.tools.StorageTool format --config "$data/$broker.properties" \
+      --cluster-id "$(<"$data/kafka.id")" >"$data/$broker.log" 2>&1
+  fi
+  launch "$broker" "${java[@]}" kafka.Kafka "$data/$broker.properties"
 }
 
 answers() {
   case $1 in
     postgres) LC_ALL=C chroot "$debian" /usr/lib/postgresql/17/bin/pg_isready -q -h 127.0.0.1 -p "$postgres_port" -U firedamp -d postgres ;;
     redis) (: <"/dev/tcp/127.0.0.1/$redis_port") 2>/dev/null ;;
-    kafka) (: <"/dev/tcp/127.0.0.1/$kafka_port") 2>/dev/null ;;
+    kafka*) (: <"/dev/tcp/127.0.0.$(node_of "$1")/$kafka_port") 2>/dev/null ;;
   esac
 }
 
@@ -122,7 +149,7 @@ start() {
   for name; do
     if ! running "$name"; then
       ! answers "$name" || fail "Something else has the port for $name. Set FIREDAMP_SERVERS_PORT."
-      "start_$name"
+      "start_${name%-*}" "$name"
     fi
   done
   for name; do
@@ -150,9 +177,11 @@ halt() {
 }
 
 action=${1:-}
-names=(kafka postgres redis)
+[[ $action != opcua ]] || run_opcua "${@:2}"
+[[ $broker_count == [13] ]] || fail "FIREDAMP_SERVERS_BROKERS must be 1 or 3."
+names=("${brokers[@]}" postgres redis)
 if (($# > 1)); then
-  [[ $2 =~ ^(kafka|postgres|redis)$ ]] || fail "There is no server called $2. Choose from: ${names[*]}."
+  [[ $2 != *" "* && " ${names[*]} " == *" $2 "* ]] || fail "There is no server called $2. Choose from: ${names[*]}."
   names=("$2")
 fi
 case $action in
@@ -162,14 +191,20 @@ case $action in
   stop) halt TERM "${names[@]}" ;;
   kill) halt KILL "${names[@]}" ;;
   remove)
-    halt KILL kafka postgres redis
-    rm -rf "$data"
+    if (($# > 1)); then
+      halt KILL "$2"
+      rm -rf "${data:?}/$2"
+      [[ ${brokers[*]} != "$2" ]] || rm -f "$data/kafka.id" # without its only broker, it is another cluster
+    else
+      halt KILL "${all_brokers[@]}" postgres redis
+      rm -rf "$data"
+    fi
     ;;
   env)
     echo "FIREDAMP_DATABASE_URL=postgresql://firedamp@127.0.0.1:$postgres_port/postgres"
-    echo "FIREDAMP_KAFKA_SERVERS=127.0.0.1:$kafka_port"
+    echo "FIREDAMP_KAFKA_SERVERS=$(seq -s, -f "127.0.0.%g:$kafka_port" "$broker_count")"
     echo "FIREDAMP_REDIS_URL=redis://127.0.0.1:$redis_port"
     ;;
   folder) echo "$data" ;;
-  *) fail "$(sed -n '2,11s/^# \?//p' "$0")" ;;
+  *) fail "$(sed -n '2,14s/^# \?//p' "$0")" ;;
 esac

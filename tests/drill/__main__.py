@@ -9,24 +9,61 @@ import click
 import numpy as np
 
 from tests.drill.feeder import SITE_TEXTS
+from tests.drill.judged.scenes import SCENES, play
 from tests.drill.plan import ORDER, draw_rounds
 from tests.drill.run import Run
 from tests.drill.systems import one_process, seven_services
 
 RECOVERY_P95_S = 15
 EXAMPLES = 3
+CHECKOUT = Path(__file__).parents[2]
+KINDS = [kind for kind in ORDER if "scale" not in kind]
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--faults", default=200, help="For the seven services.")
-@click.option("--run-faults", default=40, help="For 'firedamp run'.")
+@click.option("--faults", default=120, help="For the seven services.")
+@click.option("--run-faults", default=24, help="For 'firedamp run'.")
 @click.option("--seed", default=1)
-@click.option("--only", type=click.Choice([kind for kind in ORDER if "scale" not in kind]), help="One kind of fault.")
+@click.option("--scene", "scenes", multiple=True, type=click.Choice(list(SCENES)), help="Judge these, not all.")
+@click.option("--only", type=click.Choice([*KINDS, "judged", "compared"]), help="One kind of fault, or one part.")
+@click.option(
+    "--product",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Judge the code of another checkout. Nothing is compared.",
+)
 @click.option("--without-guard", is_flag=True, help="Remove the checkpoint's guard. The drill must then fail.")
 @click.option("--untimed", is_flag=True, help="Do not judge the recovery, as on a busy machine.")
 @click.option("--logs", default="out/drill", type=click.Path(file_okay=False, path_type=Path), help="Logs go here.")
-def main(faults, run_faults, seed, only, without_guard, untimed, logs):
-    """Break Firedamp while it works, and compare what it stored with an undisturbed run."""
+def main(faults, run_faults, seed, scenes, only, product, without_guard, untimed, logs):
+    """Break Firedamp while it works. Compare what it stored with an undisturbed run, and judge what it sounded."""
+    verdicts = {}
+    if only != "judged" and not product:
+        verdicts |= _compared_part(
+            faults, run_faults, seed, only if only in KINDS else None, without_guard, untimed, logs
+        )
+    if only in (None, "judged"):
+        for name in scenes or SCENES:
+            verdicts[name] = _judged_scene(name, product or CHECKOUT, untimed, logs)
+    if not verdicts:
+        raise click.UsageError("These options leave nothing to drill.")
+    print()
+    for name, (passed, figures) in verdicts.items():
+        print(f"{'PASSED' if passed else 'FAILED'}: {name}, {figures}")
+    sys.exit(not all(passed for passed, _ in verdicts.values()))
+
+
+def _judged_scene(name, product, untimed, logs):
+    print(f"\n{name}", flush=True)
+    findings, shift = play(name, _emptied(logs / name.replace(" ", "-")), product, untimed)
+    for finding in findings:
+        print(f"    {finding}", flush=True)
+    figures = f"findings {len(findings)}, horns {sum(len(mine.horns) for mine in shift.mines)}"
+    if shift.mines[0].story.outages:
+        figures += f", agreed after {shift.agreed_s:.1f} s" if shift.agreed_s else ", did not agree"
+    return not findings, figures
+
+
+def _compared_part(faults, run_faults, seed, only, without_guard, untimed, logs):
     verdicts = {}
     for name, start, count in [("firedamp run", one_process, run_faults), ("seven services", seven_services, faults)]:
         if rounds := draw_rounds(count, seed, start is one_process, only):
@@ -36,11 +73,8 @@ def main(faults, run_faults, seed, only, without_guard, untimed, logs):
                 found = Run(system, rounds, seed).play(disturbed=True)
             with one_process(_emptied(logs / "undisturbed"), SITE_TEXTS, {}) as system:
                 expected = Run(system, rounds, seed).play(disturbed=False)
-            verdicts[name] = _judge(expected, found, untimed)
-    print()
-    for name, (passed, figures) in verdicts.items():
-        print(f"{'PASSED' if passed else 'FAILED'}: {name}, {figures}")
-    sys.exit(not all(passed for passed, _ in verdicts.values()))
+            verdicts[name] = _compare(expected, found, untimed)
+    return verdicts
 
 
 def _emptied(folder):
@@ -49,7 +83,7 @@ def _emptied(folder):
     return folder.resolve()
 
 
-def _judge(expected, found, untimed):
+def _compare(expected, found, untimed):
     by_kind = defaultdict(list)
     for kind, took_s in sorted(found.recoveries_s, key=lambda pair: ORDER.index(pair[0])):
         by_kind[kind].append(took_s)

@@ -28,11 +28,11 @@ SETTINGS = ("KAFKA_SERVERS", "DATABASE_URL", "REDIS_URL")
 class Servers:
     """A set that the script runs, on five ports from `port`."""
 
-    def __init__(self, port):
-        self.port = port
+    def __init__(self, port, brokers=1):
+        self.port, self._brokers = port, brokers
 
     def __call__(self, *arguments):
-        env = os.environ | {"FIREDAMP_SERVERS_PORT": str(self.port)}
+        env = os.environ | {"FIREDAMP_SERVERS_PORT": str(self.port), "FIREDAMP_SERVERS_BROKERS": str(self._brokers)}
         done = subprocess.run([SCRIPT, *arguments], env=env, capture_output=True, text=True)
         if done.returncode:
             raise OSError(done.stderr.strip())
