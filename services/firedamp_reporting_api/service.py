@@ -6,6 +6,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.web.app import configure_app
 from firedamp_reporting_api.console import mount_console
+from firedamp_reporting_api.retention import apply_retention
 from firedamp_reporting_api.routes import (
     alarms,
     calibrations,
@@ -24,7 +25,6 @@ from firedamp_reporting_api.routes import (
     stream,
 )
 from firedamp_reporting_api.sign_in.first_start import create_first_admin
-from firedamp_reporting_api.store.retention import apply_retention
 
 ROUTERS: tuple[APIRouter, ...] = (
     status.router,

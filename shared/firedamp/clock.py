@@ -3,20 +3,16 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
-
-
 MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
-
-
-YEARS = range(1900, 9000)
-
+YEARS = range(1900, 9000)  # a time outside them is refused
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def epoch_ms(time: datetime) -> int:

@@ -16,8 +16,8 @@ from firedamp.schemas.risk import Risk
 from firedamp.store.history.reading import read_frames
 from firedamp_event_detector.store import record_exceedances
 from firedamp_presentation.recurrence import find_recurrence
+from firedamp_reporting_api import retention
 from firedamp_reporting_api.service import SERVICE as REPORTING_API
-from firedamp_reporting_api.store import retention
 from firedamp_reporting_api.store.events import event_of, event_row, events_between, exceedances_between
 from firedamp_reporting_api.store.forecasts import forecasts_between, latest_forecast
 from firedamp_reporting_api.store.networks import get_network, recurrence_between

@@ -5,14 +5,13 @@ from sqlalchemy import Connection, Select, select
 from firedamp.encryption import SecretKey
 from firedamp.store.tables import deliveries, encrypted_credentials, recipients
 
+REPLACED = "Replaced by a later notice"
+
 
 def undecryptable(connection: Connection, key: SecretKey | None) -> set[str]:
     """The ids of the destinations that must be entered again, unless their key comes back."""
     rows = connection.execute(select(encrypted_credentials))
     return {row.destination_id for row in rows if not (key and key.decrypt(row.token))}
-
-
-REPLACED = "Replaced by a later notice"
 
 
 def select_pending() -> Select[int]:

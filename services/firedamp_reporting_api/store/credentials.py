@@ -10,6 +10,7 @@ from firedamp.store.credentials import STILL_PLAIN, DestinationSecrets
 from firedamp.store.tables import encrypted_credentials, plain_credentials
 
 log = structlog.get_logger()
+
 _BLANK = plain_credentials.update().values(address="", secret="")
 
 

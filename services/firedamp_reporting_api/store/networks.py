@@ -12,8 +12,8 @@ from firedamp.store.packing import decompress
 from firedamp.store.tables import events, networks
 from firedamp_presentation.recurrence import Recurrence, find_recurrence
 
-_MOST_REMEMBERED = 256
-_remembered: dict[tuple[Any, ...], Recurrence] = {}
+_MAX_CACHED = 256
+_cache: dict[tuple[Any, ...], Recurrence] = {}
 
 
 def get_network(connection: Connection, site: str, event_id: str) -> Network | None:
@@ -28,7 +28,7 @@ def _network_of(packed: bytes) -> Network:
 
 
 def recurrence_between(connection: Connection, site: Site, start_ms: int, end_ms: int) -> Recurrence:
-    """Over the events that start in the span. It is remembered, since a sliding span holds the same ones for hours."""
+    """Over the events that start in the span. It is cached, since a sliding span holds the same ones for hours."""
     chosen = (
         select(networks.c.network)
         .join(events, (events.c.site == networks.c.site) & (events.c.event_id == networks.c.event_id))
@@ -36,9 +36,9 @@ def recurrence_between(connection: Connection, site: Site, start_ms: int, end_ms
     )
     which = chosen.with_only_columns(func.count(), func.min(events.c.start_ms), func.max(events.c.start_ms))
     key = (connection.engine, site.site, site.network.critical_count, *connection.execute(which).one())
-    if (recurrence := _remembered.get(key)) is None:
+    if (recurrence := _cache.get(key)) is None:
         found = map(_network_of, connection.scalars(chosen.order_by(events.c.start_ms)).all())
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        recurrence = _remembered[key] = find_recurrence(list(found), site.network.critical_count)
+        if len(_cache) >= _MAX_CACHED:
+            _cache.clear()
+        recurrence = _cache[key] = find_recurrence(list(found), site.network.critical_count)
     return recurrence

@@ -1,1 +1,1 @@
-"""What the alert grader, the API and the reports must agree on: the alarm life cycle and alarm load."""
+"""What all who handle alarms must agree on: their life cycle, what is out of service, and alarm load."""

@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import msgspec
 from sqlalchemy import Connection, Engine
@@ -19,9 +19,6 @@ from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.ingest import Received
 from firedamp.schemas.topics import entry_topic
-
-if TYPE_CHECKING:
-    from firedamp.runtime.service import Service
 
 BATCH_BYTES = 2**20
 FETCH_WAIT_S = 0.5
@@ -85,7 +82,7 @@ class Backend(ABC):
         """Returns once all are durable. Raises Unavailable."""
 
     @abstractmethod
-    def feed(self, service: "Service") -> Feed: ...
+    def feed(self, service: str, topic: str, batch_bytes: int) -> Feed: ...
 
     @abstractmethod
     def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:

@@ -50,7 +50,7 @@ class StageConsumer:
         self._committed: dict[int, Cursor] = {}  # as this process last left them
         self._moved_s = time.monotonic()
         self._beat_ms = 0
-        self._engine, self._feed = backend.engine, backend.feed(service)
+        self._engine, self._feed = backend.engine, backend.feed(service.name, service.follows.name, service.batch_bytes)
         self._setups = SetupSource(backend.engine, weights=bool(service.stage and service.stage.reads_weights))
         self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
 

@@ -14,7 +14,6 @@ from firedamp.encryption import key_in_folder
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record
-from firedamp.runtime.service import Service
 from firedamp.runtime.settings import KeySettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
@@ -56,8 +55,8 @@ class LocalBackend(Backend):
         self.wake({record.topic for record in records})
         return [Place(0, offset + back) for back in range(1 - len(records), 1)]
 
-    def feed(self, service: Service) -> "_Feed":
-        self._feeds.append(_Feed(self, service))
+    def feed(self, service: str, topic: str, batch_bytes: int) -> "_Feed":
+        self._feeds.append(_Feed(self, service, topic, batch_bytes))
         return self._feeds[-1]
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
@@ -115,15 +114,15 @@ class LocalBackend(Backend):
         with self.engine.begin() as connection:
             needed = {cursor.service: cursor.replay_offset for cursor in all_cursors(connection)}
             for name, topic in _KEPT.items():
-                offsets = [needed.get(feed.service.name, 0) for feed in self._feeds if feed.topic == name]
+                offsets = [needed.get(feed.service, 0) for feed in self._feeds if feed.topic == name]
                 log.trim(connection, name, min(offsets, default=0), now_ms() - topic.retention_ms)
 
 
 class _Feed:
     cut_off: Collection[int] = ()
 
-    def __init__(self, backend: LocalBackend, service: Service) -> None:
-        self._backend, self.service, self.topic = backend, service, service.follows.name
+    def __init__(self, backend: LocalBackend, service: str, topic: str, batch_bytes: int) -> None:
+        self._backend, self.service, self.topic, self._batch_bytes = backend, service, topic, batch_bytes
         self.news = asyncio.Event()
         self._written: set[str] = set()
 
@@ -139,8 +138,8 @@ class _Feed:
             async with asyncio.timeout(FETCH_WAIT_S):
                 await self.news.wait()
         self.news.clear()
-        records = await asyncio.to_thread(self._backend.records_from, self.topic, offsets[0], self.service.batch_bytes)
-        if sum(len(record.value) for record in records) >= self.service.batch_bytes:
+        records = await asyncio.to_thread(self._backend.records_from, self.topic, offsets[0], self._batch_bytes)
+        if sum(len(record.value) for record in records) >= self._batch_bytes:
             self.news.set()
         return {0: records} if records else {}
 

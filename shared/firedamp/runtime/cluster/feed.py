@@ -13,14 +13,14 @@ from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Bounds, Outgoing, Record
-from firedamp.runtime.service import Service
 
 SHOW_LAG_S = 5
 
 
 class KafkaFeed:
-    def __init__(self, kafka: Kafka, fanout: Fanout, service: Service) -> None:
-        self._kafka, self._fanout, self._service, self._topic = kafka, fanout, service, service.follows.name
+    def __init__(self, kafka: Kafka, fanout: Fanout, service: str, topic: str, batch_bytes: int) -> None:
+        self._kafka, self._fanout, self._service, self._topic = kafka, fanout, service, topic
+        self._batch_bytes = batch_bytes
         self._producer = Producer(kafka)
         self._consumer: Consumer | None = None
         self._rebalances: int | None = None  # when the partitions were last taken up
@@ -79,7 +79,7 @@ class KafkaFeed:
     async def _connected(self) -> AsyncIterator[Consumer]:
         try:
             if self._consumer is None:
-                self._consumer = Consumer(self._kafka, self._service.name, self._topic, self._service.batch_bytes)
+                self._consumer = Consumer(self._kafka, self._service, self._topic, self._batch_bytes)
                 self._rebalances = None
                 await self._consumer.start()
             self._consumer.check_topic()
