@@ -9,13 +9,13 @@ from firedamp.site import Site
 KEEP_MS = 86_400_000  # for readings that come later, as a backfill
 
 
-class Calibration(msgspec.Struct):
+class DeclaredCalibration(msgspec.Struct):
     declared: CalibrationDeclared
     over: bool = False
 
 
 class Calibrations(msgspec.Struct):
-    known: list[Calibration] = []
+    known: list[DeclaredCalibration] = []
 
     def declare(self, declared: CalibrationDeclared) -> None:
         """One is ended early by declaring it again with an earlier end."""
@@ -23,7 +23,7 @@ class Calibrations(msgspec.Struct):
             if (calibration.declared.sensor, calibration.declared.start_ms) == (declared.sensor, declared.start_ms):
                 calibration.declared = min(calibration.declared, declared, key=lambda it: it.end_ms)
                 return
-        self.known.append(Calibration(declared))
+        self.known.append(DeclaredCalibration(declared))
 
     def mark(self, site: Site, frames: Frames, live_wall_ms: int | None) -> None:
         """In place. Live readings are marked only while the receiver's own clock says that the calibration lasts."""

@@ -10,7 +10,7 @@ from firedamp.schemas.blocks import take
 from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.ingest import Backfilled
-from firedamp_ingest.ordering import Pace
+from firedamp_ingest.ordering import FrameTiming
 
 MAX_GAPS = 256
 LANE_IDLE_MS = 15_000
@@ -31,37 +31,37 @@ class Lanes(msgspec.Struct):
     gaps: list[Gap] = []
     lane: Lane | None = None
 
-    def note_gaps(self, previous_ms: int, times_ms: Ints, pace: Pace) -> None:
+    def note_gaps(self, previous_ms: int, times_ms: Ints, timing: FrameTiming) -> None:
         """The longest are kept."""
-        if int(times_ms[-1]) - previous_ms <= pace.gap_ms:
+        if int(times_ms[-1]) - previous_ms <= timing.gap_ms:
             return
         edges_ms = np.append(previous_ms, times_ms)
-        starts = np.flatnonzero(np.diff(edges_ms) > pace.gap_ms)
+        starts = np.flatnonzero(np.diff(edges_ms) > timing.gap_ms)
         self.gaps += map(Gap, edges_ms[starts].tolist(), edges_ms[starts + 1].tolist())
         self.gaps = sorted(self.gaps, key=lambda gap: gap.after_ms - gap.before_ms)[:MAX_GAPS]
 
-    def fill(self, frames: Frames, wall_ms: int, pace: Pace) -> tuple[list[Message], Flags]:
+    def fill(self, frames: Frames, wall_ms: int, timing: FrameTiming) -> tuple[list[Message], Flags]:
         """What goes on lanes, and which frames found a place there."""
-        said: list[Message] = []
+        outputs: list[Message] = []
         placed = np.zeros(len(frames), bool)
         for gap in sorted(self.gaps):
             inside = slice(*np.searchsorted(frames.times_ms, [gap.after_ms + 1, gap.before_ms]))
             if inside.start < inside.stop and gap in self.gaps:
-                said += self._fill(gap, take(frames, inside), wall_ms, pace)
+                outputs += self._fill(gap, take(frames, inside), wall_ms, timing)
                 placed[inside] = True
-        return said, placed
+        return outputs, placed
 
-    def _fill(self, gap: Gap, frames: Frames, wall_ms: int, pace: Pace) -> list[Message]:
-        said = [] if self.lane and self.lane.last_ms == gap.after_ms else self.end()
+    def _fill(self, gap: Gap, frames: Frames, wall_ms: int, timing: FrameTiming) -> list[Message]:
+        outputs = [] if self.lane and self.lane.last_ms == gap.after_ms else self.end()
         name = self.lane.name if self.lane else f"backfill-{frames.times_ms[0]}"
         self.lane = Lane(name, int(frames.times_ms[-1]), wall_ms)
-        said.append(Backfilled(body=frames, lane=name))
+        outputs.append(Backfilled(body=frames, lane=name))
         self.gaps.remove(gap)
-        self.note_gaps(gap.after_ms, frames.times_ms, pace)
-        if gap.before_ms - self.lane.last_ms <= pace.step_ms:
-            return said + self.end()
+        self.note_gaps(gap.after_ms, frames.times_ms, timing)
+        if gap.before_ms - self.lane.last_ms <= timing.step_ms:
+            return outputs + self.end()
         self.gaps.append(Gap(self.lane.last_ms, gap.before_ms))
-        return said
+        return outputs
 
     def end_if_idle(self, wall_ms: int) -> list[Message]:
         return self.end() if self.lane and wall_ms - self.lane.wall_ms >= LANE_IDLE_MS else []

@@ -18,13 +18,13 @@ from firedamp_ingest.cleaning.duplicates import merge_frames
 MAX_WAITING_CELLS = 500_000  # they are part of every checkpoint
 
 
-class Pace(NamedTuple):
+class FrameTiming(NamedTuple):
     grace_ms: int
     step_ms: int  # frames further apart than this have one missing between them
     gap_ms: int  # and further apart than this, a span without results
 
     @classmethod
-    def of(cls, site: Site) -> "Pace":
+    def of(cls, site: Site) -> "FrameTiming":
         return cls(round(site.source.grace_s * 1000), site.interval_ms * 3 // 2, site.source_silent_after_ms)
 
 
@@ -33,7 +33,7 @@ class Deadline(NamedTuple):
     through_ms: int
 
 
-class Order(msgspec.Struct):
+class ReorderBuffer(msgspec.Struct):
     """A frame waits only while something can still be added to it or before it."""
 
     watermark_ms: int = LONG_AGO_MS  # the last frame passed on; any reading up to it is late
@@ -41,11 +41,11 @@ class Order(msgspec.Struct):
     deadlines: list[Deadline] = []
     held: dict[str, tuple[float, int]] = {}  # the last value and quality given to each `changes_only` meter
 
-    def add(self, frames: Frames, wall_ms: int, pace: Pace, limits: LimitTable) -> None:
+    def add(self, frames: Frames, wall_ms: int, timing: FrameTiming, limits: LimitTable) -> None:
         self.waiting = frames if self.waiting is None else merge_frames([self.waiting, frames], limits)
-        self.deadlines.append(Deadline(wall_ms + pace.grace_ms, int(frames.times_ms[-1])))
+        self.deadlines.append(Deadline(wall_ms + timing.grace_ms, int(frames.times_ms[-1])))
 
-    def hold(self, present: Frames, earliest_ms: Ints, wall_ms: int, pace: Pace, limits: LimitTable) -> None:
+    def hold(self, present: Frames, earliest_ms: Ints, wall_ms: int, timing: FrameTiming, limits: LimitTable) -> None:
         """Later stages hold a `changes_only` meter's last value in the stream. Enter its `present` if that differs."""
         if self.waiting is None:
             return
@@ -58,24 +58,24 @@ class Order(msgspec.Struct):
                 row = present.sensors.index(name)
                 at_ms = max(waiting.times_ms[0], after_ms[row], earliest_ms[row])
                 alone = only_cells(present, np.arange(len(after_ms))[:, None] == row)
-                self.add(msgspec.structs.replace(alone, times_ms=np.array([at_ms])), wall_ms, pace, limits)
+                self.add(msgspec.structs.replace(alone, times_ms=np.array([at_ms])), wall_ms, timing, limits)
 
-    def overdue(self, wall_ms: int, due_ms: int, pace: Pace) -> int:
+    def overdue(self, wall_ms: int, due_ms: int, timing: FrameTiming) -> int:
         """How many frames have waited long enough, if a gateway is yet to send those from `due_ms`."""
         assert self.waiting is not None
         times_ms: list[int] = self.waiting.times_ms.tolist()
         passed_ms = [deadline.through_ms for deadline in self.deadlines if deadline.wall_ms <= wall_ms]
-        count = bisect_right(times_ms, max([times_ms[-1] - pace.grace_ms - 1, *passed_ms]))
+        count = bisect_right(times_ms, max([times_ms[-1] - timing.grace_ms - 1, *passed_ms]))
         return count if self.waiting.values.size > MAX_WAITING_CELLS else min(count, bisect_left(times_ms, due_ms))
 
-    def complete(self, count: int, pace: Pace) -> int:
+    def complete(self, count: int, timing: FrameTiming) -> int:
         """How many can go on if the first `count` do. A frame follows if it is complete, and none is missing before."""
         assert self.waiting is not None
         times_ms: list[int] = self.waiting.times_ms.tolist()
         previous_ms = times_ms[count - 1] if count else self.watermark_ms
         worst_qualities = self.waiting.quality[:, count:].max(axis=0).tolist()
         for time_ms, worst in zip(times_ms[count:], worst_qualities, strict=True):
-            if worst == Quality.MISSING or (previous_ms != LONG_AGO_MS and time_ms - previous_ms > pace.step_ms):
+            if worst == Quality.MISSING or (previous_ms != LONG_AGO_MS and time_ms - previous_ms > timing.step_ms):
                 break
             count, previous_ms = count + 1, time_ms
         return count

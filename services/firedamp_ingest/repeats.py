@@ -25,7 +25,7 @@ def _no_digests() -> Ints:
     return np.empty(0, np.int64)
 
 
-class Repeats(msgspec.Struct):
+class RepeatMemory(msgspec.Struct):
     frames: Ints = msgspec.field(default_factory=_no_digests)
     exceeding: Ints = msgspec.field(default_factory=_no_digests)  # single readings, however they are put in frames
     newest_ms: int = -(2**62)

@@ -21,19 +21,19 @@ from firedamp_ingest.cells import only_cells, passing, select
 from firedamp_ingest.cleaning.duplicates import merge_frames
 from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.lanes import Lanes
-from firedamp_ingest.ordering import Order, Pace
-from firedamp_ingest.present.tracker import Present, Tracker
-from firedamp_ingest.repeats import Repeats
+from firedamp_ingest.ordering import FrameTiming, ReorderBuffer
+from firedamp_ingest.present.tracker import MeterTracker, TrackerState
+from firedamp_ingest.repeats import RepeatMemory
 from firedamp_presentation.sentences import known
 
 MAX_UNKNOWN_SENSORS = 4096
 
 
 class IngestState(msgspec.Struct):
-    present: Present = msgspec.field(default_factory=Present)
-    order: Order = msgspec.field(default_factory=Order)
+    present: TrackerState = msgspec.field(default_factory=TrackerState)
+    order: ReorderBuffer = msgspec.field(default_factory=ReorderBuffer)
     lanes: Lanes = msgspec.field(default_factory=Lanes)
-    repeats: Repeats = msgspec.field(default_factory=Repeats)
+    repeats: RepeatMemory = msgspec.field(default_factory=RepeatMemory)
     calibrations: Calibrations = msgspec.field(default_factory=Calibrations)
     unknown_sensors: list[str] = []
 
@@ -46,8 +46,8 @@ class Ingest(Stage[IngestState]):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.limits = LimitTable.of_all(self.site)
-        self.tracker = Tracker(self.site, self.limits)
-        self.pace = Pace.of(self.site)
+        self.tracker = MeterTracker(self.site, self.limits)
+        self.timing = FrameTiming.of(self.site)
 
     def start(self) -> IngestState:
         return IngestState()
@@ -73,15 +73,15 @@ class Ingest(Stage[IngestState]):
         """What arrived under the previous setup leaves under it."""
         before, after = previous.site.sensors, self.site.sensors
         state.unknown_sensors = [*state.unknown_sensors, *(name for name in before if name not in after)]
-        said = [*self._release(state), *state.lanes.end()]
-        return said + self._restated(state, self.tracker.adopt(state.present, [n for n in after if n not in before]))
+        outputs = [*self._release(state), *state.lanes.end()]
+        return outputs + self._restated(state, self.tracker.adopt(state.present, [n for n in after if n not in before]))
 
     def _tick(self, state: IngestState, wall_ms: int) -> list[Message]:
         changes = self.tracker.tick(state.present, wall_ms)
         for sensor in state.calibrations.expire(wall_ms):
             changes += self.tracker.end_calibration(state.present, sensor)
-        said = [*self._release_ready(state), *state.lanes.end_if_idle(wall_ms)]
-        return said + self._restated(state, changes, due=state.present.now_ms >= state.present.restate_ms)
+        outputs = [*self._release_ready(state), *state.lanes.end_if_idle(wall_ms)]
+        return outputs + self._restated(state, changes, due=state.present.now_ms >= state.present.restate_ms)
 
     def _receive(self, state: IngestState, received: Received) -> list[Message]:
         present = state.present
@@ -89,13 +89,13 @@ class Ingest(Stage[IngestState]):
         present.now_ms = max(present.now_ms, received.received_ms)
         frames = self._judge(received)
         changes = self._notice_renaming(state, received, frames) if received.unknown_sensors else []
-        said: list[Message] = []
+        outputs: list[Message] = []
         if len(frames):
             known = state.repeats.note(frames, passing(frames, self.limits), received.backfill)
             state.calibrations.mark(self.site, frames, None if received.backfill else received.received_ms)
             take_in = self._backfill if received.backfill else self._live
-            said = take_in(state, received, frames, known, changes)
-        return said + self._restated(state, changes)
+            outputs = take_in(state, received, frames, known, changes)
+        return outputs + self._restated(state, changes)
 
     def _judge(self, received: Received) -> Frames:
         values, quality, names = received.values, received.quality, self.site.names
@@ -117,12 +117,12 @@ class Ingest(Stage[IngestState]):
 
         placed = ~future & (frames.times_ms > state.order.watermark_ms)
         if placed.any():
-            state.order.add(frames if placed.all() else take(frames, placed), present.now_ms, self.pace, self.limits)
-        said = [*self._release_ready(state), *_strays(frames, placed, future, known, received)]
+            state.order.add(frames if placed.all() else take(frames, placed), present.now_ms, self.timing, self.limits)
+        outputs = [*self._release_ready(state), *_strays(frames, placed, future, known, received)]
         last_ms = int(frames.times_ms[-1])
         if last_ms != state.order.watermark_ms or abs(present.now_ms - last_ms) > PROMPT_MS:
             present.restate_ms = LONG_AGO_MS  # the stored readings do not show the present
-        return said
+        return outputs
 
     def _backfill(
         self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
@@ -132,12 +132,12 @@ class Ingest(Stage[IngestState]):
         future = frames.times_ms > wall_ms + self.site.source.ahead_ms
         changes += self.tracker.backfill(state.present, frames, future, received.sender)
         waited = self._release(state) if (~future & (frames.times_ms > order.watermark_ms)).any() else []
-        said, placed = state.lanes.fill(frames, wall_ms, self.pace)
+        outputs, placed = state.lanes.fill(frames, wall_ms, self.timing)
         if (forward := ~future & (frames.times_ms > order.watermark_ms)).any():
-            order.add(take(frames, forward), wall_ms, self.pace, self.limits)
-            said += [Backfilled(body=history) for history in self._release(state)]
+            order.add(take(frames, forward), wall_ms, self.timing, self.limits)
+            outputs += [Backfilled(body=history) for history in self._release(state)]
         strays = _strays(frames, placed | forward, future, known, received)
-        return [*waited, *said, *(Backfilled(body=stray) for stray in strays)]
+        return [*waited, *outputs, *(Backfilled(body=stray) for stray in strays)]
 
     def _notice_renaming(self, state: IngestState, received: Received, frames: Frames) -> list[Message]:
         """A name that is new may be a renamed tag. Its meter would otherwise hold its last value for ever."""
@@ -175,18 +175,20 @@ class Ingest(Stage[IngestState]):
         if order.waiting is None:
             return []
         if self.site.changes_only:
-            order.hold(self.tracker.held(present), present.gateways.progress_ms, present.now_ms, self.pace, self.limits)
-        count = order.complete(0, self.pace)
+            order.hold(
+                self.tracker.held(present), present.gateways.progress_ms, present.now_ms, self.timing, self.limits
+            )
+        count = order.complete(0, self.timing)
         if count < len(order.waiting):
-            due_ms = self.tracker.due_ms(present, order.watermark_ms, self.pace.grace_ms)
-            count = order.complete(order.overdue(present.now_ms, due_ms, self.pace), self.pace)
+            due_ms = self.tracker.due_ms(present, order.watermark_ms, self.timing.grace_ms)
+            count = order.complete(order.overdue(present.now_ms, due_ms, self.timing), self.timing)
         return [*self._release(state, count)]
 
     def _release(self, state: IngestState, count: int | None = None) -> list[Frames]:
         previous_ms = state.order.watermark_ms
         if (frames := state.order.release(self.site, count)) is None:
             return []
-        state.lanes.note_gaps(previous_ms, frames.times_ms, self.pace)
+        state.lanes.note_gaps(previous_ms, frames.times_ms, self.timing)
         return [frames]
 
 

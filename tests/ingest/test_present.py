@@ -272,6 +272,13 @@ def test_a_backfill_ends_a_condition_but_raises_none():
     assert limits(feed.post(full(200, FACE=1.2), at=211)) == [(200, "warning")]
 
 
+def test_gas_in_a_backfill_is_neither_the_value_nor_the_peak_of_what_stands():
+    feed = series(1.0)
+    feed.post(full(10, FACE=2.0), full(20, FACE=0.3), at=30, backfill=True)
+    [limit] = only(PresentState, feed.tick(31))[0].limits
+    assert (limit.value, limit.peak, limit.recent_peak) == (0.3, 1.0, 0.3)
+
+
 @pytest.mark.parametrize("present_first", [True, False])
 def test_a_backfill_that_holds_the_present_value_of_a_changes_only_meter_alarms(present_first):
     feed = series(0.3, feed=Feed(CHANGES_ONLY))

@@ -13,7 +13,7 @@ from firedamp.schemas.reasons import Reason
 from firedamp.series.arrays import last_true, latest_ms, previous
 from firedamp.series.latch import Latch
 from firedamp.site import Site
-from firedamp_ingest.present.last_readings import News
+from firedamp_ingest.present.last_readings import MeterUpdate
 from firedamp_ingest.present.per_meter import PerMeter
 from firedamp_presentation.sentences import worded
 
@@ -47,30 +47,30 @@ class FaultsState(PerMeter):
     }
 
 
-class Faults:
+class FaultMonitor:
     def __init__(self, site: Site) -> None:
         self._site = site
         self.silent_ms = np.array([site.silent_after_ms(name) for name in site.names])
         self._off_delay_ms = round(site.detection.off_delay_s * 1000)
 
-    def follow(
-        self, state: FaultsState, news: News, spoken: Flags, read_ms: Ints, why: Reason | None = None
+    def update(
+        self, state: FaultsState, incoming: MeterUpdate, spoken: Flags, read_ms: Ints, why: Reason | None = None
     ) -> list[SensorHealth]:
         """`read_ms` is when each meter last sent a reading of its own, on its timeline, these included."""
-        usable, last_ms = news.frames.usable, news.timeline_ms[:, -1]
+        usable, last_ms = incoming.frames.usable, incoming.timeline_ms[:, -1]
         # Nearly always a meter is plainly well, and only these few steps are run for it.
         doubtful = np.flatnonzero(spoken & ~usable.all(axis=1)).tolist()
         troubled = [row for name in state.faults if spoken[row := self._site.rows[name]]]
-        changes = [it for row in sorted({*doubtful, *troubled}) for it in self._follow_one(state, row, news, why)]
+        changes = [it for row in sorted({*doubtful, *troubled}) for it in self._update_one(state, row, incoming, why)]
 
         place = rows, _ = last_true(usable)
-        state.values[rows], state.seen_ms[rows] = news.frames.values[place], news.shown_ms[place]
+        state.values[rows], state.seen_ms[rows] = incoming.frames.values[place], incoming.shown_ms[place]
         state.spoken_ms[spoken] = last_ms[spoken]
         well = usable[:, -1]
         state.quiet_since_ms[well] = read_ms[well]
         return changes
 
-    def fall_silent(self, state: FaultsState, meters: Flags, now_ms: int) -> Iterator[SensorHealth]:
+    def mark_silent(self, state: FaultsState, meters: Flags, now_ms: int) -> Iterator[SensorHealth]:
         """For meters that are overdue by the receiver's clock, as when their gateway has stopped."""
         for row in np.flatnonzero(meters).tolist():
             fault = state.faults.setdefault(state.names[row], Fault())
@@ -84,9 +84,11 @@ class Faults:
             del state.faults[name]
             yield _health(name, now_ms, 0, np.nan, now_ms)
 
-    def _follow_one(self, state: FaultsState, row: int, news: News, why: Reason | None) -> Iterator[SensorHealth]:
-        name, quality, silent_ms = state.names[row], news.frames.quality[row], int(self.silent_ms[row])
-        times_ms, heard = np.maximum.accumulate(news.timeline_ms[row]), quality != Quality.MISSING.value
+    def _update_one(
+        self, state: FaultsState, row: int, incoming: MeterUpdate, why: Reason | None
+    ) -> Iterator[SensorHealth]:
+        name, quality, silent_ms = state.names[row], incoming.frames.quality[row], int(self.silent_ms[row])
+        times_ms, heard = np.maximum.accumulate(incoming.timeline_ms[row]), quality != Quality.MISSING.value
         fault = state.faults.pop(name, Fault())
         rank_before, was_faulty = fault.rank, fault.faulty.on
 
@@ -105,8 +107,8 @@ class Faults:
         for change in np.flatnonzero(ranks != previous(ranks, rank_before)):
             value, seen_ms = state.values[row], state.seen_ms[row]
             if count := seen.searchsorted(change, "right"):
-                value, seen_ms = news.frames.values[row, seen[count - 1]], news.shown_ms[row, seen[count - 1]]
-            fault.standing = _health(name, int(news.shown_ms[row, change]), ranks[change], value, seen_ms, why)
+                value, seen_ms = incoming.frames.values[row, seen[count - 1]], incoming.shown_ms[row, seen[count - 1]]
+            fault.standing = _health(name, int(incoming.shown_ms[row, change]), ranks[change], value, seen_ms, why)
             yield fault.standing
 
 

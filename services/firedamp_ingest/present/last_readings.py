@@ -11,7 +11,7 @@ from firedamp.series.arrays import last_true, latest_index
 from firedamp_ingest.present.per_meter import PerMeter
 
 
-class News(NamedTuple):
+class MeterUpdate(NamedTuple):
     """What a message says of each meter. Arrays have a row for each sensor and a column for each frame."""
 
     frames: Frames  # with the unchanged values of `changes_only` meters filled in
@@ -48,7 +48,7 @@ class LastReadings(PerMeter):
         "is_history": False,
     }
 
-    def take(self, sent: News, holding: Flags, holds_for_ms: Ints, arrived_ms: int | None) -> News:
+    def take(self, sent: MeterUpdate, holding: Flags, holds_for_ms: Ints, arrived_ms: int | None) -> MeterUpdate:
         """Remember each meter's last cell, and fill in what the `holding` meters left out. History has no arrival."""
         frames, cells = sent.frames, sent.frames.quality != Quality.MISSING.value
         filled = self._filled(sent, cells, holding, holds_for_ms) if holding.any() else sent
@@ -61,11 +61,11 @@ class LastReadings(PerMeter):
         self.is_history[rows] = arrived_ms is None
         return filled
 
-    def as_news(self, meters: Flags, timeline_ms: Ints, shown_ms: Ints) -> News:
+    def as_update(self, meters: Flags, timeline_ms: Ints, shown_ms: Ints) -> MeterUpdate:
         """The last readings of these meters again, as one frame."""
         values, quality = np.where(meters, self.values, np.nan), np.where(meters, self.quality, Quality.MISSING.value)
         frames = Frames(times_ms=shown_ms[:1], sensors=self.names, values=values[:, None], quality=quality[:, None])
-        return News(frames, timeline_ms[:, None], shown_ms[:, None])
+        return MeterUpdate(frames, timeline_ms[:, None], shown_ms[:, None])
 
     def displace(self, row: int, offset_ms: int) -> None:
         before = Displaced(float(self.values[row]), int(self.quality[row]), int(self.shown_ms[row]), offset_ms)
@@ -83,7 +83,7 @@ class LastReadings(PerMeter):
                 self.values[row], self.quality[row], self.shown_ms[row], _ = before
         self.confirm(meters)
 
-    def _filled(self, sent: News, cells: Flags, holding: Flags, holds_for_ms: Ints) -> News:
+    def _filled(self, sent: MeterUpdate, cells: Flags, holding: Flags, holds_for_ms: Ints) -> MeterUpdate:
         latest = latest_index(cells) + 1  # in the rows below, which start with the reading from before
 
         def held(before: np.ndarray[Any, Any], array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

@@ -13,7 +13,7 @@ from firedamp.series.arrays import any_column, previous
 from firedamp.series.latch import Latch
 from firedamp.series.limits import AlarmRule, LimitTable
 from firedamp.site import Site
-from firedamp_ingest.present.last_readings import News
+from firedamp_ingest.present.last_readings import MeterUpdate
 
 _SEVERITIES: tuple[Severity | None, ...] = (None, "warning", "alarm")
 
@@ -34,18 +34,20 @@ class LimitCondition(msgspec.Struct):
         return _SEVERITIES.index(self.standing and self.standing.severity)
 
 
-class Limits:
+class LimitMonitor:
     def __init__(self, site: Site, table: LimitTable) -> None:
         self._table = table
         self._rules = [AlarmRule(site, name, limit.warning) for name, limit in table.limits]
 
-    def follow(self, conditions: dict[str, LimitCondition], news: News, may_raise: bool = True) -> list[LimitState]:
-        past = self._table.alarming(news.frames)
+    def update(
+        self, conditions: dict[str, LimitCondition], incoming: MeterUpdate, may_raise: bool = True
+    ) -> list[LimitState]:
+        past = self._table.alarming(incoming.frames)
         changes: list[LimitState] = []
         for index, (key, reached) in enumerate(zip(self._table.keys, any_column(past).tolist(), strict=True)):
             if (reached and may_raise) or key in conditions:
                 condition = conditions.setdefault(key, LimitCondition())
-                changes += self._follow_one(condition, index, news, past[index], may_raise)
+                changes += self._update_one(condition, index, incoming, past[index], may_raise)
                 if condition.standing is None:
                     del conditions[key]
         return changes
@@ -55,30 +57,34 @@ class Limits:
         for key in [key for key in conditions if key not in self._table.keys]:
             if standing := conditions.pop(key).standing:
                 yield replace(standing, at_ms=now_ms, severity=None, value=None)
+        for key, (_, limit) in zip(self._table.keys, self._table.limits, strict=True):
+            if key in conditions and (standing := conditions[key].standing):
+                conditions[key].standing = replace(standing, limit=limit.of(standing.severity))
 
-    def _follow_one(
-        self, condition: LimitCondition, index: int, news: News, past: Flags, may_raise: bool
+    def _update_one(
+        self, condition: LimitCondition, index: int, incoming: MeterUpdate, past: Flags, may_raise: bool
     ) -> Iterator[LimitState]:
         table, row = self._table, self._table.rows[index]
-        (columns,) = (news.frames.quality[row] != Quality.MISSING.value).nonzero()
-        quality, past = news.frames.quality[row, columns], past[columns]
+        (columns,) = (incoming.frames.quality[row] != Quality.MISSING.value).nonzero()
+        quality, past = incoming.frames.quality[row, columns], past[columns]
         measured = quality <= Quality.UNCERTAIN.value
-        levels = np.where(measured | past, news.frames.values[row, columns] * table.sign[index], np.nan)
-        times_ms = np.maximum.accumulate(news.timeline_ms[row, columns])
+        levels = np.where(measured | past, incoming.frames.values[row, columns] * table.sign[index], np.nan)
+        times_ms = np.maximum.accumulate(incoming.timeline_ms[row, columns])
 
         rule, rank_before, raising = self._rules[index], condition.latched_rank, past & may_raise
         warned = rule.update(condition.warning, times_ms, levels, table.warning[index, 0], raising, measured)
         alarmed = rule.update(condition.alarm, times_ms, levels, table.alarm[index, 0], raising, measured)
         ranks = np.maximum(np.int8(2) * alarmed, warned)
         steps = ranks - previous(ranks, rank_before)
+        levels[past & ~raising] = np.nan  # gas in history is no present value, and must not count as a doubling
 
         noted = 0
         for cell in np.flatnonzero((steps != 0) | (quality != previous(quality, -1))).tolist():
             rank, is_good = int(ranks[cell]), quality[cell] == Quality.GOOD.value
-            may_fall = is_good or (measured[cell] and condition.raised_in_doubt)
-            if steps[cell] > 0 or (rank < condition.standing_rank and may_fall):
+            may_clear = is_good or (measured[cell] and condition.raised_in_doubt)
+            if steps[cell] > 0 or (rank < condition.standing_rank and may_clear):
                 self._note_levels(condition, index, levels[noted:cell])
-                self._take_rank(condition, index, rank, steps[cell] > 0, int(news.shown_ms[row, columns[cell]]))
+                self._take_rank(condition, index, rank, steps[cell] > 0, int(incoming.shown_ms[row, columns[cell]]))
                 self._note_levels(condition, index, levels[cell : (noted := cell + 1)])
                 condition.raised_in_doubt = not is_good if steps[cell] > 0 else condition.raised_in_doubt
                 assert condition.standing is not None

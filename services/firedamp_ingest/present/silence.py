@@ -6,7 +6,7 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.control import SourceHealth
 
 
-class Silence(msgspec.Struct):
+class SourceSilence(msgspec.Struct):
     standing: SourceHealth | None = None  # not known at first
     quiet_since_ms: int | None = None
     last_received_ms: int | None = None

@@ -1,7 +1,7 @@
 """From arrivals and the clock to each meter's present state.
 
 Theory of operation. The last reading to arrive from a meter is its present value, whatever its timestamp. Nothing here
-waits for another gateway or for the ordered stream. Each change is said at once, and all that stands is restated as a
+waits for another gateway or for the ordered stream. Each change is sent at once, and all that stands is restated as a
 `PresentState`, so a listener that has missed something is soon right again.
 """
 
@@ -24,11 +24,11 @@ from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 from firedamp_ingest.cells import only_cells, passing
 from firedamp_ingest.present.clocks import Clocks
-from firedamp_ingest.present.faults import Faults, FaultsState
+from firedamp_ingest.present.faults import FaultMonitor, FaultsState
 from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, sender_id
-from firedamp_ingest.present.last_readings import LastReadings, News
-from firedamp_ingest.present.limits import LimitCondition, Limits
-from firedamp_ingest.present.silence import Silence
+from firedamp_ingest.present.last_readings import LastReadings, MeterUpdate
+from firedamp_ingest.present.limits import LimitCondition, LimitMonitor
+from firedamp_ingest.present.silence import SourceSilence
 from firedamp_presentation.sentences import worded
 
 RESTATE_STANDING_MS = 2_000
@@ -36,39 +36,41 @@ RESTATE_CALM_MS = 10_000
 RECENT_HISTORY_MS = 3_600_000
 
 
-class Present(msgspec.Struct):
+class TrackerState(msgspec.Struct):
     now_ms: int = LONG_AGO_MS  # the receiver's clock
     gateways: Gateways = msgspec.field(default_factory=Gateways.blank)
     clocks: Clocks = msgspec.field(default_factory=Clocks.blank)
     last: LastReadings = msgspec.field(default_factory=LastReadings.blank)
     faults: FaultsState = msgspec.field(default_factory=FaultsState.blank)
     limits: dict[str, LimitCondition] = {}
-    silence: Silence = msgspec.field(default_factory=Silence)
+    silence: SourceSilence = msgspec.field(default_factory=SourceSilence)
     loss: SystemCondition | None = None
     restate_ms: int = LONG_AGO_MS
 
 
-class Tracker:
-    """Each method changes a `Present` in place, and gives the conditions that changed."""
+class MeterTracker:
+    """Each method changes a `TrackerState` in place, and gives the conditions that changed."""
 
     def __init__(self, site: Site, table: LimitTable) -> None:
-        self._site, self._table, self._limits, self._faults = site, table, Limits(site, table), Faults(site)
+        self._site, self._table, self._limits, self._faults = site, table, LimitMonitor(site, table), FaultMonitor(site)
         sensors = site.sensors.values()
         self._changes_only = np.array([sensor.changes_only for sensor in sensors])
         self._holds_for_ms = np.array([site.holds_for_ms(name) or NO_LIMIT_MS for name in site.names])
         self._is_gas = np.isin(np.arange(len(sensors)), table.rows[table.is_gas])
 
-    def fit(self, state: Present) -> None:
+    def fit(self, state: TrackerState) -> None:
         for part in (state.gateways, state.clocks, state.last, state.faults):
             part.fit(self._site.names)
 
-    def may_be_frozen(self, state: Present, frames: Frames, sender: Sender) -> bool:
+    def may_be_frozen(self, state: TrackerState, frames: Frames, sender: Sender) -> bool:
         """Whether this is one frame with its gateway's current time. It may then be new, though it looks the same."""
         spoken = state.gateways.spoken_for(sender, frames.quality != Quality.MISSING.value, self._changes_only)
         current_ms = np.append(state.gateways.last_time_ms[spoken], state.last.newest_ms[frames.usable[:, 0]])
         return len(frames) == 1 and frames.times_ms[0] in current_ms
 
-    def arrive(self, state: Present, frames: Frames, sender: Sender, received_ms: int) -> tuple[list[Message], Flags]:
+    def arrive(
+        self, state: TrackerState, frames: Frames, sender: Sender, received_ms: int
+    ) -> tuple[list[Message], Flags]:
         """For live frames. It also gives those that are dated in the future."""
         gateways, last, now_ms, times_ms = state.gateways, state.last, state.now_ms, frames.times_ms
         sent = frames.quality != Quality.MISSING.value
@@ -77,64 +79,64 @@ class Tracker:
         future |= gateways.jumps(spoken, times_ms, now_ms, self._site.interval_ms * 3 // 2)
         changes: list[Message] = [*state.silence.hear(now_ms, self._silent_after_ms(state))]
         gateways.assign(sender, carried, carried, self._changes_only)
-        self._judge_clock(state, spoken & gateways.known, int(times_ms[-1]), received_ms)
+        self._check_clock(state, spoken & gateways.known, int(times_ms[-1]), received_ms)
 
         forward = (times_ms > gateways.progress_ms[:, None]) & ~future
         holding, runs_on = spoken & self._changes_only, spoken & any_column(forward)
-        weighed = self._weigh_the_past(state, frames, holding, runs_on) if holding.any() else frames
+        weighed = self._without_stragglers(state, frames, holding, runs_on) if holding.any() else frames
         gateways.resume(runs_on, int(times_ms[-1]) - now_ms)
-        news = News(weighed, *self._times(state, frames, spoken, forward, future))
-        news = last.take(news, holding, self._holds_for_ms, now_ms)
+        incoming = MeterUpdate(weighed, *self._times(state, frames, spoken, forward, future))
+        incoming = last.take(incoming, holding, self._holds_for_ms, now_ms)
         last.is_history[holding] = False
 
         gateways.hear(spoken, times_ms, now_ms)
         if not future.all():
             gateways.advance(spoken, times_ms[~future], now_ms)
             np.maximum(last.newest_ms, np.where(sent & ~future, times_ms, LONG_AGO_MS).max(axis=1), out=last.newest_ms)
-        return changes + self._judge(state, news, spoken), future
+        return changes + self._update_conditions(state, incoming, spoken), future
 
-    def backfill(self, state: Present, frames: Frames, future: Flags, sender: Sender) -> list[Message]:
+    def backfill(self, state: TrackerState, frames: Frames, future: Flags, sender: Sender) -> list[Message]:
         """History can end a condition. It raises one only with the present value of a `changes_only` meter."""
         last, times_ms = state.last, np.broadcast_to(frames.times_ms, frames.values.shape)
         newer = (frames.quality != Quality.MISSING.value) & (times_ms > last.newest_ms[:, None]) & ~future
         if not newer.any():
             return []
-        news = News(only_cells(frames, newer), times_ms + state.gateways.set_back_ms[:, None], times_ms)
+        incoming = MeterUpdate(only_cells(frames, newer), times_ms + state.gateways.set_back_ms[:, None], times_ms)
         holding = any_column(newer) & self._changes_only
         vouched = state.gateways.heard_ms >= state.now_ms - self._site.source_silent_after_ms
         state.gateways.assign(sender, holding & ~state.gateways.known, any_column(newer), self._changes_only)
-        filled = last.take(news, holding, self._holds_for_ms, None)
+        filled = last.take(incoming, holding, self._holds_for_ms, None)
         np.maximum(last.newest_ms, np.where(newer, times_ms, LONG_AGO_MS).max(axis=1), out=last.newest_ms)
         last.confirm(holding)
         # An older value waits until its gateway vouches for it.
         last.is_history[holding & (vouched | (last.newest_ms >= state.now_ms - RECENT_HISTORY_MS))] = False
-        return [*self._limits.follow(state.limits, filled, may_raise=False), *self.rejudge(state, holding)]
+        return [*self._limits.update(state.limits, filled, may_raise=False), *self.reevaluate(state, holding)]
 
-    def rejudge(
-        self, state: Present, meters: Flags, at_ms: int | None = None, why: Reason | None = None
+    def reevaluate(
+        self, state: TrackerState, meters: Flags, at_ms: int | None = None, why: Reason | None = None
     ) -> list[Message]:
         """For last readings whose meaning has changed, as under a new limit. They can raise, and prove nothing new."""
         last = state.last
         meters = meters & ~last.is_history & (last.quality != Quality.MISSING.value)
         shown_ms = last.shown_ms if at_ms is None else np.full(len(meters), at_ms)
-        news = last.as_news(meters, last.timeline_ms, shown_ms)
+        incoming = last.as_update(meters, last.timeline_ms, shown_ms)
         faulty = meters & (last.quality >= Quality.BAD.value)
         return [
-            *self._limits.follow(state.limits, news),
-            *self._faults.follow(state.faults, news, faulty, last.timeline_ms, why),
+            *self._limits.update(state.limits, incoming),
+            *self._faults.update(state.faults, incoming, faulty, last.timeline_ms, why),
         ]
 
-    def end_calibration(self, state: Present, sensor: str) -> list[Message]:
+    def end_calibration(self, state: TrackerState, sensor: str) -> list[Message]:
         """A meter that is still high alarms now: it may send nothing more."""
         ended = np.array([name == sensor for name in self._site.names]) & (state.last.quality == Quality.CALIBRATION)
         state.last.quality[ended] = Quality.GOOD
-        return self.rejudge(state, ended, state.now_ms)
+        return self.reevaluate(state, ended, state.now_ms)
 
-    def meters_of(self, state: Present, sender: Sender) -> Flags:
+    def meters_of(self, state: TrackerState, sender: Sender) -> Flags:
         meters: Flags = state.gateways.sender == sender_id(sender)
         return meters
 
-    def lose(self, state: Present, meters: Flags, cause: Reason | str, end_ms: int) -> list[Message]:
+    def lose(self, state: TrackerState, meters: Flags, cause: Reason | str, end_ms: int) -> list[Message]:
         """A change may be among lost readings, so a `changes_only` meter is not known until it sends again."""
         what = worded(what=Code.READINGS_LOST(cause=cause))
         state.loss = SystemCondition(key=LOST_READINGS, active=True, wall_ms=state.now_ms, **what)
@@ -143,9 +145,9 @@ class Tracker:
         doubted = meters & self._changes_only & (last.shown_ms <= end_ms) & (last.quality != Quality.MISSING.value)
         last.confirm(doubted)
         last.values[doubted], last.quality[doubted] = np.nan, Quality.UNREADABLE
-        return self.rejudge(state, doubted, state.now_ms, Code.CHANGE_MAY_BE_LOST(cause=cause))
+        return self.reevaluate(state, doubted, state.now_ms, Code.CHANGE_MAY_BE_LOST(cause=cause))
 
-    def tick(self, state: Present, wall_ms: int) -> list[Message]:
+    def tick(self, state: TrackerState, wall_ms: int) -> list[Message]:
         if wall_ms < state.now_ms - MAX_LAG_MS:  # the receiver's clock was set back
             for times_ms in (state.gateways.heard_ms, state.last.arrived_ms, state.clocks.wrong_until_ms):
                 times_ms -= state.now_ms - wall_ms
@@ -161,9 +163,9 @@ class Tracker:
         # A meter is blamed only if others went on without it. If all stop, the site's one alarm says so.
         fresh_until_ms = np.maximum(self._fresh_until_ms(state), silence.resumed_ms + self._faults.silent_ms)
         overdue = (fresh_until_ms < now_ms) & (fresh_until_ms < (silence.last_received_ms or 0) + silent_after_ms // 2)
-        return [*changes, *self._faults.fall_silent(state.faults, overdue, now_ms)]
+        return [*changes, *self._faults.mark_silent(state.faults, overdue, now_ms)]
 
-    def adopt(self, state: Present, added: Sequence[str]) -> list[Message]:
+    def adopt(self, state: TrackerState, added: Sequence[str]) -> list[Message]:
         self.fit(state)
         for name in added:  # it gets its time to send a first reading
             state.last.arrived_ms[self._site.rows[name]] = state.gateways.heard_ms[self._site.rows[name]] = state.now_ms
@@ -171,9 +173,9 @@ class Tracker:
         state.restate_ms = LONG_AGO_MS
         at_ms = max(state.now_ms, 0)
         ended = [*self._limits.adopt(state.limits, at_ms), *self._faults.adopt(state.faults, at_ms)]
-        return [*ended, *self.rejudge(state, np.ones(len(self._site.names), bool))]
+        return [*ended, *self.reevaluate(state, np.ones(len(self._site.names), bool))]
 
-    def due_ms(self, state: Present, watermark_ms: int, grace_ms: int) -> int:
+    def due_ms(self, state: TrackerState, watermark_ms: int, grace_ms: int) -> int:
         """Frames from this time on must wait, because a gateway that is alive may still add to them."""
         gateways, now_ms, resumed_ms = state.gateways, state.now_ms, state.silence.resumed_ms
         since_ms = now_ms - min(MAX_LAG_MS, self._site.max_gap_ms())
@@ -183,16 +185,16 @@ class Tracker:
         awaited = (np.maximum(gateways.heard_ms, resumed_ms) >= since_ms) & ~state.clocks.wrong(now_ms)
         return gateways.due_ms(awaited, watermark_ms, grace_ms)
 
-    def held(self, state: Present) -> Frames:
+    def held(self, state: TrackerState) -> Frames:
         """What each `changes_only` meter holds now, as one frame. It is unreadable while nobody vouches for it."""
         last = state.last
         settled = self._changes_only & [name not in last.displaced for name in last.names]
-        frame = last.as_news(settled, last.timeline_ms, last.shown_ms).frames
+        frame = last.as_update(settled, last.timeline_ms, last.shown_ms).frames
         lapsed = (self._fresh_until_ms(state) < state.now_ms) & (frame.quality[:, 0] != Quality.MISSING.value)
         frame.values[lapsed], frame.quality[lapsed] = np.nan, Quality.UNREADABLE
         return frame
 
-    def restate(self, state: Present, watermark_ms: int) -> PresentState:
+    def restate(self, state: TrackerState, watermark_ms: int) -> PresentState:
         limits = {key: condition.standing for key, condition in state.limits.items() if condition.standing}
         for key, standing in limits.items():
             state.limits[key].standing = replace(standing, recent_peak=None)
@@ -209,16 +211,16 @@ class Tracker:
         state.restate_ms = state.now_ms + (RESTATE_STANDING_MS if stands else RESTATE_CALM_MS)
         return present
 
-    def _judge(self, state: Present, news: News, spoken: Flags) -> list[Message]:
+    def _update_conditions(self, state: TrackerState, incoming: MeterUpdate, spoken: Flags) -> list[Message]:
         values_before = [condition.standing and condition.standing.value for condition in state.limits.values()]
-        changes = self._limits.follow(state.limits, news)
+        changes = self._limits.update(state.limits, incoming)
         for before, condition in zip(values_before, state.limits.values(), strict=False):
             if (standing := condition.standing) and not before == standing.value == (standing.recent_peak or before):
                 state.restate_ms = LONG_AGO_MS  # the grader watches for gas that doubles
-        faults = self._faults.follow(state.faults, news, spoken, state.last.timeline_ms)
+        faults = self._faults.update(state.faults, incoming, spoken, state.last.timeline_ms)
         return [*sorted(chain[LimitState | SensorHealth](changes, faults), key=lambda change: change.at_ms)]
 
-    def _judge_clock(self, state: Present, meters: Flags, time_ms: int, received_ms: int) -> None:
+    def _check_clock(self, state: TrackerState, meters: Flags, time_ms: int, received_ms: int) -> None:
         gateways, now_ms = state.gateways, state.now_ms
         stands_still = False
         if (again := meters & (gateways.last_time_ms == time_ms) & (gateways.progress_ms > LONG_AGO_MS)).any():
@@ -226,7 +228,9 @@ class Tracker:
             stands_still = now_ms - moved_ms > self._site.source_silent_after_ms
         state.clocks.note(meters, time_ms - received_ms, stands_still, now_ms, self._site.max_gap_ms())
 
-    def _times(self, state: Present, frames: Frames, spoken: Flags, forward: Flags, future: Flags) -> tuple[Ints, Ints]:
+    def _times(
+        self, state: TrackerState, frames: Frames, spoken: Flags, forward: Flags, future: Flags
+    ) -> tuple[Ints, Ints]:
         """The timeline and the time to show, of each cell."""
         times_ms, set_back_ms = frames.times_ms[None].repeat(len(forward), 0), state.gateways.set_back_ms[:, None]
         if forward[spoken].all():
@@ -237,7 +241,7 @@ class Tracker:
         plausible = (times_ms > state.last.newest_ms[:, None]) & (np.abs(timeline_ms - times_ms) <= MAX_LAG_MS)
         return timeline_ms + set_back_ms, np.where(forward | (plausible & ~future), times_ms, arrived_ms)
 
-    def _weigh_the_past(self, state: Present, frames: Frames, holding: Flags, runs_on: Flags) -> Frames:
+    def _without_stragglers(self, state: TrackerState, frames: Frames, holding: Flags, runs_on: Flags) -> Frames:
         """A calm change that is older than the last one must not end gas, unless its gateway's clock was set back."""
         last, sent = state.last, frames.quality != Quality.MISSING.value
         old = sent & ~passing(frames, self._table) & (frames.times_ms < last.newest_ms[:, None]) & holding[:, None]
@@ -249,10 +253,10 @@ class Tracker:
             last.displace(row, offset_ms)
         return only_cells(frames, ~(old & runs_on[:, None])) if old.any() else frames
 
-    def _silent_after_ms(self, state: Present) -> int:
+    def _silent_after_ms(self, state: TrackerState) -> int:
         return self._site.max_gap_ms() if state.gateways.batched.any() else self._site.source_silent_after_ms
 
-    def _fresh_until_ms(self, state: Present) -> Ints:
+    def _fresh_until_ms(self, state: TrackerState) -> Ints:
         """By the receiver's clock. A gateway that sends batches gets a margin, as its next may come a little late."""
         gateways, site = state.gateways, self._site
         margin_ms = gateways.batched * (site.max_gap_ms() - site.source_silent_after_ms)
@@ -262,7 +266,7 @@ class Tracker:
         fresh_until_ms: Ints = np.minimum(own_ms, vouched_ms) + margin_ms
         return fresh_until_ms
 
-    def _readings(self, state: Present) -> dict[str, LastReading]:
+    def _readings(self, state: TrackerState) -> dict[str, LastReading]:
         gateways, last = state.gateways, state.last
         # What was old when it arrived says nothing of now, unless it is the gateway's clock that is wrong.
         old = (gateways.heard_ms - gateways.last_time_ms > MAX_LAG_MS) & ~state.clocks.wrong(state.now_ms)
