@@ -4,4 +4,4 @@ from firedamp.runtime.service import Service
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_dependency_analyzer.store import record_networks
 
-SERVICE = Service(DependencyAnalyzer.name, DependencyAnalyzer, recorders=(record_networks,), patience_s=5)
+SERVICE = Service(DependencyAnalyzer.name, DependencyAnalyzer, recorders=(record_networks,), max_delay_s=5)

@@ -5,4 +5,4 @@ from firedamp.store.conditions import record_conditions
 from firedamp_forecaster.stage import Forecaster
 from firedamp_forecaster.store import record_forecasts
 
-SERVICE = Service(Forecaster.name, Forecaster, recorders=(record_forecasts, record_conditions), patience_s=5)
+SERVICE = Service(Forecaster.name, Forecaster, recorders=(record_forecasts, record_conditions), max_delay_s=5)

@@ -6,6 +6,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.schemas.topics import RECEIVED
 from firedamp.store.conditions import record_conditions
+from firedamp_ingest.announcer import SetupAnnouncer
 from firedamp_ingest.intake.connections import keep_connections
 from firedamp_ingest.sources import SOURCES
 from firedamp_ingest.stage import Ingest
@@ -28,5 +29,7 @@ SERVICE = Service(
     follows=RECEIVED,
     recorders=(record_readings, record_conditions),
     mount=_mount,
+    stage_tasks=(SetupAnnouncer,),
+    reports_losses=True,
     tasks=(_connect, *(source.task for source in SOURCES.values() if source.task)),
 )

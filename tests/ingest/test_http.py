@@ -145,7 +145,7 @@ def refuse_submits(mine, monkeypatch, count):
 
 
 def test_a_flood_shuts_out_neither_another_site_nor_the_sites_own_live_readings(mine, monkeypatch):
-    monkeypatch.setattr(http, "READINGS_PER_S", 10)
+    monkeypatch.setattr(http, "SITE_READINGS", http.Rate(10, burst=50))
     large = {"frames": [full(seconds) for seconds in range(500)], "backfill": True}
     assert mine.post(PATH, json=large).status_code == 200
     refused = mine.post(PATH, json=large)

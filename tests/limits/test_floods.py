@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from firedamp.runtime import throttle
+from firedamp.runtime import flow
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode
@@ -57,9 +57,8 @@ def frames_stored(client, site):
 @pytest.mark.parametrize("send", [by_http, by_topic])
 def test_the_crossing_overtakes_the_flood_and_none_of_the_flood_is_lost(backend, monkeypatch, send):
     """Ingest stands still until the crossing is queued, so the order owes nothing to how fast this machine is."""
-    monkeypatch.setattr(throttle, "MAX_HOLD_S", 600)
-    monkeypatch.setattr(throttle, "FREE_BYTES_PER_S", 0)
-    monkeypatch.setattr(throttle, "IN_FLIGHT_BYTES", 200_000)
+    monkeypatch.setattr(flow, "MAX_HOLD_S", 600)
+    monkeypatch.setattr(flow, "IN_FLIGHT_BYTES", flow.Rate(1, burst=200_000))
     flooded, released, order = threading.Event(), threading.Event(), []
 
     class HeldIngest(Ingest):
@@ -93,7 +92,7 @@ def test_the_crossing_overtakes_the_flood_and_none_of_the_flood_is_lost(backend,
 
 
 def test_far_past_its_rate_on_the_topic_the_oldest_of_a_sites_flood_is_set_aside_and_reported(backend, monkeypatch):
-    monkeypatch.setattr(kafka, "BYTES_PER_S", 100)
+    monkeypatch.setattr(kafka, "SITE_BYTES", flow.Rate(100, burst=3200))
     first, middle, last = (json.dumps(body | {"backfill": False}).encode() for body in FLOOD[:3])
     monkeypatch.setattr(kafka, "EXCESS_BYTES", len(last) * 1.5)
     records = [Outgoing("input", "small", body) for body in (first, middle, last)]

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from firedamp.models import Model
-from firedamp.runtime import follower as follower_module
+from firedamp.runtime import flow
 from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.records import Outgoing
@@ -52,7 +52,7 @@ class Bench:
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(follower_module, "PACE_S", 0)
+    monkeypatch.setattr(flow, "BATCHES", flow.Rate(10, max_wait_s=0))
     with asyncio.Runner() as loop:
         yield Bench(tmp_path, loop.run)
 
@@ -145,7 +145,9 @@ def test_a_malformed_record_of_a_known_site_on_received_is_told_to_the_stage_as_
 
     bench.run(bench.backend.submit("small", SetupChanged(site_version=1, revision=1)))
     bench.send(Outgoing("received", "small", b"not JSON"), Outgoing("received", "other", b"not JSON"))
-    bench.turn(StageConsumer(replace(tally_service(), stage=Listening, follows=RECEIVED), bench.backend))
+    bench.turn(
+        StageConsumer(replace(tally_service(), stage=Listening, follows=RECEIVED, reports_losses=True), bench.backend)
+    )
     assert (heard, len(bench.dead_letters())) == ([SetupChanged, ReadingsLost], 2)
 
 

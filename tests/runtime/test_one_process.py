@@ -7,10 +7,11 @@ import pytest
 
 from firedamp.clock import now_ms
 from firedamp.outages import Unavailable
-from firedamp.runtime import background_tasks, follower, throttle
+from firedamp.runtime import flow, follower
 from firedamp.runtime.service import Service
 from firedamp.schemas.ingest import Received
 from firedamp.schemas.topics import RECEIVED
+from firedamp_alert_grader import watchdog
 from firedamp_reporting_api.store import progress
 from firedamp_reporting_api.store.setups import publish_site
 from tests.runtime.tally import Tally
@@ -30,7 +31,7 @@ def active(client, kind, site="small"):
 
 
 def test_a_failing_stage_raises_a_system_alarm_and_stops_no_limit_alarm(tmp_path, monkeypatch):
-    monkeypatch.setattr(background_tasks, "WATCH_S", 0.2)
+    monkeypatch.setattr(watchdog, "WATCH_S", 0.2)
     monkeypatch.setattr(progress, "DOWN_AFTER_MS", 2500)
     mended = threading.Event()
 
@@ -98,10 +99,9 @@ def test_a_limit_changes_and_a_site_is_added_without_a_restart(tmp_path):
 
 
 def test_a_flooding_site_is_held_back_while_others_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr(throttle, "IN_FLIGHT_BYTES", 10_000)
-    monkeypatch.setattr(throttle, "FREE_BYTES_PER_S", 0)
-    monkeypatch.setattr(throttle, "MAX_HOLD_S", 60)
-    monkeypatch.setattr(throttle, "MAX_QUEUE_S", 0.2)
+    monkeypatch.setattr(flow, "IN_FLIGHT_BYTES", flow.Rate(1, burst=10_000))
+    monkeypatch.setattr(flow, "MAX_HOLD_S", 60)
+    monkeypatch.setattr(flow, "MAX_QUEUE_S", 0.2)
     released = threading.Event()
 
     class SlowIngest(Tally):
@@ -110,7 +110,7 @@ def test_a_flooding_site_is_held_back_while_others_pass(tmp_path, monkeypatch):
                 released.wait()
             return []
 
-    slow_ingest = Service("ingest", SlowIngest, RECEIVED)
+    slow_ingest = Service("first", SlowIngest, RECEIVED)
 
     def received(first, count, backfill):
         cells = np.zeros((1, count))

@@ -10,17 +10,18 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
+from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.background_tasks import Announcer, send_ticks, watch_stages
 from firedamp.runtime.follower import StageConsumer
+from firedamp.runtime.records import broadcast
 from firedamp.runtime.service import Service
 from firedamp.schemas.control import Tick
-from firedamp.schemas.topics import RECEIVED, SIGNALS
 from firedamp.web.app import configure_app
 from firedamp_cli.process.probes import add_probes
 
+TICK_S = 1
 RETRY_S = 1
 MAX_RETRY_S = 30
 
@@ -44,21 +45,19 @@ class Runner:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """An error that is not to be survived cancels the block and is raised from it."""
-        backend, announcer = self._backend, Announcer(self._backend)
+        backend = self._backend
         named_tasks: dict[str, Work] = backend.background_tasks()
         for service in self._services:
-            named_tasks |= {
-                f"{service.name} task {n}": partial(task, backend) for n, task in enumerate(service.tasks, 1)
-            }
+            for number, work in enumerate(service.tasks, 1):
+                named_tasks[f"{service.name} task {number}"] = partial(work, backend)
         for consumer in self.consumers:
             if Tick in consumer.topic.types:
-                named_tasks[f"{consumer.service.name} ticks"] = partial(send_ticks, backend, consumer)
-            if consumer.topic is SIGNALS:
-                named_tasks["watchdog"] = partial(watch_stages, backend, consumer, self._watched)
-            if consumer.topic is RECEIVED:
-                named_tasks["announcer"] = partial(announcer.keep_announcing, consumer)
+                named_tasks[f"{consumer.service.name} ticks"] = partial(_send_ticks, backend, consumer)
+            for task_type in consumer.service.stage_tasks:
+                stage_task = task_type(backend, consumer, self._watched)
+                named_tasks[f"{consumer.service.name} {task_type.__name__}"] = stage_task.run
                 with suppress(*OUTAGES):
-                    await announcer.announce()  # before the first reading is let in
+                    await stage_task.prepare()
 
         survived = OUTAGES if backend.ends_on_error else (Exception,)
         try:
@@ -73,6 +72,15 @@ class Runner:
         finally:
             await asyncio.gather(*(consumer.stop() for consumer in self.consumers))
             await backend.close()
+
+
+async def _send_ticks(backend: Backend, consumer: StageConsumer) -> None:
+    """Each process ticks for the partitions that it holds, so a stage notices silence with all others down."""
+    while True:
+        await asyncio.sleep(TICK_S)
+        tick = Tick(wall_ms=now_ms())
+        if held := [number for number, partition in consumer.partitions.items() if partition.processors]:
+            await backend.post([broadcast(consumer.topic.name, n, f"tick/{n}/{tick.wall_ms}", tick) for n in held])
 
 
 async def keep_trying(name: str, work: Work, survived: tuple[type[Exception], ...] = OUTAGES) -> None:

@@ -17,12 +17,12 @@ from firedamp.clock import now_ms
 from firedamp.errors import NotFound
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime.backend import Backend
+from firedamp.runtime.flow import LeakyBucket, Rate
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received, Sender
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
 from firedamp.web.callers import SECURITY_SCHEMES, authenticated_caller, authenticator, require
 from firedamp.web.guard import read_json
-from firedamp_ingest.intake.allowance import Allowance
 from firedamp_ingest.intake.body import (
     SMALL_BODY_BYTES,
     TOO_LARGE,
@@ -37,9 +37,8 @@ from firedamp_ingest.intake.sites import SiteCache
 from firedamp_ingest.intake.unpack import MAX_BODY_BYTES, TooLarge, unpacked_bytes
 from firedamp_presentation.sentences import worded
 
-READINGS_PER_S = 2_000_000
-BURST_S = 5.0
-REQUEST_COST = 2000  # in readings, as is all that an allowance counts here
+SITE_READINGS = Rate(2_000_000, burst=10_000_000)
+REQUEST_COST = 2000  # in readings
 BYTES_PER_READING = 16
 LOG_REFUSAL_EVERY_S = 60
 TOO_FAST = Code.SENT_TOO_FAST()
@@ -80,7 +79,7 @@ class _Receiver:
     def __init__(self, backend: Backend) -> None:
         self._backend, self._sites = backend, SiteCache(backend.engine)
         # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
-        self._allowances = defaultdict[tuple[str, bool], Allowance](lambda: Allowance(READINGS_PER_S, BURST_S))
+        self._buckets = defaultdict[tuple[str, bool], LeakyBucket](lambda: LeakyBucket(SITE_READINGS))
         self._failed = FailedRequests(backend)
         self._log_again_at_s: dict[str, float] = {}
 
@@ -125,13 +124,13 @@ class _Receiver:
 
     async def _read(self, body: bytes, site: Site, caller: Sender) -> tuple[list[Received], Receipt]:
         size = unpacked_bytes(body)
-        allowance = self._allowances[site.site, size <= SMALL_BODY_BYTES]
-        if wait_s := math.ceil(allowance.wait_s(time.monotonic())):
+        bucket = self._buckets[site.site, size <= SMALL_BODY_BYTES]
+        if wait_s := math.ceil(bucket.wait_s(time.monotonic())):
             why = "This site sends faster than its limit."
             if size <= SMALL_BODY_BYTES:  # A large one is bulk, whose sender is expected to wait.
                 self._note_refusal(site, caller, why, loss_if_refused(body, site, now_ms(), caller, TOO_FAST))
             raise HTTPException(429, why, {"Retry-After": str(wait_s)})
-        allowance.spend(REQUEST_COST + size // BYTES_PER_READING, time.monotonic())
+        bucket.add(REQUEST_COST + size // BYTES_PER_READING, time.monotonic())
         try:
             pieces, receipt = await read_body_async(body, site, now_ms(), caller)
         except Refusal as refusal:
@@ -142,7 +141,7 @@ class _Receiver:
             if isinstance(refusal.__cause__, TooLarge):
                 raise HTTPException(413, str(refusal)) from None
             raise
-        allowance.spend(sum(piece.values.size for piece in pieces), time.monotonic())
+        bucket.add(sum(piece.values.size for piece in pieces), time.monotonic())
         return pieces, receipt
 
     def _note_refusal(self, site: Site, caller: Sender, why: str, loss: ReadingsLost | None) -> None:

@@ -14,20 +14,21 @@ import numpy as np
 
 from firedamp.clock import now_ms
 from firedamp.outages import TopicLost, Unavailable
+from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.records import Record
+from firedamp.runtime.flow import LeakyBucket, Rate
+from firedamp.runtime.records import Record, dead_letter
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 from firedamp.site import Site
-from firedamp_ingest.intake.allowance import Allowance
 from firedamp_ingest.intake.body import SMALL_BODY_BYTES, Refusal, read_body_async
 from firedamp_ingest.intake.losses import LossReporter
 from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.intake.sites import SiteCache
 from firedamp_ingest.intake.unpack import unpacked_bytes
+from firedamp_ingest.stage import Ingest
 
-BYTES_PER_S = 1_000_000
-BURST_S = 32.0
+SITE_BYTES = Rate(1_000_000, burst=32_000_000)
 RECORD_BYTES = 500  # what a record costs beyond its size
 EXCESS_BYTES = 64_000_000  # that a site may have waiting beyond its rate
 READ_AHEAD_BYTES = 192_000_000  # more than one site's bursts and excess, so that it cannot stop the reading
@@ -54,7 +55,7 @@ class _Line:
     excess_bytes: int = 0
     latest_ms: int = 0
     # Small and large bodies are counted apart, so that a site's backfill cannot shut out its live readings.
-    allowances: dict[bool, Allowance] = field(default_factory=lambda: defaultdict(_allowance))
+    buckets: dict[bool, LeakyBucket] = field(default_factory=lambda: defaultdict(lambda: LeakyBucket(SITE_BYTES)))
     worker: asyncio.Task[None] | None = None
 
     def __iter__(self) -> Iterator[Record]:
@@ -65,12 +66,10 @@ class _Line:
         """The rate is by the broker's clock, so a backlog is no flood, and a record read again costs nothing."""
         excess = False
         if record.sent_ms >= self.latest_ms:
-            self.latest_ms, allowance = (
-                record.sent_ms,
-                self.allowances[unpacked_bytes(record.value) <= SMALL_BODY_BYTES],
-            )
-            if not (excess := allowance.wait_s(record.sent_ms / 1000) > 0):
-                allowance.spend(_cost(record), record.sent_ms / 1000)
+            self.latest_ms, sent_s = record.sent_ms, record.sent_ms / 1000
+            bucket = self.buckets[unpacked_bytes(record.value) <= SMALL_BODY_BYTES]
+            if not (excess := bucket.wait_s(sent_s) > 0):
+                bucket.add(_cost(record), sent_s)
         self.waiting.append((record, excess))
         self.waiting_bytes += _cost(record)
         self.excess_bytes += excess * _cost(record)
@@ -122,7 +121,7 @@ async def follow_input(backend: Backend) -> None:
                         losses.report(site, ReadingsLost(cause=FLOOD, start_ms=min(live_ms), end_ms=max(live_ms)))
                     if line.waiting and (line.worker is None or line.worker.done()):
                         line.worker = workers.create_task(line.work_off(backend, sites, losses))
-                await backend.dead_letters(refusals)
+                await _dead_letter(backend, refusals)
                 while sum(line.waiting_bytes for line in lines.values()) > READ_AHEAD_BYTES:
                     await asyncio.sleep(0.1)
     except* Unavailable as outages:
@@ -132,8 +131,11 @@ async def follow_input(backend: Backend) -> None:
         raise outages.exceptions[0] from None
 
 
-def _allowance() -> Allowance:
-    return Allowance(BYTES_PER_S, BURST_S)
+async def _dead_letter(backend: Backend, refusals: list[tuple[Record, str]]) -> None:
+    """Sets aside records that cannot be used, each with its reason. Raises Unavailable."""
+    if refusals:
+        await backend.post([dead_letter(record, Ingest.name, reason) for record, reason in refusals])
+        metrics.dead_letters.labels(Ingest.name).inc(len(refusals))
 
 
 def _cost(record: Record) -> int:
@@ -148,7 +150,7 @@ async def _take_with_retries(backend: Backend, sites: SiteCache, records: list[R
             while messages:
                 await backend.submit(site.site, messages[0])
                 del messages[0]
-            return await backend.dead_letters(refusals)
+            return await _dead_letter(backend, refusals)
         except Unavailable:
             await asyncio.sleep(RETRY_S)
 

@@ -9,18 +9,18 @@ from typing import Any, Protocol
 import msgspec
 from sqlalchemy import Connection, Engine
 
+from firedamp.clock import now_ms
 from firedamp.encryption import SecretKey
-from firedamp.runtime import metrics
-from firedamp.runtime.records import Bounds, Outgoing, Place, Record, dead_letter
-from firedamp.runtime.throttle import Throttle
-from firedamp.runtime.write_batcher import WriteBatcher
+from firedamp.runtime.flow import Backpressure, WriteBatcher
+from firedamp.runtime.records import Bounds, Outgoing, Place, Record, Subscription
 from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.ingest import Received
-from firedamp.schemas.topics import entry_topic
+from firedamp.schemas.topics import RECEIVED, entry_topic
+from firedamp.store.progress import all_cursors
 
-BATCH_BYTES = 2**20
+CAUGHT_UP_MS = 2000
 FETCH_WAIT_S = 0.5
 
 Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as JSON
@@ -35,7 +35,7 @@ class Feed(Protocol):
         """The partitions that have not answered for a while. The others go on."""
 
     async def assigned(self) -> Collection[int] | None:
-        """The partitions that are this process's now. None says to let go of all, and ask again."""
+        """The partitions that are this process's now. None means: release all of them, and ask again."""
 
     async def bounds(self, partitions: Collection[int]) -> dict[int, Bounds]: ...
 
@@ -46,7 +46,7 @@ class Feed(Protocol):
         """Called first in a commit. The records are durable no later than the transaction."""
 
     async def committed(self, offsets: Mapping[int, int], results: Sequence[Result]) -> None:
-        """Tell those who wait or watch. Nothing is lost if this does not reach them."""
+        """Called after a commit, to wake other stages and watchers. Nothing is lost if this fails."""
 
     async def close(self) -> None: ...
 
@@ -59,7 +59,8 @@ class Backend(ABC):
     def __init__(self, engine: Engine, spool_folder: Path) -> None:
         self.engine = engine
         self.spool_folder = spool_folder  # where readings may wait while they cannot be submitted
-        self._throttle = Throttle(engine, WriteBatcher(self.post).post)
+        self._backpressure = Backpressure(WriteBatcher(self.post).post, self._is_processed)
+        self._subscriptions: list[Subscription] = []
 
     async def submit(self, site: str, message: Message) -> None:
         """Put a message on the topic for its type, and return once it is durable. Raises Unavailable."""
@@ -67,22 +68,32 @@ class Backend(ABC):
         message_id = hashlib.blake2b(encode((site, body)), digest_size=12).hexdigest()
         record = Outgoing(entry_topic(message).name, site, encode(Envelope(id=message_id, site=site, body=body)))
         if isinstance(message, Received):
-            await self._throttle.post(record, message.backfill)
+            await self._backpressure.post(record, bulk=message.backfill)
         else:
             await self.post([record])
 
-    async def dead_letters(self, refusals: Sequence[tuple[Record, str]]) -> None:
-        """Set aside records of the input topic that cannot be used, each with its reason. Raises Unavailable."""
-        if refusals:
-            await self.post([dead_letter(record, "ingest", reason) for record, reason in refusals])
-            metrics.dead_letters.labels("ingest").inc(len(refusals))
+    def subscribe(self, subscription: Subscription) -> Feed:
+        self._subscriptions.append(subscription)
+        return self._open_feed(subscription)
+
+    def _is_processed(self, place: Place) -> bool:
+        """Whether a record of `received` is through the stages. A stage that is down holds nobody back."""
+        with self.engine.connect() as connection:
+            cursors = all_cursors(connection, place.partition)
+        # Offsets are those of one topic, so the stages further down are judged by their lag.
+        first_stages = {it.service for it in self._subscriptions if it.topic == RECEIVED.name}
+        return all(
+            cursor.next_offset > place.offset if cursor.service in first_stages else cursor.lag_ms < CAUGHT_UP_MS
+            for cursor in cursors
+            if cursor.trouble(now_ms()) is None
+        )
 
     @abstractmethod
     async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         """Returns once all are durable. Raises Unavailable."""
 
     @abstractmethod
-    def feed(self, service: str, topic: str, batch_bytes: int) -> Feed: ...
+    def _open_feed(self, subscription: Subscription) -> Feed: ...
 
     @abstractmethod
     def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:

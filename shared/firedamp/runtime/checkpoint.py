@@ -26,7 +26,7 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     missed_since_ms: int | None = None  # the topic has lost records from then on, which are still to be made up for
     lost_setup_until_ms: int | None = None  # for how long the alarm about a lost change of setup stands
     # Numbering goes on from the time of a record, in microseconds: of the first, and of each announcement of the setup.
-    # A restore is followed by an announcement, so what is said after it is past every number that a follower has seen.
+    # A restore is followed by an announcement, so what is sent after it is past every number that a reader has seen.
     first_number: int | None = None
     sent: dict[str, int] = msgspec.field(default_factory=dict, name="said")  # the last sequence number, by type
     seen: dict[str, int] = {}  # the highest sequence number, by writer and type

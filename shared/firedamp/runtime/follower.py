@@ -19,8 +19,9 @@ from firedamp.clock import now_ms
 from firedamp.outages import OUTAGES, Unavailable
 from firedamp.runtime import metrics
 from firedamp.runtime.backend import Backend, Result
+from firedamp.runtime.flow import BatchPacer
 from firedamp.runtime.partition import BatchOutput, Partition
-from firedamp.runtime.records import Bounds, Outgoing, Record
+from firedamp.runtime.records import Bounds, Outgoing, Record, Subscription
 from firedamp.runtime.service import Service
 from firedamp.runtime.setups import SetupSource
 from firedamp.schemas.base import Level
@@ -29,10 +30,6 @@ from firedamp.schemas.control import Tick
 from firedamp.schemas.topics import routes
 from firedamp.store.progress import Cursor, Fenced, limit_idle_time, move_cursor
 
-PACE_S = 0.1  # the least time from one batch to the next, so that many live sites share a transaction
-REST_PER_WORK = 10  # of a stage that has patience
-BACKLOG_BYTES = 2**19  # in one partition
-BACKFILL_RECORD_BYTES = 2**16
 BEAT_MS = 1000
 STUCK_AFTER_S = 60
 
@@ -41,16 +38,19 @@ log = structlog.get_logger()
 
 
 class StageConsumer:
+    """Feeds one service's stage from the partitions that this process holds."""
+
     def __init__(self, service: Service, backend: Backend) -> None:
         self.service, self.topic = service, service.follows
         self.partitions: dict[int, Partition] = {}
         self._loaded = False
-        self._in_outage = False  # until a whole turn has gone well
-        self.rewinds = 0  # how often the store was found put back, or the topic new
+        self._in_outage = False  # until a whole batch has gone well
+        self.rewinds = 0  # how often the store was found restored, or the topic new
         self._committed: dict[int, Cursor] = {}  # as this process last left them
         self._moved_s = time.monotonic()
         self._beat_ms = 0
-        self._engine, self._feed = backend.engine, backend.feed(service.name, service.follows.name, service.batch_bytes)
+        self._engine, self._pacer = backend.engine, BatchPacer(service.max_delay_s)
+        self._feed = backend.subscribe(Subscription(service.name, self.topic.name, self._pacer.batch_bytes))
         self._setups = SetupSource(backend.engine, weights=bool(service.stage and service.stage.reads_weights))
         self._thread = ThreadPoolExecutor(1, service.name)  # its own, so that a slow stage holds up nothing else
 
@@ -112,26 +112,19 @@ class StageConsumer:
             {n: partition.cursor.next_offset for n, partition in self.partitions.items()}, results
         )
         if fetched:
-            busy_s = time.monotonic() - started_s
-            metrics.batch_seconds.labels(self.service.name).observe(busy_s)
-            await asyncio.sleep(self._rest_s(fetched, busy_s))
-
-    def _rest_s(self, fetched: Mapping[int, list[Record]], busy_s: float) -> float:
-        sizes = [[len(record.value) for record in records] for records in fetched.values()]
-        if max(map(sum, sizes)) >= BACKLOG_BYTES:
-            return 0
-        pace_s = 0 if max(map(max, sizes)) >= BACKFILL_RECORD_BYTES else PACE_S  # a backfill's sender waits for this
-        return max(pace_s - busy_s, min(REST_PER_WORK * busy_s, self.service.patience_s))
+            ended_s = time.monotonic()
+            metrics.batch_seconds.labels(self.service.name).observe(ended_s - started_s)
+            await asyncio.sleep(self._pacer.rest_s(fetched.values(), started_s, ended_s))
 
     async def _on_stage_thread(self, job: Callable[[], T]) -> T:
-        def or_forget() -> T:
+        def run_or_drop_partitions() -> T:
             try:
                 return job()
             except BaseException:
                 self.partitions = {}  # they may be ahead of the store
                 raise
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, or_forget)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, run_or_drop_partitions)
 
     def _recover(self, bounds: Mapping[int, Bounds]) -> None:
         for number, partition_bounds in bounds.items():

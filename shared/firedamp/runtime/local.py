@@ -12,8 +12,9 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.encryption import key_in_folder
 from firedamp.outages import OUTAGES, Unavailable
-from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S, Backend, Result, Unfinished
-from firedamp.runtime.records import Bounds, Outgoing, Place, Record
+from firedamp.runtime.backend import FETCH_WAIT_S, Backend, Result, Unfinished
+from firedamp.runtime.flow import BATCH_BYTES
+from firedamp.runtime.records import Bounds, Outgoing, Place, Record, Subscription
 from firedamp.runtime.settings import KeySettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
@@ -25,19 +26,19 @@ from firedamp.store.progress import all_cursors
 
 TRIM_S = 10
 WATCHER_BACKLOG = 1000
-_KEPT = {topic.name: topic for topic in (RECEIVED, READINGS, SIGNALS, DEAD_LETTERS)}  # the others have no reader here
+_STORED_TOPICS = {topic.name: topic for topic in (RECEIVED, READINGS, SIGNALS, DEAD_LETTERS)}  # no other is read here
 _BOUNDS = Bounds("local", 0, 2**63 - 1)
 
 
 class LocalBackend(Backend):
-    ends_on_error = False  # a failing scorer must not take the limit alarms down with it
+    ends_on_error = False  # a failing stage must not take the limit alarms down with it
 
     def __init__(self, folder: Path) -> None:
         _keep_private(folder)
         super().__init__(connect(sqlite_url(folder)), folder / "spool")
         self.secret_key = KeySettings.read().key or key_in_folder(folder)
         upgrade(self.engine)
-        self._feeds: list[_Feed] = []
+        self._feeds: list[_LocalFeed] = []
         self._writer = ThreadPoolExecutor(1, "log")
         self._watchers: dict[asyncio.Queue[Envelope[Message]], str | None] = {}
         self._latest: dict[str, dict[type, Envelope[Message]]] = defaultdict(dict)
@@ -55,8 +56,8 @@ class LocalBackend(Backend):
         self.wake({record.topic for record in records})
         return [Place(0, offset + back) for back in range(1 - len(records), 1)]
 
-    def feed(self, service: str, topic: str, batch_bytes: int) -> "_Feed":
-        self._feeds.append(_Feed(self, service, topic, batch_bytes))
+    def _open_feed(self, subscription: Subscription) -> "_LocalFeed":
+        self._feeds.append(_LocalFeed(self, subscription))
         return self._feeds[-1]
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
@@ -100,9 +101,9 @@ class LocalBackend(Backend):
     def wake(self, topics: Collection[str]) -> None:
         for feed in self._feeds:
             if feed.topic in topics:
-                feed.news.set()
+                feed.has_records.set()
 
-    def show(self, envelope: Envelope[Message]) -> None:
+    def publish(self, envelope: Envelope[Message]) -> None:
         if isinstance(envelope.body, Block):
             self._latest[envelope.site][type(envelope.body)] = envelope
         for queue, site in self._watchers.items():
@@ -113,34 +114,34 @@ class LocalBackend(Backend):
         """A record goes once every stage's checkpoint holds it, or else when the topic's retention is over."""
         with self.engine.begin() as connection:
             needed = {cursor.service: cursor.replay_offset for cursor in all_cursors(connection)}
-            for name, topic in _KEPT.items():
-                offsets = [needed.get(feed.service, 0) for feed in self._feeds if feed.topic == name]
+            for name, topic in _STORED_TOPICS.items():
+                offsets = [needed.get(it.service, 0) for it in self._subscriptions if it.topic == name]
                 log.trim(connection, name, min(offsets, default=0), now_ms() - topic.retention_ms)
 
 
-class _Feed:
+class _LocalFeed:
     cut_off: Collection[int] = ()
 
-    def __init__(self, backend: LocalBackend, service: str, topic: str, batch_bytes: int) -> None:
-        self._backend, self.service, self.topic, self._batch_bytes = backend, service, topic, batch_bytes
-        self.news = asyncio.Event()
+    def __init__(self, backend: LocalBackend, subscription: Subscription) -> None:
+        self._backend, self.topic, self._batch_bytes = backend, subscription.topic, subscription.batch_bytes
+        self.has_records = asyncio.Event()
         self._written: set[str] = set()
 
     async def assigned(self) -> Collection[int]:
         return [0]
 
     async def bounds(self, partitions: Collection[int]) -> dict[int, Bounds]:
-        self.news.set()
+        self.has_records.set()
         return {0: _BOUNDS}
 
     async def fetch(self, offsets: Mapping[int, int]) -> dict[int, list[Record]]:
         with suppress(TimeoutError):
             async with asyncio.timeout(FETCH_WAIT_S):
-                await self.news.wait()
-        self.news.clear()
+                await self.has_records.wait()
+        self.has_records.clear()
         records = await asyncio.to_thread(self._backend.records_from, self.topic, offsets[0], self._batch_bytes)
         if sum(len(record.value) for record in records) >= self._batch_bytes:
-            self.news.set()
+            self.has_records.set()
         return {0: records} if records else {}
 
     def send(self, connection: Connection, records: Sequence[Outgoing]) -> None:
@@ -151,7 +152,7 @@ class _Feed:
         self._backend.wake(self._written)
         self._written = set()
         for envelope, _ in results:
-            self._backend.show(envelope)
+            self._backend.publish(envelope)
 
     async def close(self) -> None:
         pass
@@ -169,4 +170,4 @@ def _keep_private(folder: Path) -> None:
 
 
 def _append(connection: Connection, records: Sequence[Outgoing]) -> None:
-    log.append(connection, [(topic, site, value) for topic, site, value, _ in records if topic in _KEPT])
+    log.append(connection, [(topic, site, value) for topic, site, value, _ in records if topic in _STORED_TOPICS])

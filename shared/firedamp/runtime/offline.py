@@ -17,23 +17,23 @@ from firedamp.schemas.risk import Drivers, EarlyWarning
 
 
 def run_offline(
-    blocks: Iterable[Frames], stages: Sequence[Stage[Any]], grader: Stage[Any] | None = None
+    blocks: Iterable[Frames], stages: Sequence[Stage[Any]], signal_stage: Stage[Any] | None = None
 ) -> Iterator[Message]:
-    """Each block, then what the stages that follow readings say of it, then what the grader says of that."""
+    """Each block, then the outputs of `stages` for it, then those of the stage that follows their signals."""
     states = [stage.start() for stage in stages]
-    grader_state = grader and grader.start()
+    signal_state = signal_stage and signal_stage.start()
     end = EndOfStream()
     for message in chain(blocks, [end]):
         outputs = [result for stage, state in zip(stages, states, strict=True) for result in stage.step(state, message)]
         yield message
         yield from outputs
-        if grader:
+        if signal_stage:
             for signal in chain(_signals_in_time_order(outputs), [end] if message is end else []):
-                yield from grader.step(grader_state, signal)
+                yield from signal_stage.step(signal_state, signal)
 
 
 def _signals_in_time_order(messages: list[Message]) -> Iterator[Message]:
-    """The order in which a live grader would hear them."""
+    """The order in which they would arrive live."""
     signals = [it for it in messages if isinstance(it, LimitState | SensorHealth | EarlyWarning | Drivers)]
     forecasts = [it for it in messages if isinstance(it, Forecasts) and len(it)]
     for signal in sorted(signals, key=lambda signal: signal.at_ms):

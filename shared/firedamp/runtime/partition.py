@@ -1,7 +1,7 @@
 """One partition of the topic that a service follows: the processors of its sites, and what must be committed for them.
 
 Results are committed with every batch, but a state only now and then. After a restart, the records between a site's
-checkpoint and the cursor go through the stage again, and what it says to them is thrown away.
+checkpoint and the cursor go through the stage again, and their outputs are thrown away.
 """
 
 from collections import defaultdict
@@ -26,7 +26,6 @@ from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.schemas.ingest import ReadingsLost
 from firedamp.schemas.reader import Malformed, decode_record
 from firedamp.schemas.reasons import Code, Reason
-from firedamp.schemas.topics import RECEIVED
 from firedamp.store.progress import (
     Cursor,
     load_checkpoints,
@@ -151,8 +150,8 @@ class Partition:
                 self._save_soon.add(site)
 
     def _in_place_of(self, record: Record, error: Malformed) -> list[tuple[str, Envelope[Message]]]:
-        """What is lost on `received` is nowhere else, so ingest is told, and tells the dispatcher."""
-        if self._service.follows is not RECEIVED or record.site not in self.processors:
+        """The message that tells a stage which `reports_losses` of a record that could not be used."""
+        if not self._service.reports_losses or record.site not in self.processors:
             return []
         body: Message
         if isinstance(error, _UnknownSetup):
@@ -163,7 +162,7 @@ class Partition:
 
     def _after_gap(self, site: str, since_ms: int, first: Record) -> list[Envelope[Message]]:
         self._save_soon.add(site)
-        if self._service.follows is not RECEIVED:
+        if not self._service.reports_losses:
             return []
         lost = _lost(Code.RECORDS_LOST(), min(since_ms, first.sent_ms), first.sent_ms)
         return [Envelope(id="lost", site=site, body=lost)]

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from firedamp.clock import now_ms
+from firedamp.schemas.base import Message
 from firedamp.schemas.codec import encode
 from firedamp.schemas.control import DeadLetter
-from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.envelope import EVERY_SITE, Envelope
 from firedamp.schemas.topics import DEAD_LETTERS
 
 
@@ -32,12 +33,23 @@ class Place(NamedTuple):
     offset: int
 
 
+class Subscription(NamedTuple):
+    service: str
+    topic: str
+    batch_bytes: int  # the most to fetch from a partition at once
+
+
 class Bounds(NamedTuple):
     """What a partition holds now."""
 
     log_id: str
     first_offset: int
     end_offset: int
+
+
+def broadcast(topic: str, partition: int, message_id: str, message: Message) -> Outgoing:
+    """A record for every site of one partition."""
+    return Outgoing(topic, EVERY_SITE, encode(Envelope(id=message_id, site=EVERY_SITE, body=message)), partition)
 
 
 def dead_letter(record: Record, service: str, reason: str) -> Outgoing:

@@ -1,4 +1,4 @@
-"""What a service is to the two live runners."""
+"""What a service declares, so that the two live runners can run it."""
 
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from typing import Any
 from fastapi import FastAPI
 from sqlalchemy import Connection
 
-from firedamp.runtime.backend import BATCH_BYTES, Backend
+from firedamp.runtime.backend import Backend
+from firedamp.runtime.background_tasks import StageTask
 from firedamp.runtime.stage import Stage
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
@@ -27,15 +28,13 @@ class Service:
     recorders: tuple[Recorder, ...] = ()
     mount: Callable[[FastAPI, Backend], None] | None = None  # adds the service's HTTP routes
     tasks: tuple[Task, ...] = ()
-    # How long a busy stage may let frames gather, as a block costs little more than one. Not on a limit alarm's path.
-    patience_s: float = 0
+    stage_tasks: tuple[type[StageTask], ...] = ()
+    # How long a busy stage may let frames collect, as a block costs little more than one. 0 on a limit alarm's path.
+    max_delay_s: float = 0
     # If `readings` loses records, the stage is given the stored readings that it has missed, as a backfill.
     catches_up: bool = False
-
-    @property
-    def batch_bytes(self) -> int:
-        """The most to fetch from a partition at once. It bounds how long one site's bulk keeps another waiting."""
-        return 4 * BATCH_BYTES if self.patience_s else BATCH_BYTES
+    # The topic holds the only copy of its records. In place of lost ones the stage is given `ReadingsLost`.
+    reports_losses: bool = False
 
     def record(self, connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
         for recorder in self.recorders:

@@ -47,7 +47,7 @@ class SiteProcessor:
         return msgspec.msgpack.encode(msgspec.structs.replace(self.checkpoint, states=states))
 
     def handle(self, envelopes: Iterable[Envelope[Message]], sent_ms: int) -> list[Envelope[Message]]:
-        """What the stage says to these messages. The first was sent at `sent_ms`, and only it may be a setup."""
+        """The stage's outputs for these messages. The first was sent at `sent_ms`, and only it may be a setup."""
         self._sent_ms = sent_ms
         if self.checkpoint.first_number is None:
             self.checkpoint.first_number = sent_ms * 1000
@@ -72,7 +72,7 @@ class SiteProcessor:
                 yield envelope
 
     def _step(self, envelope: Envelope[Message]) -> Iterator[tuple[Message, Envelope[Message]]]:
-        """Each message that the stage says, with the envelope whose lane and backfill mark it takes."""
+        """Each output of the stage, with the envelope whose lane and backfill mark it takes."""
         body, lane = envelope.body, envelope.lane
         if isinstance(body, SetupChanged):
             self.checkpoint.first_number = max(self.checkpoint.first_number or 0, self._sent_ms * 1000)
@@ -84,7 +84,7 @@ class SiteProcessor:
             if body.revision < self.checkpoint.setup.revision:
                 return
             if body == self.checkpoint.setup and MAIN_LANE in self._states:
-                yield body, envelope  # passed on, for a follower that has missed it
+                yield body, envelope  # passed on, for a stage that has missed it
                 return
             yield from self._adopt(envelope, body)
 
@@ -101,7 +101,7 @@ class SiteProcessor:
             self.checkpoint.backfilling = envelope.backfill
 
     def _lost_setup(self, body: Message) -> SystemCondition | None:
-        """It stands until the setup changes or its time is over, and is said again with each announcement."""
+        """It stands until the setup changes or its time is over, and is sent again with each announcement."""
         checkpoint = self.checkpoint
         if isinstance(body, SetupLost):
             checkpoint.lost_setup_until_ms = body.warn_until_ms
@@ -118,7 +118,7 @@ class SiteProcessor:
         return SystemCondition.of("setup/lost", Code.SETUP_LOST(), self._sent_ms, active=active)
 
     def _open_lane(self, lane: str) -> None:
-        """The grader hears a lane from several writers and never its end, so the oldest lanes make way."""
+        """A stage that follows `signals` never gets the end of a lane, so the oldest lanes make way."""
         self._states[lane] = self._stage.start()
         for old in [name for name in self._states if name != MAIN_LANE][:-MAX_LANES]:
             del self._states[old]

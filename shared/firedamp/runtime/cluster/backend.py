@@ -12,7 +12,7 @@ from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
 from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.cluster.monitor import keep_topics
-from firedamp.runtime.records import Outgoing, Place, Record
+from firedamp.runtime.records import Outgoing, Place, Record, Subscription
 from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
@@ -38,8 +38,8 @@ class ClusterBackend(Backend):
     async def post(self, records: Sequence[Outgoing]) -> list[Place]:
         return await asyncio.get_running_loop().run_in_executor(self._senders, self._producer.send, records)
 
-    def feed(self, service: str, topic: str, batch_bytes: int) -> KafkaFeed:
-        return KafkaFeed(self.kafka, self._fanout, service, topic, batch_bytes)
+    def _open_feed(self, subscription: Subscription) -> KafkaFeed:
+        return KafkaFeed(self.kafka, self._fanout, subscription)
 
     async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
         consumer = Consumer(self.kafka, INPUT.name, INPUT.name)

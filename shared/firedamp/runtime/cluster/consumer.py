@@ -18,8 +18,9 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.transport.drivers.aiokafka import Consumer as FaustConsumer
 
 from firedamp.outages import TopicLost, Unavailable
-from firedamp.runtime.backend import BATCH_BYTES, FETCH_WAIT_S
+from firedamp.runtime.backend import FETCH_WAIT_S
 from firedamp.runtime.cluster.kafka import Kafka, record_of
+from firedamp.runtime.flow import BATCH_BYTES
 from firedamp.runtime.records import Record
 
 SESSION_S = 6  # the least that a broker allows by default, and how long a killed process keeps its partitions

@@ -1,4 +1,4 @@
-"""A follower's feed on Kafka. The offsets that count are in the store; the group's own only show the lag."""
+"""A stage's feed on Kafka. The offsets that count are in the store; the group's own only show the lag."""
 
 import asyncio
 import time
@@ -12,15 +12,14 @@ from firedamp.runtime.backend import Result
 from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.kafka import Kafka, Producer
-from firedamp.runtime.records import Bounds, Outgoing, Record
+from firedamp.runtime.records import Bounds, Outgoing, Record, Subscription
 
 SHOW_LAG_S = 5
 
 
 class KafkaFeed:
-    def __init__(self, kafka: Kafka, fanout: Fanout, service: str, topic: str, batch_bytes: int) -> None:
-        self._kafka, self._fanout, self._service, self._topic = kafka, fanout, service, topic
-        self._batch_bytes = batch_bytes
+    def __init__(self, kafka: Kafka, fanout: Fanout, subscription: Subscription) -> None:
+        self._kafka, self._fanout, self._subscription = kafka, fanout, subscription
         self._producer = Producer(kafka)
         self._consumer: Consumer | None = None
         self._rebalances: int | None = None  # when the partitions were last taken up
@@ -45,7 +44,7 @@ class KafkaFeed:
         return member.partitions
 
     async def bounds(self, partitions: Collection[int]) -> dict[int, Bounds]:
-        return await asyncio.to_thread(self._kafka.bounds, self._topic, partitions)
+        return await asyncio.to_thread(self._kafka.bounds, self._subscription.topic, partitions)
 
     async def fetch(self, offsets: Mapping[int, int]) -> dict[int, list[Record]]:
         async with self._connected() as consumer:
@@ -79,7 +78,7 @@ class KafkaFeed:
     async def _connected(self) -> AsyncIterator[Consumer]:
         try:
             if self._consumer is None:
-                self._consumer = Consumer(self._kafka, self._service, self._topic, self._batch_bytes)
+                self._consumer = Consumer(self._kafka, *self._subscription)
                 self._rebalances = None
                 await self._consumer.start()
             self._consumer.check_topic()

@@ -1,14 +1,51 @@
 import asyncio
 
+import pytest
+
 from firedamp.outages import Unavailable
-from firedamp.runtime import write_batcher as batcher_module
-from firedamp.runtime.records import Outgoing, Place
-from firedamp.runtime.throttle import Throttle
-from firedamp.runtime.write_batcher import WriteBatcher
+from firedamp.runtime import flow
+from firedamp.runtime.flow import Backpressure, BatchPacer, LeakyBucket, Rate, WriteBatcher
+from firedamp.runtime.records import Outgoing, Place, Record
+
+
+def test_a_bucket_lets_a_burst_through_drains_at_its_rate_and_saves_nothing_up():
+    bucket = LeakyBucket(Rate(10, burst=50))
+    bucket.add(50, now_s=0)
+    assert bucket.wait_s(0) == 0
+    bucket.add(30, now_s=0)
+    assert [bucket.wait_s(now_s) for now_s in (0, 1, 3)] == [3, 2, 0]
+    bucket.add(80, now_s=1000)
+    assert bucket.wait_s(1000) == 3
+
+
+def test_a_bucket_forgives_what_is_beyond_its_longest_wait():
+    bucket = LeakyBucket(Rate(10, burst=50, max_wait_s=2))
+    bucket.add(1e6, now_s=0)
+    assert [bucket.wait_s(now_s) for now_s in (0, 2)] == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("max_delay_s", "sizes", "busy_s", "rest_s"),
+    [
+        (0, [500], 0.03, 0.07),
+        (0, [500], 0.3, 0),
+        (0, [2**16], 0.03, 0),
+        (2, [500], 0.001, 0.099),
+        (2, [500], 0.03, 0.3),
+        (2, [2**16], 0.3, 2),
+        (2, [500] * 2000, 0.3, 0),
+    ],
+)
+def test_a_stage_rests_between_live_batches_and_never_in_a_backlog(max_delay_s, sizes, busy_s, rest_s):
+    pacer, now_s = BatchPacer(max_delay_s), 100
+    records = [Record("readings", 0, 0, "small", bytes(size), 0) for size in sizes]
+    for _ in range(3):
+        assert pacer.rest_s([records], now_s, now_s + busy_s) == pytest.approx(rest_s)
+        now_s += busy_s + rest_s
 
 
 def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own_outcome(monkeypatch):
-    monkeypatch.setattr(batcher_module, "MAX_GATHER_S", 0)
+    monkeypatch.setattr(flow, "WRITTEN_RECORDS", Rate(400, max_wait_s=0))
     writes = []
 
     async def timeline():
@@ -39,7 +76,7 @@ def test_requests_that_come_during_a_write_share_the_next_and_each_hears_its_own
 
 
 def test_after_a_crowd_even_requests_that_come_between_writes_share_one(monkeypatch):
-    monkeypatch.setattr(batcher_module, "MAX_GATHER_S", 0.5)
+    monkeypatch.setattr(flow, "WRITTEN_RECORDS", Rate(400, max_wait_s=0.5))
     sizes = []
 
     async def write(records):
@@ -65,8 +102,8 @@ def test_requests_of_one_site_share_a_write_and_keep_their_order():
         return [Place(0, 0)] * len(records)
 
     async def timeline():
-        throttle = Throttle(None, WriteBatcher(write).post)
-        await asyncio.gather(*(throttle.post(Outgoing("received", "small", value), False) for value in (b"a", b"b")))
+        post = Backpressure(WriteBatcher(write).post, None).post
+        await asyncio.gather(*(post(Outgoing("received", "small", value), bulk=False) for value in (b"a", b"b")))
 
     asyncio.run(timeline())
     assert writes == [[b"a", b"b"]]
