@@ -2,6 +2,7 @@ import pytest
 
 from firedamp.errors import InputError
 from firedamp.site import load_site, parse_site
+from firedamp.site.loader import parse_stored_site
 from tests.support.mines import REAL_DATA, SMALL_SITE, needs_real_data, small_site
 
 
@@ -71,3 +72,41 @@ def test_upstream_sensors_are_found_across_chains():
 @needs_real_data
 def test_the_real_site_files_need_no_other_key():
     assert [len(load_site(path).targets) for path in sorted(REAL_DATA.glob("*/site.yaml"))] == [1, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("later", "today"),
+    [
+        ("seismic: {quiet_s: 60}\ndust: [1, 2]", ""),
+        ("risk: {use_peaks: false, memory_s: 5, decay: 1}", "risk: {use_peaks: false}"),
+        ("risk: {subsystem_weights: {methane: 2, seismic: 1}}", "risk: {subsystem_weights: {methane: 2}}"),
+        ("alarms: {response_plan: {rising: Slow., red: Stop.}}", "alarms: {response_plan: {red: Stop.}}"),
+        ("forecast: {model: oracle, most_epochs: 3}", "forecast: {most_epochs: 3}"),
+        ("preset: paper\nforecast: {model: oracle}", "preset: paper"),
+        ("files: {date_order: week-first}", ""),
+    ],
+)
+def test_what_a_later_release_added_is_refused_when_published_and_skipped_when_stored(later, today):
+    with pytest.raises(InputError):
+        parse_site(SMALL_SITE + later)
+    site, skipped = parse_stored_site(SMALL_SITE + later)
+    assert site.model_dump() == parse_site(SMALL_SITE + today).model_dump()
+    assert parse_site(SMALL_SITE + later, keeping=skipped).model_dump() == site.model_dump()
+
+
+def test_a_sensor_of_a_later_subsystem_keeps_its_limits():
+    site, skipped = parse_stored_site(SMALL_SITE.replace("FACE: {subsystem: methane", "FACE: {rise: 1, subsystem: co"))
+    assert site.sensors["FACE"].limits == parse_site(SMALL_SITE).sensors["FACE"].limits
+    assert skipped == {("sensors", "FACE", "rise"): "1", ("sensors", "FACE", "subsystem"): "co"}
+
+
+def test_an_edit_may_keep_what_was_skipped_but_not_change_it_or_add_to_it():
+    _, skipped = parse_stored_site(SMALL_SITE + "dust: 1")
+    for edited in ("dust: 2", "dust: 1\nsmoke: 1"):
+        with pytest.raises(InputError, match="unknown key"):
+            parse_site(SMALL_SITE + edited, keeping=skipped)
+
+
+def test_a_stored_file_is_never_mended_by_dropping_a_limit():
+    with pytest.raises(InputError, match=r"sensors\.FACE\.warning"):
+        parse_stored_site(SMALL_SITE.replace("warning: 1.0, alarm: 1.5}", "warning: high, alarm: 1.5}"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from hashlib import blake2b
-from typing import Any
+from typing import Any, cast, get_args
 
 from msgspec.structs import replace
 
@@ -24,6 +24,7 @@ from firedamp.schemas.alarms import RANK, Alarm, AlarmAction, Change, Priority, 
 from firedamp.schemas.base import LONG_AGO_MS, Message
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
+from firedamp.site.alarms import Situation
 from firedamp_alert_grader.conditions import Blindness, Condition, doubling, has_doubled, key_of, with_more_why
 from firedamp_alert_grader.state import PREDICTIONS, WHOLE_SITE, AlarmPoint, GraderState
 from firedamp_alert_grader.suppression import find_suppressor
@@ -134,7 +135,7 @@ class AlarmManager:
                 self._change(point, "retired", condition.at_ms, active=False)
             elif not condition.is_watched_at(previous) and point.alarm.state == NORMAL:
                 point.condition = replace(condition, severity=None)
-            elif point.alarm.active:
+            elif point.alarm.active and condition.situation in get_args(Situation):
                 guidance = self._where_and_action(condition)
                 if (guidance["where"], guidance["action"]) != (point.alarm.where, point.alarm.action):
                     self._change(point, "explained", condition.at_ms, **guidance)
@@ -277,7 +278,7 @@ class AlarmManager:
         sensor = self.site.sensors.get(condition.sensor or "")
         return {
             "where": ", ".join(filter(None, [condition.sensor, sensor.location if sensor else None, self.site.site])),
-            **response(self.site, condition.situation),
+            **response(self.site, cast(Situation, condition.situation)),
         }
 
     def _explanation_fields(self, alarm: Alarm) -> dict[str, Any]:

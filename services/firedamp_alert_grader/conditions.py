@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from firedamp.schemas.alarms import AlarmKind, AlarmState, Priority, SystemCondition
+from firedamp.schemas.alarms import AlarmState, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.reasons import Code, Reason
@@ -32,19 +32,19 @@ _LIMIT_CODES = {
 }
 
 
-def key_of(kind: AlarmKind, sensor: str | None, variant: str = "") -> str:
+def key_of(kind: str, sensor: str | None, variant: str = "") -> str:
     return f"{kind}/{variant}/{sensor or ''}"
 
 
 class Condition(msgspec.Struct, frozen=True, kw_only=True):
     """Something that can be wrong. It has one writer, and at most one alarm at a time."""
 
-    kind: AlarmKind
+    kind: str  # an AlarmKind, unless a later release wrote the checkpoint
     sensor: str | None
     variant: str = ""  # a limit's direction, or which part of the system
     at_ms: int
     severity: Priority | None  # none once it has passed
-    situation: Situation
+    situation: str  # likewise, a Situation
     what: str = ""
     what_code: Reason | None = None
     why: tuple[str, ...] = ()
@@ -89,7 +89,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
             return False
         if self.kind == "limit":
             return any(limit.direction == self.variant for limit in sensor.limits)
-        return self.kind == "sensor_fault" or sensor.target
+        return sensor.target or self.kind not in ("early_warning", "forecast")
 
 
 class Blindness(msgspec.Struct, frozen=True):

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.alarms import (
     AlarmAction,
-    AlarmKind,
     BackfillEnded,
     Heartbeat,
     ServiceChanged,
@@ -33,7 +32,7 @@ from firedamp_presentation.sentences import sentence
 HEARTBEAT_MS = 60_000
 RECENT_MS = 3_600_000  # what a backfill leaves standing is raised at once if it is younger than this
 # The stage that reports each kind of prediction. Ingest reports limits and faults, and always as live.
-WRITERS: dict[AlarmKind, str] = {"early_warning": "risk-scorer", "forecast": "forecaster"}
+WRITERS: dict[str, str] = {"early_warning": "risk-scorer", "forecast": "forecaster"}
 
 
 class AlertGrader(Stage[GraderState]):

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, MetaData, NullPool, create_engine, fu
 from sqlalchemy.exc import DatabaseError
 
 from firedamp.errors import InputError
-from firedamp.store.migrate import lock_schema, refuse_newer, revision_of, upgrade_to
+from firedamp.store.migrate import check_revision, lock_schema, revision_of, upgrade_to
 
 _APPLICATION_ID = int.from_bytes(b"FDMP")
 # Kept in the file's `user_version`. Checkpoints belong to the partitions of one way of running.
@@ -31,7 +31,7 @@ def back_up(engine: Engine, file: Path) -> None:
     with _atomic_new_file(file) as draft, engine.connect().execution_options(isolation_level=level) as source:
         if (revision := revision_of(source)) is None:
             raise InputError("The database holds no Firedamp tables, so there is nothing to back up.")
-        refuse_newer(revision, "database")
+        check_revision(revision, "database")
         if one_process:
             source.exec_driver_sql("VACUUM INTO ?", (str(draft),))
         with _sqlite_engine(draft).begin() as copy:
@@ -89,7 +89,7 @@ def _check_backup(file: Path, wanted: int) -> str:
         raise InputError(f"{file} is not a Firedamp backup. 'firedamp backup' makes one.")
     if verdict != "ok":
         raise InputError(f"{file} is damaged. Use another copy.")
-    refuse_newer(revision, "backup")
+    check_revision(revision, "backup")
     if kind != wanted:
         raise InputError(_HOW_TO_RESTORE[kind])
     return revision

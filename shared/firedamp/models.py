@@ -12,6 +12,7 @@ import msgspec
 
 from firedamp.errors import InputError
 from firedamp.schemas.codec import decode
+from firedamp.schemas.formats import FormatHeader, refuse_newer
 from firedamp.site import Site
 
 MODEL_FORMAT = 1
@@ -33,15 +34,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     sha256: dict[str, str]  # of every other file, by name
 
 
-class _Format(msgspec.Struct):
-    format: int
-
-
 def decode_model_file(name: str, content: bytes, kind: type[T], newest_format: int | None = None) -> T:
     """With `newest_format`, the file must state its format, and one from a later release is refused."""
     try:
-        if newest_format and (found := decode(content, _Format).format) > newest_format:
-            raise InputError(f"This model has format {found}; this release reads up to {newest_format}. Upgrade.")
+        if newest_format:
+            refuse_newer("This model has format", decode(content, FormatHeader).format, newest_format, InputError)
         return decode(content, kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"The model's {name} is damaged: {error}.") from error

@@ -1,6 +1,8 @@
 """Whether two releases can read each other's messages. Only new types, and new fields with a default, are allowed."""
 
 _PROSE = {"title", "description", "examples"}
+# Enumerations of the first release that are now open strings, with the known values as examples. Add none to these.
+_OPENED = {("Alarm", "kind")}
 
 
 def incompatibilities(old_schema, new_schema):
@@ -17,6 +19,10 @@ def incompatibilities(old_schema, new_schema):
                 yield f"{name}.{field} is gone"
             elif field == "body":
                 yield from (f"{name} no longer carries {it['$ref']}" for it in was["anyOf"] if it not in now["anyOf"])
+            elif (name, field) in _OPENED:
+                known = set(was.get("enum") or was["examples"])
+                if _meaning(now) != {"type": "string"} or not known <= set(now.get("examples", ())):
+                    yield f"{name}.{field} must be an open string that lists all its earlier values"
             elif _meaning(was) != _meaning(now):
                 yield f"{name}.{field} has changed"
 

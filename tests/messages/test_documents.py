@@ -43,6 +43,10 @@ def test_this_release_can_run_beside_the_first_of_its_version():
         (lambda types: types["Event"]["properties"]["severity"]["enum"].append("dire"), False),
         (lambda types: types["events"]["properties"]["body"]["anyOf"].pop(), False),
         (lambda types: types.pop("Edge"), False),
+        (lambda types: types["Alarm"]["properties"]["kind"]["examples"].append("tremor"), True),
+        (lambda types: types["Alarm"]["properties"]["kind"]["examples"].remove("limit"), False),
+        (lambda types: types["Alarm"]["properties"]["kind"].update(enum=["limit"]), False),
+        (lambda types: types["Alarm"]["properties"]["state"]["enum"].append("dozing"), False),
     ],
 )
 def test_the_check_tells_additions_from_breaks(change, allowed):

@@ -31,7 +31,7 @@ def test_a_newer_database_is_refused_and_left_alone(url):
     with engine.begin() as connection:
         connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32))"))
         connection.execute(text("INSERT INTO alembic_version VALUES ('9999')"))
-    with pytest.raises(InputError, match="schema revision 9999; this release knows up to 0"):
+    with pytest.raises(InputError, match="schema revision 9999; this release reads up to 0"):
         upgrade(engine)
     assert inspect(engine).get_table_names() == ["alembic_version"]
     engine.dispose()

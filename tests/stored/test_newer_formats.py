@@ -45,7 +45,7 @@ def refusal(db, *arguments):
 def test_a_database(db, tmp_path):
     db.execute("UPDATE alembic_version SET version_num = '9999'")
     for command in (["migrate"], ["run", "--site", CURRENT / "site.yaml", "--port", free_port()]):
-        assert "has schema revision 9999; this release knows up to" in refusal(db, *command, "--data", tmp_path)
+        assert "has schema revision 9999; this release reads up to" in refusal(db, *command, "--data", tmp_path)
 
 
 @pytest.mark.parametrize("service", STAGE_SERVICES)

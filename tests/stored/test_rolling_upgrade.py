@@ -1,4 +1,7 @@
-"""From this release to the next and back, one replica at a time, on real servers and with an alarm open."""
+"""From this release to the next and back, one replica at a time, on real servers with an alarm open.
+
+The next release has new fields, a new column, a new key in the site file and a new kind of alarm.
+"""
 
 import os
 import shutil
@@ -10,11 +13,14 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from firedamp.runtime.cluster.kafka import Kafka
+from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.reader import decode_record
+from firedamp.site.loader import parse_stored_site
 from firedamp.store.migrate import revision_of
 from firedamp_reporting_api.store.alarms import alarm_history
 from tests.stored.history import items
-from tests.support.live import body_of, eventually
-from tests.support.mines import frames_of, small_site
+from tests.support.live import body_of, eventually, standing_alarms
+from tests.support.mines import SMALL_SITE, frames_of, small_site
 from tests.support.servers import cluster_settings
 from tests.support.stack import stack
 
@@ -38,7 +44,24 @@ ADDITIONS = [
     ),
     ("firedamp_event_detector/stage.py", "    health: HealthState\n", "    depth_m: int = 900"),
     ("firedamp_alert_grader/state.py", "    occurrence: int\n", "    depth_m: int = 900"),
+    # A key of the site file, a subsystem, and a kind of alarm with its situation and its reason code.
+    ("firedamp/site/sensor.py", "    target: bool = False\n", "    max_rise: float | None = None"),
+    ("firedamp/site/sensor.py", '"drainage", "operation"', ', "seismic"'),
+    ("firedamp/site/alarms.py", '"source_silent", "system",\n', '    "rising",'),
+    ("firedamp/schemas/alarms.py", '"sensor_fault", "system"', ', "rising"'),
+    ("firedamp/schemas/reasons.py", '    SETUP_LOST = ""\n', '    RISING_FAST = ""'),
+    (
+        "firedamp_alert_grader/stage.py",
+        "        manager.tick(wall_ms)\n",
+        """        for name in [name for name, sensor in self.site.sensors.items() if sensor.max_rise]:
+            words = {"situation": "rising", "what": "Gas rises fast", "what_code": Code.RISING_FAST()}
+            manager.observe(Condition(kind="rising", sensor=name, at_ms=wall_ms, severity="warning", **words))""",
+    ),
 ]
+NEXT_SITE = (
+    SMALL_SITE.replace("FACE: {", "FACE: {max_rise: 0.2, ").replace("subsystem: operation", "subsystem: seismic")
+    + "alarms: {response_plan: {rising: Slow down.}}\n"
+)
 MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
@@ -99,6 +122,9 @@ def test_an_open_alarm_and_its_acknowledgement_outlast_an_upgrade_and_a_roll_bac
         roll_to(next_release(tmp_path / "next"), 1.1)
         send(1.6)
         assert acknowledge() == alarm_id
+        new_file = {"text": NEXT_SITE, "reason": "Watch for fast rises", "base_version": 1}
+        services["reporting-api"].client.put("/v1/sites/small/file", json=new_file).raise_for_status()
+        (rising,) = eventually(lambda: [it for it in stored("alarms") if it["kind"] == "rising"])
         roll_to(os.pathsep.join(map(str, SOURCES)), 1.6)
         send(*[0.4] * 60)
 
@@ -113,4 +139,24 @@ def test_an_open_alarm_and_its_acknowledgement_outlast_an_upgrade_and_a_roll_bac
             assert db.scalar(text("SELECT max(depth_m) FROM alarms")) == 900
         kafka = Kafka(cluster_settings(cluster_env))
         assert {b"depth_m" in it.value for it in kafka.read("readings")} == {True, False}
+
+        # This release runs on the next one's site file, and keeps its alarm.
+        api = services["reporting-api"].client
+        kept = standing_alarms(api)["rising", "FACE"]
+        assert (kept["alarm_id"], kept["active"], kept["what"]) == (rising["alarm_id"], True, "Gas rises fast")
+        assert all(isinstance(decode_record("alarms", it.site, it.value), Envelope) for it in kafka.read("alarms"))
+        api.post(f"/v1/alarms/{rising['alarm_id']}/acknowledge", json={"comment": "Seen"}).raise_for_status()
+
+        # It publishes no such file itself, but an edit keeps all that is new, and gas sounds under the edited limit.
+        refused = api.put("/v1/sites/small/file", json=new_file | {"base_version": 2})
+        assert (refused.status_code, "max_rise: unknown key" in refused.text) == (422, True)
+        api.patch("/v1/sites/small/sensors/FACE/limits", json={"warning": 0.6, "reason": "Lower"}).raise_for_status()
+        _, skipped = parse_stored_site(api.get("/v1/sites/small/file").json()["text"])
+        assert sorted(skipped.values()) == ["0.2", "Slow down.", "seismic"]
+        gas = frames_of(small_site(), [next(times_s)], FACE=[0.7])
+        services["ingest"].client.post("/v1/sites/small/readings", json=body_of(gas)).raise_for_status()
+        assert eventually(lambda: standing_alarms(api).get(("limit", "FACE")))["state"] == "unacknowledged"
+        eventually(lambda: "FACE" in [it["sensor"] for it in stored("exceedances")])
+        kept = standing_alarms(api)["rising", "FACE"]
+        assert (kept["state"], kept["active"], kept["action"]) == ("acknowledged", True, "Slow down.")
         assert list(kafka.read("dead-letters")) == []

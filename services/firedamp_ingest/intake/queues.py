@@ -11,6 +11,7 @@ from pathlib import Path
 
 from firedamp.errors import InputError
 from firedamp.schemas.codec import decode, encode
+from firedamp.schemas.formats import refuse_newer
 from firedamp.schemas.ingest import Received
 
 SPOOL_VERSION = 1
@@ -35,8 +36,7 @@ class Spool:
         connection = sqlite3.connect(self.path)
         try:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > SPOOL_VERSION:
-                raise InputError(f"{self.path} has version {version}; this release reads up to {SPOOL_VERSION}.")
+            refuse_newer(f"{self.path} has version", version, SPOOL_VERSION, InputError)
             if not version:
                 connection.executescript(
                     "BEGIN;"

@@ -1,6 +1,6 @@
 """Alarms and forecast grades, as the API gives them."""
 
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict, Field
@@ -56,7 +56,7 @@ class AlarmItem(BaseModel):
 
     alarm_id: str
     site: str
-    kind: AlarmKind
+    kind: str = Field(description=f"One of {', '.join(get_args(AlarmKind))}, or a kind that a later release has added.")
     sensor: str | None
     state: AlarmState
     active: bool = Field(description="Whether its condition still holds.")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from firedamp.access import Caller
 from firedamp.clock import now_ms
 from firedamp.models import Model
+from firedamp.site.loader import Skipped
 from firedamp.store.meters import MeterChange, out_of_service
 from firedamp.store.setups import SetupRecord, current_setup, current_setups, stored_site
 from firedamp.store.tables import meter_changes
@@ -16,10 +17,15 @@ from firedamp_reporting_api.store.setups import ModelAction
 
 
 def publish_site(
-    connection: Connection, by: Caller, text: str, reason: str, base_version: int | None = None
+    connection: Connection,
+    by: Caller,
+    text: str,
+    reason: str,
+    base_version: int | None = None,
+    keeping: Skipped | None = None,
 ) -> SetupRecord:
     started = {record.site: record.revision for record in current_setups(connection)}
-    record = setups.publish_site(connection, text, by.name, reason, base_version)
+    record = setups.publish_site(connection, text, by.name, reason, base_version, keeping)
     if record.revision != started.get(record.site):
         version, changes = record.site_version, {}
         if version > 1:

@@ -14,7 +14,8 @@ from sqlalchemy.exc import IntegrityError
 from firedamp.clock import now_ms
 from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.models import MANIFEST, Model
-from firedamp.site import Site
+from firedamp.site import Site, parse_site
+from firedamp.site.loader import Skipped
 from firedamp.store.setups import (
     SetupRecord,
     current_setup,
@@ -70,10 +71,15 @@ def add_model(connection: Connection, site: str, model: Model) -> str:
 
 
 def publish_site(
-    connection: Connection, text: str, user: str, reason: str, base_version: int | None = None
+    connection: Connection,
+    text: str,
+    user: str,
+    reason: str,
+    base_version: int | None = None,
+    keeping: Skipped | None = None,
 ) -> SetupRecord:
     """Put a site file in force. With `base_version`, refuse if it was edited from one that is no longer in force."""
-    site = parse_cached(text)
+    site = parse_site(text, keeping=keeping)
     before = current_setup(connection, site.site) or SetupRecord(site.site)
     if base_version not in (None, before.site_version):
         raise StaleSetup(f"Version {before.site_version} is in force, not {base_version}. Make the change on that one.")

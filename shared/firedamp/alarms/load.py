@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.alarms.lifecycle import sounded
-from firedamp.schemas.alarms import Alarm, AlarmKind
+from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.base import Ints
 
 TEN_MINUTES_MS = 600_000
@@ -30,7 +30,7 @@ class AlarmLoad:
     """An alarm counts each time that it sounds the horn: when raised, and again when it worsens or comes back."""
 
     sounded: int
-    by_kind: dict[AlarmKind, int]
+    by_kind: dict[str, int]
     per_hour: float
     worst_ten_minutes: int
     worst_start_ms: int | None

@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 
-from firedamp.schemas.alarms import AlarmKind
 from firedamp.site import Site
 
 WHOLE_FACE = ""
@@ -10,7 +9,7 @@ USUAL_OUTAGE_MS = 86_400_000
 LONGEST_OUTAGE_MS = 7 * USUAL_OUTAGE_MS
 
 
-def is_silenced(site: Site, out: Container[str], kind: AlarmKind, sensor: str | None, direction: str | None) -> bool:
+def is_silenced(site: Site, out: Container[str], kind: str, sensor: str | None, direction: str | None) -> bool:
     """`out` holds sensors, or WHOLE_FACE. Gas gathers in idle workings, so a closed face still sounds for a high limit,
     and for whatever would hide one."""
     if sensor in out:
@@ -21,4 +20,4 @@ def is_silenced(site: Site, out: Container[str], kind: AlarmKind, sensor: str | 
         return direction == "low"
     if kind == "sensor_fault":
         return sensor in site.sensors and site.sensors[sensor].high_limit is None
-    return True
+    return kind in ("early_warning", "forecast")  # a kind of a later release may be about gas, so it sounds

@@ -10,6 +10,7 @@ import numpy as np
 from firedamp.errors import InputError
 from firedamp.runtime.stage import Stage, StateT
 from firedamp.schemas.control import SetupChanged
+from firedamp.schemas.formats import FormatHeader, refuse_newer
 
 CHECKPOINT_FORMAT = 1
 _HEADER = struct.Struct(">H")  # a state's version, before its compressed fields
@@ -32,20 +33,10 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     seen: dict[str, int] = {}  # the highest sequence number, by writer and type
 
 
-class _Format(msgspec.Struct):
-    format: int
-
-
 def read_checkpoint(content: bytes) -> Checkpoint:
-    _refuse_newer("A checkpoint has format", msgspec.msgpack.decode(content, type=_Format).format, CHECKPOINT_FORMAT)
+    header = msgspec.msgpack.decode(content, type=FormatHeader)
+    refuse_newer("A checkpoint has format", header.format, CHECKPOINT_FORMAT, InputError)
     return msgspec.msgpack.decode(content, type=Checkpoint)
-
-
-def _refuse_newer(what: str, found: int, known: int) -> None:
-    if found > known:
-        raise InputError(
-            f"{what} {found}; this release reads up to {known}. Run the release that wrote it, or a later one."
-        )
 
 
 def _pack(value: np.ndarray[Any, Any] | np.generic) -> Any:
@@ -65,5 +56,5 @@ def dump_state(stage: Stage[StateT], state: StateT) -> bytes:
 
 def load_state(stage: Stage[StateT], data: bytes) -> StateT:
     (version,) = _HEADER.unpack_from(data)
-    _refuse_newer(f"The checkpoint of {stage.name} has version", version, stage.state_version)
+    refuse_newer(f"The checkpoint of {stage.name} has version", version, stage.state_version, InputError)
     return msgspec.msgpack.decode(zlib.decompress(data[_HEADER.size :]), type=stage.state_type, dec_hook=_unpack)

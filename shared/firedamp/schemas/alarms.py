@@ -1,11 +1,20 @@
 """Alarms, and what operators do with them."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
+
+import msgspec
 
 from firedamp.schemas.base import Direction, Level, Message
 from firedamp.schemas.reasons import Reason
 
-AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]
+AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]  # that this release raises
+AnyAlarmKind = Annotated[
+    str,
+    msgspec.Meta(
+        description="A later release may add kinds. Treat an unknown one like any other alarm of its severity.",
+        examples=list(get_args(AlarmKind)),
+    ),
+]
 AlarmState = Literal[
     "unacknowledged", "acknowledged", "returned_unacknowledged", "shelved", "suppressed", "out_of_service", "normal"
 ]
@@ -29,7 +38,7 @@ class Alarm(Message, frozen=True, kw_only=True):
     revision: int
     change: Change  # what happened last
     changed_ms: int  # wall clock; in a file, the time of the reading
-    kind: AlarmKind
+    kind: AnyAlarmKind
     sensor: str | None
     state: AlarmState
     active: bool  # whether its condition still holds

@@ -10,6 +10,7 @@ from firedamp.schemas.base import Block, Message
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import decode
 from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
+from firedamp.schemas.formats import refuse_newer
 from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.topics import INPUT, TOPICS
 
@@ -94,8 +95,7 @@ def _decoding_rules(name: str) -> tuple[Any, set[str]]:
 
 
 def _check_version(version: int) -> None:
-    if version > MESSAGE_VERSION:
-        raise Malformed(f"The message has version {version}; this release reads up to {MESSAGE_VERSION}")
+    refuse_newer("The message has version", version, MESSAGE_VERSION, Malformed)
 
 
 def _check_shapes(body: Message) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
-from firedamp.site.section import Section, invalid_key, suggest
+from firedamp.site.section import Section, unknown_key
 
 Situation = Literal[
     "gas_warning", "gas_alarm", "air_warning", "air_alarm", "limit_warning", "limit_alarm", "early_warning",
@@ -16,7 +16,7 @@ Plan = dict[Situation, Annotated[str, Field(min_length=1, max_length=1000)]]
 def _refuse_unknown_situations(plan: Any) -> Any:
     for key in plan if isinstance(plan, dict) else ():
         if key not in get_args(Situation):
-            raise invalid_key(key, f"unknown situation. {suggest(key, list(get_args(Situation)))}")
+            raise unknown_key(key, list(get_args(Situation)), "situation")
     return plan
 
 

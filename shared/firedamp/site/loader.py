@@ -1,6 +1,9 @@
 """Reading a site file, with errors that name the key and the line."""
 
 import re
+from collections.abc import Callable
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,12 @@ MAX_NESTING = 12
 MAX_VALUES = 100_000  # counted after aliases are expanded
 
 _NULLS = ("", "~", "null")
+_KEY_ERRORS = ("invalid_key", "unknown_key")
+# In place of an unknown choice, for a key that has no default. Such a sensor keeps its limits.
+_NEUTRAL_CHOICES: dict[str | int, str] = {"subsystem": "environment"}
+
 _Place = tuple[str | int, ...]
+Skipped = dict[_Place, Any]  # what only a later release knows, by its place in the file
 
 
 def load_site(path: Path, preset: str | None = None) -> Site:
@@ -33,17 +41,59 @@ def read_site_text(path: Path) -> str:
         raise InputError(f"The site file {path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def parse_site(text: str, origin: str = "site file", preset: str | None = None) -> Site:
+def parse_site(text: str, origin: str = "site file", preset: str | None = None, keeping: Skipped | None = None) -> Site:
+    """Strict. `keeping` is what was skipped in the version from which this text was edited, and may stay as it is."""
+    return _parse(text, origin, preset, lambda place, value: (place, value) in (keeping or {}).items())[0]
+
+
+def parse_stored_site(text: str) -> tuple[Site, Skipped]:
+    """For a file that was checked when it was published, perhaps by a later release.
+
+    An unknown key is skipped, and an unknown choice gives way to the default, so that the limits are still watched.
+    """
+    return _parse(text, "The stored site file", None, lambda *_: True)
+
+
+def restore_skipped(document: dict[str, Any], skipped: Skipped) -> None:
+    for place, value in skipped.items():
+        reduce(getitem, place[:-1], document)[place[-1]] = value
+
+
+def _parse(text: str, origin: str, preset: str | None, may_skip: Callable[[_Place, Any], bool]) -> tuple[Site, Skipped]:
     if len(text) > MAX_SITE_BYTES:
         raise InputError(f"{origin} is larger than {MAX_SITE_BYTES:,} bytes.")
     document = _Document(origin)
     data = document.read(text)
     if not isinstance(data, dict):
         raise InputError(f"{origin} must hold keys such as 'site' and 'sensors'. 'firedamp init' drafts one.")
-    try:
-        return Site.model_validate(data | {"preset": preset} if preset else data)
-    except ValidationError as error:
-        raise InputError("\n".join(document.describe(detail) for detail in error.errors()[:20])) from error
+    if preset:
+        data["preset"] = preset
+    skipped: Skipped = {}
+    while True:  # a section reports only its first unknown key
+        try:
+            return Site.model_validate(data), skipped
+        except ValidationError as error:
+            if not (found := _skip_unknown(data, error.errors(), may_skip)):
+                raise InputError("\n".join(document.describe(detail) for detail in error.errors()[:20])) from error
+            skipped |= found
+
+
+def _skip_unknown(data: Any, errors: list[ErrorDetails], may_skip: Callable[[_Place, Any], bool]) -> Skipped:
+    """Takes the unknown keys and choices that the errors name out of `data`, and returns them."""
+    skipped = {}
+    for detail in errors:
+        if detail["type"] in ("unknown_key", "literal_error"):
+            place = tuple(part for part in _place_of(detail) if part != "[key]")
+            section, key = reduce(getitem, place[:-1], data), place[-1]
+            if isinstance(section, dict) and key in section and may_skip(place, section[key]):
+                skipped[place] = section.pop(key)
+                if detail["type"] == "literal_error" and key in _NEUTRAL_CHOICES:
+                    section[key] = _NEUTRAL_CHOICES[key]
+    return skipped
+
+
+def _place_of(detail: ErrorDetails) -> _Place:
+    return (*detail["loc"], detail["ctx"]["key"]) if detail["type"] in _KEY_ERRORS else detail["loc"]
 
 
 class _Document:
@@ -87,11 +137,9 @@ class _Document:
         return merged | mapping if isinstance(merged, dict) else mapping | {"<<": merged}
 
     def describe(self, detail: ErrorDetails) -> str:
-        place = detail["loc"]
+        place = _place_of(detail)
         problem = detail["msg"].removeprefix("Value error, ")
-        if detail["type"] == "invalid_key":
-            place = (*place, detail["ctx"]["key"])
-        elif detail["type"] == "missing":
+        if detail["type"] == "missing":
             problem = "this key is required."
         elif detail["input"] is None:
             problem = "this key needs a value."

@@ -12,6 +12,12 @@ def invalid_key(key: str, problem: str) -> PydanticCustomError:
     return PydanticCustomError("invalid_key", "{problem}", {"key": key, "problem": problem})
 
 
+def unknown_key(key: str, known: list[str], called: str = "key") -> PydanticCustomError:
+    """Like `invalid_key`, for a key that a later release may know."""
+    problem = f"unknown {called}. {suggest(key, known)}"
+    return PydanticCustomError("unknown_key", "{problem}", {"key": key, "problem": problem})
+
+
 def suggest(name: str, known: list[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
@@ -29,5 +35,5 @@ class Section(BaseModel):
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise invalid_key(key, f"unknown key. {suggest(key, list(cls.model_fields))}")
+                raise unknown_key(key, list(cls.model_fields))
         return data

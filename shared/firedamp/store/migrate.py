@@ -13,6 +13,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, func, select
 
 from firedamp.errors import InputError
+from firedamp.schemas.formats import refuse_newer
 
 _SCRIPTS = Path(__file__).parent / "migrations"
 _LOCK_KEY = int.from_bytes(b"firedamp")
@@ -27,7 +28,7 @@ def upgrade(engine: Engine) -> None:
 
 
 def upgrade_to(connection: Connection, revision: str) -> None:
-    refuse_newer(revision_of(connection), "database")
+    check_revision(revision_of(connection), "database")
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     command.upgrade(config, revision)
@@ -37,13 +38,9 @@ def revision_of(connection: Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
-def refuse_newer(revision: str | None, what: str) -> None:
-    known = _known_revisions()
-    if revision is not None and revision not in known:
-        raise InputError(
-            f"The {what} has schema revision {revision}; this release knows up to {known[0]}. "
-            "Nothing was changed. Run the release that wrote it, or a later one."
-        )
+def check_revision(revision: str | None, what: str) -> None:
+    if revision is not None:
+        refuse_newer(f"The {what} has schema revision", revision, _known_revisions()[::-1], InputError)
 
 
 def _only_adds(revision: str | None) -> bool:

@@ -1,6 +1,7 @@
 """Bulky values as bytes: a format number, then a Zstandard frame."""
 
 from firedamp.errors import InputError
+from firedamp.schemas.formats import refuse_newer
 from firedamp.zstandard import zstd
 
 PACKING_FORMAT = 1
@@ -14,9 +15,5 @@ def compress(content: bytes) -> bytes:
 
 
 def decompress(packed: bytes) -> bytes:
-    if packed[0] > PACKING_FORMAT:
-        raise InputError(
-            f"Stored data has format {packed[0]}; this release reads up to {PACKING_FORMAT}. "
-            "Run the release that wrote it, or a later one."
-        )
+    refuse_newer("Stored data has format", packed[0], PACKING_FORMAT, InputError)
     return zstd.decompress(packed[1:])

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import structlog
 from sqlalchemy import Connection, Select, func, select
 
 from firedamp.errors import InputError, NotFound
 from firedamp.models import WEIGHTS_SUFFIX, Model
-from firedamp.site import Site, parse_site
+from firedamp.site import Site
+from firedamp.site.loader import parse_stored_site
 from firedamp.store.tables import model_files, setups, site_files
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -81,4 +85,11 @@ def _records(connection: Connection, query: Select) -> list[SetupRecord]:  # typ
     return [SetupRecord(**row) for row in connection.execute(query).mappings()]
 
 
-parse_cached = lru_cache(maxsize=4096)(parse_site)
+@lru_cache(maxsize=4096)
+def parse_cached(text: str) -> Site:
+    """Only for text from the store, which was checked when it was published."""
+    site, skipped = parse_stored_site(text)
+    if skipped:
+        keys = [".".join(map(str, place)) for place in skipped]
+        log.warning("skipped what a later release wrote in a site file", site=site.site, keys=keys[:20])
+    return site
