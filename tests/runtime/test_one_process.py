@@ -32,7 +32,7 @@ def active(client, kind, site="small"):
 
 def test_a_failing_stage_raises_a_system_alarm_and_stops_no_limit_alarm(tmp_path, monkeypatch):
     monkeypatch.setattr(watchdog, "WATCH_S", 0.2)
-    monkeypatch.setattr(progress, "DOWN_AFTER_MS", 2500)
+    monkeypatch.setattr("firedamp.store.progress.DOWN_AFTER_MS", 2500)
     mended = threading.Event()
 
     class Failing(Tally):
