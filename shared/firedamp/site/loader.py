@@ -54,7 +54,7 @@ def parse_stored_site(text: str) -> tuple[Site, Skipped]:
     return _parse(text, "The stored site file", None, lambda *_: True)
 
 
-def restore_skipped(document: dict[str, Any], skipped: Skipped) -> None:
+def restore_skipped(document: Any, skipped: Skipped) -> None:
     for place, value in skipped.items():
         reduce(getitem, place[:-1], document)[place[-1]] = value
 
