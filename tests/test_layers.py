@@ -1,5 +1,6 @@
 """Who may import whom, and what shared/ may hold. Packages are found by their folders, so a new service is held too."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import grimp
 
 from firedamp.channels import CHANNELS
+from firedamp_cli.services import SERVICES as SERVICE_NAMES
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT / "shared" / "firedamp"
@@ -92,3 +94,18 @@ def test_each_shared_module_is_a_foundation_or_is_used_by_two_services():
         if len(users) + (module in used_by_runtime) < 2:
             misplaced[module] = users
     assert misplaced == {}
+
+
+def test_shared_code_names_no_service():
+    """Migrations may, because checkpoints are stored under the name of their service."""
+    names = {*SERVICE_NAMES, *SERVICES}
+    found = []
+    for path in SHARED.rglob("*.py"):
+        nodes = [] if "migrations" in path.parts else list(ast.walk(ast.parse(path.read_text())))
+        columns = [it.args[0] for it in nodes if isinstance(it, ast.Call) and ast.unparse(it.func) == "Column"]
+        found += [
+            f"{path.relative_to(ROOT)}:{it.lineno}"
+            for it in nodes
+            if isinstance(it, ast.Constant) and it not in columns and str(it.value).partition(".")[0] in names
+        ]
+    assert found == []
