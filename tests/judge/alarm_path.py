@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from sqlalchemy import create_engine
 
 from firedamp.runtime.checkpoint import Checkpoint, read_checkpoint
-from firedamp.runtime.host import Host
+from firedamp.runtime.site_processor import SiteProcessor
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.control import SetupChanged, Tick
@@ -17,13 +17,13 @@ from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.ingest import Sender
 from firedamp.schemas.topics import SIGNALS, entry_topic, routes
 from firedamp.site import parse_site
-from firedamp.store.metadata import metadata
 from firedamp.store.progress import Cursor
-from firedamp.store.setups import publish_site
-from firedamp_cli.services import STAGED, load_service
+from firedamp.store.tables import metadata
+from firedamp_cli.services import STAGE_SERVICES, load_service
 from firedamp_ingest.intake.body import read_body
-from firedamp_reporting_api.status.facts import gather_facts
-from firedamp_reporting_api.status.grade import judge_site
+from firedamp_reporting_api.status.facts import read_facts
+from firedamp_reporting_api.status.grade import grade_site
+from firedamp_reporting_api.store.setups import publish_site
 from tests.judge.story import horn_of, look_of
 
 
@@ -50,7 +50,7 @@ class AlarmPath:
         self._services = {name: load_service(name) for name in services}
         self._unstored = {name: [] for name in services}
         setup = SetupChanged(site_version=1)
-        self._hosts = {name: self._host(name, Checkpoint(setup=setup)) for name in services}
+        self._processors = {name: self._processor(name, Checkpoint(setup=setup)) for name in services}
         self.store = create_engine("sqlite://").connect()
         metadata.create_all(self.store)
         publish_site(self.store, site_text, "test", "To test with")
@@ -83,7 +83,9 @@ class AlarmPath:
         self.deliver(SIGNALS.name, Envelope(id="", site=self.site.site, body=tick))
 
     def restart(self):
-        self._hosts = {name: self._host(name, read_checkpoint(host.dump(0))) for name, host in self._hosts.items()}
+        self._processors = {
+            name: self._processor(name, read_checkpoint(it.dump(0))) for name, it in self._processors.items()
+        }
 
     def look(self):
         for name, service in self._services.items():
@@ -91,23 +93,23 @@ class AlarmPath:
                 service.record(self.store, self._unstored[name])
                 self._unstored[name] = []
         with patch("firedamp.store.meters.now_ms", lambda: self.now_ms):
-            (facts,) = gather_facts(self.store, [self.site], self.now_ms)
-        facts.stages = {name: Cursor(name, 0, "", beat_ms=self.now_ms) for name in STAGED}
-        self.findings = judge_site(facts, self.now_ms)
+            (facts,) = read_facts(self.store, [self.site], self.now_ms)
+        facts.stages = {name: Cursor(name, 0, "", beat_ms=self.now_ms) for name in STAGE_SERVICES}
+        self.findings = grade_site(facts, self.now_ms)
         return look_of(self.now_s, self.findings[0].grade, map(asdict, facts.alarms))
 
     def close(self):
         self.store.close()
         self.store.engine.dispose()
 
-    def _host(self, name, checkpoint):
-        return Host(name, self._services[name].stage, self.site.site, checkpoint, lambda *_: Setup(self.site))
+    def _processor(self, name, checkpoint):
+        return SiteProcessor(name, self._services[name].stage, self.site.site, checkpoint, lambda *_: Setup(self.site))
 
     def deliver(self, topic, envelope):
         for name, service in self._services.items():
             if service.follows.name != topic:
                 continue
-            for said in self._hosts[name].handle([envelope], self.now_ms):
+            for said in self._processors[name].handle([envelope], self.now_ms):
                 self._unstored[name].append(said)
                 self._note(said.body)
                 for onward in routes(topic, type(said.body)):

@@ -3,10 +3,11 @@
 import random
 from contextlib import closing
 
-from firedamp.alarms.service import WHOLE_FACE
+from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.schemas.alarms import AlarmAction, ServiceChanged
 from firedamp.schemas.control import CalibrationDeclared
-from firedamp.store.meters import MeterChange, meter_changes
+from firedamp.store.meters import MeterChange
+from firedamp.store.tables import meter_changes
 from tests.judge.alarm_path import AlarmPath, site_file
 from tests.judge.random_mine import BUSY_S, CALM_S, START_S, draw_mine
 from tests.judge.story import AGREE_S, RANKS, Action, Story
