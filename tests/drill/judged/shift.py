@@ -81,6 +81,8 @@ class Shift:
         for mine in self.mines:
             mine.story.outages.append(outage)
         yield
+        if self._untimed:  # on a busy machine, a process can take a minute to start
+            self.deployment.wait_until_ready()
         outage[1] = time.time()
         if agreed_at_s := self.settle():
             self.agreed_s = agreed_at_s - outage[1]
