@@ -52,6 +52,8 @@ class AlarmManager:
         if point and point.condition.severity:
             self._update(point, point.condition.severity, condition)
             self._sound_if_doubled(point, condition.recent_peak)
+            if condition.is_advisory:
+                self.update_blindness(condition.at_ms, condition.sensor or WHOLE_SITE)
         elif severity:
             self._raise(condition, severity, point)
             self._sound_if_doubled(self.points[condition.key], condition.peak)
@@ -71,7 +73,7 @@ class AlarmManager:
         """Notes on each active alarm whether its sensor still gives readings."""
         for point in self.points.values():
             if point.alarm.active and sensor in (WHOLE_SITE, point.alarm.sensor):
-                fields = self._blindness_of(point.alarm)
+                fields = self._blindness_of(point.condition)
                 if fields["blind"] != point.alarm.blind:
                     self._change(point, "blinded" if fields["blind"] else "sighted", at_ms, **fields)
 
@@ -162,7 +164,7 @@ class AlarmManager:
             **condition.what_fields,
             **self._where_and_action(condition),
         )
-        alarm = replace(alarm, **self._explanation_fields(alarm), **self._blindness_of(alarm))
+        alarm = replace(alarm, **self._explanation_fields(alarm), **self._blindness_of(condition))
         point = self.points[condition.key] = AlarmPoint(condition, alarm, occurrence)
         point.latest_start_ms = max(start_ms, latest_ms)
         if earlier:
@@ -189,6 +191,8 @@ class AlarmManager:
         if severity is None:
             ended = {"active": False, "ended_ms": condition.at_ms, **_blind_fields(None)}
             self._change(point, "retired" if condition.retired else "returned", condition.at_ms, **ended)
+        elif condition.sounds and not alarm.sounds and alarm.state == SUPPRESSED and severity == before:
+            self._change(point, "released", condition.at_ms)
         elif severity != before or _differs_at_same_severity(alarm, condition):
             self._change(
                 point,
@@ -227,6 +231,9 @@ class AlarmManager:
 
     def _publish(self, point: AlarmPoint, alarm: Alarm, change: Change, at_ms: int) -> None:
         """Every change ends here, as the alarm's next revision."""
+        alarm = replace(alarm, sounds=point.condition.sounds)
+        if alarm.state == UNACKNOWLEDGED and not alarm.sounds:
+            alarm = replace(alarm, state=SUPPRESSED)
         would_sound = change in CALLS and alarm.state == UNACKNOWLEDGED
         suppressor = find_suppressor(self.site, self.points, alarm) if would_sound else None
         state = SUPPRESSED if suppressor else alarm.state
@@ -258,7 +265,8 @@ class AlarmManager:
     def _why_fields(self, point: AlarmPoint) -> dict[str, Any]:
         condition = point.condition
         if condition.kind != "sensor_fault":
-            return {"why": condition.why, "why_codes": condition.why_codes} if condition.why else {}
+            given = condition.why or condition.is_advisory
+            return {"why": condition.why, "why_codes": condition.why_codes} if given else {}
         group = (other.alarm for other in self.points.values() if other.grouped_under == condition.key)
         names = [alarm.sensor or "" for alarm in group if alarm.state == SUPPRESSED]
         return with_more_why(condition.why, condition.why_codes, [Code.FAILED_TOGETHER(sensors=names)] if names else [])
@@ -276,9 +284,10 @@ class AlarmManager:
 
     def _where_and_action(self, condition: Condition) -> dict[str, Any]:
         sensor = self.site.sensors.get(condition.sensor or "")
+        own = {"action": condition.action, "action_code": None} if condition.action else None
         return {
             "where": ", ".join(filter(None, [condition.sensor, sensor.location if sensor else None, self.site.site])),
-            **response(self.site, cast(Situation, condition.situation)),
+            **(own or response(self.site, cast(Situation, condition.situation))),
         }
 
     def _explanation_fields(self, alarm: Alarm) -> dict[str, Any]:
@@ -291,12 +300,12 @@ class AlarmManager:
             return {}
         return {"why": why, "why_codes": self.state.explanation_codes.get(alarm.sensor, ())}
 
-    def _blindness_of(self, alarm: Alarm) -> dict[str, Any]:
-        blindness = None
-        if alarm.sensor and alarm.kind != "sensor_fault":
-            blindness = self.state.blind.get(alarm.sensor) or self.state.blind.get(WHOLE_SITE)
-            if alarm.kind == "forecast":
-                blindness = blindness or self.state.unforecast.get(alarm.sensor)
+    def _blindness_of(self, condition: Condition) -> dict[str, Any]:
+        blindness = condition.blind
+        if condition.sensor and condition.kind != "sensor_fault":
+            blindness = blindness or self.state.blind.get(condition.sensor) or self.state.blind.get(WHOLE_SITE)
+            if condition.kind == "forecast":
+                blindness = blindness or self.state.unforecast.get(condition.sensor)
         return _blind_fields(blindness)
 
 
@@ -311,9 +320,11 @@ def _start_ms(condition: Condition) -> int:
 
 
 def _differs_at_same_severity(alarm: Alarm, condition: Condition) -> bool:
-    """At the same severity: a silent sensor has turned faulty, or a limit has been changed."""
+    """At the same severity: a silent sensor has turned faulty, a limit has been changed, or an advisory reworded."""
     if condition.kind == "limit":
         return alarm.limit not in (None, condition.limit)
+    if condition.is_advisory:
+        return (alarm.what, alarm.why) != (condition.what, condition.why) or condition.action not in ("", alarm.action)
     return condition.kind == "sensor_fault" and condition.what != alarm.what
 
 

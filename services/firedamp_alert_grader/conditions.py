@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from firedamp.schemas.advisories import ADVISORY_KINDS, Advisory
 from firedamp.schemas.alarms import AlarmState, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
@@ -36,6 +37,16 @@ def key_of(kind: str, sensor: str | None, variant: str = "") -> str:
     return f"{kind}/{variant}/{sensor or ''}"
 
 
+class Blindness(msgspec.Struct, frozen=True):
+    since_ms: int
+    text: str
+    code: Reason | None = None
+
+    @classmethod
+    def of(cls, since_ms: int, reason: Reason) -> "Blindness":
+        return cls(since_ms, sentence(reason), reason)
+
+
 class Condition(msgspec.Struct, frozen=True, kw_only=True):
     """Something that can be wrong. It has one writer, and at most one alarm at a time."""
 
@@ -50,6 +61,10 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     why: tuple[str, ...] = ()
     why_codes: tuple[Reason | None, ...] = ()
     retired: bool = False  # it has not passed, but is no longer watched
+    # Of an advisory:
+    sounds: bool = True
+    action: str = ""  # in place of the response plan's
+    blind: Blindness | None = None
     # Of a limit:
     since_ms: int | None = None  # tells one occurrence from the next
     value: float | None = None
@@ -60,6 +75,10 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         return key_of(self.kind, self.sensor, self.variant)
+
+    @property
+    def is_advisory(self) -> bool:
+        return self.situation in ADVISORY_KINDS
 
     @property
     def what_fields(self) -> dict[str, Any]:
@@ -90,16 +109,6 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
         if self.kind == "limit":
             return any(limit.direction == self.variant for limit in sensor.limits)
         return sensor.target or self.kind not in ("early_warning", "forecast")
-
-
-class Blindness(msgspec.Struct, frozen=True):
-    since_ms: int
-    text: str
-    code: Reason | None = None
-
-    @classmethod
-    def of(cls, since_ms: int, reason: Reason) -> "Blindness":
-        return cls(since_ms, sentence(reason), reason)
 
 
 def with_more_why(why: Sequence[str], codes: Sequence[Reason | None], more: Sequence[Reason]) -> dict[str, Any]:
@@ -170,6 +179,23 @@ def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
         situation="early_warning",
         **worded(what=what),
         **with_more_why(warning.reasons, warning.reason_codes, contributors),
+    )
+
+
+def advisory_condition(advisory: Advisory) -> Condition:
+    return Condition(
+        kind=advisory.kind,
+        sensor=advisory.sensor,
+        variant=advisory.variant,
+        at_ms=advisory.at_ms,
+        since_ms=advisory.start_ms,
+        severity=advisory.severity if advisory.ongoing else None,
+        situation=advisory.kind if advisory.kind in ADVISORY_KINDS else "rule",
+        retired=advisory.retired,
+        sounds=advisory.sounds,
+        action=advisory.action,
+        blind=Blindness.of(advisory.at_ms, advisory.blind_code) if advisory.blind_code else None,
+        **worded(what=advisory.what_code, why=advisory.why_codes),
     )
 
 

@@ -1,9 +1,10 @@
-"""Brings the alarm list into line with the state that ingest and the scorer restate, whatever was lost before."""
+"""Brings the alarm list into line with the state that other stages restate, whatever was lost before."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from firedamp.schemas.advisories import StandingAdvisories
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.present import LOST_READINGS, WRONG_CLOCK, PresentState
 from firedamp.schemas.risk import EarlyWarning, WarningStates
@@ -44,6 +45,16 @@ def missed_warnings(state: GraderState, restated: WarningStates) -> list[EarlyWa
         for index in np.flatnonzero(on != previous(on, believed)):
             missed.append(EarlyWarning(sensor=sensor, at_ms=int(times_ms[index]), active=bool(on[index])))
     return sorted(missed, key=lambda warning: warning.at_ms)
+
+
+def restated_advisories(state: GraderState, restated: StandingAdvisories) -> list[Condition]:
+    """The end of each advisory that is no longer listed, then those that are. Nothing if it is an old one, replayed."""
+    if restated.at_ms < state.advisories_ms:
+        return []
+    listed = [conditions.advisory_condition(advisory) for advisory in restated.advisories]
+    keys = {condition.key for condition in listed}
+    standing = (point.condition for point in state.points.values() if point.condition.severity)
+    return [*(it.ended(restated.at_ms) for it in standing if it.is_advisory and it.key not in keys), *listed]
 
 
 def _ended(site: Site, unlisted: Iterator[Condition], present: PresentState) -> Iterator[Condition]:

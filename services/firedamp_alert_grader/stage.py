@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from firedamp.runtime.stage import Setup, Stage
+from firedamp.schemas.advisories import Advisory, StandingAdvisories
 from firedamp.schemas.alarms import (
     AlarmAction,
     BackfillEnded,
@@ -25,7 +26,12 @@ from firedamp_alert_grader import conditions
 from firedamp_alert_grader.alarm_manager import AlarmManager
 from firedamp_alert_grader.conditions import Blindness, Condition
 from firedamp_alert_grader.forecast_grades import ForecastGrader
-from firedamp_alert_grader.restatements import missed_warnings, present_blindness, present_conditions
+from firedamp_alert_grader.restatements import (
+    missed_warnings,
+    present_blindness,
+    present_conditions,
+    restated_advisories,
+)
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
 from firedamp_presentation.sentences import sentence
 
@@ -71,7 +77,7 @@ class AlertGrader(Stage[GraderState]):
         return manager.outputs
 
     def step_history(self, state: GraderState, message: Message) -> list[Message]:
-        """A backfill ends predictions but raises none. What it leaves standing sounds when live readings follow."""
+        """A backfill ends predictions and advisories, but raises none. What still stands sounds once it is over."""
         manager = AlarmManager(self.site, state)
         if isinstance(message, Forecasts):
             state.forecasting_history = True
@@ -80,7 +86,7 @@ class AlertGrader(Stage[GraderState]):
             state.due_ms.pop(condition.key, None)
             if condition.severity and condition.kind in WRITERS:
                 state.deferred[condition.key] = replace(condition, at_ms=held.at_ms)
-            else:
+            elif not (condition.severity and condition.is_advisory):  # which the first live frame restates
                 manager.observe(condition)
         return manager.outputs
 
@@ -104,6 +110,11 @@ class AlertGrader(Stage[GraderState]):
                     manager.update_blindness(signal.wall_ms)
             case LimitState():
                 yield conditions.limit_condition(self.site, signal)
+            case Advisory():
+                manager.state.advisories_ms = signal.at_ms
+                yield conditions.advisory_condition(signal)
+            case StandingAdvisories():
+                yield from restated_advisories(manager.state, signal)
             case SystemCondition():
                 yield conditions.system_condition(signal)
             case SensorHealth():

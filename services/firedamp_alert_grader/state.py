@@ -42,6 +42,7 @@ class GraderState(msgspec.Struct):
     out_until_ms: dict[str, int] = {}  # of those sensors
     service_changed_ms: int = LONG_AGO_MS
     warning_switched_ms: dict[str, int] = {}  # when each target's early warning last went on or off
+    advisories_ms: int = LONG_AGO_MS  # the latest reading of which the event detector has told
 
     def __post_init__(self) -> None:
         # A checkpoint of 0.2.0 may hold limits and faults here. Ingest restates those that still stand.

@@ -1,1 +1,1 @@
-"""The exceedance register, events and unobserved time."""
+"""The exceedance register, events, advisories and unobserved time."""

@@ -2,8 +2,11 @@
 
 from firedamp.runtime.service import Service
 from firedamp_event_detector.stage import EventDetector
-from firedamp_event_detector.store import record_events, record_exceedances, record_unobserved
+from firedamp_event_detector.store import record_advisories, record_events, record_exceedances, record_unobserved
 
 SERVICE = Service(
-    EventDetector.name, EventDetector, recorders=(record_exceedances, record_events, record_unobserved), catches_up=True
+    EventDetector.name,
+    EventDetector,
+    recorders=(record_exceedances, record_events, record_unobserved, record_advisories),
+    catches_up=True,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from firedamp.runtime.stage import Setup, Stage
-from firedamp.schemas.base import Message
+from firedamp.schemas.base import Level, Message
 from firedamp.schemas.control import EndOfStream
 from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.ingest import ReadingsLost
@@ -13,6 +13,7 @@ from firedamp.series.events import EventFinder
 from firedamp.series.limits import LimitTable
 from firedamp.series.spans import SpanTracker
 from firedamp.series.unchanged import Unchanged
+from firedamp_event_detector.advisories import AdvisoryList
 from firedamp_event_detector.gaps import GapFinder, GapsState
 from firedamp_event_detector.register import Register, RegisterState
 
@@ -22,6 +23,7 @@ class DetectorState(msgspec.Struct):
     register: RegisterState
     events: SpanTracker
     gaps: GapsState = msgspec.field(name="health")
+    advisories: AdvisoryList = msgspec.field(default_factory=AdvisoryList)
 
 
 class EventDetector(Stage[DetectorState]):
@@ -57,12 +59,17 @@ class EventDetector(Stage[DetectorState]):
                     self._register.finish(state.register),
                     self._events.finish(state.events),
                     self._gaps.finish(state.gaps),
+                    state.advisories.retire(state.gaps.last_ms or 0, lambda _: True),
                 )
         return []
 
+    def restate(self, state: DetectorState, wall_ms: int) -> list[Level]:
+        return [] if state.gaps.last_ms is None else [state.advisories.restated(state.gaps.last_ms, wall_ms)]
+
     def adopt(self, state: DetectorState, previous: Setup) -> list[Message]:
         self._gaps.adopt(state.gaps, previous.site)
-        return [*self._register.adopt(state.register, previous.site)]
+        gone = state.advisories.retire(state.gaps.last_ms or 0, lambda it: it.sensor not in self.site.sensors)
+        return [*self._register.adopt(state.register, previous.site), *_in_time_order(gone)]
 
 
 def _in_time_order(*parts: Iterable[tuple[int, Message]]) -> list[Message]:

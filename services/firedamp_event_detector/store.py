@@ -1,4 +1,4 @@
-"""Writes the register, events and unobserved time. Nothing is ever removed from them."""
+"""Writes the register, events, advisories and unobserved time. Nothing is ever removed from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
@@ -11,10 +11,12 @@ from sqlalchemy import (
     select,
 )
 
+from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.base import Message
+from firedamp.schemas.codec import encode
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.envelope import Envelope
-from firedamp.store.tables import LOST_LANE, events, exceedances, unobserved
+from firedamp.store.tables import LOST_LANE, advisories, events, exceedances, unobserved
 from firedamp.store.upsert import upsert
 
 
@@ -34,6 +36,21 @@ def record_unobserved(connection: Connection, envelopes: Sequence[Envelope[Messa
         if isinstance(gap := sent.body, Unobserved)
     ]
     upsert(connection, unobserved, rows)
+
+
+def record_advisories(connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
+    """One from a backfill lane is stored once it has ended, unless it overlaps one that is stored."""
+    for sent in envelopes:
+        if not isinstance(advisory := sent.body, Advisory):
+            continue
+        subject, column = {"site": sent.site, "subject": advisory.key}, advisories.c
+        if sent.lane:
+            overlapping = select(column.start_ms).filter_by(**subject).where(column.start_ms <= advisory.at_ms)
+            overlapping = overlapping.where(column.end_ms.is_(None) | (column.end_ms >= advisory.start_ms))
+            if advisory.ongoing or connection.scalar(overlapping.limit(1)) is not None:
+                continue
+        span = {"start_ms": advisory.start_ms, "end_ms": None if advisory.ongoing else advisory.at_ms}
+        upsert(connection, advisories, [subject | span | {"lane": sent.lane, "body": encode(advisory).decode()}])
 
 
 _NEIGHBOURS = 10  # how many earlier rows are searched for one that covers a new one

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from firedamp.ingest_report import IngestReport
 from firedamp.models import Model
+from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
@@ -36,6 +37,7 @@ class Findings:
     unobserved_s: dict[str, float]  # by sensor
     exceedances: list[Exceedance]
     events: list[Event]
+    advisories: list[Advisory]  # each as it ended
     networks: dict[str, Network]  # by event id
     recurrence: Recurrence
     readings: Overview  # the sensors with limits: usable readings, and every exceedance

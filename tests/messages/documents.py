@@ -12,7 +12,7 @@ import numpy as np
 
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
-from firedamp.schemas import alarms, control
+from firedamp.schemas import advisories, alarms, control
 from firedamp.schemas.base import Block
 from firedamp.schemas.blocks import take
 from firedamp.schemas.codec import encode
@@ -20,6 +20,7 @@ from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
 from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.ingest import Frame, QualifiedValue, Readings, Received
 from firedamp.schemas.networks import Network
+from firedamp.schemas.reasons import Code
 from firedamp.schemas.topics import INPUT, TOPICS
 from firedamp_cli.services import load_service
 from tests.messages.specifications import asyncapi, json_schema
@@ -46,7 +47,16 @@ def said_by_stages(seed, count):
 def one_of_each_type():
     frames = take(rough_frames(small_site(), 1), slice(2))
     by_user = {"action_id": "a1", "user": "dispatcher", "wall_ms": START_MS}
+    suspect = advisories.Advisory(
+        kind="suspect_meter",
+        sensor="FACE",
+        start_ms=START_MS,
+        at_ms=START_MS,
+        what_code=Code.METER_SUSPECT(sensor="FACE"),
+    )
     messages = [
+        suspect,
+        advisories.StandingAdvisories(wall_ms=START_MS, at_ms=START_MS, advisories=(suspect,)),
         Received(**msgspec.structs.asdict(frames), received_ms=START_MS),
         StrayFrames(reason="late", frames=frames, received_ms=START_MS),
         control.Tick(wall_ms=START_MS),

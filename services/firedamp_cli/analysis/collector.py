@@ -8,6 +8,7 @@ import numpy as np
 
 from firedamp.ingest_report import IngestReport
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.base import Message
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.forecasts import Forecasts
@@ -38,6 +39,7 @@ class Collector:
         self._frames: Counter[str] = Counter()
         self._exceedances: list[Exceedance] = []
         self._events: list[Event] = []
+        self._advisories: list[Advisory] = []
         self._unobserved: list[Unobserved] = []
         self._networks: dict[str, Network] = {}
         self._warnings: list[EarlyWarning] = []
@@ -49,6 +51,8 @@ class Collector:
                 self._exceedances.append(message)
             case Event(ongoing=False):
                 self._events.append(message)
+            case Advisory(ongoing=False, blind_only=False):
+                self._advisories.append(message)
             case Unobserved():
                 self._unobserved.append(message)
             case Network():
@@ -90,6 +94,7 @@ class Collector:
             unobserved_s={name: total_ms / 1000 for name, total_ms in unobserved_ms.items()},
             exceedances=sorted(self._exceedances, key=lambda row: (row.start_ms, row.sensor)),
             events=self._events,
+            advisories=sorted(self._advisories, key=lambda it: (it.start_ms, it.key)),
             networks=self._networks,
             recurrence=find_recurrence(list(self._networks.values()), site.network.critical_count),
             readings=self._readings,

@@ -27,6 +27,11 @@ def write_tables(findings: Findings, folder: Path) -> None:
         ((it.event_id, *_span(it), it.sensors[0]) for it in findings.events),
     )
     write(
+        "advisories.csv",
+        "kind sensor start end",
+        ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms)) for it in findings.advisories),
+    )
+    write(
         "edges.csv",
         "event_id source target rho lag weight lag_s",
         (

@@ -56,6 +56,13 @@ SENTENCES: dict[Code, str] = {
     Code.CLOCK_BEHIND: "The clock of the source of {sensors} is {offset_ms} behind",
     Code.READINGS_LOST: "Readings were lost. {cause}",
     Code.CHANGE_MAY_BE_LOST: "A change may have been lost. {cause}",
+    # Advisories
+    Code.AIR_UNDER_NORMAL: "The air at {sensor} has fallen to {value}, from its normal {usual}",
+    Code.PRESSURE_HAS_FALLEN: "The pressure at {sensor} has fallen by {fall} within {span_ms}",
+    Code.METER_SUSPECT: "{sensor} is suspect: it may not show the gas that is there",
+    Code.METER_FLAT: "It has stayed at about {value} through {cutting_ms} of cutting",
+    Code.METER_PARTED: "For {span_ms} it has read {percent}% of what it usually reads beside {neighbour}",
+    Code.METER_BELOW_ZERO: "It has read below zero for {span_ms}, and reads {value}",
     # Why readings were lost
     Code.UNREADABLE_BODY: "A gateway sent a message that Firedamp could not read.",
     Code.UNREADABLE_FRAMES: "A gateway sent readings whose time or form Firedamp could not read.",
@@ -135,6 +142,12 @@ SENTENCES: dict[Code, str] = {
     Code.ACTION_SENSOR_FAULT: "Have the meter checked, and measure by hand until it is back.",
     Code.ACTION_SOURCE_SILENT: "Go by the mine's own monitoring, and have the data link checked.",
     Code.ACTION_SYSTEM: "Go by the mine's own monitoring, and call whoever looks after Firedamp.",
+    Code.ACTION_AIR_LOSS: "Check the doors, the regulators and the fan, and watch the methane downstream.",
+    Code.ACTION_SUSPECT_METER: (
+        "Measure by hand at the meter. Have it checked for a cover, a blocked inlet or a fault, and test it with gas."
+    ),
+    Code.ACTION_PRESSURE_FALL: "Expect more gas from the goaf and from seals in the next hours, and watch the returns.",
+    Code.ACTION_RULE: "Follow the mine's response plan.",
 }
 
 # The lines of a mail or an SMS. They are made from an alarm when it is sent, so they need no codes.

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from firedamp.alarms.out_of_service import is_silenced
+from firedamp.schemas.advisories import ADVISORY_KINDS
 from firedamp.schemas.base import Severity
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
@@ -61,6 +62,7 @@ def grade_site(facts: SiteFacts, now_ms: int) -> list[Finding]:
     findings = [
         *exceedances(facts, now_ms),
         *_blindness(facts, now_ms),
+        *_advisories(facts),
         *(Finding.of("blue", Code.EARLY_WARNING_ON(sensor=on.sensor), sensor=on.sensor) for on in facts.early_warnings),
         *_forecasts(facts),
     ]
@@ -165,6 +167,16 @@ def _blindness(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
             yield Finding.of("unknown", trouble)
     if trouble := setup_fault(site):
         yield Finding.of("unknown", trouble)
+
+
+def _advisories(facts: SiteFacts) -> Iterator[Finding]:
+    for alarm in facts.alarms:
+        if alarm.kind in ADVISORY_KINDS and alarm.active and alarm.state != "out_of_service":
+            grade = "unknown" if alarm.kind == "suspect_meter" else wording.GRADE_OF_SEVERITY[alarm.severity]
+            if alarm.blind:
+                grade = max(grade, "unknown", key=grade_rank)
+            codes = [code for code in (alarm.what_code, *alarm.why_codes) if code]
+            yield Finding(grade, paragraph(alarm.what, *alarm.why), codes, alarm.sensor)
 
 
 def stage_fault(stages: Mapping[str, Cursor], service: str, now_ms: int) -> Reason | None:

@@ -20,4 +20,4 @@ def is_silenced(site: Site, out: Container[str], kind: str, sensor: str | None, 
         return direction == "low"
     if kind == "sensor_fault":
         return sensor in site.sensors and site.sensors[sensor].high_limit is None
-    return kind in ("early_warning", "forecast")  # a kind of a later release may be about gas, so it sounds
+    return kind in ("early_warning", "forecast", "air_loss")  # any other kind may be about gas, so it sounds

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from firedamp.runtime.stage import Stage
+from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.base import Message
 from firedamp.schemas.blocks import take
 from firedamp.schemas.control import EndOfStream
@@ -34,7 +35,7 @@ def run_offline(
 
 def _signals_in_time_order(messages: list[Message]) -> Iterator[Message]:
     """The order in which they would arrive live."""
-    signals = [it for it in messages if isinstance(it, LimitState | SensorHealth | EarlyWarning | Drivers)]
+    signals = [it for it in messages if isinstance(it, LimitState | SensorHealth | Advisory | EarlyWarning | Drivers)]
     forecasts = [it for it in messages if isinstance(it, Forecasts) and len(it)]
     for signal in sorted(signals, key=lambda signal: signal.at_ms):
         while forecasts and forecasts[0].times_ms[0] <= signal.at_ms:

@@ -22,6 +22,7 @@ from firedamp.series.arrays import realign
 
 MAIN_LANE = ""
 MAX_LANES = 4
+RESTATE_EVERY_MS = 10_000
 
 FetchSetup = Callable[[str, SetupChanged], Setup]
 
@@ -39,7 +40,7 @@ class SiteProcessor:
         self.service, self.site, self.checkpoint, self._fetch = service, site, checkpoint, fetch
         self._stage = stage_type(fetch(site, checkpoint.setup))
         self._states = {lane: load_state(self._stage, data) for lane, data in checkpoint.states.items()}
-        self._sent_ms = 0
+        self._sent_ms = self._restated_ms = 0
 
     def dump(self, next_offset: int) -> bytes:
         self.checkpoint.next_offset = next_offset
@@ -96,9 +97,18 @@ class SiteProcessor:
         if isinstance(body, EndOfStream) and lane != MAIN_LANE:
             del self._states[lane]
         elif isinstance(body, Frames) and lane == MAIN_LANE:
-            if self.checkpoint.backfilling and not envelope.backfill:
-                yield BackfillEnded(stage=self._stage.name), envelope
-            self.checkpoint.backfilling = envelope.backfill
+            yield from ((message, envelope) for message in self._after_frames(backfill=envelope.backfill))
+
+    def _after_frames(self, *, backfill: bool) -> Iterator[Message]:
+        """The first live frame after a backfill or a restart restates at once."""
+        if self.checkpoint.backfilling and not backfill:
+            yield BackfillEnded(stage=self._stage.name)
+        self.checkpoint.backfilling = backfill
+        if backfill:
+            self._restated_ms = 0
+        elif abs(self._sent_ms - self._restated_ms) >= RESTATE_EVERY_MS:
+            self._restated_ms = self._sent_ms
+            yield from self._stage.restate(self._states[MAIN_LANE], self._sent_ms)
 
     def _lost_setup(self, body: Message) -> SystemCondition | None:
         """It stands until the setup changes or its time is over, and is sent again with each announcement."""

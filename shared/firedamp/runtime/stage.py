@@ -12,7 +12,7 @@ from typing import ClassVar, Generic, TypeVar
 import msgspec
 
 from firedamp.models import Model
-from firedamp.schemas.base import Message
+from firedamp.schemas.base import Level, Message
 from firedamp.site import Site
 
 StateT = TypeVar("StateT", bound=msgspec.Struct)
@@ -51,6 +51,10 @@ class Stage(ABC, Generic[StateT]):
     def step_history(self, state: StateT, message: Message) -> list[Message]:
         """As `step`, for a message of a backfill, which must sound nothing."""
         return self.step(state, message)
+
+    def restate(self, state: StateT, wall_ms: int) -> list[Level]:
+        """All that stands, for whoever has missed a change. A live runner asks now and then, after live frames."""
+        return []
 
     @abstractmethod
     def adopt(self, state: StateT, previous: Setup) -> list[Message]:

@@ -7,7 +7,10 @@ import msgspec
 from firedamp.schemas.base import Direction, Level, Message
 from firedamp.schemas.reasons import Reason
 
-AlarmKind = Literal["limit", "early_warning", "forecast", "sensor_fault", "system"]  # that this release raises
+# The kinds that this release raises.
+AlarmKind = Literal[
+    "limit", "early_warning", "forecast", "sensor_fault", "system", "air_loss", "suspect_meter", "pressure_fall", "rule"
+]
 AnyAlarmKind = Annotated[
     str,
     msgspec.Meta(
@@ -60,6 +63,7 @@ class Alarm(Message, frozen=True, kw_only=True):
     comment: str = ""
     action_id: str | None = None  # of the AlarmAction or ServiceChanged behind the last change
     sounded_revision: int = 0  # the revision with which it last sounded
+    sounds: bool = True  # one that never does stays `suppressed`, and needs no acknowledgement
     # Of a limit alarm, as of the last change:
     value: float | None = None  # the latest reading
     peak: float | None = None  # the worst reading

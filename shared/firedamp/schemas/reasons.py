@@ -106,6 +106,14 @@ class Code(Enum):
     READINGS_LOST = "cause"
     CHANGE_MAY_BE_LOST = "cause"
 
+    # Advisories
+    AIR_UNDER_NORMAL = "sensor value usual"
+    PRESSURE_HAS_FALLEN = "sensor fall span_ms"
+    METER_SUSPECT = "sensor"
+    METER_FLAT = "value cutting_ms"
+    METER_PARTED = "neighbour percent span_ms"
+    METER_BELOW_ZERO = "value span_ms"
+
     # Why readings were lost
     UNREADABLE_BODY = ""
     UNREADABLE_FRAMES = ""
@@ -174,3 +182,7 @@ class Code(Enum):
     ACTION_SENSOR_FAULT = ""
     ACTION_SOURCE_SILENT = ""
     ACTION_SYSTEM = ""
+    ACTION_AIR_LOSS = ""
+    ACTION_SUSPECT_METER = ""
+    ACTION_PRESSURE_FALL = ""
+    ACTION_RULE = ""

@@ -4,6 +4,7 @@ import operator
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
+from firedamp.schemas.advisories import Advisory, StandingAdvisories
 from firedamp.schemas.alarms import (
     Alarm,
     AlarmAction,
@@ -64,7 +65,9 @@ READINGS = Topic(
     "Readings in order, each with its quality.",
     (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, EndOfStream),
 )
-EVENTS = Topic("events", "The register, events and unobserved time.", (Exceedance, Event, Unobserved), 30)
+EVENTS = Topic(
+    "events", "The register, events, advisories and unobserved time.", (Exceedance, Event, Unobserved, Advisory), 30
+)
 RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk, WarningScore))
 NETWORKS = Topic("networks", "Each event's dependency network and paths.", (Network,), 30)
 FORECASTS = Topic("forecasts", "Forecasts of the targets, and how they scored.", (Forecasts, ForecastScore))
@@ -74,6 +77,7 @@ SIGNALS = Topic(
     (
         *(PresentState, LimitState, SensorHealth, SourceHealth, EarlyWarning, Drivers, Forecasts, BackfillEnded),
         *(WarningStates, AlarmAction, ServiceChanged, ServiceState, SystemCondition, Tick, SetupChanged),
+        *(Advisory, StandingAdvisories),
     ),
 )
 ALARMS = Topic("alarms", "Alarms and grades, after each change.", (Alarm, ForecastGrade, Heartbeat), 30)

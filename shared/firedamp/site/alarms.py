@@ -9,6 +9,7 @@ from firedamp.site.section import Section, unknown_key
 Situation = Literal[
     "gas_warning", "gas_alarm", "air_warning", "air_alarm", "limit_warning", "limit_alarm", "early_warning",
     "green", "blue", "orange", "red", "unknown", "sensor_fault", "source_silent", "system",
+    "air_loss", "suspect_meter", "pressure_fall", "rule",
 ]  # fmt: skip
 Plan = dict[Situation, Annotated[str, Field(min_length=1, max_length=1000)]]
 

@@ -132,6 +132,18 @@ events = Table(
     Index(None, "site", "start_ms", "event_id"),
 )
 
+
+advisories = Table(
+    "advisories",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("end_ms", BigInteger),  # null while it stands
+    Column("lane", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
 LOST_LANE = "lost"  # in place of a lane, for readings that were sent and lost
 
 # Finished gaps in the readings, as found in the ordered stream or in one backfill lane.
