@@ -143,9 +143,7 @@ SENTENCES: dict[Code, str] = {
     Code.ACTION_SOURCE_SILENT: "Go by the mine's own monitoring, and have the data link checked.",
     Code.ACTION_SYSTEM: "Go by the mine's own monitoring, and call whoever looks after Firedamp.",
     Code.ACTION_AIR_LOSS: "Check the doors, the regulators and the fan, and watch the methane downstream.",
-    Code.ACTION_SUSPECT_METER: (
-        "Measure by hand at the meter. Have it checked for a cover, a blocked inlet or a fault, and test it with gas."
-    ),
+    Code.ACTION_SUSPECT_METER: "Measure by hand, and have the meter checked for a cover or a fault.",
     Code.ACTION_PRESSURE_FALL: "Expect more gas from the goaf and from seals in the next hours, and watch the returns.",
     Code.ACTION_RULE: "Follow the mine's response plan.",
 }
