@@ -55,7 +55,7 @@ def as_readings(frames: Frames, backfill: bool = False, shift_ms: int = 0) -> Re
     return Readings(list(map(Frame, times, values)), backfill)
 
 
-class Sender:
+class ReplayClient:
     """Posts a site's readings, and adds up the receipts."""
 
     def __init__(self, client: httpx.Client, site: str, patience_s: float, warn: Callable[[str], None]) -> None:

@@ -12,7 +12,7 @@ from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import readings_argument, site_option
 from firedamp_ingest.files import open_export
-from firedamp_ingest.replay import Sender, as_readings, paced, shift_to_now_ms
+from firedamp_ingest.replay import ReplayClient, as_readings, paced, shift_to_now_ms
 
 
 @click.command()
@@ -61,7 +61,7 @@ def command(
     with _client(url, token.strip()) as client:
         shift_ms = _shift_ms(file, site, speed) if to_now else 0
         export = open_export(file, site)
-        sender = Sender(client, site.site, patience, lambda warning: click.echo(warning, err=True))
+        sender = ReplayClient(client, site.site, patience, lambda warning: click.echo(warning, err=True))
         for frames in paced(export.blocks(), speed):
             sender.send(as_readings(frames, backfill, shift_ms))
 
