@@ -5,6 +5,7 @@ import gzip
 import lzma
 import tempfile
 from datetime import date, datetime, time
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -45,6 +46,46 @@ FORMATS = {
 @pytest.mark.parametrize("kind", FORMATS)
 def test_the_format_is_known_by_its_content(tmp_path, kind):
     read(tmp_path, FORMATS[kind], name="export [1]").assert_clean()
+
+
+def open_document(rows):
+    names = " ".join(
+        f'xmlns:{it}="urn:oasis:names:tc:opendocument:xmlns:{it}:1.0"' for it in ("office", "table", "text")
+    )
+    sheet = f'<office:spreadsheet><table:table table:name="Data">{rows}</table:table></office:spreadsheet>'
+    body = f"<office:body>{sheet}</office:body>"
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest></manifest:manifest>",
+            "content.xml": f"<office:document-content {names}>{body}</office:document-content>",
+        }
+    )
+
+
+def test_an_old_excel_file_is_read_and_a_damaged_one_refused(tmp_path, capfd):
+    content = (Path(__file__).with_name("cases") / "clean.xls").read_bytes()
+    read(tmp_path, content).assert_clean()
+    with pytest.raises(InputError, match=r"Cannot read export\.csv"):
+        read(tmp_path, content[:1000])
+    assert not capfd.readouterr().err
+
+
+def test_an_open_document_sheet_is_read_and_a_vast_one_refused(tmp_path):
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    cells = (
+        '<table:table-cell office:value-type="date" office:date-value="2020-01-06"/>'
+        '<table:table-cell office:value-type="time" office:time-value="PT00H00M10S"/>'
+        '<table:table-cell office:value-type="float" office:value="1.3"/>'
+    )
+    header = "".join(map(text.format, ("Date", "Time", "FACE")))
+    result = read(
+        tmp_path, open_document("".join(f"<table:table-row>{it}</table:table-row>" for it in (header, cells)))
+    )
+    assert (result.seconds, result.of("FACE")) == ([10], [1.3])
+    wide = '<table:table-cell table:number-columns-repeated="16000" office:value-type="float" office:value="1"/>'
+    with pytest.raises(InputError, match="Cannot read"):
+        read(tmp_path, open_document(f'<table:table-row table:number-rows-repeated="6000">{wide}</table:table-row>'))
 
 
 def test_a_workbook_names_the_sheet_and_row_of_a_bad_cell(tmp_path):

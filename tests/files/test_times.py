@@ -33,6 +33,21 @@ def times(tmp_path, *cells, header="when", **site):
                 *("202001161405", "1579179900", "1579179900.0", "1579179900000", "1579179900000000000", "43846,586806"),
             )
         ),
+        *(
+            ("t", f"2020/1/16 {clock}")
+            for clock in ("下午2:05:00", "午後 2:05", "2:05:00\u202fp.\xa0m.", "2:05 nachm.")
+        ),
+        ("t", "2020. 1. 16. 오후 2:05:00"),
+        ("Date Time, GMT-05:00", "2020-01-16 08:05:00"),
+        ("time_utc+8", "2020-01-16 21:05:00"),
+        ("time (+05:30)", "2020-01-16 18:35:00"),
+        ("time (Asia/Shanghai)", "2020-01-16 21:05:00"),
+        ("time (UTC+8)", "2020-01-16T13:05:00Z"),
+        ("date;time;half", "2020-01-16;2:05;PM"),
+        ("t;half", "2020-01-16 02:05;下午"),
+        ("year;month;day;hour;minute;half", "2020;1;16;2;5;p.m."),
+        ("t;zone", "2020-01-16 08:05;-05:00"),
+        ("year;month;day;hour;minute;zone", "2020;1;16;13;5;UTC"),
         ("time (UTC)", "2020-01-16 13:05:00"),
         ("data;godzina", "16.01.2020;14:05:00"),
         ("clock;date", "2:05 PM;2020-01-16 00:00:00"),
@@ -42,6 +57,13 @@ def times(tmp_path, *cells, header="when", **site):
 )
 def test_every_spelling_is_the_same_instant(tmp_path, header, cell):
     assert times(tmp_path, cell, header=header, **WARSAW).utc == ["2020-01-16T13:05:00.000"]
+
+
+def test_milliseconds_may_have_their_own_column(tmp_path):
+    assert times(tmp_path, "2020-01-06 00:00:00;250", "2020-01-06 00:00:00;750", header="t;Millitm").seconds == [
+        0.25,
+        0.75,
+    ]
 
 
 def test_spellings_can_be_mixed_and_midnight_can_be_either_end_of_a_day(tmp_path):

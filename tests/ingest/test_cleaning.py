@@ -11,14 +11,15 @@ import pytest
 from firedamp.schemas.blocks import join
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import EndOfStream
+from firedamp.schemas.detections import SensorHealth
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.ingest import Backfilled, Received
 from firedamp_ingest.cleaning.numbers import read_value, undo_widening
 from firedamp_ingest.intake.body import read_body
 from tests.support.contract import only
 from tests.support.exports import read
-from tests.support.intake import Feed, frame, ms
-from tests.support.mines import small_site
+from tests.support.intake import Feed, frame, full, limits, ms
+from tests.support.mines import sensors_with, small_site
 
 SITE = small_site()
 WIDENED = [float(np.float32(value)) for value in (1.3, 0.9, 1.6, 1010.4)]
@@ -82,6 +83,23 @@ def test_which_of_two_readings_at_one_time_is_kept(tmp_path, sensor, raw_values,
         cells = [(0, sensor, raw, "good") for raw in order]
         for _, values, _ in (as_file(tmp_path, cells, "wide"), as_live(cells, backfill=False)):
             assert values[SITE.rows[sensor]].tolist() == [kept]
+
+
+@pytest.mark.parametrize(
+    ("meter", "highest", "fault_code"),
+    [
+        ({"unit": "%CH4"}, 100, 100.1),
+        ({"unit": "", "range": [0, 5]}, 99, 65535),
+        ({"unit": "%LEL", "warning": 20, "alarm": 30}, 999, 9999),
+        ({"unit": "ppm", "warning": 10_000, "alarm": 15_000}, 65535, 2**31),
+    ],
+)
+def test_more_than_pure_methane_is_a_fault_and_no_gas(meter, highest, fault_code):
+    feed = Feed(small_site(sensors=sensors_with(FACE=meter)))
+    outputs = [it for at in range(0, 200, 10) for it in feed.post(full(at, FACE=fault_code), at=at)]
+    assert not limits(outputs)
+    assert [it.sensor for it in only(SensorHealth, outputs)] == ["FACE"]
+    assert limits(feed.post(full(200, FACE=highest), at=200)) == [(200, "alarm")]
 
 
 def test_a_widened_float32_is_restored_however_it_was_printed_and_a_double_is_left_alone():

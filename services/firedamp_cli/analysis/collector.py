@@ -133,6 +133,9 @@ def _why_incomplete(site: Site, ingest: IngestReport) -> Iterator[str]:
     ]
     if never_read:
         yield f"There is no usable reading of {listed(never_read)}, so these limits were not checked."
+    if ingest.conflicting_repeats > max(2, ingest.frames / 5):
+        conflicts = counted(ingest.conflicting_repeats, "reading")
+        yield f"{conflicts} differ from another of the same sensor and time. Only the gravest of each was used."
     if ingest.lost_past_limit:
         lost = counted(ingest.lost_past_limit, "reading")
         yield f"The events and the register lack {lost} past a limit. The first: {ingest.past_limit[0]}."

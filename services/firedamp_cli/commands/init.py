@@ -10,6 +10,7 @@ from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options
 from firedamp_cli.options import readings_argument
 from firedamp_ingest.files.draft import draft_site
+from firedamp_presentation.wording import listed
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -31,6 +32,8 @@ def command(file: Path, out: Path, timezone: ZoneInfo | None, files: FileSetting
     draft = draft_site(file, timezone, files, progress=True)
     out.parent.mkdir(parents=True, exist_ok=True)
     with out.open("x", encoding="utf-8") as site_file:
-        site_file.write(draft)
-    click.echo(f"Wrote {out}. What each sensor measures, the methane limits and the target are guessed.")
+        site_file.write(draft.text)
+    click.echo(f"Wrote {out}. What each sensor measures, its limits and the target are guessed.")
+    if draft.open_sensors:
+        click.echo(f"The file does not tell enough about {listed(draft.open_sensors, 10)}. See the lines marked OPEN.")
     click.echo("Check the lines marked GUESSED, enter the mine's own limits, then set limits_confirmed to true.")

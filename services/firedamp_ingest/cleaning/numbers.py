@@ -18,6 +18,7 @@ EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}$"  # such as 1,234: a little
 _SWITCH_WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,' ’])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
+_LEADING_NUMBER = re.compile(r"[-+]?[0-9.,](?:[0-9.,'’]| [0-9])*(?:e[-+]?[0-9]+)?")
 _CELLS_IN_CACHE = 2**15
 
 
@@ -63,7 +64,11 @@ def read_text(text: str, sensor: Sensor, marks: DecimalMarks = DECIMAL_POINT) ->
     if text in _SWITCH_WORDS and sensor.subsystem == "operation":
         return _SWITCH_WORDS[text], Quality.GOOD
     # A meter at the end of its scale shows >5.0. That is gas, and must not be lost as a bad cell.
-    text = text.removesuffix(_normalized(sensor.unit)).removesuffix("%").lstrip("<>≥≤").strip().replace("−", "-")
+    text = text.lstrip("<>≥≤ ").replace("−", "-")
+    number = _LEADING_NUMBER.match(text)
+    if not number or not is_unit_of(sensor, text[number.end() :]):
+        return math.nan, Quality.UNREADABLE
+    text = number[0]
     if marks.is_ambiguous(text):
         # It is a fault. But methane is at least the lower of the two values, and must alarm.
         is_methane = sensor.subsystem == "methane"
@@ -72,6 +77,22 @@ def read_text(text: str, sensor: Sensor, marks: DecimalMarks = DECIMAL_POINT) ->
         text = text.replace(grouped[1], "")
     text = text.replace(",", ".")
     return (float(text), Quality.GOOD) if _PLAIN.fullmatch(text) else (math.nan, Quality.UNREADABLE)
+
+
+def is_unit_of(sensor: Sensor, unit: str) -> bool:
+    """Whether a number in this unit can be held against the sensor's limits. Per cent has many spellings."""
+    stated, own = unit_kind(unit), unit_kind(sensor.unit) or "%"
+    return stated in ("", own) or (unit.strip() == "%" and own == "lel")
+
+
+def unit_kind(unit: str) -> str:
+    unit = _normalized(unit).replace(" ", "")
+    kinds = {
+        "lel": r"%?(lel|dgw|ueg)%?",
+        "ppm": r"ppm\w{0,3}",
+        "%": r"(vol\W?)?%\W?(ch4|co2?|o2|rh|vol|v/v|obj)?\.?|ch4%",
+    }
+    return next((kind for kind, pattern in kinds.items() if re.fullmatch(pattern, unit)), unit)
 
 
 def _normalized(text: str) -> str:

@@ -24,13 +24,13 @@ def clean_cells(site: Site, rows: Ints, values: Floats, reported: Codes | None =
 
 
 def _clean(values: Floats, reported: Codes | None, bounds: Floats) -> tuple[Floats, Codes]:
-    low, high = bounds
+    low, high, fault_codes_above = bounds
     values = undo_widening(values)
     quality = np.zeros(values.shape, np.int8) if reported is None else reported.astype(np.int8)
     suspect = ~((values >= low) & (values <= high))
     if suspect.any():
         odd, status = values[suspect], quality[suspect]
-        is_fault_code = np.abs(odd) >= LARGEST
+        is_fault_code = (odd <= -LARGEST) | (odd > np.broadcast_to(fault_codes_above, values.shape)[suspect])
         has_failed = is_fault_code | (status == Quality.UNREADABLE) | (status == Quality.BAD)
         no_value = np.where(has_failed, Quality.UNREADABLE, Quality.MISSING)
         quality[suspect] = np.where(is_fault_code | np.isnan(odd), no_value, Quality.OUT_OF_RANGE)
@@ -42,7 +42,8 @@ def _clean(values: Floats, reported: Codes | None, bounds: Floats) -> tuple[Floa
 
 @lru_cache(maxsize=1024)
 def _bounds(valid_ranges: tuple[tuple[float, ...], ...]) -> Floats:
-    """The lowest good value of each sensor, then the highest. A live site asks for them with every frame."""
+    """`Site.valid_ranges` as an array. A live site asks for them with every frame."""
     largest_good = np.nextafter(LARGEST, 0)
     bounds: Floats = np.clip(valid_ranges, -largest_good, largest_good)
+    bounds[1] = bounds[1:].min(axis=0)
     return bounds

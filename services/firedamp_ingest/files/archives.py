@@ -21,6 +21,8 @@ MAX_NESTING = 3  # a .tar.gz is two
 MAX_EXPANSION = 500  # readings shrink about 10 to 50 times
 ALWAYS_ALLOWED_BYTES = 64 * 2**20
 
+WORKBOOKS = ("xlsx", "xls", "ods")
+
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh\d",
@@ -29,7 +31,7 @@ _SIGNATURES = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "tar": rb"(?s).{257}ustar[\x00 ]",
     "parquet": rb"PAR1",
-    "an old or password-protected Excel file": rb"\xd0\xcf\x11\xe0",
+    "xls": rb"\xd0\xcf\x11\xe0",
     "a 7z or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
 }
 _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
@@ -44,15 +46,16 @@ DAMAGE = (
     *(RuntimeError, ValueError),
 )
 _NOT_DATA = re.compile(
-    r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
-    r"|(^|/)((exceedances|events|edges|paths|problems)\.csv|(risk|forecasts)\.parquet)$"  # Firedamp's own results
+    r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
+    r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook)\.csv"  # Firedamp's own results
+    r"|(risk|forecasts|derived)\.parquet)$"
 )
 
 
 class PlainFile(NamedTuple):
     name: str  # as the user knows it
     path: Path
-    kind: str  # text, workbook or parquet
+    kind: str  # text, parquet or one of WORKBOOKS
 
 
 class TempFolder:
@@ -94,7 +97,7 @@ class Unpacker:
     def _unpack(self, name: str, path: Path, depth: int) -> Iterator[PlainFile]:
         try:
             kind = _kind_of(path)
-            if kind in ("text", "workbook", "parquet"):
+            if kind in ("text", "parquet", *WORKBOOKS):
                 yield PlainFile(name, path, kind)
                 return
             if depth == MAX_NESTING:
@@ -137,5 +140,6 @@ def _kind_of(path: Path) -> str:
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, start)), "text")
     if kind == "zip":
         with zipfile.ZipFile(path) as archive:
-            return "workbook" if "xl/workbook.xml" in archive.namelist() else kind
+            parts = set(archive.namelist())
+        return "xlsx" if "xl/workbook.xml" in parts else "ods" if {"mimetype", "content.xml"} <= parts else kind
     return kind

@@ -57,7 +57,7 @@ def _ambiguous_dates(found: FoundTable) -> _Dates:
     table, sample, layout = found
     dates = _Dates()
     if layout.time.kind == "spelled" and time_text(sample, layout.time).str.contains(_AMBIGUOUS_DATE).any():
-        for cells in table.chunks(layout.time.keys, AS_TEXT, quick=True):
+        for cells in table.chunks(layout.time.all_keys, AS_TEXT, quick=True):
             # Rows share few hours, so only the text before the minutes is searched, and each one once.
             hours = time_text(cells, layout.time).str.splitn(":", 2).struct[0].alias("hour").value_counts()
             counts = hours.group_by(date=pl.col("hour").str.extract(_AMBIGUOUS_DATE)).agg(pl.sum("count")).drop_nulls()

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 import yaml
 
 from firedamp.errors import InputError
@@ -19,11 +22,10 @@ from firedamp.site.files import FileSettings
 from firedamp.site.model import MAX_SENSORS
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.export import open_export
-from firedamp_ingest.files.find_tables import find_tables
-from firedamp_ingest.files.guesses import Guess, guess_sensor
-from firedamp_ingest.files.layout import Layout
+from firedamp_ingest.files.find_tables import FoundTable, find_tables
+from firedamp_ingest.files.guesses import SensorGuess, guess_sensor, names_a_quantity
 from firedamp_ingest.files.names import SensorNames, split_unit
-from firedamp_ingest.files.table import AS_TEXT, Table
+from firedamp_ingest.files.table import AS_TEXT
 
 _KEPT_VALUES = 20_000  # of each sensor
 
@@ -37,14 +39,24 @@ class _Seen:
     count: int = 0
 
 
-def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progress: bool = False) -> str:
-    titles = _sensor_titles(path, files)
+class _Found(NamedTuple):
+    description: str  # its title, and that of its value column
+    unit: str  # as the export states it
+
+
+class Draft(NamedTuple):
+    text: str
+    open_sensors: list[str]  # those about which something could not be told
+
+
+def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progress: bool = False) -> Draft:
+    titles, files = _find_sensors(path, files)
     site = Site(
         site=re.sub(r"[^\w-]+", "-", path.resolve().name.split(".")[0]).strip("-")[:64] or "mine",
         timezone=timezone or ZoneInfo("UTC"),
         interval_s=1,
         baseline_s=1,
-        sensors={title: Sensor(subsystem="operation") for title in titles},
+        sensors={title: Sensor(subsystem="operation", unit=it.unit) for title, it in titles.items()},
         files=files,
     )
     seen, report = _sample(path, site, progress)
@@ -52,9 +64,9 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
     seen = {title: sample for title, sample in seen.items() if title not in empty}
     if not seen:
         raise InputError(f"{path} has times, but no column of numbers.")
-    guesses = {title: guess_sensor(title, np.concatenate(sample.values)) for title, sample in seen.items()}
-    steps_s = {title: float(np.median(steps)) for title, s in seen.items() if len(steps := np.concatenate(s.steps_s))}
-    interval_s = min(max(float(np.median(list(steps_s.values()) or [1])), 0.1), 3600)
+    guesses = {title: guess_sensor(*titles[title], np.concatenate(sample.values)) for title, sample in seen.items()}
+    steps_s = {title: steps for title, sample in seen.items() if len(steps := np.concatenate(sample.steps_s))}
+    interval_s = min(max(median_low([float(np.median(steps)) for steps in steps_s.values()] or [1]), 0.1), 3600)
     interval_s = round(interval_s) if interval_s >= 1 else round(interval_s, 1)
     span_s = ((report.last_ms or 0) - (report.first_ms or 0)) / 1000
     baseline_s = round(min(86_400, max(span_s / 4, 10 * interval_s)))
@@ -68,8 +80,8 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
         f"interval_s: {interval_s:g}  # GUESSED: the usual step between readings",
         f"baseline_s: {baseline_s}  # GUESSED: a day, or a quarter of a shorter file",
         "",
-        "# The methane limits below are common ones, NOT this mine's. Nothing runs until you have confirmed them.",
-        "# Give airflow sensors a low_warning and low_alarm. A target defines events, and gets warnings and forecasts.",
+        "# The limits below are common ones, NOT this mine's. Nothing runs until you have confirmed them.",
+        "# The file does not tell what is marked OPEN. A target defines events, and gets warnings and forecasts.",
         "limits_confirmed: false",
         "sensors:",
         *_sensor_lines(guesses, steps_s, interval_s),
@@ -79,32 +91,50 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
         "# airflow:",
         "#   - [INTAKE, FACE, RETURN]",
     ]
-    if stated := files.model_dump(exclude_none=True):
-        lines += ["", yaml.safe_dump({"files": stated}, allow_unicode=True).rstrip()]
-    return "\n".join(lines) + "\n"
+    if stated := files.model_dump(mode="json", exclude_defaults=True):
+        lines += ["", yaml.safe_dump({"files": stated}, allow_unicode=True, default_flow_style=None).rstrip()]
+    return Draft("\n".join(lines) + "\n", [title for title, guess in guesses.items() if guess.question])
 
 
-def _sensor_titles(path: Path, files: FileSettings) -> list[str]:
-    titles: dict[str, None] = {}
+def _find_sensors(path: Path, files: FileSettings) -> tuple[dict[str, _Found], FileSettings]:
+    """By title, and the settings under which every later export of this kind gives the same titles."""
+    sensors: dict[str, _Found] = {}
+    shapes = set()
     with TemporaryDirectory(prefix="firedamp-") as folder:
-        for table, _, layout in find_tables(path, SensorNames(None), files, TempFolder(Path(folder)), IngestReport()):
-            for title in _long_titles(table, layout.sensor) if layout.sensor else _wide_titles(table, layout):
-                if title and len(title) <= 200:
-                    titles[title] = None
-                if len(titles) > MAX_SENSORS:
+        for found in find_tables(path, SensorNames(None), files, TempFolder(Path(folder)), IngestReport()):
+            header, layout = found.table.header, found.layout
+            shapes.add(tuple(tuple(header[key] for key in keys) for keys in (layout.sensor_keys, layout.value_keys)))
+            for title, sensor in _sensors_in(found):
+                # WinCC notes its own starts and stops under names such as $RT_OFF$.
+                if len(title) <= 200 and not re.fullmatch(r"\$.*\$", title):
+                    sensors[title] = sensors[title] if title in sensors and sensors[title].unit else sensor
+                if len(sensors) > MAX_SENSORS:
                     raise InputError(f"{path} has more than {MAX_SENSORS:,} sensors, which is the most for one site.")
-    if not titles:
+    if not sensors:
         raise InputError(f"{path} has times, but no column of numbers.")
-    return list(titles)
+    sensor_columns, value_columns = shapes.pop()
+    if sensor_columns and not shapes:
+        files = files.model_copy(update={"sensor_column": sensor_columns, "value_column": value_columns})
+    return sensors, files
 
 
-def _wide_titles(table: Table, layout: Layout) -> Iterator[str]:
-    return (title for key, title in table.header.items() if key not in layout.time.keys)
+def _sensors_in(found: FoundTable) -> Iterator[tuple[str, _Found]]:
+    table, sample, layout = found
+    keys = list({*layout.keys, *layout.unit_keys.values()})
+    for cells in table.chunks(keys, AS_TEXT, quick=True) if layout.sensor_keys else [sample]:
+        for title, (key, unit) in layout.units(table.header, cells).items():
+            # A station's name says nothing of its readings. The title of their column may.
+            by_column = len(layout.value_keys) > 1 or names_a_quantity(table.header[key])
+            yield title, _Found(table.header[key] if by_column else _last_part(title, cells, found), unit)
 
 
-def _long_titles(table: Table, key: str) -> Iterator[str]:
-    for cells in table.chunks([key], AS_TEXT, quick=True):
-        yield from cells[key].str.strip_chars().drop_nulls().unique(maintain_order=True)
+def _last_part(title: str, cells: pl.DataFrame, found: FoundTable) -> str:
+    """Of a meter and a quantity, such as 'CH4_A temp', it is the quantity that counts."""
+    for key in reversed(found.layout.sensor_keys[1:]):
+        for part in cells[key].str.strip_chars().drop_nulls().unique():
+            if title.endswith(f" {part}") and names_a_quantity(part):
+                return str(part)
+    return title
 
 
 def _sample(path: Path, site: Site, progress: bool) -> tuple[dict[str, _Seen], IngestReport]:
@@ -120,23 +150,21 @@ def _sample(path: Path, site: Site, progress: bool) -> tuple[dict[str, _Seen], I
     return seen, export.report
 
 
-def _sensor_lines(guesses: dict[str, Guess], steps_s: dict[str, float], interval_s: float) -> Iterator[str]:
-    methane = {title: guess.usual for title, guess in guesses.items() if guess.subsystem == "methane"}
-    target = max(methane, key=methane.__getitem__, default=None)
+def _sensor_lines(guesses: dict[str, SensorGuess], steps_s: dict[str, Floats], interval_s: float) -> Iterator[str]:
+    methane = {title: it for title, it in guesses.items() if it.keys["subsystem"] == "methane" and it.limits}
+    target = max(methane, key=lambda title: methane[title].usual / methane[title].limits["warning"], default=None)
     bare_names = [split_unit(title)[0] for title in guesses]
     for bare_name, (title, guess) in zip(bare_names, guesses.items(), strict=True):
-        keys: dict[str, object] = {"subsystem": guess.subsystem, "unit": guess.unit, "resolution": guess.resolution}
-        reasons = [f"{guess.subsystem} {guess.reason}"]
-        if title in methane:
-            per_cent = 10_000 if guess.unit.lower() == "ppm" else 20 if "lel" in guess.unit.lower() else 1
-            keys |= {"warning": 1.0 * per_cent, "alarm": 1.5 * per_cent, "target": title == target}
-            reasons += ["limits", "target, as the one with most gas"] if title == target else ["limits"]
-        if steps_s.get(title, 0) > max(30, 2 * interval_s):
-            keys["silent_after_s"] = round(4 * steps_s[title])
-            reasons.append(f"silence, as it reports about every {steps_s[title]:.0f} s")
+        keys = guess.keys | guess.limits | {"target": title == target}
+        reasons = [f"OPEN: {guess.question}" if guess.question else "GUESSED: what it measures, from its name"]
+        reasons += ["limits"] * bool(guess.limits) + ["target, as the one with most gas"] * (title == target)
+        step_s = float(np.quantile(steps_s.get(title, [0]), 0.9, method="lower"))
+        if 2 * step_s > max(60, 4 * interval_s):  # the site's own time of silence
+            keys["silent_after_s"] = round(4 * step_s)
+            reasons.append(f"silence, as it reports about every {step_s:.0f} s")
         name = bare_name if bare_names.count(bare_name) == 1 else title
         flow = _scalar({key: value for key, value in keys.items() if value})
-        yield f"  # GUESSED: {'; '.join(reasons)}. It reads about {guess.usual:g}."
+        yield f"  # {'; '.join(reasons)}. It reads about {guess.usual:g}."
         yield f"  {_scalar(name)}: {flow}"
 
 

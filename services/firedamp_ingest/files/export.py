@@ -5,16 +5,21 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import polars as pl
 from tqdm import tqdm
 
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
+from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
 from firedamp_ingest.files.archives import TempFolder
+from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.date_order import find_date_order
 from firedamp_ingest.files.find_tables import FoundTable, find_tables
 from firedamp_ingest.files.framing import frames_from
+from firedamp_ingest.files.layout import merged_meters
 from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.ordering import in_order
 from firedamp_ingest.files.prefetch import prefetch
@@ -34,7 +39,9 @@ class Export:
             yield from prefetch(blocks)
 
     def _read(self, temp: TempFolder) -> Generator[Frames, None, None]:
-        readers = self._readers(temp)
+        tables = list(find_tables(self.path, SensorNames(self.site), self.site.files, temp, self.report))
+        readers = self._readers(tables)
+        conflicts, within_tables = np.zeros(len(self.site.names), np.int64), None
         scans = [
             (reader, list(self._bar("Checking order", " chunks", reader.times.scan(temp, self.report))))
             for reader in readers
@@ -44,32 +51,48 @@ class Export:
         chunks = (chunk for reader, _ in scans for chunk in reader.readings())
         with self._bar("Reading", " rows", total=sum(reader.times.row_count for reader in readers)) as bar:
             for pieces in in_order(chunks, [ms for _, earliest_ms in scans for ms in earliest_ms], temp):
-                for frames in frames_from(pieces, self.site, self.report):
+                for frames in frames_from(pieces, self.site, self.report, conflicts):
+                    if within_tables is None and conflicts.max() >= FEWEST_CONFLICTS:
+                        within_tables = sum(_conflicts_within(found, self.site) for found in tables)
                     self.report.count_frames(frames)
                     yield frames
                 bar.update(sum(map(len, pieces)))
         self._finish_report()
+        if within_tables == 0 and len(tables) > 1:
+            self._refuse_merged_files(conflicts)
 
-    def _readers(self, temp: TempFolder) -> list[TableReader]:
+    def _readers(self, tables: list[FoundTable]) -> list[TableReader]:
         site, report = self.site, self.report
-        tables = list(find_tables(self.path, SensorNames(site), site.files, temp, report))
         for found in tables:
             self._note_layout(found)
-        if len(tables) > 1:
-            report.note(f"{len(tables):,} files or sheets were read as one.")
+        if (count := len({found.table for found in tables})) > 1:
+            report.note(f"{count:,} files or sheets were read as one.")
         date_order = find_date_order(tables, site.files.date_order, report)
         return [TableReader(found, date_order, site, report) for found in tables]
 
     def _note_layout(self, found: FoundTable) -> None:
         titles, layout, report = found.table.header, found.layout, self.report
-        time = ", ".join(titles[key] for key in layout.time.keys)
-        if layout.sensor and layout.value:
-            sensor, value = titles[layout.sensor], titles[layout.value]
-            report.note(f"Each row is one reading: its time is in '{time}', sensor in '{sensor}', value in '{value}'.")
+        time, sensor, value = (
+            ", ".join(titles[key] for key in keys)
+            for keys in (layout.time.all_keys, layout.sensor_keys, layout.value_keys)
+        )
+        if sensor:
+            report.note(f"Each row has its time in '{time}', its sensor in '{sensor}' and its value in '{value}'.")
         else:
             report.note(f"Each sensor has a column, and the time is in '{time}'.")
-            used = set(layout.keys)
-            report.add_unknown(title for key, title in titles.items() if key not in used)
+            used = {*layout.keys, *layout.unit_keys.values()}
+            report.add_unknown(titles[key] for key in layout.own_keys if key not in used)
+        for validity in dict.fromkeys(it for each in layout.validity.values() for it in each):
+            report.note(f"Whether a reading is valid was read from '{validity.title}'.")
+
+    def _refuse_merged_files(self, conflicts: Ints) -> None:
+        for name, count in zip(self.site.names, conflicts.tolist(), strict=True):
+            if count >= max(FEWEST_CONFLICTS, sum(self.report.qualities[name][: Quality.MISSING]) / 5):
+                raise InputError(
+                    f"The tables in {self.path} give {name} different values at the same time, {count:,} times. "
+                    "If they are of different meters, read them apart, or name the column that says whose a row is in "
+                    "files.sensor_column or with --sensor-column."
+                )
 
     def _finish_report(self) -> None:
         report = self.report
@@ -85,6 +108,21 @@ class Export:
         # None shows it on a terminal only.
         hidden = None if self._progress else True
         return tqdm(steps, title, total, unit=unit, unit_scale=bool(total), delay=1, leave=False, disable=hidden)
+
+
+def _conflicts_within(found: FoundTable, site: Site) -> int:
+    """Raises InputError if the rows that conflict are those of different meters."""
+    table, _, layout = found
+    rows = sample_by_time(table, layout.time, layout.own_keys)
+    if layout.sensor_keys and len(rows):
+        titles = rows.select(layout.sensor_titles(table.header, key).alias(key) for key in layout.value_keys)
+        names = SensorNames(site)
+        known = [title for column in titles for title in column.drop_nulls().unique() if names.match(title)]
+        rows = rows.filter(titles.select(pl.any_horizontal(pl.all().is_in(known))).to_series())
+    unused = [key for key in layout.own_keys if key not in layout.keys]
+    if parting := parting_columns(rows, layout.sensor_keys, unused):
+        raise merged_meters(table, layout.sensor_keys, parting)
+    return count_conflicts(rows, layout.sensor_keys)
 
 
 def open_export(path: Path, site: Site, progress: bool = False) -> Export:

@@ -10,8 +10,8 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import FileSettings
-from firedamp_ingest.files.archives import PlainFile, TempFolder, Unpacker
-from firedamp_ingest.files.layout import Layout, find_layout
+from firedamp_ingest.files.archives import WORKBOOKS, PlainFile, TempFolder, Unpacker
+from firedamp_ingest.files.layout import Layout, find_layouts
 from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.table import NoReadings, Table
 from firedamp_ingest.files.text import TextTable, as_utf8
@@ -32,15 +32,15 @@ def find_tables(
             try:
                 table = open_table()
                 sample = table.sample()
-                layout = find_layout(table, sample, names, settings)
+                layouts = find_layouts(table, sample, names, settings)
             except NoReadings as error:
                 left_out.append(error)
                 report.note(f"Left out: {error}")
             else:
                 found = True
-                yield FoundTable(table, sample, layout)
+                yield from (FoundTable(table, sample, layout) for layout in layouts)
     if not found:
-        raise InputError("\n".join(map(str, left_out[:5])) or f"{path} holds no CSV, xlsx or Parquet file.")
+        raise InputError("\n".join(map(str, left_out[:5])) or f"{path} holds no text, workbook or Parquet file.")
 
 
 def _tables_in(
@@ -50,13 +50,13 @@ def _tables_in(
         from firedamp_ingest.files.parquet import ParquetTable  # here and below: slow imports that text does not need
 
         yield partial(ParquetTable, file)
-    elif file.kind == "workbook":
+    elif file.kind in WORKBOOKS:
         from firedamp_ingest.files.workbook import sheets_as_text
 
         for name, path in sheets_as_text(file, settings.sheet, temp):
-            yield partial(TextTable, name, path, names, from_workbook=True)
+            yield partial(TextTable, name, path, names, temp, from_workbook=True)
     else:
         path, encoding = as_utf8(file, settings.encoding, temp)
         if encoding != "utf_8":
             report.note(f"Text was read as {encoding.replace('_', '-')}.")
-        yield partial(TextTable, file.name, path, names)
+        yield partial(TextTable, file.name, path, names, temp)

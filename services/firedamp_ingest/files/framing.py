@@ -18,14 +18,15 @@ BLOCK_CELLS = 4_000_000
 _LONG = {"time": pl.Int64, "row": pl.Int16, "value": pl.Float64, "quality": pl.Int8}
 
 
-def frames_from(pieces: list[pl.DataFrame], site: Site, report: IngestReport) -> Iterator[Frames]:
+def frames_from(pieces: list[pl.DataFrame], site: Site, report: IngestReport, conflicts: Ints) -> Iterator[Frames]:
+    """`conflicts` gains, for each sensor, its readings that differ from the one that was kept at their time."""
     wide = _joined([piece for piece in pieces if "row" not in piece])
     long = _joined([piece for piece in pieces if "row" in piece])
     times_ms = wide["time"].to_numpy()
     # Wide rows that share their time are taken apart into single readings, as a long file has them.
     if len(long) or not np.diff(times_ms).all():
         shared = wide["time"].is_duplicated() | wide["time"].is_in(long["time"].implode())
-        long = _joined([_without_duplicates(_joined([long, _as_long(wide.filter(shared))]), site, report)])
+        long = _joined([_without_duplicates(_joined([long, _as_long(wide.filter(shared))]), site, report, conflicts)])
         all_times = pl.concat([wide["time"], *(piece["time"] for piece in pieces if "row" in piece)])
         wide, times_ms = wide.filter(~shared), all_times.unique().sort().to_numpy()
 
@@ -48,7 +49,7 @@ def _as_long(wide: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=_LONG), *map(readings, filter(str.isdigit, wide.columns))])
 
 
-def _without_duplicates(readings: pl.DataFrame, site: Site, report: IngestReport) -> pl.DataFrame:
+def _without_duplicates(readings: pl.DataFrame, site: Site, report: IngestReport, conflicts: Ints) -> pl.DataFrame:
     """Of long readings. Their order is not kept."""
     readings = readings.filter(pl.col("value").is_not_nan() | (pl.col("quality") >= Quality.BAD.value))
     cell = pl.col("time") * len(site.names) + pl.col("row")
@@ -62,7 +63,9 @@ def _without_duplicates(readings: pl.DataFrame, site: Site, report: IngestReport
     cells = rivals.select(cell).to_series().to_numpy()
     values = np.nan_to_num(values, nan=np.inf)
     report.repeats += len(rivals) - len(kept)
-    report.conflicting_repeats += int((values != values[kept][np.searchsorted(cells[kept], cells)]).sum())
+    differs = values != values[kept][np.searchsorted(cells[kept], cells)]
+    report.conflicting_repeats += int(differs.sum())
+    conflicts += np.bincount(rows[differs], minlength=len(conflicts))
     return pl.concat([readings.filter(~repeated), rivals[kept]])
 
 

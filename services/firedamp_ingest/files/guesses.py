@@ -1,4 +1,4 @@
-"""Guessing what a sensor measures, for a draft that a person will check."""
+"""Guessing what a sensor measures, for a draft that a person will check. Only a name can show that it is a gas."""
 
 import re
 from typing import NamedTuple
@@ -7,48 +7,94 @@ import numpy as np
 
 from firedamp.schemas.base import Floats
 from firedamp.site.sensor import Subsystem
-from firedamp_ingest.files.names import normalize, split_unit
+from firedamp_ingest.cleaning.numbers import unit_kind
+from firedamp_ingest.files.names import normalize
 
-# Titles, with their unit, in order of precedence. Short codes are those of Polish and Chinese monitoring systems.
-_BY_TITLE: tuple[tuple[str, Subsystem, str], ...] = (
-    (r"drain|suction|odmetan|抽放|抽采|^(cm|cr|p_|tc|wm)\d", "drainage", ""),
-    (r"ch4|methan|metan|метан|瓦斯|甲烷|\blel\b|^mm\d|^t\d{6}$|^gas", "methane", "%CH4"),
-    (r"anemo|air_?(flow|speed)|^air\b|veloc|wind|m/s|风速|^(an|as)\d", "ventilation", "m/s"),
-    (r"fan|vent|flow|m3/|风", "ventilation", ""),
-    (r"baro|hpa|mbar|气压|^ba\d", "environment", "hPa"),
-    (r"temp|°c|温度|^tp\d", "environment", "°C"),
-    (r"humid|湿度|^rh", "environment", "%"),
-    (r"press|dust|^(co2?|o2|h2s)(\b|_)", "environment", ""),
-    (r"shear|cut|motor|current|speed|convey|prod|^[ad]mp\d|\ba\]|\(a\)", "operation", ""),
+
+class _Quantity(NamedTuple):
+    pattern: str
+    subsystem: Subsystem
+    unit: str = ""
+    gas: str | None = None
+
+
+def _word(pattern: str) -> str:
+    return f"(?<![a-z])(?:{pattern})(?![a-z])"
+
+
+_AIR_SPEED = r"anemo|air.?(flow|speed)|(?<![a-z])air(?![a-z ])|veloc|wind|m/s|powietrz|风速|^(an|as)\d|" + _word("vel")
+# In order of precedence. Short codes are those of Polish and Chinese monitoring systems.
+_QUANTITIES = (
+    _Quantity(r"drain|suction|odmetan|抽放|抽采|^(cm|cr|p_|tc|wm)\d", "drainage"),
+    _Quantity(r"temp|°c|温度|^tp\d", "environment", "°C"),
+    _Quantity(r"ch.?4|methan|metan|метан|甲烷|^mm\d|^t\d{6}$", "methane", "%CH4"),
+    _Quantity(r"dioxide|dwutlen|ditlen|二氧化碳|(?<![a-z])co2(?!\d)", "environment", "%", "co2"),
+    _Quantity(r"monoxide|tlen(ek|ku).w[eę]gla|一氧化碳|" + _word("co"), "environment", "ppm", "co"),
+    _Quantity(r"h2s|hydrogen.?sul|siarkowod|硫化氢", "environment", "ppm", "h2s"),
+    _Quantity(r"oxygen|氧气|^氧|" + _word(r"o2(?!\d)|tlenu?"), "environment", "%", "o2"),
+    _Quantity(r"瓦斯|firedamp|^gas(?![a-z])|" + _word("lel|dgw"), "methane", "%CH4"),
+    _Quantity(r"baro|hpa|mbar|atmosf|气压|^ba\d", "environment", "hPa"),
+    _Quantity(r"humid|wilgot|湿度|^rh", "environment", "%"),
+    _Quantity(r"shear|kombajn|convey|przeno[sś]nik|采煤机", "operation"),
+    _Quantity(r"m3/|风量", "ventilation"),
+    _Quantity(_AIR_SPEED + "|^air$", "ventilation", "m/s"),
+    _Quantity(r"fan|vent|went|flow|风", "ventilation"),
+    _Quantity(r"press|ci[sś]nien|dust|py[lł]|粉尘", "environment"),
+    _Quantity(r"cut|motor|current|speed|prod|^[ad]mp\d|\ba\]|\(a\)", "operation"),
 )
+# Common limits, in per cent by volume.
+_GAS_LIMITS: dict[str | None, dict[str, float]] = {
+    None: {"warning": 1.0, "alarm": 1.5},
+    "co": {"warning": 0.0024, "alarm": 0.005},
+    "co2": {"warning": 0.5, "alarm": 1.0},
+    "h2s": {"warning": 0.0005, "alarm": 0.001},
+    "o2": {"low_warning": 19.5, "low_alarm": 19.0},
+}
+_PER_CENT = {"%": 1, "ppm": 10_000, "lel": 20}
 _STEPS = (1, 0.1, 0.01, 0.001, 0.0001)
 
 
-class Guess(NamedTuple):
-    subsystem: Subsystem
-    reason: str
-    unit: str
-    resolution: float | None
+class SensorGuess(NamedTuple):
+    keys: dict[str, object]  # of the site file
+    limits: dict[str, float]
     usual: float
+    question: str = ""  # what could not be told
 
 
-def guess_sensor(title: str, values: Floats) -> Guess:
+def names_a_quantity(title: str) -> bool:
+    return _quantity(title) is not None
+
+
+def guess_sensor(title: str, stated_unit: str, values: Floats) -> SensorGuess:
     resolution = next((step for step in _STEPS if np.allclose(values / step, np.round(values / step), 0, 1e-6)), None)
     if len(np.unique(values)) < 2:
         resolution = None  # a constant shows no step
-    usual = float(np.median(values))
-    named = ((subsystem, unit) for pattern, subsystem, unit in _BY_TITLE if re.search(pattern, normalize(title)))
-    by_title = next(named, None)
-    subsystem, unit = by_title or _by_values(values, usual)
-    reason = "from its name" if by_title else "from its values alone"
-    return Guess(subsystem, reason, split_unit(title)[1] or unit, resolution, usual)
+    usual, limits, question = float(np.median(values)), {}, ""
+    quantity = _quantity(title) or _quantity(f"[{stated_unit}]")
+    if quantity is None:
+        quantity = _Quantity("", _subsystem_by_values(values, usual))
+        question = "its name does not say what it measures. If it is a gas, give its subsystem, unit and limits"
+    unit = stated_unit or quantity.unit
+    if quantity.gas or quantity.subsystem == "methane":
+        factor = _PER_CENT.get(unit_kind(unit), 0)
+        limits = {name: round(level * factor, 6) for name, level in _GAS_LIMITS[quantity.gas].items()}
+        # A meter that usually reads far from its limits is in another unit than the usual one.
+        if not factor or not (stated_unit or usual == 0 or 1e-3 < abs(usual) / max(limits.values()) < 2):
+            unit, limits, question = stated_unit, {}, "give its unit, and its limits in that unit"
+    elif quantity.subsystem == "ventilation" and re.search(r"m[3³]? ?/", unit):
+        if usual > 0:
+            limits = {"low_warning": float(f"{usual / 2:.2g}"), "low_alarm": float(f"{usual / 4:.2g}")}
+        else:
+            question = "it shows no forward flow, so give its limits"
+    keys: dict[str, object] = {"subsystem": quantity.subsystem, "unit": unit, "resolution": resolution}
+    return SensorGuess(keys, limits, usual, question)
 
 
-def _by_values(values: Floats, usual: float) -> tuple[Subsystem, str]:
-    if 800 <= usual <= 1300:
-        return "environment", "hPa"
-    if np.all(values == np.round(values)) or (usual == 0 and values.max() > 5):
-        return "operation", ""
-    if -0.2 <= usual < 1.3:
-        return "methane", "%CH4"
-    return ("ventilation", "m/s") if abs(usual) < 8 else ("environment", "")
+def _quantity(title: str) -> _Quantity | None:
+    return next((it for it in _QUANTITIES if re.search(it.pattern, normalize(title))), None)
+
+
+def _subsystem_by_values(values: Floats, usual: float) -> Subsystem:
+    if not 800 <= usual <= 1300 and (np.all(values == np.round(values)) or (usual == 0 and values.max() > 5)):
+        return "operation"
+    return "ventilation" if 1.3 <= abs(usual) < 8 else "environment"

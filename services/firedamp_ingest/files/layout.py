@@ -1,176 +1,232 @@
-"""What each column of a table is: the time, a sensor, or in a long table the sensor's name and its value."""
+"""What each column of a table is.
+
+A reading is a cell of a value column. Its sensor's title is made of the row's sensor columns and, unless there is only
+one value column beside those, of the column's own title. A wide table is thus one without sensor columns.
+"""
 
 import re
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import mode
 
 import polars as pl
 
 from firedamp.errors import InputError
 from firedamp.site.files import FileSettings
-from firedamp.site.section import suggest
-from firedamp_ingest.files.names import SensorNames, normalize, split_unit
+from firedamp_ingest.files.columns import NUMBER_AND_UNIT, Columns
+from firedamp_ingest.files.conflicts import count_conflicts, parting_columns, sample_by_time
+from firedamp_ingest.files.guesses import names_a_quantity
+from firedamp_ingest.files.names import UNIT, VALUE_WORD, SensorNames, stated_unit
 from firedamp_ingest.files.table import NoReadings, Table
-from firedamp_ingest.files.time_patterns import CLOCK_ONLY, COMPACT, EPOCH, MIDNIGHT, SPELLED
-from firedamp_ingest.files.times import TimeColumns
+from firedamp_ingest.files.time_columns import find_times
+from firedamp_ingest.files.times import TimeColumns, rows_with_times, time_text
+from firedamp_ingest.files.validity import Validity, find_validity
 
 # Titles only settle what the content leaves open.
-_PART_TITLES = (
-    "year|yyyy|rok|jahr|год|年",
-    "month|miesi[aą]c|monat|месяц|月",
-    "day|dzie[nń]|tag|день|日",
-    "hour|hh|godzina|stunde|час|时",
-    "minute|min|minuta|минута|分",
-    "second|sec|ss|sekund[ae]|секунда|秒",
+_QUANTITY_TITLE = "quantity|param(eter|etr)?|metric|_?field|measurand|wielko[sś][cć]|参数|.*类型"
+_SENSOR_TITLE = (
+    "(sensor|tag|point|channel|var|variable|signal|meter|device|station|location)s?([ _]?(name|id|index|no))?"
+    f"|czujnik|stacja|датчик|传感器.*|测点.*|{_QUANTITY_TITLE}"
 )
-_PART_RANGES = ((1980, 2199), (1, 12), (1, 31), (0, 24), (0, 59), (0, 60.999))
-_SENSOR_TITLE = "(sensor|tag|point|channel|variable|signal)([ _]?(name|id))?|name|czujnik|датчик|传感器.*|测点.*"
-_VALUE_TITLE = "value|val|reading|measurement|warto[sś][cć]|pomiar|(mess)?wert|hodnota|значение|.*值"
-_QUALITY_TITLE = "quality|jako[sś][cć]|qualität|качество|质量"
+_VALUE_TITLES = f"{VALUE_WORD}|measurement", f"(?!min|max|low|high|raw|prev|last).*{VALUE_WORD}"
+_ROW_NUMBER_TITLE = r"#|id|index|record|row|no\.|nr|lp\.?|unnamed: 0|序号"
+_CELLS_FOR_A_UNIT = 9
 
 
 @dataclass(frozen=True)
 class Layout:
     time: TimeColumns
-    rows: dict[str, int] = field(default_factory=dict)  # of a wide table: by column, its sensor's row in the site
-    sensor: str | None = None  # these three are a long table's
-    value: str | None = None
-    quality: str | None = None
-
-    @property
-    def value_keys(self) -> list[str]:
-        return [self.value] if self.value else list(self.rows)
+    own_keys: list[str]  # the columns to which that time belongs
+    sensor_keys: list[str]
+    value_keys: list[str]
+    validity: dict[str, list[Validity]]  # by value column
+    unit_keys: dict[str, str]  # likewise
+    rows: dict[str, int]  # of a wide table: by value column, its sensor's row in the site
 
     @property
     def keys(self) -> list[str]:
-        return [*self.time.keys, *self.value_keys, *filter(None, (self.sensor, self.quality))]
+        validity = (it.key for each in self.validity.values() for it in each)
+        return list(dict.fromkeys([*self.time.all_keys, *self.value_keys, *self.sensor_keys, *validity]))
+
+    def sensor_titles(self, header: dict[str, str], key: str) -> pl.Expr:
+        """Whose reading each cell of a value column is. Null where a row names no sensor."""
+        if not self.sensor_keys:
+            return pl.lit(header[key])
+        cells = pl.col(self.sensor_keys).cast(pl.String).str.strip_chars().replace("", None)
+        title = pl.concat_str(cells, separator=" ", ignore_nulls=True).replace("", None)
+        return title + f" {header[key]}" if len(self.value_keys) > 1 else title
+
+    def units(self, header: dict[str, str], cells: pl.DataFrame) -> dict[str, tuple[str, str]]:
+        """By the title of each sensor in some rows of text: its value column, and the unit that the table states."""
+        cells, found = rows_with_times(cells, self.time), {}
+        if self.sensor_keys:
+            cells = cells.group_by(self.sensor_keys, maintain_order=True).head(_CELLS_FOR_A_UNIT)
+        for key in self.value_keys:
+            texts: dict[str, list[str | None]] = defaultdict(list)
+            column = cells[self.unit_keys.get(key, key)]
+            if self.sensor_keys:
+                for title, text in cells.select(self.sensor_titles(header, key).alias("title"), column).rows():
+                    texts[title].append(text)
+            else:
+                texts[header[key]] = column.drop_nulls().head(_CELLS_FOR_A_UNIT).to_list()
+            for title in filter(None, texts):
+                units = (it.strip() if key in self.unit_keys else _unit_after(it) for it in texts[title] if it)
+                found[title] = key, stated_unit(title) or mode([*units, ""]) or stated_unit(header[key])
+        return found
 
 
-def find_layout(table: Table, sample: pl.DataFrame, names: SensorNames, settings: FileSettings) -> Layout:
-    return _Columns(table, sample, names, settings).layout()
+def _unit_after(cell: str) -> str:
+    return (found[1] or "") if (found := re.match(NUMBER_AND_UNIT, cell.strip())) else ""
 
 
-class _Columns:
-    def __init__(self, table: Table, sample: pl.DataFrame, names: SensorNames, settings: FileSettings) -> None:
-        self.table, self.names, self.settings = table, names, settings
-        self.cells = {column.name: column.drop_nulls() for column in sample}
-        self.matches = {key: match for key, title in table.header.items() if (match := names.match(title))}
+def find_layouts(table: Table, sample: pl.DataFrame, names: SensorNames, settings: FileSettings) -> list[Layout]:
+    """One for each time column that has sensors of its own."""
+    matches = {key: match for key, title in table.header.items() if (match := names.match(title))}
+    times = find_times(Columns(table, sample), settings.time_column, set(matches))
+    layouts = []
+    for time, keys in times.items():
+        own = (
+            rows_with_times(sample, time)
+            if len(times) == 1
+            else rows_with_times(sample, time).select(*time.all_keys, *keys)
+        )
+        layouts.append(_LayoutFinder(table, own, names, settings, time, keys).layout())
+    if not any(layout.value_keys for layout in layouts):
+        titles = ", ".join(filter(None, (table.header[key] for keys in times.values() for key in keys)))[:300]
+        raise NoReadings(
+            f"{table.name} has none of the site's sensors. Its columns are: {titles}. Give a sensor's title "
+            "as its `column` in the site file or, if the file has a row for each reading, set files.sensor_column."
+            if names
+            else f"{table.name} has times, but no column of numbers."
+        )
+    return [layout for layout in layouts if layout.value_keys]
+
+
+class _LayoutFinder(Columns):
+    def __init__(
+        self,
+        table: Table,
+        sample: pl.DataFrame,
+        names: SensorNames,
+        settings: FileSettings,
+        time: TimeColumns,
+        keys: list[str],
+    ) -> None:
+        super().__init__(table, sample)
+        self.sample, self.names, self.settings, self.time, self.keys = sample, names, settings, time, keys
+        self.matches = {key: match for key in keys if (match := names.match(table.header[key]))}
 
     def layout(self) -> Layout:
-        time = self._time()
-        rest = [key for key in self.table.header if key not in time.keys]
-        if sensor := self._sensor_column(rest):
-            rest.remove(sensor)
-            quality = next(iter(self._titled(rest, _QUALITY_TITLE)), None)
-            value = self._value_column([key for key in rest if key != quality])
-            return Layout(time, sensor=sensor, value=value, quality=quality)
-        rows = self._sensor_rows(rest)
-        if self.names and not rows:
-            titles = ", ".join(filter(None, (self.table.header[key] for key in rest)))[:300]
-            raise NoReadings(
-                f"{self.table.name} has none of the site's sensors. Its columns are: {titles}. Give a sensor's title "
-                "as its `column` in the site file or, if the file has a row for each reading, set files.sensor_column."
-            )
-        return Layout(time, rows)
+        stated_sensors = self.stated("sensor_column", self.settings.sensor_column)
+        stated_values = self.stated("value_column", self.settings.value_column if stated_sensors else None)
+        free = [key for key in self.keys if key not in [*stated_sensors, *stated_values]]
+        validity = {
+            it: about
+            for it, about in find_validity(self, self.keys, self.settings).items()
+            if it.key in free and (it.key not in self.matches or it.good_codes is not None)
+        }
+        unmatched = [key for key in free if key not in self.matches]
+        units = self.titled(unmatched, "(.*[ _.])?(units?|uom|jednostka|einheit)|.*单位")
+        units = [key for key in units if not self.numeric([key])] or self.mostly(
+            unmatched, f"(?=.*(%|ppm|/|°))({UNIT})$"
+        )
+        rest = [key for key in free if key not in units and key not in {it.key for it in validity}]
 
-    def _time(self) -> TimeColumns:
-        stated = self._stated("time_column")
-        keys = [stated] if stated else [key for key in self.table.header if key not in self.matches]
-        dates = self._mostly(keys, f"{SPELLED}|{COMPACT}")
-        with_clock = [key for key in dates if self._has_clock(key)]
-        clocks = self._mostly([key for key in self.table.header if key not in dates], CLOCK_ONLY)
-        found = [TimeColumns("spelled", (key,)) for key in with_clock]
-        found += [TimeColumns("spelled", (key, clocks[0])) for key in dates if clocks and key not in with_clock]
-        found += [TimeColumns("parts", parts)] if not stated and (parts := self._parts()) else []
-        found += [TimeColumns("epoch", (key,)) for key in self._mostly(keys, EPOCH)]
-        # A column that never changes is the time of the export, or a serial number.
-        found.sort(key=lambda time: all(self.cells[key].n_unique() == 1 for key in time.keys))
-        found += [TimeColumns("spelled", (key,)) for key in dates if self.cells[key].str.contains(":").any()]
-        if not found:
-            lack = "dates, but no times of day" if dates else "no column of dates with times"
-            raise (InputError if self.matches else NoReadings)(f"{self.table.name} has {lack}.")
-        return found[0]
+        sensor_keys = stated_sensors or self._sensor_columns(rest, units)
+        rest = [key for key in rest if key not in sensor_keys]
+        rest = [key for key in rest if key in self.matches or not self.titled([key], _ROW_NUMBER_TITLE)]
+        rows = {} if sensor_keys else self._sensor_rows(rest)
+        if sensor_keys:
+            values = self._value_columns(sensor_keys, rest)
+        else:
+            values = list(rows) if self.names else [key for key in rest if self.titles[key]]
+        # Of several value columns, a unit belongs to the one before it.
+        unit_keys = {key: it for it in units for key in values if int(it) == int(key) + 1}
+        if sensor_keys and len(values) == len(units) == 1:
+            unit_keys = {values[0]: units[0]}
+        by_value = {key: [it for it, about in validity.items() if key in about] for key in values}
+        return Layout(self.time, self.keys, sensor_keys, values, by_value, unit_keys, rows)
 
-    def _has_clock(self, key: str) -> bool:
-        """Whether any date has a time of day, other than the midnight that spreadsheets add."""
-        text = self.cells[key].str.to_lowercase().str.replace(MIDNIGHT, "").head(200)
-        return any(re.match(COMPACT, cell) or ((date := re.match(SPELLED, cell)) and date["hour"]) for cell in text)
-
-    def _parts(self) -> tuple[str, ...]:
-        """Columns from year to minute or second: by their titles, or else side by side in that order."""
-        keys = [key for key in self.table.header if key not in self.matches]
-        titled = [self._titled(keys, titles) for titles in _PART_TITLES]
-        if all(titled[:5]):
-            return tuple(found[0] for found in titled if found)
-        for start in range(len(keys) - 5):
-            parts = tuple(keys[start : start + 6])
-            if all(self._within(key, *bounds) for key, bounds in zip(parts, _PART_RANGES, strict=True)):
-                return parts
-        return ()
-
-    def _sensor_column(self, keys: list[str]) -> str | None:
-        if stated := self._stated("sensor_column"):
-            return stated
-        if len(self.matches) > 1:
-            return None
+    def _sensor_columns(self, keys: list[str], units: list[str]) -> list[str]:
+        """The site's names show them. Without those, the table's own shape does."""
         keys = [key for key in keys if key not in self.matches]
         known = {key: sum(bool(self.names.match(cell)) for cell in self.cells[key].unique()) for key in keys}
-        named = [key for key in keys if known[key] > len(self.matches)]
+        numeric = self.numeric(keys)
         # Sensors may have numbers for names, and then a value could pass for one.
-        named = [key for key in named if not self._is_numeric(key) or 2 * known[key] > self.cells[key].n_unique()]
-        if named:
-            return max(named, key=known.__getitem__)
-        if self.matches:
-            return None
-        # The first rows may all be of sensors that the site does not have.
-        words = [key for key in keys if len(self.cells[key]) and not self._is_numeric(key)]
-        numeric = [key for key in keys if self._is_numeric(key)]
-        has_value = self._titled(keys, _VALUE_TITLE) or len(numeric) == 1
-        return next(iter(self._titled(keys, _SENSOR_TITLE) + words), None) if has_value else None
+        named = [key for key in keys if key not in numeric or 2 * known[key] > self.cells[key].n_unique()]
+        best = max(named, key=known.__getitem__, default=None)
+        if best is None or len(self.matches) > 1 or known[best] <= len(self.matches):
+            return [] if self.matches else self._inferred_sensor_columns(keys, numeric)
+        ours = self.sample.filter(pl.col(best).is_in([it for it in self.cells[best].unique() if self.names.match(it)]))
+        for other in [*self.titled(keys, _SENSOR_TITLE), *units]:
+            if other != best and ours.drop_nulls(other).n_unique([best, other]) > ours[best].n_unique():
+                raise merged_meters(self.table, [best], [other])
+        return [best]
 
-    def _value_column(self, keys: list[str]) -> str:
-        if stated := self._stated("value_column"):
+    def _inferred_sensor_columns(self, keys: list[str], numeric: list[str]) -> list[str]:
+        titled = [key for key in self.titled(keys, _SENSOR_TITLE) if not self.mostly([key], r"-?\d*[.,]\d*[1-9]")]
+        words = [key for key in keys if key not in numeric and 2 * len(self.cells[key]) > len(self.sample)]
+        labels = list(dict.fromkeys([*titled, *self.titled(words, ".*name"), *words]))
+        if not labels and not time_text(self.sample, self.time).is_duplicated().any():
+            return []
+        rows = sample_by_time(self.table, self.time, keys)
+        if rows.is_empty():
+            return []
+        numeric = [key for key in numeric if key not in titled]
+        # A column that is only called "value" needs another to say whose it is.
+        is_long = bool(self.titled(numeric, f"(var|real|_)?{VALUE_WORD}")) or (
+            len(numeric) == 1 and not names_a_quantity(self.titles[numeric[0]])
+        )
+        chosen: list[str] = []
+        for key in titled:
+            chosen += [key] if rows.n_unique([*chosen, key]) > (rows.n_unique(chosen) if chosen else 1) else []
+        if count_conflicts(rows, chosen):
+            values = [
+                *self.titled(numeric, _VALUE_TITLES[1]),
+                *(it for it in numeric if names_a_quantity(self.titles[it])),
+            ]
+            others = [key for key in dict.fromkeys([*labels, *numeric]) if key not in chosen + values]
+            chosen += parting_columns(
+                rows, chosen, others if len(numeric) > 1 else [it for it in others if it in labels]
+            )
+        if not chosen and is_long:
+            chosen = sorted(labels, key=lambda key: key not in titled and rows[key].n_unique() == 1)[:1]
+        return sorted(chosen, key=int)
+
+    def _value_columns(self, sensor_keys: list[str], keys: list[str]) -> list[str]:
+        if stated := self.stated("value_column", self.settings.value_column):
             return stated
-        found = self._titled(keys, _VALUE_TITLE) or [key for key in keys if self._is_numeric(key)]
-        if len(found) == 1:
-            return found[0]
+        numeric = self.numeric(keys)
+        titled = (self.titled(among, title) for among in (numeric, keys) for title in _VALUE_TITLES)
+        found = next(filter(None, titled), numeric)
         if not found:
             raise NoReadings(f"{self.table.name} names sensors, but has no column of values.")
-        titles = ", ".join(self.table.header[key] for key in found)[:300]
-        raise InputError(
-            f"{self.table.name}: which of {titles} is the reading? Set files.value_column in the site file."
-        )
+        # A row for each station has a column for each quantity, unless the site takes the station for one sensor.
+        is_sensor = any(map(self.names.match, self.cells[sensor_keys[0]].unique()))
+        if len(found) > 1 and (is_sensor or not any(names_a_quantity(self.titles[key]) for key in found)):
+            raise InputError(
+                f"{self.table.name}: which of {self.listed(found)} is the reading? "
+                "Name one or several in files.value_column in the site file, or with --value-column."
+            )
+        return found
 
     def _sensor_rows(self, keys: list[str]) -> dict[str, int]:
         best: dict[int, str] = {}
         for key in sorted(self.matches.keys() & keys, key=lambda key: (self.matches[key], int(key))):
             rival = best.setdefault(self.matches[key][0], key)
             if rival != key and self.matches[rival] == self.matches[key]:
-                first, second = self.table.header[rival], self.table.header[key]
-                raise InputError(f"{self.table.name} has two columns for one sensor: '{first}' and '{second}'.")
+                raise InputError(
+                    f"{self.table.name} has two columns for one sensor: '{self.titles[rival]}' and "
+                    f"'{self.titles[key]}'. Give one of those as its `column` in the site file."
+                )
         return {key: row for row, key in best.items()}
 
-    def _stated(self, setting: str) -> str | None:
-        title = getattr(self.settings, setting)
-        if title is None:
-            return None
-        if keys := self._titled(list(self.table.header), re.escape(split_unit(normalize(title))[0])):
-            return next((key for key in keys if normalize(self.table.header[key]) == normalize(title)), keys[0])
-        nearest = suggest(title, list(self.table.header.values()))
-        raise InputError(f"{self.table.name} has no column '{title}' (files.{setting}). {nearest}")
 
-    def _titled(self, keys: list[str], pattern: str) -> list[str]:
-        return [key for key in keys if re.fullmatch(pattern, split_unit(normalize(self.table.header[key]))[0])]
-
-    def _mostly(self, keys: list[str], pattern: str) -> list[str]:
-        def fits(cells: pl.Series) -> bool:
-            some = cells.gather_every(len(cells) // 20 + 1).to_list()
-            return bool(some) and 2 * sum(bool(re.match(pattern, cell.lower())) for cell in some) >= len(some)
-
-        return [key for key in keys if fits(self.cells[key])]
-
-    def _is_numeric(self, key: str) -> bool:
-        return bool(self._mostly([key], r"^[-+−]?[0-9.,][0-9.,e+\-\s]*%?$"))
-
-    def _within(self, key: str, low: float, high: float) -> bool:
-        inside = self.cells[key].cast(pl.Float64, strict=False).is_between(low, high)
-        return inside.sum() > 0.9 * len(inside)
+def merged_meters(table: Table, sensor_keys: list[str], parting_keys: list[str]) -> InputError:
+    parting = " and ".join(f"'{table.header[key]}'" for key in parting_keys)
+    titles = ", ".join(table.header[key] for key in sorted([*sensor_keys, *parting_keys], key=int))
+    return InputError(
+        f"{table.name} has rows of different meters under one sensor's name. They differ in the column {parting}. "
+        f"Set files.sensor_column to [{titles}] in the site file, or give each with --sensor-column. "
+        "'firedamp init' then drafts a sensor for each meter."
+    )

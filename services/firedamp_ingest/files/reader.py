@@ -1,5 +1,6 @@
 """From the cells of one table to readings."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -9,15 +10,17 @@ from firedamp.ingest_report import MAX_LISTED, IngestReport
 from firedamp.schemas.frames import Quality
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
+from firedamp_ingest.cleaning.numbers import is_unit_of
 from firedamp_ingest.cleaning.quality import LARGEST
+from firedamp_ingest.files.columns import NUMBER_AND_UNIT
 from firedamp_ingest.files.decimal_marks import find_marks, read_column
 from firedamp_ingest.files.find_tables import FoundTable
-from firedamp_ingest.files.names import SensorNames
+from firedamp_ingest.files.header import COMMENT_MARKS
+from firedamp_ingest.files.names import SensorNames, bare
 from firedamp_ingest.files.problems import ProblemLog
 from firedamp_ingest.files.row_times import RowTimes
 from firedamp_ingest.files.table import NumberColumns
 
-_QUALITY_WORDS = {"^(bad|fail|fault|invalid|error)": Quality.BAD, "^(uncertain|questionable)": Quality.UNCERTAIN}
 _SUM_TITLE = r"(?i)^\s*(total|sum|suma|summe|razem|count|итого|всего|合计|总计):?\s*$"
 
 
@@ -33,16 +36,30 @@ class TableReader:
             report.note("Numbers were read with a decimal comma.")
         self._problems = ProblemLog(self._table, self._marks, site, report)
         self.times = RowTimes(found, site.timezone, date_order)
+        self._check_units(sample)
+
+    def _check_units(self, sample: pl.DataFrame) -> None:
+        """Gas in per cent would never reach a limit in ppm."""
+        for title, (_, unit) in self._layout.units(self._table.header, sample).items():
+            if (match := self._names.match(title)) and re.search("(?i)%|ppm|lel", unit):
+                name = self._site.names[match[0]]
+                sensor = self._site.sensors[name]
+                if sensor.limits and (sensor.unit or sensor.subsystem == "methane") and not is_unit_of(sensor, unit):
+                    raise InputError(
+                        f"{self._table.name} gives {name} in {unit}, and the site file in {sensor.unit or 'per cent'}. "
+                        "Units are not converted: give the sensor the file's unit, and its limits in that unit."
+                    )
 
     def readings(self) -> Iterator[pl.DataFrame]:
         """A piece for each chunk. `times.scan` must have run."""
         layout = self._layout
         numbers = NumberColumns([*layout.time.number_keys, *layout.value_keys], self._marks.decimal == ",")
         for cells in self.times.add_to(self._table.chunks(layout.keys, numbers)):
-            if layout.sensor:
-                cells = cells.with_columns(row=self._rows_named(cells[layout.sensor]))
+            for key in layout.value_keys if layout.sensor_keys else ():
+                titles = cells.select(layout.sensor_titles(self._table.header, key)).to_series()
+                cells = cells.with_columns(self._rows_named(titles).alias(f"row {key}"), title=titles)
             cells = self._valid_rows(cells)
-            readings = self._long(cells) if layout.sensor else self._wide(cells)
+            readings = self._long(cells) if layout.sensor_keys else self._wide(cells)
             self._problems.end_chunk()
             yield readings
 
@@ -52,14 +69,15 @@ class TableReader:
 
     def _sensor_rows(self, cells: pl.DataFrame, key: str) -> pl.Series:
         """Whose reading each cell of a column is."""
-        return cells["row"] if self._layout.sensor else pl.repeat(self._layout.rows[key], len(cells), eager=True)
+        rows = self._layout.rows
+        return pl.repeat(rows[key], len(cells), eager=True) if rows else cells[f"row {key}"]
 
     def _valid_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         broken = cells["time"].is_null()
         if "wrong_count" in cells:
             broken |= cells["wrong_count"].is_not_null()
-        if self._layout.sensor:
-            broken |= cells[self._layout.sensor].is_null()
+        if "title" in cells:
+            broken |= cells["title"].is_null()
         if broken.any():
             self._reject(cells.filter(broken))
             cells = cells.filter(~broken)
@@ -67,9 +85,13 @@ class TableReader:
         return cells
 
     def _reject(self, rows: pl.DataFrame) -> None:
-        cells = pl.col(key for key in self._table.header if key in rows).cast(pl.String)
+        layout = self._layout
+        keys = sorted((key for key in [*layout.time.all_keys, *layout.own_keys] if key in rows), key=int)
+        cells = pl.col(keys).cast(pl.String)
         rows = rows.filter(pl.any_horizontal(cells.str.strip_chars(" \t\r\x1a") != ""))  # an empty row is no row
-        rows = self._without_headers(rows)
+        is_marked = pl.col(keys[0]).cast(pl.String).str.contains(f"^ *({'|'.join(map(re.escape, COMMENT_MARKS))})")
+        has_value = pl.any_horizontal(pl.col(layout.value_keys).cast(pl.String).str.contains(NUMBER_AND_UNIT))
+        rows = self._without_headers(rows.filter(~is_marked.fill_null(False) | has_value.fill_null(False)))
         if rows.is_empty():
             return
         listed = rows.head(max(self._problems.room, 1))
@@ -90,13 +112,14 @@ class TableReader:
     def _without_headers(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Exports joined end to end repeat their header. If it changes, readings would go to the wrong sensors."""
         is_header = pl.repeat(False, len(rows), eager=True)
-        if sensor := self._layout.sensor:
-            is_header = rows[sensor].str.strip_chars().eq_missing(self._table.header[sensor]) & rows["time"].is_null()
+        for key in self._layout.sensor_keys[:1]:
+            titles = [it for it in rows[key].drop_nulls().unique() if bare(it) == bare(self._table.header[key])]
+            is_header = rows[key].is_in(titles).fill_null(False) & rows["time"].is_null()
         for key in filter(lambda key: rows[key].dtype == pl.String, self._layout.rows):
             for title in rows.filter(pl.col("time").is_null())[key].drop_nulls().unique():
                 if match := self._names.match(title):
                     is_header |= rows[key].eq_missing(title)
-                    if match[0] != self._layout.rows[key]:
+                    if match[0] != self._layout.rows[key] and bare(title) != bare(self._table.header[key]):
                         line = rows.filter(pl.col(key) == title)["line"][0]
                         raise InputError(f"{self._table.name}, line {line}: the columns change. Split the file there.")
         return rows.filter(~is_header)
@@ -104,22 +127,28 @@ class TableReader:
     def _wide(self, cells: pl.DataFrame) -> pl.DataFrame:
         columns = [cells["time"]]
         for key, row in self._layout.rows.items():
-            values, quality = self._values(cells, key)
+            values, quality = self._readings(cells, key)
             columns += [values.alias(str(row)), *([] if quality is None else [quality.alias(f"{row} quality")])]
         return pl.DataFrame(columns)
 
     def _long(self, cells: pl.DataFrame) -> pl.DataFrame:
-        layout, known = self._layout, cells["row"].is_not_null()
-        assert layout.sensor and layout.value
-        self._report.add_unknown(cells[layout.sensor].filter(~known).unique().sort().head(MAX_LISTED))
-        cells = cells.filter(known)
-        values, read_as = self._values(cells, layout.value)
-        quality = pl.lit(Quality.GOOD.value)
-        if layout.quality:
-            for words, code in _QUALITY_WORDS.items():
-                matches = pl.col(layout.quality).str.strip_chars().str.contains(f"(?i){words}")
-                quality = pl.when(matches).then(code.value).otherwise(quality)
-        return cells.select("time", "row", value=values, quality=pl.max_horizontal(quality, read_as).cast(pl.Int8))
+        parts = []
+        for key in self._layout.value_keys:
+            known = cells[f"row {key}"].is_not_null()
+            unknown = cells.filter(~known).select(self._layout.sensor_titles(self._table.header, key)).to_series()
+            self._report.add_unknown(unknown.unique().sort().head(MAX_LISTED))
+            values, quality = self._readings(own := cells.filter(known), key)
+            status = pl.lit(Quality.GOOD.value, pl.Int8) if quality is None else quality
+            parts.append(own.select("time", row=f"row {key}", value=values, quality=status))
+        return pl.concat(parts)
+
+    def _readings(self, cells: pl.DataFrame, key: str) -> tuple[pl.Series, pl.Series | None]:
+        """The numbers of a column and, unless all are good, the quality of each."""
+        values, quality = self._values(cells, key)
+        for validity in self._layout.validity[key]:
+            stated = validity.qualities(cells[validity.key], self._table.name)
+            quality = stated if quality is None else stated.zip_with(stated > quality, quality)
+        return values, quality
 
     def _values(self, cells: pl.DataFrame, key: str) -> tuple[pl.Series, pl.Series | None]:
         """The numbers of a column and, if any cell is bad, the quality of each."""

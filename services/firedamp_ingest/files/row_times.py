@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
@@ -20,28 +20,40 @@ from firedamp_ingest.files.problems import quoted
 from firedamp_ingest.files.table import NumberColumns
 from firedamp_ingest.files.times import read_times, time_text
 
-_SAYS_UTC = re.compile(r"(?i)(\b|_)(utc|gmt)(?![ ]?[-+\w])")
+_ZONE_IN_TITLE = re.compile(
+    r"(?i)(?:(?<![a-z])(?:utc|gmt) ?|[(\[ ](?=[-+]\d\d:\d\d))(?:([-+−]) ?([01]?\d)(?::?([0-5]\d))?(?!\d)|(?![-+\w]))"
+)
 
 
 class RowTimes:
     def __init__(self, found: FoundTable, zone: ZoneInfo, date_order: DateOrder | None) -> None:
         self._table, self._layout, self._date_order = found.table, found.layout, date_order
-        says_utc = any(_SAYS_UTC.search(found.table.header[key]) for key in found.layout.time.keys)
-        self._zone = ZoneInfo("UTC") if says_utc else zone
+        self._zone, self._offset_ms = zone, 0
+        title = " ".join(found.table.header[key] for key in found.layout.time.keys)
+        if stated := _ZONE_IN_TITLE.search(title):
+            minutes = 60 * int(stated[2] or 0) + int(stated[3] or 0)
+            self._zone, self._offset_ms = ZoneInfo("UTC"), 60_000 * (minutes if stated[1] == "+" else -minutes)
+        elif "/" in title and (named := set(re.findall(r"\w+(?:/\w+)+", title)) & available_timezones()):
+            self._zone = ZoneInfo(min(named))
+        self._zone_name = stated[0].strip("([ ").upper() if stated else self._zone.key
         self.row_count = 0
         self._chunk_paths: list[Path] = []
         self._later_rows = pl.DataFrame()
 
     def scan(self, temp: TempFolder, report: IngestReport) -> Iterator[int]:
         """The first pass. It yields each chunk's earliest time."""
-        time, sensor, repeated_hour = self._layout.time, self._layout.sensor, RepeatedHour()
-        keys = [*time.keys, *([sensor] if sensor else [])]
+        time, sensor_keys, repeated_hour = self._layout.time, self._layout.sensor_keys, RepeatedHour()
+        series = pl.concat_str(sensor_keys, ignore_nulls=True) if sensor_keys else pl.lit("")
+        keys = [*time.all_keys, *sensor_keys]
         for cells in prefetch(self._table.chunks(keys, NumberColumns(time.number_keys), quick=True)):
-            times = to_utc(read_times(cells, time, self._date_order), self._zone)
+            times = read_times(cells, time, self._date_order)
+            if self._offset_ms:
+                times = times.with_columns(ms=pl.col("ms") - self._offset_ms * pl.col("local").cast(pl.Int64))
+            times = to_utc(times, self._zone)
             self.row_count += len(cells)
             if times["local"].any():
-                report.note(f"Times without a zone were read as {self._zone.key}.")
-                repeated_hour.add(times.with_columns(cells["line"], series=cells[sensor] if sensor else pl.lit("")))
+                report.note(f"Times without a zone were read as {self._zone_name}.")
+                repeated_hour.add(times.hstack(cells.select("line", series=series)))
             self._chunk_paths.append(temp.new_path())
             times.select(time="early").write_ipc(self._chunk_paths[-1])
             yield times.select(pl.col("early").min().fill_null(NEVER_MS)).item()

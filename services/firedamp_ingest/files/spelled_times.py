@@ -6,7 +6,7 @@ import polars as pl
 
 from firedamp.site.files import DateOrder
 from firedamp_ingest.files.epoch import EARLIEST_MS, from_parts
-from firedamp_ingest.files.time_patterns import COMPACT, MONTHS, SPELLED
+from firedamp_ingest.files.time_patterns import AFTERNOON, COMPACT, MONTHS, SPELLED
 
 _FIXED_WIDTH = re.compile(
     r"(?:\d{4}(?P<iso>[-./])\d\d.\d\d|\d\d(?P<mark>[-./])\d\d.\d{4})(?P<gap>[T ])"
@@ -41,10 +41,9 @@ def _fixed_width(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
 
 def _any_spelling(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     fields = _fields(text)
-    hour, half = _number("hour").fill_null(0), pl.col("half")
     fraction = ("0." + pl.col("fraction").str.head(3)).cast(pl.Float64)
     clock = fields.select(
-        hour=pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "pm")),
+        hour=hour_of_day(_number("hour").fill_null(0), pl.coalesce("half", "half_before")),
         minute=_number("minute").fill_null(0),
         second=_number("second").fill_null(0) + fraction.fill_null(0),
     )
@@ -56,8 +55,14 @@ def _any_spelling(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     return pl.DataFrame({"ms": ms - 60_000 * offset_minutes.fill_null(0), "local": offset_minutes.is_null()})
 
 
+def hour_of_day(hour: pl.Expr, half: pl.Expr) -> pl.Expr:
+    """`half` is the word for morning or afternoon, if there is one. Null where the two contradict each other."""
+    is_afternoon = half.str.contains(f"^(?:{AFTERNOON})$")
+    return pl.when(half.is_null()).then(hour).when(hour <= 12 + 11 * is_afternoon).then(hour % 12 + 12 * is_afternoon)
+
+
 def _fields(text: pl.Series) -> pl.DataFrame:
-    text = text.str.strip_chars().str.to_lowercase()
+    text = text.str.replace_all(r"\s+", " ").str.strip_chars().str.to_lowercase()
     if text.str.contains(COMPACT).any():
         text = text.str.replace(COMPACT, "${1}-${2}-${3} ${4}:${5}:${6}${7}").str.replace(r":(z?)$", "${1}")
     return text.str.extract_groups(SPELLED).struct.unnest()

@@ -1,5 +1,6 @@
 """What every format is read as: rows of cells under a header."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
@@ -32,7 +33,7 @@ class Table(Protocol):
     """
 
     name: str
-    header: dict[str, str]  # by key, because names can be blank or repeated
+    header: dict[str, str]  # by key, because titles can be blank. Those that repeat are numbered
     from_workbook: bool
 
     def sample(self) -> pl.DataFrame:
@@ -49,4 +50,10 @@ class Table(Protocol):
 def header_of(name: str, titles: Sequence[str]) -> dict[str, str]:
     if len(titles) > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns.")
-    return {str(index): " ".join(title.split()) for index, title in enumerate(titles)}
+    titles = [" ".join(title.split()) for title in titles]
+    counts, seen = Counter(titles), Counter[str]()
+    for index, title in enumerate(titles):
+        if title and counts[title] > 1:
+            seen[title] += 1
+            titles[index] = f"{title} #{seen[title]}"
+    return {str(index): title for index, title in enumerate(titles)}

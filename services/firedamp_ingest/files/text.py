@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -11,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from firedamp.errors import InputError
+from firedamp_ingest.files.aligned import find_cell_pattern, with_tabs
 from firedamp_ingest.files.archives import PlainFile, TempFolder
-from firedamp_ingest.files.header import HEADER_WITHIN_LINES, find_header
+from firedamp_ingest.files.header import HEADER_WITHIN_LINES, find_header, find_separator
 from firedamp_ingest.files.lines import Lines
 from firedamp_ingest.files.names import SensorNames
 from firedamp_ingest.files.prefetch import prefetch
@@ -52,29 +52,49 @@ def _detect_encoding(name: str, head: bytes) -> str:
         head = head[: head.rfind(b"\n") + 1] or head  # so as not to end inside a character
     matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0)
     if not matches:
-        raise InputError(f"{name} is not CSV, xlsx or Parquet. If it is text, name its encoding with --encoding.")
+        raise InputError(
+            f"{name} is not text, a workbook or Parquet. If it is text, name its encoding with --encoding."
+        )
     # Its ranking needs words, and an export has few. Nothing is valid UTF-8 by chance.
     return min((match.encoding for match in matches), key=lambda encoding: encoding != "utf_8")
 
 
 class TextTable:
-    def __init__(self, name: str, path: Path, names: SensorNames, from_workbook: bool = False) -> None:
+    def __init__(
+        self, name: str, path: Path, names: SensorNames, temp: TempFolder, from_workbook: bool = False
+    ) -> None:
         self.name, self.from_workbook, self._path = name, from_workbook, path
         self._end = path.stat().st_size  # a file that is still being written must look the same to each pass
-        with path.open("rb") as file:
-            lines = list(islice(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), HEADER_WITHIN_LINES))
-        if any(len(line) > MAX_LINE_BYTES for line in lines):
-            raise self._line_too_long()
-        self.heading = find_header(name, [line.decode("utf-8-sig", "replace") for line in lines], names)
+        lines = self._first_lines()
+        texts = [line.decode("utf-8-sig", "replace") for line in lines]
+        if not from_workbook and not find_separator(texts) and (cells := find_cell_pattern(texts)):
+            self._path = temp.new_path()
+            with path.open(encoding="utf-8-sig", errors="replace") as source, self._path.open("wb") as copy:
+                rows = with_tabs(iter(lambda: source.readline(2 * MAX_LINE_BYTES), ""), *cells)
+                copy.writelines(row.encode() for row in rows)
+            self._end, lines = self._path.stat().st_size, self._first_lines()
+            texts = [line.decode() for line in lines]
+        self.heading = find_header(name, texts, names)
         self.header = header_of(name, self.heading.titles)
         self._start = sum(map(len, lines[: self.heading.lines]))
 
+    def _first_lines(self) -> list[bytes]:
+        """Those in which the header must be. Empty rows do not count."""
+        lines, filled = [], 0
+        with self._path.open("rb") as file:
+            while filled < HEADER_WITHIN_LINES and (line := file.readline(MAX_LINE_BYTES + 1)):
+                if len(line) > MAX_LINE_BYTES:
+                    raise self._line_too_long()
+                lines.append(line)
+                filled += bool(line.strip(b' \t\r\n,;|"')) or file.tell() > MAX_LINE_BYTES
+        return lines
+
     def sample(self) -> pl.DataFrame:
-        lines = next(self._lines(2 * _HEAD_BYTES), None)
-        if lines is None:
-            return pl.DataFrame(schema=dict.fromkeys(self.header, pl.String))
-        cells = self._parse(lines, list(self.header), AS_TEXT).head(SAMPLE_ROWS)
-        return cells.select(pl.all().str.strip_chars().replace("", None))
+        for lines in self._lines(2 * _HEAD_BYTES):
+            cells = self._parse(lines, list(self.header), AS_TEXT).select(pl.all().str.strip_chars().replace("", None))
+            if len(cells := cells.filter(pl.any_horizontal(pl.all().is_not_null()))):
+                return cells.head(SAMPLE_ROWS)
+        return pl.DataFrame(schema=dict.fromkeys(self.header, pl.String))
 
     def chunks(self, keys: Sequence[str], numbers: NumberColumns, quick: bool = False) -> Iterator[pl.DataFrame]:
         line = self.heading.lines + 1

@@ -1,5 +1,11 @@
-"""The sheets of an xlsx workbook, as text. From there on they are read like any other."""
+"""The sheets of a workbook, as text. From there on they are read like any other."""
 
+import json
+import os
+import re
+import resource
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,11 +19,46 @@ from firedamp_ingest.files.archives import DAMAGE, PlainFile, TempFolder
 from firedamp_ingest.files.workbook_size import MAX_UNPACKED_BYTES, check_size
 
 _EXCEL_DAY_ZERO = r"^(1899-12-3[01]|1904-01-01) "  # the date of a cell that holds only a time of day
+_ODS_TIME_OF_DAY = re.compile(r"PT(\d+)H(\d+)M([\d.]+)S")  # fastexcel gives it only in the text of an error
+_MAX_MEMORY_BYTES = 2 * 2**30
+_MAX_SECONDS = 300
 
 
 def sheets_as_text(file: PlainFile, only: str | None, temp: TempFolder) -> Iterator[tuple[str, Path]]:
+    """An xlsx file is measured first. Others cannot be, so a process of their own reads them, with limits."""
+    if file.kind == "xlsx":
+        return _sheets(file, only, temp)
+    (folder := temp.new_path()).mkdir()
+    job = json.dumps([file.name, str(file.path), file.kind, only, str(folder)])
+    command, environment = [sys.executable, "-P", "-m", __name__], os.environ | {"POLARS_MAX_THREADS": "1"}
+    done = subprocess.run(command, input=job, capture_output=True, text=True, env=environment)
+    if done.returncode:
+        raise InputError(f"Cannot read {file.name}: it is damaged or too large. Save it as xlsx or CSV.")
+    if isinstance(result := json.loads(done.stdout), str):
+        raise InputError(result)
+    return ((name, Path(path)) for name, path in result)
+
+
+def _main() -> None:
+    for limit, most in (
+        (resource.RLIMIT_DATA, _MAX_MEMORY_BYTES),
+        (resource.RLIMIT_CPU, _MAX_SECONDS),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        soft, hard = resource.getrlimit(limit)
+        resource.setrlimit(limit, (most if soft == resource.RLIM_INFINITY else min(soft, most), hard))
+    name, path, kind, only, folder = json.load(sys.stdin)
     try:
-        check_size(file)
+        sheets = _sheets(PlainFile(name, Path(path), kind), only, TempFolder(Path(folder)))
+        print(json.dumps([(sheet, str(text)) for sheet, text in sheets]))
+    except InputError as error:
+        print(json.dumps(str(error)))
+
+
+def _sheets(file: PlainFile, only: str | None, temp: TempFolder) -> Iterator[tuple[str, Path]]:
+    try:
+        if file.kind == "xlsx":
+            check_size(file)
         workbook = fastexcel.read_excel(file.path.read_bytes())
         if only is not None and only not in workbook.sheet_names:
             raise InputError(f"{file.name} has no sheet '{only}'. {suggest(only, workbook.sheet_names)}")
@@ -37,9 +78,13 @@ def sheets_as_text(file: PlainFile, only: str | None, temp: TempFolder) -> Itera
 def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     """A formula that failed is a bad cell. #N/A is how a sheet says that there is no reading."""
     batch, errors = sheet.to_arrow_with_errors()
-    cells, failed_rows = pl.DataFrame(batch), defaultdict(list)
+    cells, texts = pl.DataFrame(batch), defaultdict[int, dict[int, str]](dict)
     for error in errors.errors if errors else ():
         if "Error(NA)" not in error.detail:
-            row, column = error.offset_position
-            failed_rows[column].append(row)
-    return cells.with_columns(cells.to_series(column).scatter(rows, "#ERROR") for column, rows in failed_rows.items())
+            (row, column), clock = error.offset_position, _ODS_TIME_OF_DAY.search(error.detail)
+            texts[column][row] = ":".join(clock.groups()) if clock else "#ERROR"
+    return cells.with_columns(cells.to_series(n).scatter(list(it), list(it.values())) for n, it in texts.items())
+
+
+if __name__ == "__main__":
+    _main()

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from firedamp.site.section import Section
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
@@ -14,6 +16,8 @@ class FileSettings(Section):
     decimal: DecimalMark | None = None
     sheet: str | None = None
     time_column: str | None = None
-    # Of a long file, which has a row for each reading.
-    sensor_column: str | None = None
-    value_column: str | None = None
+    # Of a long file, which has a row for each reading or each station.
+    sensor_column: str | tuple[str, ...] | None = None
+    value_column: str | tuple[str, ...] | None = None
+    # By a column's title, or a word at either end of several titles: the codes of a good reading.
+    validity: dict[str, Literal["ignore"] | tuple[bool | int | str, ...]] = Field(default_factory=dict)

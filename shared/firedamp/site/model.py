@@ -83,8 +83,8 @@ class Site(Section):
 
     @cached_property
     def valid_ranges(self) -> tuple[tuple[float, ...], ...]:
-        """The lowest valid value of each sensor, then the highest."""
-        return tuple(zip(*(sensor.valid_range for sensor in self.sensors.values()), strict=True))
+        """The lowest valid value of each sensor, then the highest, then the highest that is no fault code."""
+        return tuple(zip(*((*sensor.valid_range, sensor.pure_gas) for sensor in self.sensors.values()), strict=True))
 
     @cached_property
     def changes_only(self) -> tuple[str, ...]:

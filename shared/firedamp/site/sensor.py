@@ -97,3 +97,13 @@ class Sensor(Section):
     def hpa_per_unit(self) -> float | None:
         """Set only for a barometer."""
         return _HPA_PER_UNIT.get(self.unit.casefold()) if self.subsystem == "environment" else None
+
+    @property
+    def pure_gas(self) -> float:
+        """What a methane meter would read in pure methane. Anything higher is a fault code."""
+        unit = self.unit.casefold()
+        most = 1e6 if "ppm" in unit else 2300 if "lel" in unit or "dgw" in unit else 100
+        is_share = self.subsystem == "methane" and (most > 100 or "%" in unit or not unit)
+        # Limits or a range above that show a unit that the site file does not state.
+        highest = max(self.warning or 0, self.alarm or 0, *(self.range or ()))
+        return most if is_share and highest <= most else float("inf")
