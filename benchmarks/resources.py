@@ -15,7 +15,7 @@ from benchmarks.measure import seed_option
 from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.schemas.blocks import join, take
-from firedamp_ingest.replay import Sender, as_readings
+from firedamp_ingest.replay import ReplayClient, as_readings
 from firedamp_lab.simulator import Disturbance, simulate
 from tests.support.servers import new_deployment, shared_env
 from tests.support.stack import stack
@@ -42,13 +42,13 @@ def millicores(services, each_second):
 
 def measure(services, frames):
     api = services["reporting-api"].client
-    senders = [Sender(services["ingest"].client, site, 120, lambda _: None) for site in SITES]
+    senders = [ReplayClient(services["ingest"].client, site, 120, lambda _: None) for site in SITES]
     idle = millicores(services, lambda _: None)
 
     for start in range(0, HISTORY_S, LARGE_REQUEST_FRAMES):
         history = as_readings(take(frames, slice(start, start + LARGE_REQUEST_FRAMES)), backfill=True)
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(Sender.send, senders, [history] * len(senders)))
+            list(pool.map(ReplayClient.send, senders, [history] * len(senders)))
     for name in services:
         if name != "reporting-api":
             services.catch_up(name, FOLLOWED.get(name, "readings"))
