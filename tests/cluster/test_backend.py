@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from firedamp.errors import InputError
 from firedamp.outages import Unavailable
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.cluster.consumer import Consumer
-from firedamp.runtime.cluster.kafka import Kafka
+from firedamp.runtime.cluster.kafka import Kafka, Producer
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.topics import TOPICS
@@ -89,6 +90,20 @@ def test_input_for_an_unknown_site_is_set_aside_and_can_be_sent_again(cluster_en
         eventually(lambda: seen)
         dead_letters("resend", line.split()[0])
         eventually(lambda: any(isinstance(it.body, Frames) for it in seen))
+
+
+def test_a_send_whose_client_another_thread_closes_is_an_outage(cluster_env):
+    producer = Producer(Kafka(cluster_settings(cluster_env)))
+
+    def records():
+        producer.close()
+        yield Outgoing("input", "small", b"{}")
+
+    with closing(producer):
+        with pytest.raises(Unavailable):
+            producer.send(records())
+        time.sleep(0.6)  # it does not connect again at once
+        assert producer.send([Outgoing("input", "small", b"{}")])
 
 
 def test_tls_and_sasl(tmp_path):

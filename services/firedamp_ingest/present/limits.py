@@ -22,7 +22,7 @@ class LimitCondition(msgspec.Struct):
     warning: Latch = msgspec.field(default_factory=Latch)
     alarm: Latch = msgspec.field(default_factory=Latch)
     standing: LimitState | None = None
-    # Doubtful readings end only what doubtful readings raised. Else they just let the next gas sound anew.
+    # Doubtful readings end only gas that doubtful readings showed. Else they just let the next gas sound anew.
     raised_in_doubt: bool = False
 
     @property
@@ -81,6 +81,7 @@ class LimitMonitor:
         noted = 0
         for cell in np.flatnonzero((steps != 0) | (quality != previous(quality, -1))).tolist():
             rank, is_good = int(ranks[cell]), quality[cell] == Quality.GOOD.value
+            condition.raised_in_doubt |= bool(raising[cell] and quality[cell] == Quality.UNCERTAIN.value)
             may_clear = is_good or (measured[cell] and condition.raised_in_doubt)
             if steps[cell] > 0 or (rank < condition.standing_rank and may_clear):
                 self._note_levels(condition, index, levels[noted:cell])

@@ -30,6 +30,12 @@ RECONNECT_AFTER_S = 30
 FETCH_WAIT_MS = int(FETCH_WAIT_S * 1000)
 
 
+def _log_unless_from_kafka(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """aiokafka goes on with a commit that nobody waits for any more. Its failure is an outage that is known already."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)
+
+
 class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
     mundane_level = "debug"
 
@@ -37,6 +43,7 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
         consumer = super()._create_consumer(loop)
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS  # Faust fixes it at 1.5 s, for which a seek would have to wait
         consumer._isolation_level = "read_committed"  # what a writer has aborted was never sent
+        loop.set_exception_handler(_log_unless_from_kafka)
         return consumer
 
     async def on_thread_stop(self) -> None:

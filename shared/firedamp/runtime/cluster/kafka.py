@@ -206,6 +206,11 @@ class Producer:
         except Unavailable:
             self._discard(client)
             raise
+        except Exception as error:
+            if client is self._client:
+                raise
+            # A client that another thread has closed fails in any number of ways.
+            raise Unavailable("The connection to Kafka was closed.") from error
         return [Place(one.partition, one.offset) for one in confirmed]
 
     def close(self) -> None:
