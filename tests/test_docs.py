@@ -9,9 +9,11 @@ import click
 import pytest
 import yaml
 
-from firedamp.runtime.settings import ClusterSettings, ProcessSettings
+from firedamp.runtime.settings import ClusterSettings
 from firedamp.site import parse_site
 from firedamp_cli.main import main
+from firedamp_cli.process.settings import ProcessSettings
+from firedamp_reporting_api.retention import RetentionSettings
 from tests.support.mines import SMALL_SITE
 
 ROOT = Path(__file__).parents[1]
@@ -67,7 +69,8 @@ def test_source_files_are_where_the_page_says(page):
 
 def test_every_setting_is_described():
     described = set(spans(ROOT / "docs" / "operation.md"))
-    assert {name.upper() for name in ProcessSettings.model_fields | ClusterSettings.model_fields} <= described
+    fields = ProcessSettings.model_fields | ClusterSettings.model_fields | RetentionSettings.model_fields
+    assert {name.upper() for name in fields} <= described
 
 
 def parse(line):

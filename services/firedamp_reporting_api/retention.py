@@ -3,12 +3,13 @@
 import asyncio
 
 import structlog
+from pydantic import NonNegativeInt
 from sqlalchemy import Engine, func, select
 
 from firedamp.clock import DAY_MS, now_ms
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime.backend import Backend
-from firedamp.runtime.settings import ProcessSettings
+from firedamp.runtime.settings import EnvironmentSettings
 from firedamp.store.history.levels import FRAMES
 from firedamp.store.tables import READINGS, RISK, forecasts
 
@@ -16,6 +17,10 @@ _EVERY_S = 6 * 3600
 _FIRST_AFTER_S = 600  # a restart is busy enough
 
 log = structlog.get_logger()
+
+
+class RetentionSettings(EnvironmentSettings):
+    retention_days: NonNegativeInt = 1096  # 0 keeps everything
 
 
 def remove_expired(engine: Engine, before_ms: int) -> int:
@@ -42,7 +47,7 @@ def remove_expired(engine: Engine, before_ms: int) -> int:
 
 
 async def apply_retention(backend: Backend) -> None:
-    days = ProcessSettings.read().retention_days
+    days = RetentionSettings.read().retention_days
     await asyncio.sleep(_FIRST_AFTER_S)
     while days:
         try:

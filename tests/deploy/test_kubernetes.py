@@ -4,15 +4,18 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from firedamp.runtime.settings import ClusterSettings, ProcessSettings
+from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.topics import READINGS
+from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES
+from firedamp_reporting_api.retention import RetentionSettings
 from tests.deploy.containers import SERVERS
 from tests.deploy.kubernetes import OVERLAYS, containers_of, pod_templates, selects
 from tests.deploy.tools import ROOT, Refused
 from tests.support.live import live
 
-SETTINGS = {f"FIREDAMP_{name.upper()}" for name in ProcessSettings.model_fields | ClusterSettings.model_fields}
+FIELDS = ProcessSettings.model_fields | ClusterSettings.model_fields | RetentionSettings.model_fields
+SETTINGS = {f"FIREDAMP_{name.upper()}" for name in FIELDS}
 
 
 @pytest.fixture(scope="module", params=OVERLAYS)

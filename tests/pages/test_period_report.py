@@ -10,6 +10,7 @@ import pytest
 
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
+from firedamp_reporting_api.shifts import day_at, shift_at
 from firedamp_reporting_api.times import format_time
 from tests.support.live import eventually, live
 from tests.support.mines import RESTING, small_site
@@ -69,12 +70,12 @@ def test_daily_figures_on_the_days_that_the_clocks_change(mine, midnight, hours)
 
 def test_shifts_and_days_leave_no_gap_even_where_one_starts_in_the_missing_hour():
     site = small_site(timezone="Europe/Warsaw", reports={"shifts": {"B": "14:30", "A": "02:30"}, "day_starts": "02:30"})
-    for period_at in (site.reports.shift_at, site.reports.day_at):
-        at_ms = period_at(ms("2024-03-29T12:00Z"), site.timezone).end_ms
+    for period_at in (shift_at, day_at):
+        at_ms = period_at(site, ms("2024-03-29T12:00Z")).end_ms
         while at_ms < ms("2024-10-30T00:00Z"):
-            period = period_at(at_ms, site.timezone)
+            period = period_at(site, at_ms)
             assert period.start_ms == at_ms
-            assert period == period_at(period.end_ms - 1, site.timezone)
+            assert period == period_at(site, period.end_ms - 1)
             at_ms = period.end_ms
 
 

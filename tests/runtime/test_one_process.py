@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -161,6 +162,22 @@ def test_a_task_is_started_again_after_an_outage(tmp_path):
 
     with live(tmp_path, Service("tasks", tasks=(task,))):
         eventually(lambda: len(starts) == 2)
+
+
+def test_a_task_that_swallows_its_cancellation_does_not_keep_the_process_alive(tmp_path, monkeypatch):
+    monkeypatch.setattr("firedamp_cli.process.runner.CANCEL_AGAIN_S", 0.1)
+    steps = []
+
+    async def task(_):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        steps.append("swallowed")
+        await asyncio.sleep(20)
+        steps.append("went on")
+
+    with live(tmp_path, Service("tasks", tasks=(task,))):
+        pass
+    assert steps == ["swallowed"]
 
 
 def test_the_database_is_private_in_a_folder_that_is_not(tmp_path):

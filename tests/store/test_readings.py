@@ -12,6 +12,7 @@ from firedamp.site import parse_site
 from firedamp.store.history.reading import read_frames
 from firedamp.store.tables import READINGS, set_aside
 from firedamp_ingest.store import record_readings
+from firedamp_reporting_api.shifts import day_at
 from firedamp_reporting_api.store.readings import latest_readings, reading_summary, reading_trend
 from firedamp_reporting_api.store.setups import publish_site
 from firedamp_reporting_api.store.trends import bucket_width_ms
@@ -87,7 +88,7 @@ def test_one_second_of_gas_shows_in_a_trend_of_a_month(engine, db):
 @sqlite_only
 def test_a_local_day_has_its_own_readings_and_no_others(engine, db, zone, day_of_year, hours):
     site = small_site(timezone=zone)
-    day = site.reports.day_at(START_MS + ((day_of_year - 5) * 24 + 6) * HOUR_MS, site.timezone)
+    day = day_at(site, START_MS + ((day_of_year - 5) * 24 + 6) * HOUR_MS)
     times_s = np.arange(day.start_ms - HOUR_MS, day.end_ms + HOUR_MS, 60_000) / 1000 - START_MS / 1000
     values = np.concatenate([np.full(60, 4.0), np.full(len(times_s) - 120, 0.5), np.full(60, 4.0)])
     record(engine, record_readings, frames_of(site, times_s, RETURN=values))

@@ -38,11 +38,15 @@ ADDITIONS = [
         "    n: int = 1",
     ),
     (
-        "firedamp/store/alarms.py",
+        "firedamp/store/tables.py",
         '    Column("urgency", Integer, nullable=False),',
         'Column("depth_m", Integer, onupdate=900),',
     ),
-    ("firedamp_event_detector/stage.py", "    health: HealthState\n", "    depth_m: int = 900"),
+    (
+        "firedamp_event_detector/stage.py",
+        '    gaps: GapsState = msgspec.field(name="health")\n',
+        "    depth_m: int = 900",
+    ),
     ("firedamp_alert_grader/state.py", "    occurrence: int\n", "    depth_m: int = 900"),
     # A key of the site file, a subsystem, and a kind of alarm with its situation and its reason code.
     ("firedamp/site/sensor.py", "    target: bool = False\n", "    max_rise: float | None = None"),

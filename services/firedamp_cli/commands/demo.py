@@ -13,7 +13,6 @@ from firedamp.access import ALL_SITES, Caller
 from firedamp.errors import InputError
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
-from firedamp.runtime.settings import ProcessSettings
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm
 from firedamp.store.engine import connect, sqlite_url
@@ -23,6 +22,7 @@ from firedamp_cli.demo_mine import HISTORY_S, SEED, DemoMine
 from firedamp_cli.deployment import port_option
 from firedamp_cli.process.one_process import run_everything
 from firedamp_cli.process.server import listen
+from firedamp_cli.process.settings import ProcessSettings
 from firedamp_lab.simulator import simulate
 from firedamp_lab.simulator.export import write_readings
 from firedamp_presentation.wording import clock, counted

@@ -4,11 +4,11 @@ import click
 
 from firedamp.errors import InputError
 from firedamp.models import Model
-from firedamp.runtime.settings import ProcessSettings
 from firedamp.site import parse_site
 from firedamp.site.loader import read_site_text
 from firedamp_cli.deployment import port_option
 from firedamp_cli.process.one_process import run_everything
+from firedamp_cli.process.settings import ProcessSettings
 
 
 @click.command()

@@ -3,11 +3,11 @@ import asyncio
 import click
 import uvloop
 
-from firedamp.runtime.settings import ProcessSettings
 from firedamp.store.migrate import upgrade
 from firedamp_cli.deployment import cluster_backend, port_option
 from firedamp_cli.process.runner import Runner, keep_trying
 from firedamp_cli.process.server import configure_logs, listen, serve
+from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 

@@ -13,12 +13,12 @@ from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.runtime.local import LocalBackend
 from firedamp.runtime.service import Service
-from firedamp.runtime.settings import ProcessSettings
 from firedamp.site import parse_site
 from firedamp.store import setups
 from firedamp_cli.deployment import command_caller
 from firedamp_cli.process.runner import Runner
 from firedamp_cli.process.server import configure_logs, listen, serve
+from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store import setup_changes
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials

@@ -24,6 +24,7 @@ from firedamp_cli.process.probes import add_probes
 TICK_S = 1
 RETRY_S = 1
 MAX_RETRY_S = 30
+CANCEL_AGAIN_S = 5
 
 Work = Callable[[], Awaitable[None]]
 log = structlog.get_logger()
@@ -67,11 +68,16 @@ class Runner:
                 try:
                     yield
                 finally:
-                    for task in tasks:
-                        task.cancel()
+                    await _cancel_all(tasks)
         finally:
             await asyncio.gather(*(consumer.stop() for consumer in self.consumers))
             await backend.close()
+
+
+async def _cancel_all(tasks: Sequence[asyncio.Task[None]]) -> None:
+    """A library can swallow a cancellation that comes just as its call completes. The process would then never end."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=CANCEL_AGAIN_S)
 
 
 async def _send_ticks(backend: Backend, consumer: StageConsumer) -> None:

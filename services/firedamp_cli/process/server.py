@@ -15,8 +15,8 @@ import structlog
 import uvicorn
 
 from firedamp.errors import InputError
-from firedamp.runtime.settings import ProcessSettings
 from firedamp_cli.process.runner import Runner
+from firedamp_cli.process.settings import ProcessSettings
 
 DRAIN_S = 3  # for requests under way; a live stream never ends by itself
 _M_ARENA_MAX = -8  # from malloc.h

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
 from fastapi import Query, Response
 from fastapi.responses import HTMLResponse
@@ -11,7 +10,7 @@ from sqlalchemy import Connection
 
 from firedamp.clock import DAY_MS
 from firedamp.schemas.detections import Event
-from firedamp.site.reports import Period
+from firedamp.site import Site
 from firedamp.store.tables import events
 from firedamp_presentation.wording import local
 from firedamp_reporting_api.bodies.exports import attachment
@@ -22,6 +21,7 @@ from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
 from firedamp_reporting_api.period_report.page import as_html, draw_charts
 from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
+from firedamp_reporting_api.shifts import Period, day_at, shift_at
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS
@@ -85,7 +85,7 @@ def trends(
 @router.get("/sites/{site}/handover")
 def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
     now_ms = screen.now_ms
-    shifts = _latest(site.reports.shift_at, site.timezone, now_ms, 2)
+    shifts = _latest(shift_at, site, now_ms, 2)
     with screen.connect() as connection:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
@@ -96,8 +96,8 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
 
 @router.get("/sites/{site}/reports")
 def report_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
-    shifts = _latest(site.reports.shift_at, site.timezone, screen.now_ms, 7)
-    days = _latest(site.reports.day_at, site.timezone, screen.now_ms, 7)
+    shifts = _latest(shift_at, site, screen.now_ms, 7)
+    days = _latest(day_at, site, screen.now_ms, 7)
     return screen.show("reports.html", site, periods={"shift": shifts, "day": days})
 
 
@@ -119,8 +119,8 @@ def one_report(
     return Response(write(report), media_type=media_type, headers=attachment(name))
 
 
-def _latest(period_at: Callable[[int, ZoneInfo], Period], zone: ZoneInfo, now_ms: int, count: int) -> list[Period]:
-    periods = [period_at(now_ms, zone)]
+def _latest(period_at: Callable[[Site, int], Period], site: Site, now_ms: int, count: int) -> list[Period]:
+    periods = [period_at(site, now_ms)]
     while len(periods) < count:
-        periods.append(period_at(periods[-1].start_ms - 1, zone))
+        periods.append(period_at(site, periods[-1].start_ms - 1))
     return periods

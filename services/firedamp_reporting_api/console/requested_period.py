@@ -8,9 +8,9 @@ from fastapi import Depends, Query
 from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.errors import InputError
 from firedamp.site import Site
-from firedamp.site.reports import Period
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
+from firedamp_reporting_api.shifts import Period, day_at, shift_at
 
 MOST_DAYS = 1100
 
@@ -32,8 +32,8 @@ def _requested_period(
 ) -> Period:
     """The shift or day that holds `at`; else the last `hours`; else from `start` to `end`, by default the last day."""
     if period:
-        find = site.reports.shift_at if period == "shift" else site.reports.day_at
-        return find(_epoch_ms(at, site) if at else screen.now_ms, site.timezone)
+        find = shift_at if period == "shift" else day_at
+        return find(site, _epoch_ms(at, site) if at else screen.now_ms)
     end_ms = _epoch_ms(end, site) if end and not hours else screen.now_ms
     start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * HOUR_MS)
     if not 0 < end_ms - start_ms <= MOST_DAYS * DAY_MS:

@@ -12,13 +12,13 @@ from firedamp.alarms import load
 from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
 from firedamp.schemas.alarms import Alarm
-from firedamp.site.reports import Period
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
 from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.sentences import sentence
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
 from firedamp_reporting_api.observed_time import describe_blind_periods
+from firedamp_reporting_api.shifts import Period
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.grade import setup_fault, stage_fault
 from firedamp_reporting_api.store.alarms import alarms_between

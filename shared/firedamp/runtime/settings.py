@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from firedamp.encryption import SecretKey
 from firedamp.errors import InputError
 
 
-class _Environment(BaseSettings):
+class EnvironmentSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FIREDAMP_", env_ignore_empty=True, frozen=True)
 
     @classmethod
@@ -24,21 +24,7 @@ class _Environment(BaseSettings):
             raise InputError("\n".join(faults)) from None
 
 
-class ProcessSettings(_Environment):
-    host: str = "127.0.0.1"
-    port: Annotated[int, Field(ge=1, le=65535)] = 8000
-    tls_certificate: FilePath | None = None
-    tls_key: FilePath | None = None
-    trusted_proxies: str = "127.0.0.1"  # whose X-Forwarded-For and X-Forwarded-Proto are believed
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    retention_days: NonNegativeInt = 1096  # of single readings, risk frames and forecasts; 0 keeps everything
-
-    @property
-    def url(self) -> str:
-        return f"{'https' if self.tls_certificate else 'http'}://{self.host}:{self.port}"
-
-
-class KeySettings(_Environment):
+class KeySettings(EnvironmentSettings):
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None  # encrypts destinations' secrets
 
     @property

@@ -1,4 +1,4 @@
-"""Parameters of the event detector, the risk scorer and the dependency analyzer."""
+"""Parameters of event detection, risk scores and dependency networks."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 

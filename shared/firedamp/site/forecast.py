@@ -1,4 +1,4 @@
-"""Parameters of the forecaster."""
+"""Parameters of forecasts."""
 
 from typing import Annotated, Any, ClassVar, Literal
 

@@ -53,7 +53,7 @@ class Fanout:
                 raise Unavailable(f"Redis does not answer or refuses ({type(error).__name__}).") from error
 
     async def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:
-        """While Redis is down this says nothing, and it goes on by itself afterwards."""
+        """While Redis is down this yields nothing, and it goes on by itself afterwards."""
         while True:
             with suppress(RedisError, OSError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
