@@ -39,6 +39,7 @@ def _load(name: str) -> click.Command:
     # What imports make lives until the end. Searching it for garbage, then and later, is a fifth of the start-up.
     gc.disable()
     try:
+        import_module("firedamp_cli.services")  # tells the check of site files which sources exist
         command: click.Command = import_module(f"firedamp_cli.commands.{name.replace('-', '_')}").command
     finally:
         gc.freeze()

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from firedamp.site.source import SourceSettings
+
 if TYPE_CHECKING:
     from firedamp.runtime.service import Service
 
@@ -22,3 +24,11 @@ STAGE_SERVICES = [name for name in SERVICES if name != "reporting-api"]
 def load_service(name: str) -> "Service":
     service: Service = import_module(SERVICES[name]).SERVICE
     return service
+
+
+def _added_sources() -> list[str]:
+    return [name for name, source in import_module("firedamp_ingest.sources").SOURCES.items() if source.connect]
+
+
+# The reporting API checks site files, and may not import ingest.
+SourceSettings.added_sources = _added_sources

@@ -8,7 +8,7 @@ from firedamp.schemas.topics import RECEIVED
 from firedamp.store.conditions import record_conditions
 from firedamp_ingest.announcer import SetupAnnouncer
 from firedamp_ingest.intake.connections import keep_connections
-from firedamp_ingest.sources import SOURCES
+from firedamp_ingest.sources import SOURCES, devices_of
 from firedamp_ingest.stage import Ingest
 from firedamp_ingest.store import record_readings
 
@@ -20,7 +20,7 @@ def _mount(app: FastAPI, backend: Backend) -> None:
 
 
 async def _connect(backend: Backend) -> None:
-    await keep_connections({name: source.connect for name, source in SOURCES.items() if source.connect}, backend)
+    await keep_connections(devices_of, backend)
 
 
 SERVICE = Service(

@@ -1,27 +1,29 @@
-"""For sources that fetch their readings: a connection for each site that has settings for one, kept open.
-
-Every replica of ingest opens its own. The stage drops the repeats, and no hand-over is needed when a replica dies.
-"""
+"""For sources that fetch their readings: a connection to each device, kept open by the replica that holds its lease."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import structlog
-from msgspec.structs import replace
 
+from firedamp.outages import OUTAGES
 from firedamp.runtime.backend import Backend
-from firedamp.schemas.ingest import Received, Sender
+from firedamp.schemas.ingest import Received
 from firedamp.site import Site
+from firedamp_ingest.intake.devices import Device, Link, describe_failure
+from firedamp_ingest.intake.leases import Key, Leases
 from firedamp_ingest.intake.queues import Spool
 from firedamp_ingest.intake.sites import CACHE_S, SiteCache
-from firedamp_ingest.intake.spool import SpoolForwarder
+from firedamp_ingest.intake.spool import RETRY_S, SpoolForwarder
 
 RECONNECT_S = 2.0
+STATUS_EVERY_S = 3.0
+OFFER_AFTER_S = 10.0  # of failures, after which another replica may try: it may have a way to the device
 
-Deliver = Callable[[Received], None]
-# Gets a site and its settings for this source, and delivers readings until it fails or is cancelled.
-Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
+DevicesOf = Callable[[Site], Sequence[Device]]
 
 log = structlog.get_logger()
 
@@ -49,52 +51,115 @@ def forwarder_of(backend: Backend, site: str) -> SpoolForwarder | None:
     return _running[backend].of(site) if backend in _running else None
 
 
-async def keep_connections(sources: Mapping[str, Connect], backend: Backend) -> NoReturn:
+class _LiveLink(Link):
+    def __init__(self, site: Site, device: Device, backend: Backend, forwarder: SpoolForwarder, leases: Leases) -> None:
+        super().__init__(site, device, backend.spool_folder.parent)
+        self._backend, self._forwarder, self._leases = backend, forwarder, leases
+        self._key = site.site, device.name
+        self.failing_since_s: float | None = None
+
+    def _send(self, received: Received) -> None:
+        self.failing_since_s = None
+        self._forwarder.accept(received)
+
+    async def _submit(self, received: Received) -> None:
+        self.failing_since_s = None
+        while True:
+            with suppress(*OUTAGES):
+                return await self._backend.submit(self.site.site, received)
+            await asyncio.sleep(RETRY_S)
+
+    async def _store_position(self, position: Any) -> None:
+        with suppress(*OUTAGES):  # Readings must go on. An older position only makes repeats, which the stage drops.
+            await asyncio.to_thread(self._leases.store_position, self._key, position)
+
+
+@dataclass
+class _Connection:
+    link: _LiveLink
+    task: asyncio.Task[NoReturn]
+
+
+async def keep_connections(devices_of: DevicesOf, backend: Backend, leases: Leases | None = None) -> NoReturn:
     """Also runs the forwarders, of every site, since any may have readings on disk."""
-    async with asyncio.TaskGroup() as tasks:
-        _running[backend] = forwarders = _Forwarders(backend, tasks)
-        try:
-            await _follow_sites(sources, SiteCache(backend.engine), forwarders, tasks)
-        finally:
-            _running.pop(backend, None)
+    leases = leases or Leases(backend.engine)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            _running[backend] = forwarders = _Forwarders(backend, tasks)
+            await _Connections(devices_of, backend, leases, forwarders, tasks).follow_sites()
+    finally:
+        _running.pop(backend, None)
+        with suppress(*OUTAGES):
+            await asyncio.to_thread(leases.release)
 
 
-async def _follow_sites(
-    sources: Mapping[str, Connect], sites: SiteCache, forwarders: _Forwarders, tasks: asyncio.TaskGroup
-) -> NoReturn:
-    """A site's connections start again when its site file changes, or to fetch the present values after a loss."""
-    followed: dict[str, Site] = {}
-    connections: dict[str, list[asyncio.Task[NoReturn]]] = {}
+class _Connections:
+    def __init__(
+        self, devices_of: DevicesOf, backend: Backend, leases: Leases, forwarders: _Forwarders, tasks: asyncio.TaskGroup
+    ) -> None:
+        self._devices_of, self._backend, self._leases = devices_of, backend, leases
+        self._forwarders, self._tasks = forwarders, tasks
+        self._sites: dict[str, Site] = {}
+        self._wanted: dict[Key, Device] = {}
+        self._open: dict[Key, _Connection] = {}
+        self._status_due_s = 0.0
+
+    async def follow_sites(self) -> NoReturn:
+        sites = SiteCache(self._backend.engine)
+        while True:
+            for site in (await sites.all()).values():
+                self._follow(site)
+            with suppress(*OUTAGES):  # Without the database nobody can take over, so each replica goes on as it was.
+                await self._claim()
+                await self._store_statuses()
+            await asyncio.sleep(CACHE_S)
+
+    def _follow(self, site: Site) -> None:
+        """A site's connections start again when its file changes, or to fetch the present values after a loss."""
+        name, forwarder = site.site, self._forwarders.of(site.site)
+        if self._sites.get(name) is site and not (forwarder.needs_present_values and site.changes_only):
+            return
+        self._sites[name], forwarder.needs_present_values = site, False
+        self._wanted = {key: device for key, device in self._wanted.items() if key[0] != name}
+        self._wanted |= {(name, device.name): device for device in self._devices_of(site)}
+        for key in [key for key in self._open if key[0] == name]:
+            closed = self._close(key)
+            if key in self._wanted:
+                self._start(key, closed.position)
+
+    async def _claim(self) -> None:
+        now_s, links = time.monotonic(), {key: it.link for key, it in self._open.items()}
+        offered = {key for key, link in links.items() if now_s - (link.failing_since_s or now_s) > OFFER_AFTER_S}
+        held = await asyncio.to_thread(self._leases.claim, self._wanted.keys(), offered) if self._wanted else set()
+        for key in self._open.keys() - held:
+            self._close(key)
+        for key in held - self._open.keys():
+            self._start(key, await asyncio.to_thread(self._leases.position, key))
+
+    async def _store_statuses(self) -> None:
+        if self._open and time.monotonic() >= self._status_due_s:
+            self._status_due_s = time.monotonic() + STATUS_EVERY_S
+            statuses = {key: it.link.status() for key, it in self._open.items()}
+            await asyncio.to_thread(self._leases.store_statuses, statuses)
+
+    def _start(self, key: Key, position: Any) -> None:
+        site, device = self._sites[key[0]], self._wanted[key]
+        link = _LiveLink(site, device, self._backend, self._forwarders.of(site.site), self._leases)
+        link.position = position
+        self._open[key] = _Connection(link, self._tasks.create_task(_stay_connected(link)))
+
+    def _close(self, key: Key) -> Link:
+        connection = self._open.pop(key)
+        connection.task.cancel()
+        return connection.link
+
+
+async def _stay_connected(link: _LiveLink) -> NoReturn:
     while True:
-        for name, site in (await sites.all()).items():
-            forwarder, wanted = forwarders.of(name), site.source.connections
-            if followed.get(name) is site and not (forwarder.needs_present_values and site.changes_only):
-                continue
-            followed[name], forwarder.needs_present_values = site, False
-            for connection in connections.get(name, ()):
-                connection.cancel()
-            if unknown := wanted.keys() - sources.keys():
-                log.error("no such source", site=name, sources=sorted(unknown), known=sorted(sources))
-            connections[name] = [
-                tasks.create_task(_stay_connected(source, sources[source], site, forwarder.accept))
-                for source in wanted.keys() - unknown
-            ]
-        await asyncio.sleep(CACHE_S)
-
-
-async def _stay_connected(source: str, connect: Connect, site: Site, deliver: Deliver) -> NoReturn:
-    logged_cause = None  # the same failure is logged once, until readings have come again
-
-    def deliver_and_note(received: Received) -> None:
-        nonlocal logged_cause
-        logged_cause = None
-        deliver(received if received.sender.name else replace(received, sender=Sender(source, shared=False)))
-
-    while True:
         try:
-            await connect(site, site.source.connections[source], deliver_and_note)
-        except Exception as error:  # Whatever one server does, the other sites go on. Its own falls silent, and alarms.
-            if (cause := f"{type(error).__name__}: {error}") != logged_cause:
-                log.warning("no connection to a source", site=site.site, source=source, cause=cause)
-            logged_cause = cause
+            await link.device.run(link)
+        except Exception as error:  # Whatever one device does, the others go on. Its own meters fall silent, and alarm.
+            if (cause := describe_failure(error)) != link.failure:  # logged once, until readings have come again
+                log.warning("no connection to a source", site=link.site.site, source=link.device.name, cause=cause)
+            link.failure, link.failing_since_s = cause, link.failing_since_s or time.monotonic()
         await asyncio.sleep(RECONNECT_S)

@@ -1,14 +1,21 @@
 """The ways in for live readings. To add one, write a module in this folder and list it in SOURCES."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, NamedTuple
 
+import structlog
 from fastapi import FastAPI
 
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Task
-from firedamp_ingest.intake.connections import Connect
+from firedamp.site import Site
+from firedamp_ingest.intake.devices import Deliver, Device
 from firedamp_ingest.sources import http, kafka, opcua
+
+# Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled.
+Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
+
+log = structlog.get_logger()
 
 
 class Source(NamedTuple):
@@ -16,11 +23,26 @@ class Source(NamedTuple):
 
     mount: Callable[[FastAPI, Backend], None] | None = None  # adds routes, to which the mine sends
     task: Task | None = None  # runs once in each replica, for all sites
-    connect: Connect | None = None  # fetches from one site whose file has settings under this source's name
+    connect: Connect | None = None  # fetches from one site whose file has settings under source.added.NAME
+    devices: Callable[[Site], Sequence[Device]] | None = None  # those that a site's file gives under source.NAME
 
 
 SOURCES = {
     "http": Source(mount=http.mount),
     "kafka": Source(task=kafka.follow_input),
-    "opcua": Source(connect=opcua.connect),
+    "opcua": Source(devices=opcua.devices),
 }
+
+
+def devices_of(site: Site) -> list[Device]:
+    devices = [device for source in SOURCES.values() if source.devices for device in source.devices(site)]
+    for name in site.source.added:
+        if connect := SOURCES.get(name, Source()).connect:
+            devices.append(_added_device(site, name, connect))
+        else:  # in a file that an earlier release accepted
+            log.error("no such source", site=site.site, sources=[name])
+    return devices
+
+
+def _added_device(site: Site, name: str, connect: Connect) -> Device:
+    return Device(name, lambda link: connect(site, site.source.added[name], link.deliver_and_observe))

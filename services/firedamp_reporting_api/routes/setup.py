@@ -149,7 +149,7 @@ def get_site_file(_: MayEngineer, site: str, backend: TheBackend, at: At = None)
 
 @router.put("/file")
 async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, backend: TheBackend) -> SetupItem:
-    """Adding a site, or changing its OPC UA server, takes an administrator."""
+    """Adding a site, or changing its sources, takes an administrator."""
 
     def publish(connection: Connection) -> SetupRecord:
         old, new = current_site(connection, site), parse_site(body.text)

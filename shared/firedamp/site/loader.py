@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from firedamp.errors import InputError
 from firedamp.site.model import Site
+from firedamp.site.section import Place
 
 MAX_SITE_BYTES = 1_000_000
 MAX_NESTING = 12
@@ -23,8 +24,7 @@ _KEY_ERRORS = ("invalid_key", "unknown_key")
 # In place of an unknown choice, for a key that has no default. Such a sensor keeps its limits.
 _NEUTRAL_CHOICES: dict[str | int, str] = {"subsystem": "environment"}
 
-_Place = tuple[str | int, ...]
-Skipped = dict[_Place, Any]  # what only a later release knows, by its place in the file
+Skipped = dict[Place, Any]  # what only a later release knows, by its place in the file
 
 
 def load_site(path: Path, preset: str | None = None) -> Site:
@@ -43,7 +43,8 @@ def read_site_text(path: Path) -> str:
 
 def parse_site(text: str, origin: str = "site file", preset: str | None = None, keeping: Skipped | None = None) -> Site:
     """Strict. `keeping` is what was skipped in the version from which this text was edited, and may stay as it is."""
-    return _parse(text, origin, preset, lambda place, value: (place, value) in (keeping or {}).items())[0]
+    kept = (keeping or {}).items()
+    return _parse(text, origin, preset, lambda *found: found in kept, is_new=keeping is None)[0]
 
 
 def parse_stored_site(text: str) -> tuple[Site, Skipped]:
@@ -59,7 +60,9 @@ def restore_skipped(document: Any, skipped: Skipped) -> None:
         reduce(getitem, place[:-1], document)[place[-1]] = value
 
 
-def _parse(text: str, origin: str, preset: str | None, may_skip: Callable[[_Place, Any], bool]) -> tuple[Site, Skipped]:
+def _parse(
+    text: str, origin: str, preset: str | None, may_skip: Callable[[Place, Any], bool], is_new: bool = False
+) -> tuple[Site, Skipped]:
     if len(text) > MAX_SITE_BYTES:
         raise InputError(f"{origin} is larger than {MAX_SITE_BYTES:,} bytes.")
     document = _Document(origin)
@@ -71,14 +74,14 @@ def _parse(text: str, origin: str, preset: str | None, may_skip: Callable[[_Plac
     skipped: Skipped = {}
     while True:  # a section reports only its first unknown key
         try:
-            return Site.model_validate(data), skipped
+            return Site.model_validate(data, context={"is_new": is_new}), skipped
         except ValidationError as error:
             if not (found := _skip_unknown(data, error.errors(), may_skip)):
                 raise InputError("\n".join(document.describe(detail) for detail in error.errors()[:20])) from error
             skipped |= found
 
 
-def _skip_unknown(data: Any, errors: list[ErrorDetails], may_skip: Callable[[_Place, Any], bool]) -> Skipped:
+def _skip_unknown(data: Any, errors: list[ErrorDetails], may_skip: Callable[[Place, Any], bool]) -> Skipped:
     """Takes the unknown keys and choices that the errors name out of `data`, and returns them."""
     skipped = {}
     for detail in errors:
@@ -92,8 +95,9 @@ def _skip_unknown(data: Any, errors: list[ErrorDetails], may_skip: Callable[[_Pl
     return skipped
 
 
-def _place_of(detail: ErrorDetails) -> _Place:
-    return (*detail["loc"], detail["ctx"]["key"]) if detail["type"] in _KEY_ERRORS else detail["loc"]
+def _place_of(detail: ErrorDetails) -> Place:
+    key = detail["ctx"]["key"] if detail["type"] in _KEY_ERRORS else ()
+    return (*detail["loc"], *(key if isinstance(key, tuple) else [key]))
 
 
 class _Document:
@@ -101,7 +105,7 @@ class _Document:
 
     def __init__(self, origin: str) -> None:
         self.origin = origin
-        self.lines: dict[_Place, int] = {(): 1}
+        self.lines: dict[Place, int] = {(): 1}
 
     def read(self, text: str) -> Any:
         try:
@@ -117,7 +121,7 @@ class _Document:
             raise InputError(f"{self.origin} is nested more than {MAX_NESTING} deep.") from error
         return root and self._plain(root, ())
 
-    def _plain(self, node: yaml.Node, place: _Place) -> Any:
+    def _plain(self, node: yaml.Node, place: Place) -> Any:
         self.lines.setdefault(place, node.start_mark.line + 1)
         if len(place) > MAX_NESTING or len(self.lines) > MAX_VALUES:
             raise InputError(f"{self.origin} is nested more than {MAX_NESTING} deep or has over {MAX_VALUES:,} values.")

@@ -68,6 +68,11 @@ class Site(Section):
                     raise invalid_key("airflow", f"'{name}' is not a sensor. {suggest(name, list(self.sensors))}")
         return self
 
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        self.source.check_sensors(self.sensors)
+        return self
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The order of rows in every block of frames."""

@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
+Place = tuple[str | int, ...]  # the keys that lead to a value
 
-def invalid_key(key: str, problem: str) -> PydanticCustomError:
-    """An error about one key of the section being checked. The loader finds its line."""
+
+def invalid_key(key: str | Place, problem: str) -> PydanticCustomError:
+    """An error about one key of the section being checked, or one further down. The loader finds its line."""
     return PydanticCustomError("invalid_key", "{problem}", {"key": key, "problem": problem})
 
 

@@ -1,14 +1,23 @@
 """How live readings arrive."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Collection, Iterator
+from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
-from firedamp.site.section import Section, invalid_key
+from firedamp.site.section import Place, Section, invalid_key, suggest
 
 
-class OpcUaSettings(Section):
+class DeviceSettings(Section):
+    """Of one thing that readings are fetched from. It holds no secret."""
+
+    def sensor_places(self) -> Iterator[tuple[str, Place]]:
+        """Each sensor that these settings name, and where in them."""
+        return iter(())
+
+
+class OpcUaSettings(DeviceSettings):
     """Holds no secret: keys and passwords come from the environment of ingest."""
 
     url: str
@@ -36,11 +45,45 @@ class OpcUaSettings(Section):
 
 
 class SourceSettings(Section):
+    # Gives the sources that were added to ingest. Whoever composes the services sets it.
+    added_sources: ClassVar[Callable[[], Collection[str]] | None] = None
+
     grace_s: Annotated[float, Field(ge=0, le=60)] = 3
     ahead_s: Annotated[float, Field(ge=1, le=3600)] = 300
+    # Each built-in source is one key, which holds `DeviceSettings` or a tuple of them.
     opcua: OpcUaSettings | None = None
     # By the name of a source that was added to ingest, which checks its own settings.
     added: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+
+    @field_validator("added")
+    @classmethod
+    def _check_added(cls, added: dict[str, JsonValue], info: ValidationInfo) -> dict[str, JsonValue]:
+        """Only in a new file: a stored one must open, and its limits must stay changeable."""
+        known = SourceSettings.added_sources
+        if added and known and info.context and info.context["is_new"]:
+            for name in sorted(added.keys() - set(known())):
+                if name in cls.model_fields:
+                    raise invalid_key(name, f"this source is built in. Put its settings under source.{name}.")
+                advice = suggest(name, list(known())) if known() else "docs/sources.md lists those that are built in."
+                raise invalid_key(name, f"no source of this name has been added to Firedamp. {advice}")
+        return added
+
+    def check_sensors(self, sensors: Collection[str]) -> None:
+        read_at: dict[str, Place] = {}
+        for start, device in self._devices():
+            for name, rest in device.sensor_places():
+                place = ("source", *start, *rest)
+                if name not in sensors:
+                    raise invalid_key(place, f"'{name}' is not a sensor. {suggest(name, list(sensors))}")
+                if (first := read_at.setdefault(name, place)) != place:
+                    raise invalid_key(place, f"'{name}' is already read at {'.'.join(map(str, first))}.")
+
+    def _devices(self) -> Iterator[tuple[Place, DeviceSettings]]:
+        for key, value in self:
+            if isinstance(value, DeviceSettings):
+                yield (key,), value
+            elif isinstance(value, tuple):
+                yield from (((key, number), device) for number, device in enumerate(value))
 
     @property
     def ahead_ms(self) -> int:
@@ -49,4 +92,4 @@ class SourceSettings(Section):
     @property
     def connections(self) -> dict[str, object]:
         """The settings of each source that is to fetch this site's readings."""
-        return {**self.added, **({"opcua": self.opcua} if self.opcua else {})}
+        return {**self.added, **{str(key): getattr(self, str(key)) for (key, *_), _ in self._devices()}}

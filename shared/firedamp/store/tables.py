@@ -86,6 +86,18 @@ backfilled = Table(
     Column("last_ms", BigInteger, nullable=False),
 )
 
+# Each device that readings are fetched from: which replica polls it, how far it has come, and what it last saw.
+source_devices = Table(
+    "source_devices",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("device", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("held_until_ms", BigInteger, nullable=False),  # by the database's clock
+    Column("position", JSON),
+    Column("status", Text),  # a DeviceStatus
+)
+
 
 RISK = SeriesTables("risk")
 RISK_ROWS = ("risk", "stage", "trigger", "warning", "probability", *SUBSYSTEMS)

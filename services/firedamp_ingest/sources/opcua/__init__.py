@@ -4,9 +4,16 @@ import structlog
 
 from firedamp.site import Site
 from firedamp.site.source import OpcUaSettings
-from firedamp_ingest.intake.connections import Deliver
+from firedamp_ingest.intake.devices import Deliver, Device
 
 log = structlog.get_logger()
+
+
+def devices(site: Site) -> list[Device]:
+    if (settings := site.source.opcua) is None:
+        return []
+    tagged = tuple(name for name, sensor in site.sensors.items() if sensor.tag)
+    return [Device("opcua", lambda link: connect(site, settings, link.deliver_and_observe), tagged)]
 
 
 async def connect(site: Site, settings: OpcUaSettings, deliver: Deliver) -> None:
@@ -14,6 +21,6 @@ async def connect(site: Site, settings: OpcUaSettings, deliver: Deliver) -> None
     from firedamp_ingest.sources.opcua.security import prepare_client
     from firedamp_ingest.sources.opcua.session import Session
 
-    async with await prepare_client(settings) as client:
+    async with await prepare_client(site.site, settings) as client:
         log.info("connected to an OPC UA server", site=site.site, url=settings.url)
         await Session(site, client).run(deliver)

@@ -5,19 +5,14 @@ from pathlib import Path
 from asyncua import Client
 from asyncua.crypto import security_policies, uacrypto
 from cryptography import x509
-from pydantic import BaseModel, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from firedamp.errors import InputError
 from firedamp.site.source import OpcUaSettings
+from firedamp_ingest.intake.logins import login_for
 
 SESSION_TIMEOUT_MS = 30_000  # servers allow few sessions, and one that we lost counts until it times out
 TIMEOUT_S = 5
-
-
-class Login(BaseModel):
-    username: str
-    password: SecretStr
 
 
 class Identity(BaseSettings):
@@ -25,13 +20,10 @@ class Identity(BaseSettings):
 
     certificate: Path | None = None
     private_key: Path | None = None
-    # By the server's address, so that editing a site file cannot send a password elsewhere.
-    logins: dict[str, Login] = {}
 
 
-async def prepare_client(settings: OpcUaSettings) -> Client:
-    identity = _identity()
-    login = identity.logins.get(settings.url)
+async def prepare_client(site: str, settings: OpcUaSettings) -> Client:
+    identity, login = Identity(), login_for(site, settings.url)
     client = Client(settings.url, timeout=TIMEOUT_S, watchdog_intervall=TIMEOUT_S)
     client.name = client.description = "Firedamp"
     client.session_timeout = SESSION_TIMEOUT_MS
@@ -52,14 +44,6 @@ async def prepare_client(settings: OpcUaSettings) -> Client:
         client.set_user(login.username)
         client.set_password(login.password.get_secret_value())
     return client
-
-
-def _identity() -> Identity:
-    try:
-        return Identity()
-    except (ValidationError, SettingsError):  # Their messages quote the password.
-        example = '{"opc.tcp://HOST:4840": {"username": "...", "password": "..."}}'
-        raise InputError(f"FIREDAMP_OPCUA_LOGINS must look like {example}.") from None
 
 
 def _application_uri(certificate: x509.Certificate) -> str:

@@ -12,7 +12,7 @@ from asyncua import Client, ua
 
 from firedamp.clock import YEARS, now_ms
 from firedamp.site import Site
-from firedamp_ingest.intake.connections import Deliver
+from firedamp_ingest.intake.devices import Deliver
 from firedamp_ingest.sources.opcua.security import SESSION_TIMEOUT_MS
 from firedamp_ingest.sources.opcua.tags import NotificationBuffer
 
