@@ -22,7 +22,8 @@ from firedamp.source_status import DeviceStatus, SensorStatus
 from firedamp_ingest.cleaning.quality import clean_cells
 from firedamp_ingest.intake.pieces import pieces
 
-_MAX_TEXT = 300
+_MAX_TEXT = 400
+_READINGS_AT_ONCE = 2000  # an array has a cell for every sensor at every time
 
 Deliver = Callable[[Received], None]
 
@@ -66,6 +67,11 @@ class Link:
 
     def pieces_of(self, readings: Sequence[Reading], backfill: bool = False) -> list[Received]:
         """Readings share a frame if they share a time. A sensor's second one at that time gets a frame of its own."""
+        if len(readings) > _READINGS_AT_ONCE:
+            parts = (
+                readings[start : start + _READINGS_AT_ONCE] for start in range(0, len(readings), _READINGS_AT_ONCE)
+            )
+            return [piece for part in parts for piece in self.pieces_of(part, backfill)]
         columns: dict[tuple[int, int], int] = {}
         repeats: dict[tuple[str, int], int] = {}
         places = []

@@ -1,6 +1,6 @@
 """The ways in for live readings. To add one, write a module in this folder and list it in SOURCES."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import structlog
@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Task
 from firedamp.site import Site
+from firedamp_ingest.intake.browsing import Browse
 from firedamp_ingest.intake.devices import Deliver, Device
 from firedamp_ingest.sources import http, kafka, opcua
 
@@ -25,6 +26,7 @@ class Source(NamedTuple):
     task: Task | None = None  # runs once in each replica, for all sites
     connect: Connect | None = None  # fetches from one site whose file has settings under source.added.NAME
     devices: Callable[[Site], Sequence[Device]] | None = None  # those that a site's file gives under source.NAME
+    browse: Mapping[str, Browse] = {}  # for `firedamp init ADDRESS`, by the address's scheme, such as "opc.tcp"
 
 
 SOURCES = {
