@@ -14,6 +14,7 @@ from firedamp.schemas.reasons import Code, Reason
 from firedamp.schemas.risk import Drivers, EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
+from firedamp.site.gases import facts_of
 from firedamp_presentation.sentences import sentence, worded
 from firedamp_presentation.sentences.contributors import contributor_reasons
 from firedamp_presentation.wording import quantity
@@ -21,6 +22,10 @@ from firedamp_presentation.wording import quantity
 _LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
     "methane": {False: "gas_warning", True: "gas_alarm"},
     "ventilation": {False: "air_warning", True: "air_alarm"},
+    "co": {False: "co_warning", True: "co_alarm"},
+    "co2": {False: "co2_warning", True: "co2_alarm"},
+    "o2": {False: "o2_warning", True: "o2_alarm"},
+    "h2s": {False: "h2s_warning", True: "h2s_alarm"},
     "other": {False: "limit_warning", True: "limit_alarm"},
 }
 _LIMIT_CODES = {
@@ -121,6 +126,8 @@ def limit_condition(site: Site, limit: LimitState) -> Condition:
     situations = _LIMIT_SITUATIONS["other"]
     if sensor and (sensor.subsystem, limit.direction) in (("methane", "high"), ("ventilation", "low")):
         situations = _LIMIT_SITUATIONS[sensor.subsystem]
+    elif sensor and sensor.gas and limit.direction == facts_of(sensor.gas).hazard:
+        situations = _LIMIT_SITUATIONS.get(sensor.gas, situations)
     peak = _worst(limit.direction, limit.value, limit.recent_peak, limit.peak)
     # While the off-delay runs, the latest reading is not the one to quote.
     quoted = limit.value if _worst(limit.direction, limit.value, limit.limit) == limit.value else peak

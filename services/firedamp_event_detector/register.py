@@ -120,5 +120,5 @@ class Register:
             limit=limit.of(severity),
             ongoing=change.ongoing,
             calibration=_UNDECLARED not in span.marks,
-            label=label(self._site, span, level_before) if alone else None,
+            label=label(self._site, self._site.sensors[name], span, level_before) if alone else None,
         )

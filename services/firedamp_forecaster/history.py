@@ -98,7 +98,7 @@ class TargetHistory:
         """The other sensors that are nearly always there when the target is."""
         presence = np.isfinite(self.recent.level[:, self.scorable]).mean(axis=1)
         there = (name for name, share in zip(self.site.names, presence, strict=True) if share >= _LEAST_PRESENCE)
-        return [name for name in there if name != self.target]
+        return [name for name in there if name != self.target and self.site.sensors[name].bears_on_methane]
 
     def after_share(self, share: float) -> int:
         """The minute before which this share of the scorable ones lie."""

@@ -38,7 +38,7 @@ def reach(sensor: Sensor) -> float:
     """The size of a rise that matters: the warning limit, or for a methane meter without one, 1%."""
     if sensor.high_limit:
         return abs(sensor.high_limit.warning) or 1.0
-    return 1.0 if sensor.subsystem == "methane" else np.inf
+    return sensor.from_percent(1.0) if sensor.subsystem == "methane" else np.inf
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import UNKNOWN_STAGE, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
-from firedamp.site import SUBSYSTEMS, Site
+from firedamp.site import Site
 from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
 from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.overview import Overview
@@ -30,9 +30,8 @@ class Collector:
         self._setup, site = setup, setup.site
         self._limits = LimitTable.of_all(site)
         self._watched_rows = np.unique(self._limits.rows)
-        subsystems = [name for name in SUBSYSTEMS if any(it.subsystem == name for it in site.sensors.values())]
         self._readings = Overview(tuple(site.names[row] for row in self._watched_rows), site.interval_ms)
-        self._risk = Overview(("risk", "stage", "trigger", "warning", *subsystems), site.interval_ms)
+        self._risk = Overview(("risk", "stage", "trigger", "warning", *site.risk_subsystems), site.interval_ms)
         self._risk_file = ParquetFile(folder / "risk.parquet")
         self._forecast_file = ParquetFile(folder / "forecasts.parquet")
         self._forecaster: str | None = None

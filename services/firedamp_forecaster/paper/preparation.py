@@ -26,6 +26,7 @@ _STRONGEST_LINKS = 2
 def select_inputs(recent: RecentWindows) -> tuple[str, ...]:
     """The first sensor, then those whose rank correlation with it is strongest."""
     strength = np.nan_to_num(np.abs(spearman(recent.level)[0]))
+    strength *= [recent.site.sensors[name].bears_on_methane for name in recent.sensors]
     ranked = [row for row in np.argsort(-strength, kind="stable") if row and strength[row] >= _LEAST_RHO]
     return tuple(recent.sensors[row] for row in [0, *ranked[:_SELECTED]])
 

@@ -8,7 +8,7 @@ MAX_MINUTES = 15
 MAX_NOTICE_MS = 3_600_000
 CLOCK_SLACK_MS = 5000  # a start of "now" is a little behind by the time that it arrives
 # Readings up to the test gas sound nothing, so a gas that is declared too high would blind the meter.
-_MAX_METHANE_GAS = 3.0
+_MAX_METHANE_PERCENT = 3.0
 _MAX_GAS_IN_LIMITS = 2
 
 
@@ -25,8 +25,8 @@ def start_of(wanted_ms: int | None, now_ms: int) -> int:
 def highest_test_gas(sensor: Sensor) -> float | None:
     """Enough to test the meter's highest limit. None if there is no bound."""
     limit = sensor.high_limit.of("alarm") if sensor.high_limit else None
-    if sensor.subsystem == "methane" and (limit is None or limit <= _MAX_METHANE_GAS):
-        return _MAX_METHANE_GAS
+    if sensor.subsystem == "methane" and (limit is None or sensor.to_percent(limit) <= _MAX_METHANE_PERCENT):
+        return sensor.from_percent(_MAX_METHANE_PERCENT)
     return None if limit is None else _MAX_GAS_IN_LIMITS * limit
 
 

@@ -9,7 +9,7 @@ from firedamp.schemas.risk import UNKNOWN_STAGE, Contribution
 from firedamp.series.arrays import any_row
 from firedamp.series.baseline import BaselineSegment
 from firedamp.series.limits import LimitTable
-from firedamp.site import SUBSYSTEMS, Sensor, Site
+from firedamp.site import Sensor, Site
 
 _TOP_CONTRIBUTORS = 3
 _NOTABLE_SCORE = 0.99  # about one scale; less is ordinary scatter
@@ -26,19 +26,21 @@ class _RiskWeights(NamedTuple):
 class AnomalyScorer:
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.risk
-        self._targets, self._limits = LimitTable.of_targets(site), LimitTable.of_all(site)
+        limits = ((name, limit) for name, it in site.sensors.items() if it.bears_on_methane for limit in it.limits)
+        self._targets, self._limits = LimitTable.of_targets(site), LimitTable(site, limits)
         sensors = site.sensors.values()
         self.direction = np.array([self._direction(sensor) for sensor in sensors])
         self._subsystem_of = [sensor.subsystem for sensor in sensors]
-        self.subsystems = tuple(name for name in SUBSYSTEMS if any(sensor.subsystem == name for sensor in sensors))
-        self._weights = np.array([[it.weight * (it.subsystem == name) for it in sensors] for name in self.subsystems])
+        self.subsystems = site.risk_subsystems
+        weights = [[it.weight * (it.subsystem == name) for it in sensors] for name in self.subsystems]
+        self._weights = np.array(weights).reshape(len(weights), len(sensors))
         self._when_all_known = self._weighing(self._weights.sum(axis=1, keepdims=True))
 
     def _direction(self, sensor: Sensor) -> float:
-        if sensor.direction:
-            return 1.0 if sensor.direction == "high" else -1.0
-        falling_pressure = self._settings.falling_pressure and sensor.hpa_per_unit
-        return -1.0 if falling_pressure or sensor.subsystem in ("ventilation", "drainage") else 1.0
+        if not sensor.bears_on_methane:
+            return 0.0  # so it never scores, and is never abnormal or linked to the gas
+        falling_pressure = self._settings.falling_pressure and sensor.hpa_per_unit and not sensor.direction
+        return -1.0 if falling_pressure or sensor.hazard == "low" else 1.0
 
     def deviations(self, segment: BaselineSegment) -> Floats:
         """Distance from normal in scales, positive towards the hazard."""
@@ -90,7 +92,7 @@ class AnomalyScorer:
     def _weighing(self, known: Floats) -> _RiskWeights:
         per_weight = self._per_weight(known)
         total = (per_weight * known).sum(axis=0)
-        scored = known[0] > 0 if self.subsystems[0] == "methane" else total > 0
+        scored = known[0] > 0 if "methane" in self.subsystems else total > 0
         return _RiskWeights(np.where(known > 0, known, np.nan), per_weight / np.where(scored, total, np.nan))
 
     def _per_weight(self, known: Floats) -> Floats:

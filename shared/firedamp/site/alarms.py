@@ -10,6 +10,7 @@ Situation = Literal[
     "gas_warning", "gas_alarm", "air_warning", "air_alarm", "limit_warning", "limit_alarm", "early_warning",
     "green", "blue", "orange", "red", "unknown", "sensor_fault", "source_silent", "system",
     "air_loss", "suspect_meter", "pressure_fall", "rule",
+    "co_warning", "co_alarm", "co2_warning", "co2_alarm", "o2_warning", "o2_alarm", "h2s_warning", "h2s_alarm",
 ]  # fmt: skip
 Plan = dict[Situation, Annotated[str, Field(min_length=1, max_length=1000)]]
 

@@ -12,7 +12,7 @@ from firedamp.site.files import FileSettings
 from firedamp.site.forecast import ForecastSettings
 from firedamp.site.reports import ReportSettings
 from firedamp.site.section import Section, invalid_key, suggest
-from firedamp.site.sensor import Sensor
+from firedamp.site.sensor import SUBSYSTEMS, Sensor, Subsystem
 from firedamp.site.source import SourceSettings
 from firedamp.site.warning import WarningSettings
 
@@ -85,6 +85,11 @@ class Site(Section):
     @cached_property
     def targets(self) -> tuple[str, ...]:
         return tuple(name for name, sensor in self.sensors.items() if sensor.target)
+
+    @cached_property
+    def risk_subsystems(self) -> tuple[Subsystem, ...]:
+        present = {sensor.subsystem for sensor in self.sensors.values() if sensor.bears_on_methane}
+        return tuple(name for name in SUBSYSTEMS if name in present)
 
     @cached_property
     def valid_ranges(self) -> tuple[tuple[float, ...], ...]:

@@ -2,19 +2,23 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from pydantic import PositiveFloat, model_validator
 
-from firedamp.schemas.base import Direction, Severity
+from firedamp.schemas.base import Direction, Floats, Severity
+from firedamp.site.gases import FRESH_AIR_OXYGEN_PERCENT, Gas, facts_of, units_per_percent
 from firedamp.site.section import Section, invalid_key
 
-Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
+# Stored models know a subsystem by its place here, so a new one goes last.
+Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operation", "atmosphere"]
 SUBSYSTEMS: tuple[Subsystem, ...] = get_args(Subsystem)
+
+_Reading = TypeVar("_Reading", float, Floats)
 
 _HPA_PER_UNIT = {"hpa": 1.0, "mbar": 1.0, "kpa": 10.0, "pa": 0.01, "mmhg": 1.33322, "inhg": 33.8639}
 _DEADBAND_SHARE = 0.05
-_METHANE_FAULT_BELOW = -0.5  # zero drift reaches -0.2
+_METHANE_FAULT_BELOW_PERCENT = -0.5  # zero drift reaches -0.2
 
 
 class Limit(NamedTuple):
@@ -34,6 +38,7 @@ class Limit(NamedTuple):
 
 class Sensor(Section):
     subsystem: Subsystem
+    gas: Gas | None = None
     unit: str = ""
     location: str = ""
     resolution: PositiveFloat | None = None
@@ -51,6 +56,28 @@ class Sensor(Section):
     column: str | None = None
     tag: str | None = None
     calibrate_every_days: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_its_gas(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("gas") in get_args(Gas):
+            return {"subsystem": "atmosphere", "unit": facts_of(data["gas"]).unit} | data
+        return data
+
+    @model_validator(mode="after")
+    def _check_gas(self) -> Self:
+        if self.target and not self.bears_on_methane:
+            raise invalid_key("target", "events and forecasts are about methane. Give this sensor limits, or a rule.")
+        if self.gas is None:
+            return self
+        if self.subsystem != "atmosphere":
+            raise invalid_key("subsystem", f"a meter of {self.gas} belongs to 'atmosphere'.")
+        if units_per_percent(self.unit) not in (units_per_percent("%"), units_per_percent("ppm")):
+            raise invalid_key("unit", f"give {self.gas} in ppm or %.")
+        if self.gas == "o2" and self.high_limit and self.high_limit.warning <= self._in_fresh_air:
+            key = "alarm" if self.warning is None else "warning"
+            raise invalid_key(key, f"fresh air would reach this. Oxygen is dangerous when low, so use low_{key}.")
+        return self
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
@@ -86,12 +113,42 @@ class Sensor(Section):
 
     def clearing_margin(self, limit: float) -> float:
         """How far back from a limit a reading must be to clear its alarm: more than the deadband."""
-        deadband = self.deadband or max(self.resolution or 0, _DEADBAND_SHARE * abs(limit))
+        deadband = self.deadband or max(self.resolution or 0, _DEADBAND_SHARE * abs(limit - self._in_fresh_air))
         return deadband + 1e-9  # 1.3 - 0.1 is a hair above 1.2
 
     @property
     def valid_range(self) -> tuple[float, float]:
-        return self.range or (_METHANE_FAULT_BELOW if self.subsystem == "methane" else float("-inf"), float("inf"))
+        lowest = self.from_percent(_METHANE_FAULT_BELOW_PERCENT) if self.subsystem == "methane" else float("-inf")
+        return self.range or (lowest, float("inf"))
+
+    @cached_property
+    def units_per_percent(self) -> float:
+        """Of a gas meter: what it reads at 1% by volume. Methane without ppm or LEL in its unit is in per cent."""
+        return units_per_percent(self.unit) or 1.0
+
+    def to_percent(self, value: _Reading) -> _Reading:
+        return value / self.units_per_percent
+
+    def from_percent(self, percent: float) -> float:
+        return round(percent * self.units_per_percent, 9)
+
+    @property
+    def _in_fresh_air(self) -> float:
+        return self.from_percent(FRESH_AIR_OXYGEN_PERCENT) if self.gas == "o2" else 0.0
+
+    @property
+    def bears_on_methane(self) -> bool:
+        """Whether it may enter risk, forecasts, networks and causes."""
+        return self.subsystem != "atmosphere"
+
+    @property
+    def hazard(self) -> Direction:
+        """Which way is the dangerous one."""
+        if self.direction:
+            return self.direction
+        if self.gas:
+            return facts_of(self.gas).hazard
+        return "low" if self.subsystem in ("ventilation", "drainage") else "high"
 
     @property
     def hpa_per_unit(self) -> float | None:
