@@ -131,28 +131,14 @@ SENTENCES: dict[Code, str] = {
     ),
     Code.ACTION_AIR_WARNING: "Check fans, doors and regulators, and watch the methane downstream.",
     Code.ACTION_AIR_ALARM: "Stop cutting, withdraw the crew, and call the ventilation officer.",
-    Code.ACTION_CO_WARNING: (
-        "This may be a heating or a fire. Have the air sampled and its source found, and call the ventilation officer."
-    ),
-    Code.ACTION_CO_ALARM: (
-        "Treat this as a fire. Withdraw the crew to fresh air with self-rescuers ready, and call the officer in charge."
-    ),
-    Code.ACTION_CO2_WARNING: (
-        "Check the ventilation and the seals, keep people out of low places, and call the ventilation officer."
-    ),
-    Code.ACTION_CO2_ALARM: ("Withdraw the crew to fresh air, bar the way in, and call the ventilation officer."),
-    Code.ACTION_O2_WARNING: (
-        "Check the ventilation and the seals, let nobody go in alone, and call the ventilation officer."
-    ),
-    Code.ACTION_O2_ALARM: (
-        "Withdraw the crew to fresh air, let nobody in without breathing apparatus, and call the officer in charge."
-    ),
-    Code.ACTION_H2S_WARNING: (
-        "Keep people away from standing water, check the ventilation, and call the ventilation officer."
-    ),
-    Code.ACTION_H2S_ALARM: (
-        "Withdraw the crew upwind, let nobody in without breathing apparatus, and call the officer in charge."
-    ),
+    Code.ACTION_CO_WARNING: "This may be a heating. Have the air sampled, and call the ventilation officer.",
+    Code.ACTION_CO_ALARM: "Treat this as a fire. Withdraw the crew to fresh air, and call the officer in charge.",
+    Code.ACTION_CO2_WARNING: "Check the ventilation and the seals, and keep people out of low places.",
+    Code.ACTION_CO2_ALARM: "Withdraw the crew to fresh air, bar the way in, and call the ventilation officer.",
+    Code.ACTION_O2_WARNING: "Check the ventilation and the seals, and let nobody go in alone.",
+    Code.ACTION_O2_ALARM: "Withdraw the crew to fresh air, and let nobody in without breathing apparatus.",
+    Code.ACTION_H2S_WARNING: "Keep people away from standing water, and check the ventilation. Do not go by smell.",
+    Code.ACTION_H2S_ALARM: "Withdraw the crew upwind, and let nobody in without breathing apparatus.",
     Code.ACTION_LIMIT_WARNING: "Have the reading checked on the spot.",
     Code.ACTION_LIMIT_ALARM: "Have the reading checked at once, and call the officer in charge.",
     Code.ACTION_EARLY_WARNING: "Warn the face, be ready to slow the shearer, and check the ventilation.",

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from firedamp.site.section import Section, invalid_key
-from firedamp.site.sensor import Subsystem
+from firedamp.site.sensor import RiskSubsystem
 
 Share = Annotated[float, Field(gt=0, le=1)]
 UpToADay = Annotated[float, Field(ge=0, le=86_400)]
@@ -23,7 +23,7 @@ class RiskSettings(Section):
     score_cap: PositiveFloat | None = 4
     falling_pressure: bool = True
     # Without these, every sensor counts the same.
-    subsystem_weights: dict[Subsystem, PositiveFloat] | None = {  # noqa: RUF012
+    subsystem_weights: dict[RiskSubsystem, PositiveFloat] | None = {  # noqa: RUF012
         "methane": 3,
         "ventilation": 2,
         "environment": 1,

@@ -12,7 +12,7 @@ from firedamp.site.files import FileSettings
 from firedamp.site.forecast import ForecastSettings
 from firedamp.site.reports import ReportSettings
 from firedamp.site.section import Section, invalid_key, suggest
-from firedamp.site.sensor import SUBSYSTEMS, Sensor, Subsystem
+from firedamp.site.sensor import SUBSYSTEMS, RiskSubsystem, Sensor
 from firedamp.site.source import SourceSettings
 from firedamp.site.warning import WarningSettings
 
@@ -87,8 +87,8 @@ class Site(Section):
         return tuple(name for name, sensor in self.sensors.items() if sensor.target)
 
     @cached_property
-    def risk_subsystems(self) -> tuple[Subsystem, ...]:
-        present = {sensor.subsystem for sensor in self.sensors.values() if sensor.bears_on_methane}
+    def risk_subsystems(self) -> tuple[RiskSubsystem, ...]:
+        present = {sensor.subsystem for sensor in self.sensors.values()}
         return tuple(name for name in SUBSYSTEMS if name in present)
 
     @cached_property

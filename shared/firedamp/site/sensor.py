@@ -10,9 +10,10 @@ from firedamp.schemas.base import Direction, Floats, Severity
 from firedamp.site.gases import FRESH_AIR_OXYGEN_PERCENT, Gas, facts_of, units_per_percent
 from firedamp.site.section import Section, invalid_key
 
-# Stored models know a subsystem by its place here, so a new one goes last.
-Subsystem = Literal["methane", "ventilation", "environment", "drainage", "operation", "atmosphere"]
-SUBSYSTEMS: tuple[Subsystem, ...] = get_args(Subsystem)
+RiskSubsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
+Subsystem = Literal[RiskSubsystem, "atmosphere"]
+# Those that count towards methane risk. Stored risk and stored models know them by their place here.
+SUBSYSTEMS: tuple[RiskSubsystem, ...] = get_args(RiskSubsystem)
 
 _Reading = TypeVar("_Reading", float, Floats)
 
@@ -139,7 +140,7 @@ class Sensor(Section):
     @property
     def bears_on_methane(self) -> bool:
         """Whether it may enter risk, forecasts, networks and causes."""
-        return self.subsystem != "atmosphere"
+        return self.subsystem in SUBSYSTEMS
 
     @property
     def hazard(self) -> Direction:
