@@ -100,6 +100,7 @@ def test_a_stated_unit_is_drafted_with_limits_in_it(tmp_path):
 
 def test_each_gas_gets_limits_in_the_direction_of_its_hazard(tmp_path):
     sensors = drafted(tmp_path, "other-gases").sensors
+    assert {name: it.gas for name, it in sensors.items() if it.gas} == {"TG_CO": "co", "TG_O2": "o2", "TG_CO2": "co2"}
     assert {name: (it.unit, it.low_warning, it.warning) for name, it in sensors.items()} == {
         "TG_CH4": ("%", None, 1.0),
         "TG_CO": ("ppm", None, 24),

@@ -57,6 +57,16 @@ SHAPES = {
         {"A Value": 0.1, "B Value": 0.2},
     ),
     "units in cells": (table("time,A,B", "{t},0.1 vol-%,3 ppm"), {"A": 0.1, "B": 3}),
+    "odd names and codes": (
+        table("time,tag,value,valid", "{t},A\0,0.1,1E+00", "{later},A,0.1,n/a", "{t},👩\u200d🔧,0.2,1"),
+        {"A": 0.1, "👩\u200d🔧": 0.2},
+    ),
+    "grouped numbers under any title": (
+        table("time,plc,ch4,temp", "{t},1,0.1,18", "{t},2,0.2,19", count=1100, grouped=True),
+        {"1 ch4": 0.1, "2 ch4": 0.2, "1 temp": 18, "2 temp": 19},
+    ),
+    "names that take turns": (table("time,where,ch4", "{t},In,0.1", "{later},Out,0.2"), {"In": 0.1, "Out": 0.2}),
+    "a name over each pair of columns": (table("A,,B,", "{t},0.1,{later},0.2"), {"A": 0.1, "B": 0.2}),
     "single spaces": (table("time A B", "{t} 0.1 0.2"), {"A": 0.1, "B": 0.2}),
     "aligned titles with spaces": (
         table("Time              CH4 in  CH4 out\n----------------  ------  -------", "{t}     0,1      0,2"),
@@ -82,6 +92,7 @@ def test_a_draft_has_each_meter_and_reads_its_own_export(tmp_path, shape):
         (table("time,tag,what,value", "{t},FACE,gas,0.1", "{t},FACE,heat,18.5"), "column 'what'"),
         (table("time,tag,value,unit", "{t},FACE,0.1,%", "{later},FACE,18.5,°C"), "column 'unit'"),
         (table("time,FACE,Status", "{t},0.1,{n}"), "'Status' seems to say whether readings are valid"),
+        (table("time,FACE,FACE_OK", "{t},0.1,0"), "'FACE_OK' seems to say"),
         (table("time,FACE,FACE quality", "{t},0.1,0"), "'FACE quality' seems to say"),
         (table("time,tag,value,quality", "{t},FACE,0.1,Comm lost"), "holds Comm lost"),
         (table("time,FACE,saved,RETURN", "{t},0.1,{later},0.2"), "is the time of RETURN in 'time' or in 'saved'"),
@@ -94,6 +105,15 @@ def test_what_is_open_is_asked(tmp_path, monkeypatch, content, message):
     shrink_buffers(monkeypatch, 20_000)
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+def test_a_column_of_types_says_what_each_sensor_measures(tmp_path):
+    rows = "001A01,回风巷,甲烷,0.4,%CH4,正常,{t}", "001A02,回风巷,一氧化碳,3,ppm,正常,{t}"
+    sensors = drafted(tmp_path, table("测点编号,安装地点,传感器类型,监测值,单位,状态,时间", *rows)).sensors
+    assert {name: (it.unit, it.warning) for name, it in sensors.items()} == {
+        "001A01": ("%CH4", 1),
+        "001A02": ("ppm", 24),
+    }
 
 
 def test_files_of_different_meters_are_not_merged(tmp_path):
@@ -131,6 +151,7 @@ def test_each_sensor_may_have_its_own_validity_column(tmp_path, header, row, val
         ("FACE,,RETURN,\nTime,Value,Time,Value", "{t},0.1,{later},0.2", 0, 30),
         ("Date,Time,FACE,Date,Time,RETURN", "2020-01-06,0:0{n},0.1,2020-01-06,0:0{n}:30,0.2", 0, 30),
         ("time,FACE,FACE_time_of_max,RETURN", "{t},0.1,{later},0.2", 0, 0),
+        ("time,FACE Value,FACE TMx,RETURN", "{t},0.1,{later},0.2", 0, 0),
         ("start,end,FACE,RETURN", "{t},{later},0.1,0.2", 0, 0),
         ("id,time,FACE,RETURN,saved", "{n},{t},0.1,0.2,{later}", 0, 0),
         ("day,time,FACE,RETURN", "2020-01-06 00:00:00,{later},0.1,0.2", 30, 30),
@@ -163,15 +184,16 @@ def test_a_time_that_a_spreadsheet_has_lost_is_no_comment(tmp_path):
     ("title", "usual", "subsystem", "warning", "low_warning"),
     [
         *((title, 0.4, "methane", 1.0, None) for title in ("Methane", "Metan wylot", "回风甲烷", "瓦斯浓度", "CH₄")),
-        *((title, 4, "environment", 24, None) for title in ("Carbon monoxide", "Tlenek węgla", "一氧化碳", "Gas_CO")),
-        *((title, 0.1, "environment", 0.5, None) for title in ("Carbon dioxide", "Dwutlenek węgla", "二氧化碳")),
-        *((title, 20.7, "environment", None, 19.5) for title in ("Oxygen", "Tlen", "氧气", "O2")),
-        *((title, 1, "environment", 5, None) for title in ("Hydrogen sulphide", "Siarkowodór", "硫化氢")),
+        *((title, 4, "atmosphere", 24, None) for title in ("Carbon monoxide", "Tlenek węgla", "一氧化碳", "Gas_CO")),
+        *((title, 0.1, "atmosphere", 0.5, None) for title in ("Carbon dioxide", "Dwutlenek węgla", "二氧化碳")),
+        *((title, 20.7, "atmosphere", None, 19.5) for title in ("Oxygen", "Tlen", "氧气", "O2")),
+        *((title, 1, "atmosphere", 5, None) for title in ("Hydrogen sulphide", "Siarkowodór", "硫化氢")),
         *((title, 2, "ventilation", None, 1) for title in ("Air velocity", "Prędkość powietrza", "风速")),
-        ("CO2 ppm", 600, "environment", 5000, None),
-        ("CO [%]", 0.0004, "environment", 0.0024, None),
+        ("CO2 ppm", 600, "atmosphere", 5000, None),
+        ("CO [%]", 0.0004, "atmosphere", 0.0024, None),
         ("CH4", 410, "methane", None, None),
         ("CH4 [m3/min]", 4, "methane", None, None),
+        ("CO [mg/m3]", 4, "atmosphere", None, None),
         ("X17", 0.4, "environment", None, None),
     ],
 )

@@ -11,14 +11,16 @@ import numpy as np
 from firedamp.schemas.base import Floats
 from firedamp.schemas.frames import Quality
 from firedamp.site import Sensor
+from firedamp.site.gases import units_per_percent
 
 BLANKS = ("", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}$"  # such as 1,234: a little over one, or over a thousand
 
-_SWITCH_WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
+SWITCH_WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,' ’])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 _LEADING_NUMBER = re.compile(r"[-+]?[0-9.,](?:[0-9.,'’]| [0-9])*(?:e[-+]?[0-9]+)?")
+_CONCENTRATION = re.compile(r"(vol\W?|ch4)?(%|ppm|lel)\W?(ch4|co2?|o2|h2s|lel|dgw|ueg|rh|v|vol|v/v|obj)?\.?")
 _CELLS_IN_CACHE = 2**15
 
 
@@ -61,8 +63,8 @@ def read_text(text: str, sensor: Sensor, marks: DecimalMarks = DECIMAL_POINT) ->
     text = _normalized(text)
     if text in BLANKS:
         return math.nan, Quality.MISSING
-    if text in _SWITCH_WORDS and sensor.subsystem == "operation":
-        return _SWITCH_WORDS[text], Quality.GOOD
+    if text in SWITCH_WORDS and sensor.subsystem == "operation":
+        return SWITCH_WORDS[text], Quality.GOOD
     # A meter at the end of its scale shows >5.0. That is gas, and must not be lost as a bad cell.
     text = text.lstrip("<>≥≤ ").replace("−", "-")
     number = _LEADING_NUMBER.match(text)
@@ -81,18 +83,10 @@ def read_text(text: str, sensor: Sensor, marks: DecimalMarks = DECIMAL_POINT) ->
 
 def is_unit_of(sensor: Sensor, unit: str) -> bool:
     """Whether a number in this unit can be held against the sensor's limits. Per cent has many spellings."""
-    stated, own = unit_kind(unit), unit_kind(sensor.unit) or "%"
-    return stated in ("", own) or (unit.strip() == "%" and own == "lel")
-
-
-def unit_kind(unit: str) -> str:
-    unit = _normalized(unit).replace(" ", "")
-    kinds = {
-        "lel": r"%?(lel|dgw|ueg)%?",
-        "ppm": r"ppm\w{0,3}",
-        "%": r"(vol\W?)?%\W?(ch4|co2?|o2|rh|vol|v/v|obj)?\.?|ch4%",
-    }
-    return next((kind for kind, pattern in kinds.items() if re.fullmatch(pattern, unit)), unit)
+    stated, own = (_normalized(it).replace(" ", "") for it in (unit, sensor.unit))
+    if stated in ("", own) or (stated == "%" and "%" in own):
+        return True
+    return bool(_CONCENTRATION.fullmatch(stated)) and units_per_percent(stated) == units_per_percent(own or "%")
 
 
 def _normalized(text: str) -> str:

@@ -14,11 +14,16 @@ _SMALLEST_SHARE = 0.02  # of the rows; fewer are corrections, or the hour that a
 
 
 def sample_by_time(table: Table, time: TimeColumns, keys: Sequence[str]) -> pl.DataFrame:
-    """All the different rows of some times, from the whole table. `time` stands for the time columns."""
+    """All the different rows of some times, from the whole table. `time` stands for the time columns.
+
+    Without `keys`, every row counts as different.
+    """
     rows, one_in = pl.DataFrame(), 1
     for cells in table.chunks([*time.all_keys, *keys], AS_TEXT, quick=True):
         cells = rows_with_times(cells, time)
-        cells = cells.select(pl.col(keys).cast(pl.String).str.strip_chars(), time=time_text(cells, time).hash())
+        cells = cells.select(
+            pl.col(keys or "line").cast(pl.String).str.strip_chars(), time=time_text(cells, time).hash()
+        )
         rows = pl.concat([rows, cells.filter(pl.col("time") % one_in == 0)], how="diagonal").unique()
         while len(rows) * rows.width > _SAMPLE_CELLS and rows["time"].n_unique() > 100:
             one_in *= 2

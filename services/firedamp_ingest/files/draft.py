@@ -1,6 +1,5 @@
 """Drafting a site file from an export, with a comment on everything that was guessed."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 import yaml
 
 from firedamp.errors import InputError
@@ -24,10 +22,12 @@ from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.export import open_export
 from firedamp_ingest.files.find_tables import FoundTable, find_tables
 from firedamp_ingest.files.guesses import SensorGuess, guess_sensor, names_a_quantity
-from firedamp_ingest.files.names import SensorNames, split_unit
+from firedamp_ingest.files.layout import QUANTITY_TITLE
+from firedamp_ingest.files.names import SensorNames, bare, split_unit
 from firedamp_ingest.files.table import AS_TEXT
 
 _KEPT_VALUES = 20_000  # of each sensor
+_DESCRIPTION_TITLE = f"{QUANTITY_TITLE}|(sensor.?)?type|gas|desc(ription)?|opis|typ|rodzaj|.*名称"
 
 
 @dataclass
@@ -40,7 +40,7 @@ class _Seen:
 
 
 class _Found(NamedTuple):
-    description: str  # its title, and that of its value column
+    description: str  # the text that says best what it measures
     unit: str  # as the export states it
 
 
@@ -120,21 +120,23 @@ def _find_sensors(path: Path, files: FileSettings) -> tuple[dict[str, _Found], F
 
 def _sensors_in(found: FoundTable) -> Iterator[tuple[str, _Found]]:
     table, sample, layout = found
-    keys = list({*layout.keys, *layout.unit_keys.values()})
-    for cells in table.chunks(keys, AS_TEXT, quick=True) if layout.sensor_keys else [sample]:
-        for title, (key, unit) in layout.units(table.header, cells).items():
-            # A station's name says nothing of its readings. The title of their column may.
-            by_column = len(layout.value_keys) > 1 or names_a_quantity(table.header[key])
-            yield title, _Found(table.header[key] if by_column else _last_part(title, cells, found), unit)
-
-
-def _last_part(title: str, cells: pl.DataFrame, found: FoundTable) -> str:
-    """Of a meter and a quantity, such as 'CH4_A temp', it is the quantity that counts."""
-    for key in reversed(found.layout.sensor_keys[1:]):
-        for part in cells[key].str.strip_chars().drop_nulls().unique():
-            if title.endswith(f" {part}") and names_a_quantity(part):
-                return str(part)
-    return title
+    header = table.header
+    if not layout.sensor_keys:
+        yield from ((title, _Found(title, unit)) for title, (_, unit) in layout.units(header, sample).items())
+        return
+    has_several = len(layout.value_keys) > 1
+    described = [key for key in layout.own_keys if re.fullmatch(_DESCRIPTION_TITLE, bare(header[key]))]
+    for cells in table.chunks(list({*layout.keys, *layout.unit_keys.values(), *described}), AS_TEXT, quick=True):
+        firsts = cells.unique(layout.sensor_keys, keep="first")
+        about = {
+            title: texts
+            for key in layout.value_keys
+            for title, *texts in firsts.select(layout.sensor_titles(header, key).alias("title"), *described).rows()
+        }
+        for title, (key, unit) in layout.units(header, cells).items():
+            # A station's name says less of a reading than the title of its column, or a column of quantities.
+            texts = filter(None, (header[key], *about[title]))
+            yield title, _Found(next(filter(names_a_quantity, texts), header[key] if has_several else title), unit)
 
 
 def _sample(path: Path, site: Site, progress: bool) -> tuple[dict[str, _Seen], IngestReport]:
@@ -170,5 +172,7 @@ def _sensor_lines(guesses: dict[str, SensorGuess], steps_s: dict[str, Floats], i
 
 def _scalar(value: object) -> str:
     """One line of YAML, whatever the text in it."""
-    text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6).strip()
-    return text[1:-1] if text.isprintable() else json.dumps(value)
+    text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
+    if not text.strip().isprintable():
+        text = yaml.safe_dump([value], default_flow_style=True, default_style='"', sort_keys=False, width=10**6)
+    return text.strip()[1:-1]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.schemas.base import Floats
+from firedamp.site.gases import Gas, facts_of, units_per_percent
 from firedamp.site.sensor import Subsystem
-from firedamp_ingest.cleaning.numbers import unit_kind
 from firedamp_ingest.files.names import normalize
 
 
@@ -15,7 +15,7 @@ class _Quantity(NamedTuple):
     pattern: str
     subsystem: Subsystem
     unit: str = ""
-    gas: str | None = None
+    gas: Gas | None = None
 
 
 def _word(pattern: str) -> str:
@@ -26,12 +26,12 @@ _AIR_SPEED = r"anemo|air.?(flow|speed)|(?<![a-z])air(?![a-z ])|veloc|wind|m/s|po
 # In order of precedence. Short codes are those of Polish and Chinese monitoring systems.
 _QUANTITIES = (
     _Quantity(r"drain|suction|odmetan|抽放|抽采|^(cm|cr|p_|tc|wm)\d", "drainage"),
-    _Quantity(r"temp|°c|温度|^tp\d", "environment", "°C"),
+    _Quantity(r"temp(?!or)|°c|温度|^tp\d", "environment", "°C"),
     _Quantity(r"ch.?4|methan|metan|метан|甲烷|^mm\d|^t\d{6}$", "methane", "%CH4"),
-    _Quantity(r"dioxide|dwutlen|ditlen|二氧化碳|(?<![a-z])co2(?!\d)", "environment", "%", "co2"),
-    _Quantity(r"monoxide|tlen(ek|ku).w[eę]gla|一氧化碳|" + _word("co"), "environment", "ppm", "co"),
-    _Quantity(r"h2s|hydrogen.?sul|siarkowod|硫化氢", "environment", "ppm", "h2s"),
-    _Quantity(r"oxygen|氧气|^氧|" + _word(r"o2(?!\d)|tlenu?"), "environment", "%", "o2"),
+    _Quantity(r"dioxide|dwutlen|ditlen|二氧化碳|(?<![a-z])co2(?!\d)", "atmosphere", gas="co2"),
+    _Quantity(r"monoxide|tlen(ek|ku).w[eę]gla|一氧化碳|" + _word("co"), "atmosphere", gas="co"),
+    _Quantity(r"h2s|hydrogen.?sul|siarkowod|硫化氢", "atmosphere", gas="h2s"),
+    _Quantity(r"oxygen|氧气|^氧|" + _word(r"o2(?!\d)|tlenu?"), "atmosphere", gas="o2"),
     _Quantity(r"瓦斯|firedamp|^gas(?![a-z])|" + _word("lel|dgw"), "methane", "%CH4"),
     _Quantity(r"baro|hpa|mbar|atmosf|气压|^ba\d", "environment", "hPa"),
     _Quantity(r"humid|wilgot|湿度|^rh", "environment", "%"),
@@ -43,14 +43,13 @@ _QUANTITIES = (
     _Quantity(r"cut|motor|current|speed|prod|^[ad]mp\d|\ba\]|\(a\)", "operation"),
 )
 # Common limits, in per cent by volume.
-_GAS_LIMITS: dict[str | None, dict[str, float]] = {
+_GAS_LIMITS: dict[Gas | None, dict[str, float]] = {
     None: {"warning": 1.0, "alarm": 1.5},
     "co": {"warning": 0.0024, "alarm": 0.005},
     "co2": {"warning": 0.5, "alarm": 1.0},
     "h2s": {"warning": 0.0005, "alarm": 0.001},
     "o2": {"low_warning": 19.5, "low_alarm": 19.0},
 }
-_PER_CENT = {"%": 1, "ppm": 10_000, "lel": 20}
 _STEPS = (1, 0.1, 0.01, 0.001, 0.0001)
 
 
@@ -74,20 +73,21 @@ def guess_sensor(title: str, stated_unit: str, values: Floats) -> SensorGuess:
     if quantity is None:
         quantity = _Quantity("", _subsystem_by_values(values, usual))
         question = "its name does not say what it measures. If it is a gas, give its subsystem, unit and limits"
-    unit = stated_unit or quantity.unit
+    unit = stated_unit or (facts_of(quantity.gas).unit if quantity.gas else quantity.unit)
     if quantity.gas or quantity.subsystem == "methane":
-        factor = _PER_CENT.get(unit_kind(unit), 0)
+        factor = units_per_percent(unit) or 0
         limits = {name: round(level * factor, 6) for name, level in _GAS_LIMITS[quantity.gas].items()}
         # A meter that usually reads far from its limits is in another unit than the usual one.
-        if not factor or not (stated_unit or usual == 0 or 1e-3 < abs(usual) / max(limits.values()) < 2):
+        is_lel = quantity.gas and factor == units_per_percent("LEL")
+        if is_lel or not factor or not (stated_unit or usual == 0 or 1e-3 < abs(usual) / max(limits.values()) < 2):
             unit, limits, question = stated_unit, {}, "give its unit, and its limits in that unit"
     elif quantity.subsystem == "ventilation" and re.search(r"m[3³]? ?/", unit):
         if usual > 0:
             limits = {"low_warning": float(f"{usual / 2:.2g}"), "low_alarm": float(f"{usual / 4:.2g}")}
         else:
             question = "it shows no forward flow, so give its limits"
-    keys: dict[str, object] = {"subsystem": quantity.subsystem, "unit": unit, "resolution": resolution}
-    return SensorGuess(keys, limits, usual, question)
+    keys: dict[str, object] = {"subsystem": quantity.subsystem, "gas": None if question else quantity.gas}
+    return SensorGuess(keys | {"unit": unit, "resolution": resolution}, limits, usual, question)
 
 
 def _quantity(title: str) -> _Quantity | None:

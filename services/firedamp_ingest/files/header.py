@@ -65,6 +65,10 @@ def find_header(name: str, lines: Sequence[str], names: SensorNames) -> Header:
     while last + 1 < len(rows) and not rows[last + 1].has_time and not _mostly_numbers(rows[last + 1].cells):
         last += 1
     titles = _completed(titles, rows[top - 1].cells if top else [], [row.cells for row in rows[top + 1 : last + 1]])
+    for index, cell in enumerate(body[0][: len(titles) - 1] if body else ()):
+        # A name may stand over a pair of columns: a time, and then a value.
+        if titles[index] and not titles[index + 1] and looks_like_time([cell]) and any(body[0][index + 1 : index + 2]):
+            titles[index : index + 2] = f"{titles[index]} time", titles[index]
     named = max(index for index, title in enumerate(titles) if title) + 1
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else named
     if not any(any(cells[len(titles) :]) for cells in body if len(cells) == usual):

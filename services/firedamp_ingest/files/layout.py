@@ -13,20 +13,22 @@ import polars as pl
 
 from firedamp.errors import InputError
 from firedamp.site.files import FileSettings
+from firedamp_ingest.cleaning.numbers import SWITCH_WORDS
 from firedamp_ingest.files.columns import NUMBER_AND_UNIT, Columns
 from firedamp_ingest.files.conflicts import count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.guesses import names_a_quantity
 from firedamp_ingest.files.names import UNIT, VALUE_WORD, SensorNames, stated_unit
 from firedamp_ingest.files.table import NoReadings, Table
 from firedamp_ingest.files.time_columns import find_times
-from firedamp_ingest.files.times import TimeColumns, rows_with_times, time_text
+from firedamp_ingest.files.times import TimeColumns, rows_with_times
 from firedamp_ingest.files.validity import Validity, find_validity
 
 # Titles only settle what the content leaves open.
-_QUANTITY_TITLE = "quantity|param(eter|etr)?|metric|_?field|measurand|wielko[sś][cć]|参数|.*类型"
+QUANTITY_TITLE = "quantity|param(eter|etr)?|metric|_?field|measurand|wielko[sś][cć]|参数|.*类型"
 _SENSOR_TITLE = (
-    "(sensor|tag|point|channel|var|variable|signal|meter|device|station|location)s?([ _]?(name|id|index|no))?"
-    f"|czujnik|stacja|датчик|传感器.*|测点.*|{_QUANTITY_TITLE}"
+    "(sensor|tag|point|channel|var|variable|signal|meter|device|station|location|place|site|node|logger)s?"
+    "([ _]?(name|id|index|no))?"
+    f"|czujnik|stacja|miejsce|датчик|传感器.*|测点.*|{QUANTITY_TITLE}"
 )
 _VALUE_TITLES = f"{VALUE_WORD}|measurement", f"(?!min|max|low|high|raw|prev|last).*{VALUE_WORD}"
 _ROW_NUMBER_TITLE = r"#|id|index|record|row|no\.|nr|lp\.?|unnamed: 0|序号"
@@ -52,7 +54,7 @@ class Layout:
         """Whose reading each cell of a value column is. Null where a row names no sensor."""
         if not self.sensor_keys:
             return pl.lit(header[key])
-        cells = pl.col(self.sensor_keys).cast(pl.String).str.strip_chars().replace("", None)
+        cells = pl.col(self.sensor_keys).cast(pl.String).str.strip_chars(" \t\r\0\xa0").replace("", None)
         title = pl.concat_str(cells, separator=" ", ignore_nulls=True).replace("", None)
         return title + f" {header[key]}" if len(self.value_keys) > 1 else title
 
@@ -167,31 +169,31 @@ class _LayoutFinder(Columns):
         titled = [key for key in self.titled(keys, _SENSOR_TITLE) if not self.mostly([key], r"-?\d*[.,]\d*[1-9]")]
         words = [key for key in keys if key not in numeric and 2 * len(self.cells[key]) > len(self.sample)]
         labels = list(dict.fromkeys([*titled, *self.titled(words, ".*name"), *words]))
-        if not labels and not time_text(self.sample, self.time).is_duplicated().any():
+        if not labels and not count_conflicts(sample_by_time(self.table, self.time, []), []):
             return []
         rows = sample_by_time(self.table, self.time, keys)
         if rows.is_empty():
             return []
-        numeric = [key for key in numeric if key not in titled]
-        # A column that is only called "value" needs another to say whose it is.
-        is_long = bool(self.titled(numeric, f"(var|real|_)?{VALUE_WORD}")) or (
-            len(numeric) == 1 and not names_a_quantity(self.titles[numeric[0]])
-        )
+        # Rows that name their meters under any title take turns. Each further column must part them further.
         chosen: list[str] = []
-        for key in titled:
+        for key in dict.fromkeys([*titled, *filter(self._takes_turns, words)]):
             chosen += [key] if rows.n_unique([*chosen, key]) > (rows.n_unique(chosen) if chosen else 1) else []
-        if count_conflicts(rows, chosen):
-            values = [
-                *self.titled(numeric, _VALUE_TITLES[1]),
-                *(it for it in numeric if names_a_quantity(self.titles[it])),
-            ]
-            others = [key for key in dict.fromkeys([*labels, *numeric]) if key not in chosen + values]
-            chosen += parting_columns(
-                rows, chosen, others if len(numeric) > 1 else [it for it in others if it in labels]
-            )
-        if not chosen and is_long:
-            chosen = sorted(labels, key=lambda key: key not in titled and rows[key].n_unique() == 1)[:1]
+        numeric = [key for key in numeric if key not in titled]
+        values = [key for key in numeric if len(numeric) == 1 or names_a_quantity(self.titles[key])]
+        values += self.titled(numeric, _VALUE_TITLES[1])
+        chosen += parting_columns(
+            rows, chosen, [key for key in dict.fromkeys(labels + numeric) if key not in chosen + values]
+        )
+        # A column that is only called "value" needs another to say whose it is.
+        is_unnamed = len(numeric) == 1 and not names_a_quantity(self.titles[numeric[0]])
+        if not chosen and (is_unnamed or self.titled(numeric, f"(var|real|_)?{VALUE_WORD}")):
+            chosen = [*titled, *(key for key in labels if rows[key].n_unique() > 1), *self.titled(words, ".*name")][:1]
         return sorted(chosen, key=int)
+
+    def _takes_turns(self, key: str) -> bool:
+        cells = self.cells[key]
+        is_switch = cells.str.to_lowercase().is_in(list(SWITCH_WORDS)).any()
+        return not is_switch and 3 * cells.n_unique() <= len(cells) < 1.25 * len(cells.rle())
 
     def _value_columns(self, sensor_keys: list[str], keys: list[str]) -> list[str]:
         if stated := self.stated("value_column", self.settings.value_column):

@@ -32,7 +32,7 @@ def stated_unit(title: str) -> str:
     """In brackets, or as the last word. Brackets may also hold something else, such as a place."""
     if re.fullmatch(UNIT, unit := split_unit(without_number(title))[1], re.IGNORECASE):
         return unit
-    return at_end[1] if (at_end := _UNIT_AT_END.search(without_number(title))) else ""
+    return at_end[1] if (at_end := _UNIT_AT_END.search(without_number(title).split(" (")[0])) else ""
 
 
 def without_number(title: str) -> str:

@@ -10,6 +10,7 @@ from firedamp.ingest_report import MAX_LISTED, IngestReport
 from firedamp.schemas.frames import Quality
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
+from firedamp.site.gases import units_per_percent
 from firedamp_ingest.cleaning.numbers import is_unit_of
 from firedamp_ingest.cleaning.quality import LARGEST
 from firedamp_ingest.files.columns import NUMBER_AND_UNIT
@@ -41,10 +42,11 @@ class TableReader:
     def _check_units(self, sample: pl.DataFrame) -> None:
         """Gas in per cent would never reach a limit in ppm."""
         for title, (_, unit) in self._layout.units(self._table.header, sample).items():
-            if (match := self._names.match(title)) and re.search("(?i)%|ppm|lel", unit):
+            if (match := self._names.match(title)) and (factor := units_per_percent(unit)):
                 name = self._site.names[match[0]]
                 sensor = self._site.sensors[name]
-                if sensor.limits and (sensor.unit or sensor.subsystem == "methane") and not is_unit_of(sensor, unit):
+                is_gas = sensor.gas or sensor.subsystem == "methane"
+                if is_gas and factor != sensor.units_per_percent and not is_unit_of(sensor, unit):
                     raise InputError(
                         f"{self._table.name} gives {name} in {unit}, and the site file in {sensor.unit or 'per cent'}. "
                         "Units are not converted: give the sensor the file's unit, and its limits in that unit."

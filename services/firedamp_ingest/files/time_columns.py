@@ -26,7 +26,8 @@ def find_times(columns: Columns, stated: str | None, sensor_keys: set[str]) -> d
     """Usually one time, for all the other columns. `sensor_keys` have the titles of the site's sensors."""
     found = _candidates(columns, columns.stated("time_column", stated), sensor_keys)
     rest = [key for key in columns.titles if not any(key in time.all_keys for time in found if time.kind != "epoch")]
-    same_kind = [time for time in found if time.kind == found[0].kind and _distinct(columns, time) > 1]
+    changing = [it for it in found if _distinct(columns, it) > 1 or len(columns.cells[it.keys[0]]) == 1]
+    same_kind = [time for time in changing if time.kind == found[0].kind]
     shares = _shares(columns, same_kind, [key for key in rest if not any(key in it.keys for it in same_kind)])
     return shares or {found[0]: [key for key in rest if key not in found[0].keys]}
 
@@ -71,9 +72,13 @@ def _shares(columns: Columns, times: list[TimeColumns], rest: list[str]) -> dict
     starts = [int(time.keys[0]) for time in times]
     before, *after = ([it for it in rest if a < int(it) < b] for a, b in pairwise([-1, *starts, len(columns.titles)]))
     titles = [bare(columns.titles[time.keys[0]]) for time in times]
+
+    def likeness(title: str, keys: list[str]) -> int:
+        return max((_shared_name(title, columns.titles[key]) for key in numeric.intersection(keys)), default=0)
+
     names_previous = [
-        any(_words(columns.titles[key], r"[^\W_]+") <= _words(title, r"[^\W_]+") for key in numeric.intersection(keys))
-        for title, keys in zip(titles, [before, *after], strict=False)
+        likeness(title, previous) > likeness(title, following)
+        for title, previous, following in zip(titles, [before, *after], after, strict=False)
     ]
     if all(numeric.intersection(keys) for keys in [before, *after[:-1]]) and not numeric.intersection(after[-1]):
         is_alike = all(names_previous) or len({re.sub(r"[\W\d_]", "", title) for title in titles}) == 1
@@ -95,8 +100,14 @@ def _shares(columns: Columns, times: list[TimeColumns], rest: list[str]) -> dict
     return shares if len(shares) > 1 else {}
 
 
-def _words(title: str, word: str = r"[a-z]+|[^\W\d_]") -> set[str]:
-    return set(re.findall(word, bare(title)))
+def _words(title: str) -> set[str]:
+    return set(re.findall(r"[a-z]+|[^\W\d_]", title))
+
+
+def _shared_name(time_title: str, title: str) -> int:
+    """How many words name both, if that is all of `title` or all but its last: 'CH4_A_TMx' and 'CH4_A_Max' share 2."""
+    time_words, words = (re.findall(r"[^\W_]+", bare(it)) for it in (time_title, title))
+    return len(set(words) & set(time_words)) if set(words[:-1]) <= set(time_words) else 0
 
 
 def _distinct(columns: Columns, time: TimeColumns) -> int:

@@ -1,6 +1,7 @@
 """Columns that say whether a reading is valid. A code whose meaning is not known stops the reading."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
@@ -8,13 +9,18 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.schemas.frames import Quality
 from firedamp.site.files import FileSettings
+from firedamp_ingest.cleaning.numbers import BLANKS
 from firedamp_ingest.files.columns import Columns
 from firedamp_ingest.files.names import VALUE_WORD, bare, normalize, without_word
 
 # By title, the code that needs no question. Systems differ in all others, and even in whether 0 is good.
 _USUAL_GOOD_CODES = {
-    r"(?:is.?)?valid(?:ity)?|wa[zż]no[sś][cć]|g[uü]ltig(?:keit)?|有效性?": ("1", "true", "yes"),
-    r"quality|qual|jako[sś][cć]|qualität|calidad|качество|质量": ("192",),
+    r"(?:is.?)?valid(?:ity)?|(?<![a-z])(?:is.?)?(?:good|ok)|wa[zż]no[sś][cć]|g[uü]ltig(?:keit)?|有效性?": (
+        "1",
+        "true",
+        "yes",
+    ),
+    r"quality|qual|(?<=[_. ])q$|jako[sś][cć]|qualität|calidad|качество|质量": ("192",),
     r"status|state|stan|flags?|qc|qf|error|fault|статус|状态": ("0",),
 }
 _TITLE_WORD = (
@@ -80,4 +86,8 @@ def find_validity(columns: Columns, keys: list[str], settings: FileSettings) -> 
 
 
 def _code(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalize(text))
+    """1.0 is the code 1, and n/a is none."""
+    code = normalize(text)
+    with suppress(ValueError):
+        code = f"{float(code.replace(',', '.')):.15g}"
+    return "" if code in BLANKS else code

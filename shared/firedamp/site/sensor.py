@@ -158,10 +158,8 @@ class Sensor(Section):
 
     @property
     def pure_gas(self) -> float:
-        """What a methane meter would read in pure methane. Anything higher is a fault code."""
-        unit = self.unit.casefold()
-        most = 1e6 if "ppm" in unit else 2300 if "lel" in unit or "dgw" in unit else 100
-        is_share = self.subsystem == "methane" and (most > 100 or "%" in unit or not unit)
+        """What a gas meter would read at 100% by volume. Anything higher is a fault code."""
+        is_gas = (self.gas or self.subsystem == "methane") and (units_per_percent(self.unit) or not self.unit)
         # Limits or a range above that show a unit that the site file does not state.
         highest = max(self.warning or 0, self.alarm or 0, *(self.range or ()))
-        return most if is_share and highest <= most else float("inf")
+        return self.from_percent(100) if is_gas and highest <= self.from_percent(100) else float("inf")
