@@ -11,12 +11,12 @@ from firedamp.schemas.alarms import AlarmState, Priority, SystemCondition
 from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.reasons import Code, Reason
-from firedamp.schemas.risk import Drivers, EarlyWarning
+from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
 from firedamp.site.gases import facts_of
 from firedamp_presentation.sentences import sentence, worded
-from firedamp_presentation.sentences.contributors import contributor_reasons
+from firedamp_presentation.sentences.causes import cause_lines
 from firedamp_presentation.wording import quantity
 
 _LIMIT_SITUATIONS: dict[str, dict[bool, Situation]] = {
@@ -173,11 +173,11 @@ def _worst(direction: str, *values: float | None) -> float | None:
     return max(known, default=None) if direction == "high" else min(known, default=None)
 
 
-def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
+def warning_condition(warning: EarlyWarning) -> Condition:
     what = Code.LIMIT_SOON(sensor=warning.sensor)
     if warning.time_to_limit_s:
         what = Code.LIMIT_IN_ABOUT(sensor=warning.sensor, estimate_ms=round(warning.time_to_limit_s * 1000))
-    contributors = contributor_reasons(site, warning.contributors, [warning.sensor])
+    lines, codes = cause_lines(warning.causes)
     return Condition(
         kind="early_warning",
         sensor=warning.sensor,
@@ -185,7 +185,8 @@ def warning_condition(site: Site, warning: EarlyWarning) -> Condition:
         severity="advisory" if warning.active else None,
         situation="early_warning",
         **worded(what=what),
-        **with_more_why(warning.reasons, warning.reason_codes, contributors),
+        why=(*warning.reasons, *lines),
+        why_codes=(*(warning.reason_codes or [None] * len(warning.reasons)), *codes),
     )
 
 
@@ -259,8 +260,3 @@ def sensor_blindness(site: Site, health: SensorHealth) -> Blindness | None:
 
 def source_blindness(health: SourceHealth) -> Blindness | None:
     return Blindness.of(health.last_received_ms or health.wall_ms, Code.BLIND_NO_READINGS()) if health.silent else None
-
-
-def explanation(site: Site, drivers: Drivers) -> tuple[Reason, ...]:
-    first = [Code.UPSTREAM_MOVED_FIRST(sensors=drivers.moved_first)] if drivers.moved_first else []
-    return (*contributor_reasons(site, drivers.contributors, [drivers.sensor]), *first) or (Code.NO_CONTRIBUTOR(),)

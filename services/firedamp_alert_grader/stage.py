@@ -33,7 +33,7 @@ from firedamp_alert_grader.restatements import (
     restated_advisories,
 )
 from firedamp_alert_grader.state import WHOLE_SITE, GraderState
-from firedamp_presentation.sentences import sentence
+from firedamp_presentation.sentences.causes import cause_lines
 
 HEARTBEAT_MS = 60_000
 RECENT_MS = 3_600_000  # what a backfill leaves standing is raised at once if it is younger than this
@@ -125,9 +125,9 @@ class AlertGrader(Stage[GraderState]):
                 yield conditions.source_condition(signal)
                 _set_blindness(manager.state.blind, WHOLE_SITE, conditions.source_blindness(signal))
                 manager.update_blindness(signal.wall_ms)
-            case Drivers():
-                why = manager.state.explanation_codes[signal.sensor] = conditions.explanation(self.site, signal)
-                manager.state.explanations[signal.sensor] = signal.at_ms, tuple(map(sentence, why))
+            case Drivers(causes=causes) if causes:
+                why, manager.state.explanation_codes[signal.sensor] = cause_lines(causes)
+                manager.state.explanations[signal.sensor] = signal.at_ms, why
                 manager.explain(signal.sensor, signal.at_ms)
             case _:
                 yield from self._prediction_conditions(manager, signal)
@@ -136,7 +136,7 @@ class AlertGrader(Stage[GraderState]):
         match signal:
             case EarlyWarning():
                 manager.state.warning_switched_ms[signal.sensor] = signal.at_ms
-                yield conditions.warning_condition(self.site, signal)
+                yield conditions.warning_condition(signal)
             case WarningStates():
                 for warning in missed_warnings(manager.state, signal):
                     yield from self._prediction_conditions(manager, warning)

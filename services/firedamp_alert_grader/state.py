@@ -35,7 +35,7 @@ class GraderState(msgspec.Struct):
     forecasting_history: bool = False  # the first live readings still release forecasts made from the backfill
     tracks: dict[str, ForecastTrack] = {}
     explanations: dict[str, tuple[int, tuple[str, ...]]] = {}  # each sensor's latest, and its time
-    explanation_codes: dict[str, tuple[Reason, ...]] = {}
+    explanation_codes: dict[str, tuple[Reason | None, ...]] = {}
     blind: dict[str, Blindness] = {}  # by sensor, or WHOLE_SITE
     unforecast: dict[str, Blindness] = {}  # targets whose grade is unknown
     out_of_service: list[str] = []  # sensors, or WHOLE_FACE

@@ -6,6 +6,9 @@ from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.networks import Edge
 from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import mean_per_group
+from firedamp.series.causes.history import Past
+from firedamp.series.causes.roles import role_of
+from firedamp.series.causes.shifts import ShiftTest
 from firedamp.site import Site
 from firedamp_dependency_analyzer.correlation import strongest_lags
 
@@ -31,7 +34,13 @@ class EdgeFinder:
         for row in np.flatnonzero(self._gas):
             self._acts_on[[site.rows[name] for name in site.upstream_of(site.names[row])], row] = True
 
-    def find(self, deviations: Floats) -> tuple[Edge, ...]:
+        # [i, j]: j is a methane meter, and i could show why its gas rises and is not downstream of it.
+        roles = [role_of(sensor) for sensor in site.sensors.values()]
+        self._may_explain: Flags = np.outer([role is not None for role in roles], [role == "gas" for role in roles])
+        for name in site.names:
+            self._may_explain[site.rows[name], [site.rows[it] for it in site.upstream_of(name)]] = False
+
+    def find(self, deviations: Floats, past: Past | None) -> tuple[Edge, ...]:
         if self._settings.change_over_s is None:
             rows, rho, lags = self._between_scores(deviations)
         else:
@@ -43,6 +52,12 @@ class EdgeFinder:
             acts_on = self._acts_on[np.ix_(rows, rows)]
             kept &= acts_on | (~acts_on.T & (lags > 0) & (rho.round(9) > rho.T.round(9)))
         names = [self._site.names[row] for row in rows]
+        if self._settings.shift_test:
+            kept &= self._may_explain[np.ix_(rows, rows)]
+            test = ShiftTest(self._site, past) if past else None
+            for source, target in np.argwhere(kept).tolist():
+                sign = self._anomaly.direction[rows[source]]
+                kept[source, target] = test is not None and test.evidence(names[source], names[target], sign).is_link
         (sources, targets), rho, lags = kept.nonzero(), rho[kept], lags[kept]
         weights = rho * np.exp(-self._penalty * lags)
         return tuple(

@@ -1,19 +1,23 @@
-"""Builds an event's network, paths and contributors from the readings around it."""
+"""Builds an event's causes, network and paths from the readings around it."""
 
 from itertools import compress
 
 import numpy as np
 
 from firedamp.schemas.base import Floats
+from firedamp.schemas.causes import CauseTrace
 from firedamp.schemas.detections import Event
 from firedamp.schemas.networks import BuildUp, Network
 from firedamp.schemas.risk import Contribution
 from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import mean_per_group
+from firedamp.series.causes.history import History, HistoryState
 from firedamp.site import Site
+from firedamp_dependency_analyzer.causes import EventCauses
 from firedamp_dependency_analyzer.edges import EdgeFinder
 from firedamp_dependency_analyzer.graph import DependencyGraph
 from firedamp_dependency_analyzer.window import Window
+from firedamp_presentation.sentences.causes import with_words
 
 _LEAD_UP_MS = 300_000  # contributors are averaged over this long before the start
 _PHASE_MS = 120_000  # H_t is counted over this long at the window's start, and before the peak
@@ -23,16 +27,20 @@ _CHART_SENSORS = 6
 
 
 class NetworkBuilder:
-    def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
+    def __init__(self, site: Site, anomaly: AnomalyScorer, history: History) -> None:
         self._site, self._anomaly = site, anomaly
+        self._causes = EventCauses(site, history)
         self._edges = EdgeFinder(site, anomaly)
         self._not_methane = {name for name, sensor in site.sensors.items() if sensor.subsystem != "methane"}
 
-    def build(self, event: Event, window: Window) -> Network:
+    def build(self, event: Event, window: Window, history: HistoryState) -> Network:
+        causes, air_measured = self._causes.find(history, event, window)
+        past = self._causes.past_at(history, window, window.end_ms)
+        traces = self._causes.traces(causes, past, window) if past else ()
         scores = self._anomaly.scores(window.deviations)
         risk, _ = self._anomaly.risk(scores)
         stages = self._anomaly.stages(risk, window.values)
-        edges = self._edges.find(window.deviations)
+        edges = self._edges.find(window.deviations, past)
         graph = DependencyGraph(edges)
         paths = graph.paths(event.sensors, self._site.network.max_path_sensors, self._not_methane)
         contributors = self._contributors(event, window, scores)
@@ -53,7 +61,9 @@ class NetworkBuilder:
             contributors=contributors,
             active_early=self._active(scores[:, window.between(window.start_ms, window.start_ms + _PHASE_MS)]),
             active_before_peak=self._active(scores[:, window.between(event.peak_ms - _PHASE_MS, event.peak_ms)]),
-            build_up=self._build_up(window, risk, [name for name in charted if name in self._site.rows]),
+            build_up=self._build_up(window, risk, [name for name in charted if name in self._site.rows], traces),
+            causes=with_words(self._site, causes),
+            air_measured=air_measured,
         )
 
     def _contributors(self, event: Event, window: Window, scores: Floats) -> tuple[Contribution, ...]:
@@ -71,7 +81,7 @@ class NetworkBuilder:
         abnormal = (moments >= self._site.risk.abnormal_score).T
         return tuple(tuple(compress(self._site.names, moment)) for moment in abnormal.tolist())
 
-    def _build_up(self, window: Window, risk: Floats, sensors: list[str]) -> BuildUp:
+    def _build_up(self, window: Window, risk: Floats, sensors: list[str], traces: tuple[CauseTrace, ...]) -> BuildUp:
         rows = [self._site.rows[name] for name in sensors[:_CHART_SENSORS]]
         firsts = np.arange(0, len(risk), max(1, -(-len(risk) // _CHART_POINTS)))
         towards_hazard = self._anomaly.direction[rows, None]
@@ -80,6 +90,7 @@ class NetworkBuilder:
             risk=np.fmax.reduceat(risk, firsts).round(3),
             sensors=tuple(sensors[:_CHART_SENSORS]),
             values=np.fmax.reduceat(window.values[rows] * towards_hazard, firsts, axis=1) * towards_hazard,
+            causes=traces,
         )
 
 

@@ -12,6 +12,7 @@ from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import realign
 from firedamp.series.baseline import BaselineSegment
+from firedamp.series.causes.history import History, HistoryState
 from firedamp.series.events import EventFinder
 from firedamp.series.scoring import ScoringPipeline, ScoringState
 from firedamp.series.spans import SpanTracker
@@ -29,6 +30,7 @@ class AnalyzerState(msgspec.Struct):
     history: list[BaselineSegment]
     waiting: list[Event]  # for the rest of their windows
     taken_start_ms: int | None = None  # of the latest event that is waiting or done
+    last_day: HistoryState | None = None
 
 
 class DependencyAnalyzer(Stage[AnalyzerState]):
@@ -39,7 +41,8 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         super().__init__(setup)
         self._scoring = ScoringPipeline(self.site)
         self._events = EventFinder(self.site)
-        self._networks = NetworkBuilder(self.site, self._scoring.anomaly)
+        self._last_day = History(self.site)
+        self._networks = NetworkBuilder(self.site, self._scoring.anomaly, self._last_day)
 
     def start(self) -> AnalyzerState:
         return AnalyzerState(Unchanged(), self._scoring.start(), SpanTracker(), [], [])
@@ -57,10 +60,13 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
                 return self._analyze(state, float("inf"))
             case MeterChanged(sensor=sensor):
                 self._scoring.forget(state.scoring, sensor)
+                self._last_day.forget(self._last_day_of(state), sensor)
         return []
 
     def adopt(self, state: AnalyzerState, previous: Setup) -> list[Message]:
         self._scoring.adopt(state.scoring, previous.site)
+        if state.last_day:
+            self._last_day.adopt(state.last_day, previous.site)
         old, new = previous.site.names, self.site.names
         state.history = [
             BaselineSegment(
@@ -70,8 +76,13 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         ]
         return []
 
+    def _last_day_of(self, state: AnalyzerState) -> HistoryState:
+        state.last_day = state.last_day or self._last_day.start()
+        return state.last_day
+
     def _remember(self, state: AnalyzerState, frames: Frames | None, events: list[tuple[int, Event]]) -> None:
-        _, segments = self._scoring.prepare(state.scoring, frames)
+        grid, segments = self._scoring.prepare(state.scoring, frames)
+        self._last_day.extend(self._last_day_of(state), grid)
         last = state.history[-1] if state.history else None
         if segments and last and len(last.times_ms) < _FRAMES_JOINED and last.shares_baseline(segments[0]):
             segments[0] = state.history.pop().extended(segments[0])
@@ -88,7 +99,7 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         while state.waiting and window_span_ms(self.site, state.waiting[0])[1] <= now_ms:
             event = state.waiting.pop(0)
             window = cut_window(self.site, self._scoring.anomaly, state.history, event)
-            networks.append(self._networks.build(event, window))
+            networks.append(self._networks.build(event, window, self._last_day_of(state)))
         return networks
 
     def _trim(self, state: AnalyzerState, now_ms: int) -> None:
@@ -96,6 +107,7 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         if (ongoing := state.events.current) and ongoing.start_ms != state.taken_start_ms:
             starts_ms.append(ongoing.start_ms)
         from_ms = min(starts_ms) - round(self.site.network.before_s * 1000)
+        self._last_day.trim(self._last_day_of(state), from_ms)
         del state.history[: bisect_left(state.history, from_ms, key=lambda segment: segment.times_ms[-1])]
         if state.history:
             state.history[0] = state.history[0].between(from_ms, now_ms)

@@ -1,6 +1,7 @@
 """An event's window: its frames on a regular grid, with NaN for what was not observed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,11 @@ class Window:
     values: Floats  # (sensors, frames)
     deviations: Floats
     centre: Floats  # the baseline at the event's start
+
+    @cached_property
+    def observed(self) -> Ints:
+        """The frames in which any sensor is known."""
+        return np.flatnonzero(~np.isnan(self.values).all(axis=0))
 
     def between(self, start_ms: float, end_ms: float) -> slice:
         """Both ends included."""

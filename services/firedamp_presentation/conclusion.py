@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp.schemas.networks import Network
 from firedamp.site import Site
+from firedamp_presentation.causes import cause_pattern
 from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
 
@@ -25,13 +27,14 @@ def draw_conclusion(
     unobserved_ms: Mapping[str, float],
     incomplete: Sequence[str] = (),
     alarmed: Iterable[tuple[str, Grade]] = (),
+    networks: Sequence[Network] = (),
 ) -> Conclusion:
     """`alarmed` are sensors known to have been past a limit. The register can lag, or have them under a wrong clock."""
     real = [row for row in exceedances if not row.calibration]
     unregistered = _unregistered(real, alarmed)
     unseen = {name: ms for name, ms in unobserved_ms.items() if ms and site.sensors[name].limits}
     others = [row for row in real if row.sensor not in site.targets or row.direction == "low"]
-    sentences = list(incomplete)
+    sentences = list(filter(None, [*incomplete, cause_pattern(networks, len(events))]))
     if unregistered:
         sentences.append(f"By the alarm list or the latest readings, {_stood(unregistered)}. The register lacks that.")
     if unregistered and not any(row.severity == "alarm" for row in real):

@@ -10,10 +10,9 @@ from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network, Path
 from firedamp.schemas.risk import Contribution
 from firedamp.site import Site
+from firedamp_presentation.causes import cause_charts, cause_text, cause_title
 from firedamp_presentation.charts import Line, Rule, Span, bars, limit_rules, time_chart
 from firedamp_presentation.recurrence import Recurrence
-from firedamp_presentation.sentences import sentence
-from firedamp_presentation.sentences.contributors import contributor_reasons
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, percent, reading
 
 _WELL_OBSERVED = 0.8
@@ -29,11 +28,8 @@ def explain_event(site: Site, event: Event, network: Network | None, register: S
         return " ".join(sentences)
     if (seen := network.coverage_before) < _WELL_OBSERVED:
         sentences.append(f"{f'Only {percent(seen)}' if seen else 'None'} of the time before it was observed.")
-    if unusual := contributor_reasons(site, network.contributors, event.sensors):
-        sentences.append(f"{'Just before' if seen else 'As it began'}, {listed(map(sentence, unusual))}.")
-    elif network.contributors:
-        sentences.append("No other sensor stood out just before.")
-    if path := leading_path(network):
+    sentences.append(cause_text(network.causes) or "An earlier release analysed it, and looked for no cause.")
+    if site.preset == "paper" and (path := leading_path(network)):
         first, *rest = path.sensors
         sentences.append(
             f"{first} moved first, then {', then '.join(rest)}, over about {duration(path.lag_s * 1000)}."
@@ -110,7 +106,7 @@ def risk_rules(site: Site) -> list[Rule]:
 
 
 def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
-    """The targets, the sensors that explain them and the risk, over one time axis."""
+    """The targets, and each cause over its own time span. The paper preset has its sensors and the risk between."""
     build_up, path = network.build_up, leading_path(network)
     named = [*(path.sensors if path else ()), *(part.sensor for part in network.contributors)]
     others = [name for name in dict.fromkeys(named) if name not in event.sensors and name in build_up.sensors]
@@ -127,19 +123,16 @@ def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
     limits = {
         name: limit_rules(site.sensors[name]) for name in event.sensors if name in values and name in site.sensors
     }
-    return Markup().join(
-        [
-            *(
-                chart(sensor_title(site, name), values[name], rules, 100 if len(limits) == 1 else 64, 0)
-                for name, rules in limits.items()
-            ),
-            *(
-                chart(sensor_title(site, name), values[name], (), 40, 0)
-                for name in others[: max(2, _CHARTED - len(limits))]
-            ),
-            chart("Risk", build_up.risk, risk_rules(site), 56, 6),
-        ]
-    )
+    as_printed, height = site.preset == "paper", 100 if len(limits) == 1 else 64
+    drawn = [
+        chart(sensor_title(site, name), values[name], rules, height, 0 if as_printed or number < len(limits) else 6)
+        for number, (name, rules) in enumerate(limits.items(), 1)
+    ]
+    if as_printed:
+        shown = others[: max(2, _CHARTED - len(limits))]
+        drawn += [chart(sensor_title(site, name), values[name], (), 40, 0) for name in shown]
+        drawn.append(chart("Risk", build_up.risk, risk_rules(site), 56, 6))
+    return Markup().join([*drawn, *cause_charts(site, network, max_gap_ms)])
 
 
 def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
@@ -147,11 +140,13 @@ def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
     return bars("Share of the risk just before", shares, percent)
 
 
-def recurrence_bars(recurrence: Recurrence) -> Markup:
+def recurrence_bars(site: Site, recurrence: Recurrence) -> Markup:
     counts = {
+        "Main causes": {cause_title(kind): events for kind, events in recurrence.causes},
         "Commonest paths": {" → ".join(path.sensors): path.events for path in recurrence.paths[:10]},
-        "Among the three largest parts of the risk": dict(recurrence.contributors[:10]),
     }
+    if site.preset == "paper":
+        counts["Among the three largest parts of the risk"] = dict(recurrence.contributors[:10])
     return Markup().join(
         bars(title, events, lambda count: counted(int(count), "event"), recurrence.events)
         for title, events in counts.items()

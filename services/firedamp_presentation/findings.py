@@ -6,6 +6,7 @@ from pathlib import Path
 from firedamp.ingest_report import IngestReport
 from firedamp.models import Model
 from firedamp.schemas.advisories import Advisory
+from firedamp.schemas.causes import Cause
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
@@ -39,6 +40,7 @@ class Findings:
     events: list[Event]
     advisories: list[Advisory]  # each as it ended
     networks: dict[str, Network]  # by event id
+    exceedance_causes: dict[str, tuple[Cause, ...]]  # by exceedance id, of gas at methane meters
     recurrence: Recurrence
     readings: Overview  # the sensors with limits: usable readings, and every exceedance
     risk: Overview  # "risk" and "stage"; "trigger" and "warning" as 0 or 1; then each subsystem

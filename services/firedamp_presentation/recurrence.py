@@ -1,4 +1,4 @@
-"""What recurs across events: network statistics, paths, edges, critical variables and their activation H_t."""
+"""What recurs across events: causes, network statistics, paths, edges, critical variables and their activation H_t."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from statistics import fmean, median
 import msgspec
 
 from firedamp.schemas.networks import Edge, Network, Node, Path
+from firedamp_presentation.causes import cause_pattern
 
 _TOP = 20
 
@@ -61,6 +62,8 @@ class Recurrence(msgspec.Struct, frozen=True):
     # The share of moments at which H_t = 0, 1, 2 ... critical variables were abnormal.
     activation_early: tuple[float, ...]
     activation_before_peak: tuple[float, ...]
+    causes: tuple[tuple[str, int], ...]  # of how many events each kind was the main cause
+    pattern: str  # the same as a sentence
 
 
 def find_recurrence(networks: Sequence[Network], critical_count: int) -> Recurrence:
@@ -76,6 +79,8 @@ def find_recurrence(networks: Sequence[Network], critical_count: int) -> Recurre
         contributors=tuple(contributors.most_common(_TOP)),
         activation_early=_activation((moment for it in networks for moment in it.active_early), names),
         activation_before_peak=_activation((moment for it in networks for moment in it.active_before_peak), names),
+        causes=tuple(Counter(it.causes[0].kind for it in networks if it.causes).most_common()),
+        pattern=cause_pattern(networks, len(networks)),
     )
 
 

@@ -1,6 +1,7 @@
 """The Jinja environment of every page.
 
-Templates get the wording as filters, the modules `charts`, `wording` and `explanations`, and `document.html` to extend.
+Templates get the wording as filters, the modules `charts`, `wording`, `explanations` and `causes`, and
+`document.html` to extend.
 The filters `moment`, `clock`, `day` and `iso` write times in the zone of the template's `site`.
 """
 
@@ -13,7 +14,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pa
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from firedamp_presentation import charts, explanations, wording
+from firedamp_presentation import causes, charts, explanations, wording
 
 
 @cache
@@ -36,7 +37,8 @@ def environment(package: str) -> Environment:
     pages.filters |= {write.__name__: write for write in plain}
     zoned = (wording.moment, wording.clock, wording.day, wording.iso)
     pages.filters |= {write.__name__: _in_site_zone(write) for write in zoned}
-    pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "stylesheet": stylesheet}
+    pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "causes": causes}
+    pages.globals["stylesheet"] = stylesheet
     return pages
 
 

@@ -1,4 +1,4 @@
-"""Finds the sensors that contributed most, and that moved first, at a warning or a limit crossing."""
+"""Gives a warning or a limit crossing its causes, and says which sensors made up the risk and moved first."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -12,19 +12,24 @@ from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning
 from firedamp.series.anomaly import AnomalyScorer
 from firedamp.series.arrays import any_column, last_true, previous, realign
 from firedamp.series.baseline import BaselineSegment
+from firedamp.series.causes.finder import CauseFinder
+from firedamp.series.causes.history import History, HistoryState
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
+from firedamp_presentation.sentences.causes import with_words
 
 
 class ExplainerState(msgspec.Struct):
     normal_ms: Ints  # when each sensor was last not abnormal
     past_ms: dict[str, int]  # when each limit was last passed
+    history: HistoryState | None = None
 
 
 class Explainer:
     def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
         self._site, self._anomaly = site, anomaly
+        self._history, self._finder = History(site), CauseFinder(site)
         self._limits = LimitTable.of_all(site)
         self._is_low = self._limits.sign < 0
         moving = {name for name, sensor in site.sensors.items() if sensor.subsystem != "environment"}
@@ -38,6 +43,12 @@ class Explainer:
 
     def adopt(self, state: ExplainerState, before: Site) -> None:
         state.normal_ms = realign(state.normal_ms, before.names, self._site.names, LONG_AGO_MS)
+        if state.history:
+            self._history.adopt(state.history, before)
+
+    def forget(self, state: ExplainerState, sensor: str) -> None:
+        if state.history:
+            self._history.forget(state.history, sensor)
 
     def explain(
         self,
@@ -47,7 +58,7 @@ class Explainer:
         abnormal: Flags,
         outputs: list[tuple[int, Message]],
     ) -> list[Message]:
-        """The warner's `outputs`, with contributors, and the drivers of each limit crossing, in order of time."""
+        """The warner's `outputs`, and the drivers of each limit crossing, in order of time."""
         explained, noted = list(outputs), 0
         for index, (at_ms, message) in enumerate(outputs):
             if isinstance(message, EarlyWarning) and message.active:
@@ -61,7 +72,23 @@ class Explainer:
             drivers = Drivers(sensor=sensor, at_ms=at_ms, contributors=contributors, moved_first=moved_first)
             explained.append((at_ms, drivers))
         _note_normal(state, grid.times_ms[noted:], abnormal[:, noted:])
-        return [message for _, message in sorted(explained, key=itemgetter(0))]
+
+        # In order of time, since finding a cause may confirm a link for later ones.
+        history = state.history = state.history or self._history.start()
+        self._history.extend(history, grid)
+        messages = [self._with_causes(history, grid, message) for _, message in sorted(explained, key=itemgetter(0))]
+        self._history.trim(history, int(grid.times_ms[-1]))
+        return messages
+
+    def _with_causes(self, history: HistoryState, grid: GridFrames, message: Message) -> Message:
+        match message:
+            case EarlyWarning(active=True) | Drivers() if self._finder.explains(message.sensor):
+                frame, row = int(grid.times_ms.searchsorted(message.at_ms)), self._site.rows[message.sensor]
+                past = self._history.at(history, message.at_ms, grid.values[:, frame])
+                past.values[row, -1] = grid.peaks[row, frame]
+                causes = with_words(self._site, self._finder.find(past, message.sensor))
+                return msgspec.structs.replace(message, causes=causes)
+        return message
 
     def _crossings(self, state: ExplainerState, grid: GridFrames) -> Iterator[tuple[int, str]]:
         """Each moment at which a limit alarm may have been raised, and its sensor."""

@@ -48,6 +48,7 @@ class RiskScorer(Stage[ScorerState]):
             case MeterChanged(sensor=sensor):
                 self._scoring.forget(state.scoring, sensor)
                 self._warner.forget(state.warner, sensor)
+                self._explainer.forget(state.explainer, sensor)
         return []
 
     def adopt(self, state: ScorerState, previous: Setup) -> list[Message]:

@@ -52,7 +52,10 @@ def test_an_alarm_says_what_where_since_when_why_and_what_to_do():
     assert raised.what == "RETURN is at or above its warning limit of 1.0 %CH4: it read 1.1 %CH4"
     assert (raised.where, raised.since_ms, raised.action) == ("RETURN, small", at(10), "Ring 4411.")
     room.hear(drivers(10))
-    assert room.alarm().why == ("AIR was low (1.1 m/s, usually 2.0)", "Upstream, AIR and FACE moved first")
+    assert room.alarm().why == (
+        "Air at AIR fell from 2.0 to 1.1 m/s, first seen at 00:00. That alone makes the gas 1.8 times as high.",
+        "Check the doors, the regulators and the fan, and look for a fall in the airway.",
+    )
     assert room.horns == [("limit", "warning")]
 
 

@@ -160,7 +160,7 @@ def test_people_are_mailed_what_sounds_and_its_end(mine):
         mine.send_until(mine.emptied(destination))
     assert [mail["subject"].split(":")[0] for mail in mails] == ["WARNING at small", "Cleared at small"]
     text = mails[0].get_body(("plain",)).get_content()
-    assert "Why: AIR was low" in text
+    assert "Why: Air at AIR fell from 2.0 to 1.1 m/s" in text
     assert f"Do: {mine.said[0].action}" in text
 
 

@@ -14,13 +14,13 @@ import pytest
 from firedamp.schemas.alarms import Alarm, SystemCondition
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.reasons import Code, Reason
-from firedamp.schemas.risk import Contribution, EarlyWarning
+from firedamp.schemas.risk import EarlyWarning
 from firedamp.site.alarms import Situation
 from firedamp_presentation.sentences import response, sentence
 from firedamp_presentation.sentences.english import SENTENCES
 from firedamp_presentation.wording import quantity
 from firedamp_reporting_api.bodies.alarms import AlarmItem
-from tests.support.control_room import ControlRoom, at
+from tests.support.control_room import ControlRoom, at, drivers
 from tests.support.mines import small_site
 
 ROOT = Path(__file__).parents[2]
@@ -115,8 +115,8 @@ def test_the_grader_words_what_a_runner_reports():
 
 
 def test_codes_stay_in_step_with_lines_that_an_older_scorer_wrote():
-    room, cutter = ControlRoom(small_site()), Contribution("CUTTER", 1, 50, 0)
-    room.hear(EarlyWarning(sensor="RETURN", at_ms=at(0), active=True, reasons=("It rises.",), contributors=(cutter,)))
+    room, causes = ControlRoom(small_site()), drivers(0).causes
+    room.hear(EarlyWarning(sensor="RETURN", at_ms=at(0), active=True, reasons=("It rises.",), causes=causes))
     alarm = room.alarm("early_warning")
-    assert alarm.why == ("It rises.", "CUTTER was high (50 A, usually 0)")
-    assert [code and code.code for code in alarm.why_codes] == [None, "contributor_high"]
+    assert alarm.why == ("It rises.", causes[0].what, causes[0].action)
+    assert [code and code.code for code in alarm.why_codes] == [None, "cause_air_loss", "remedy_air_loss"]

@@ -37,7 +37,7 @@ def load_history(mine):
         for frame in frames.tolist()
     ]
     ok(mine.post("/v1/sites/small/readings", json={"frames": body, "backfill": True}))
-    eventually(lambda: "moved first" in crawl(mine, "/sites/small/events", "/sites/small/events/").popitem()[1])
+    eventually(lambda: "as GraphML" in crawl(mine, "/sites/small/events", "/sites/small/events/").popitem()[1])
 
 
 def crawl(client, start="/", within="/"):

@@ -24,7 +24,9 @@ def test_within_two_minutes_the_build_up_is_warned_of_passes_its_limit_and_is_ex
     assert 30_000 < event.start_ms - ready_ms < 90_000
     before = [it for it in said if isinstance(it, EarlyWarning) and it.at_ms < event.start_ms - 10_000]
     assert before[-1].active
-    assert next(it for it in said if isinstance(it, Drivers) and it.at_ms >= event.start_ms).contributors
+    causes = next(it for it in said if isinstance(it, Drivers) and it.at_ms >= event.start_ms).causes
+    assert [cause.kind for cause in causes[:2]] == ["air_loss", "cutting"]
+    assert before[-1].causes[0].kind != "unknown"
 
 
 def test_it_runs_over_an_earlier_demo_with_its_port_taken_and_stops_at_ctrl_c(tmp_path):

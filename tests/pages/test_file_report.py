@@ -131,7 +131,7 @@ def test_in_a_browser_it_explains_offline_prints_and_keeps_markup_as_text(tmp_pa
             *("conclusion", "data", "timeline", "register", "events", "recurrence", "forecasts")
         ]
         worst = page.locator(".event").last
-        expect(worst).to_contain_text(f"{MARKUP} moved first, then RETURN, over about 1 min")
+        expect(worst).to_contain_text(f"Gas came with the air: upstream, {MARKUP} rose from 0.2 to 0.8 %CH4")
         expect(worst.locator(".network svg")).to_be_visible()
         expect(page.locator("#forecasts")).to_contain_text("Spearman correlation")
         assert page.locator("img, script").count() == 0

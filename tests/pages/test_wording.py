@@ -3,12 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from firedamp.schemas.risk import Contribution
 from firedamp.site import Sensor
 from firedamp_presentation import wording
-from firedamp_presentation.sentences import sentence
-from firedamp_presentation.sentences.contributors import contributor_reasons
-from tests.support.mines import small_site
 
 METER = Sensor(subsystem="methane", unit="%CH4", resolution=0.1, warning=1.0, alarm=1.5)
 
@@ -48,14 +44,4 @@ def test_lists():
         "A and B",
         "A, B and C",
         "A, B and 2 others",
-    ]
-
-
-def test_an_explanation_leaves_out_a_trivial_change_but_not_a_barometers_fall():
-    parts = [("AIR", 3.9, 4.0), ("BARO", 1007, 1010), ("CUTTER", 50, 0), ("FACE", 0.8, 0.3), ("RETURN", 1.2, 0.4)]
-    contributors = [Contribution(name, 0.2, value, usual) for name, value, usual in parts]
-    assert [sentence(it) for it in contributor_reasons(small_site(), contributors, ["FACE"])] == [
-        "BARO had fallen (1007.0 hPa, from 1010.0)",
-        "CUTTER was high (50 A, usually 0)",
-        "RETURN was high (1.2 %CH4, usually 0.4)",
     ]

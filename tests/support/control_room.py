@@ -6,6 +6,7 @@ from firedamp.alarms.lifecycle import sounded
 from firedamp.runtime.checkpoint import dump_state, load_state
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.alarms import Alarm, AlarmAction, ServiceChanged, SystemCondition
+from firedamp.schemas.causes import Cause
 from firedamp.schemas.control import SourceHealth, Tick
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.forecasts import STEPS, Forecasts
@@ -13,6 +14,7 @@ from firedamp.schemas.frames import Quality
 from firedamp.schemas.present import LastReading, PresentState
 from firedamp.schemas.risk import Contribution, Drivers, EarlyWarning, WarningStates
 from firedamp_alert_grader.stage import AlertGrader
+from firedamp_presentation.sentences.causes import with_words
 from tests.support.contract import only
 from tests.support.mines import START_MS, small_site
 
@@ -68,7 +70,9 @@ def source(seconds, silent):
 
 def drivers(seconds):
     air = Contribution("AIR", share=0.6, value=1.1, baseline=2.0)
-    return Drivers(sensor="RETURN", at_ms=at(seconds), contributors=(air,), moved_first=("AIR", "FACE"))
+    loss = Cause(kind="air_loss", sensor="AIR", meter="RETURN", start_ms=at(0), end_ms=at(seconds), before=2, value=1.1)
+    causes = with_words(small_site(), [loss])
+    return Drivers(sensor="RETURN", at_ms=at(seconds), contributors=(air,), moved_first=("AIR", "FACE"), causes=causes)
 
 
 def tick(seconds):

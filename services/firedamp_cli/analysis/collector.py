@@ -1,6 +1,7 @@
 """Gathers what the stages say of a file. Series go to disk or into an overview, so memory does not grow with rows."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from firedamp.ingest_report import IngestReport
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.base import Message
+from firedamp.schemas.causes import Cause
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
-from firedamp.schemas.risk import UNKNOWN_STAGE, EarlyWarning, Risk
+from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
@@ -41,6 +43,7 @@ class Collector:
         self._advisories: list[Advisory] = []
         self._unobserved: list[Unobserved] = []
         self._networks: dict[str, Network] = {}
+        self._crossings: dict[str, list[tuple[int, tuple[Cause, ...]]]] = defaultdict(list)
         self._warnings: list[EarlyWarning] = []
         self._grades: list[ForecastGrade] = []
 
@@ -56,6 +59,8 @@ class Collector:
                 self._unobserved.append(message)
             case Network():
                 self._networks[message.event_id] = message
+            case Drivers(causes=causes) if causes:
+                self._crossings[message.sensor].append((message.at_ms, causes))
             case EarlyWarning():
                 self._warnings.append(message)
             case ForecastGrade():
@@ -95,6 +100,7 @@ class Collector:
             events=self._events,
             advisories=sorted(self._advisories, key=lambda it: (it.start_ms, it.key)),
             networks=self._networks,
+            exceedance_causes=dict(self._exceedance_causes()),
             recurrence=find_recurrence(list(self._networks.values()), site.network.critical_count),
             readings=self._readings,
             risk=self._risk,
@@ -103,6 +109,14 @@ class Collector:
             warning_share=self._frames["warning"] / self._frames["all"],
             forecasts=forecasts,
         )
+
+    def _exceedance_causes(self) -> Iterator[tuple[str, tuple[Cause, ...]]]:
+        """Those of the first crossing within each, as its alarm would have had them."""
+        for row in self._exceedances:
+            crossings = self._crossings[row.sensor] if row.direction == "high" else []
+            first = bisect_left(crossings, row.start_ms, key=lambda crossing: crossing[0])
+            if first < len(crossings) and crossings[first][0] < row.end_ms + self._setup.site.interval_ms:
+                yield row.exceedance_id, crossings[first][1]
 
     def _add_readings(self, frames: Frames) -> None:
         values, shown = frames.values[self._watched_rows], frames.usable[self._watched_rows]

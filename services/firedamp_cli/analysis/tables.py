@@ -32,6 +32,15 @@ def write_tables(findings: Findings, folder: Path) -> None:
         ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms)) for it in findings.advisories),
     )
     write(
+        "causes.csv",
+        "event_id rank cause sensor",
+        (
+            (network.event_id, rank, it.kind, it.sensor)
+            for network in networks
+            for rank, it in enumerate(network.causes, 1)
+        ),
+    )
+    write(
         "edges.csv",
         "event_id source target rho lag weight lag_s",
         (

@@ -14,6 +14,7 @@ from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
 from firedamp_lab.evaluation.run import evaluate_warnings
+from firedamp_lab.evaluation.shift_test import shift_test
 from firedamp_lab.evaluation.warning.causes import causes_beside
 
 
@@ -36,7 +37,7 @@ def command(
     seed: int,
     files: FileSettings,
 ) -> None:
-    """Score the early warning and the forecasts on FILE, beside their baselines.
+    """Score the early warning and the forecasts on FILE, beside their baselines, and test its causes.
 
     Everything is scored on readings later than those it was fitted to. Without --model, that is the end of FILE.
     """
@@ -58,7 +59,7 @@ def command(
         warnings = evaluate_warnings(export.blocks, setup, Path(scratch), causes, seed)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
-    evaluation = Evaluation(setup, file.name, warnings, forecasts, notes)
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, shift_test(export.blocks(), site), notes)
     write_evaluation(evaluation, out)
     click.echo(
         "\n".join([f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, f"Page: {out / PAGE}"])

@@ -15,6 +15,7 @@ from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
 from firedamp_lab.evaluation.forecast.tables import forecast_sentences, forecast_tables
 from firedamp_lab.evaluation.paper import PAPER_TABLES
 from firedamp_lab.evaluation.run import WarningEvaluation
+from firedamp_lab.evaluation.shift_test import shift_test_sentence
 from firedamp_lab.evaluation.tables import Estimate, ResultTable
 from firedamp_lab.evaluation.warning.baselines import BASELINES
 from firedamp_lab.evaluation.warning.methods import FORECAST, HELD_PRE_ALARM, PRE_ALARM
@@ -52,18 +53,20 @@ class Evaluation:
     source: str  # the name of the export
     warnings: WarningEvaluation
     forecasts: ForecastComparison | None
+    shift_test: ResultTable
     notes: list[str]  # on the export
 
     @cached_property
     def tables(self) -> dict[str, ResultTable]:
         forecasts = forecast_tables(self.forecasts) if self.forecasts else ()
-        return self.warnings.tables | {table.name: table for table in forecasts}
+        return self.warnings.tables | {table.name: table for table in (*forecasts, self.shift_test)}
 
     @property
     def conclusion(self) -> Conclusion:
         conclusion = self.warnings.conclusion
         forecasts = forecast_sentences(self.forecasts) if self.forecasts else ()
-        return conclusion._replace(sentences=[*conclusion.sentences, *forecasts, *self.warnings.notes, *self.notes])
+        findings = [*conclusion.sentences, *forecasts, shift_test_sentence(self.shift_test)]
+        return conclusion._replace(sentences=[*findings, *self.warnings.notes, *self.notes])
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path) -> None:

@@ -19,12 +19,51 @@ SENTENCES: dict[Code, str] = {
     ),
     Code.DOUBLED_SINCE_SHELVED: "{sensor} has doubled since it was shelved: it read {value}, up from {before}",
     # What lies behind it
-    Code.CONTRIBUTOR_HIGH: "{sensor} was high ({value}, usually {usual})",
-    Code.CONTRIBUTOR_LOW: "{sensor} was low ({value}, usually {usual})",
-    Code.CONTRIBUTOR_FALLEN: "{sensor} had fallen ({value}, from {usual})",
-    Code.CONTRIBUTOR_CHANGING: "{sensor} was changing ({value})",
-    Code.UPSTREAM_MOVED_FIRST: "Upstream, {sensors} moved first",
-    Code.NO_CONTRIBUTOR: "No other sensor stood out",
+    Code.CAUSE_AIR_LOSS: (
+        "Air at {sensor} fell from {before} to {value}, first seen at {time}. That alone makes the gas {factor} times "
+        "as high."
+    ),
+    Code.CAUSE_AIR_STOPPED: (
+        "The air stopped: at {sensor} it fell from {before} to {value}, first seen at {time}. Nothing carries the gas "
+        "away."
+    ),
+    Code.CAUSE_AIR_REVERSED: "The air reversed: at {sensor} it went from {before} to {value}, first seen at {time}.",
+    Code.CAUSE_DRAINAGE_LOSS: (
+        "Drainage at {sensor} fell from {before} to {value}, first seen at {time}. Gas that is not drained goes into "
+        "the air."
+    ),
+    Code.CAUSE_PRESSURE_FALL: (
+        "The barometer {sensor} fell from {before} to {value} over {span_ms}. That draws gas out of the goaf."
+    ),
+    Code.CAUSE_CUTTING: (
+        "Coal was cut from {time}, as {sensor} shows, and gas at {meter} went from {gas_before} to {gas} within "
+        "{span_ms}."
+    ),
+    Code.CAUSE_CUTTING_TENTATIVE: (
+        "Probably cutting: coal was cut from {time}, as {sensor} shows, and gas at {meter} went from {gas_before} to "
+        "{gas} within {span_ms}. The site's history is still too short to confirm it."
+    ),
+    Code.CAUSE_GAS_UPSTREAM: (
+        "Gas came with the air: upstream, {sensor} rose from {before} to {value} within {span_ms}."
+    ),
+    Code.CAUSE_METER: (
+        "{sensor} stepped from {before} to {value} and straight back, and no meter along the airflow saw it. That "
+        "looks like test gas or a fault of the meter."
+    ),
+    Code.CAUSE_GAS_JUMPED: (
+        "No cause stands out. Gas at {meter} jumped from {gas_before} to {gas} within about a minute, as it does in an "
+        "outburst or a test of the meter."
+    ),
+    Code.CAUSE_UNKNOWN: "No cause stands out.",
+    # What to do about that cause
+    Code.REMEDY_AIR_LOSS: "Check the doors, the regulators and the fan, and look for a fall in the airway.",
+    Code.REMEDY_DRAINAGE_LOSS: "Check the drainage pump, the valves and the water traps.",
+    Code.REMEDY_PRESSURE_FALL: "Check the seals and the goaf edge, and expect more gas for as long as it falls.",
+    Code.REMEDY_CUTTING: "Slow the shearer, or give the face more air.",
+    Code.REMEDY_GAS_UPSTREAM: "Look for the source on the intake side of that meter.",
+    Code.REMEDY_METER: "Ask who was at the meter, and have it checked.",
+    Code.REMEDY_GAS_JUMPED: "Take it for real gas until someone has measured on the spot.",
+    Code.REMEDY_UNKNOWN: "Have the place inspected, and measure by hand.",
     # The early warning
     Code.LIMIT_SOON: "{sensor} may reach its limit soon",
     Code.LIMIT_IN_ABOUT: "{sensor} may reach its limit in about {estimate_ms}",

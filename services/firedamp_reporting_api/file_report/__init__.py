@@ -36,6 +36,7 @@ def render_report(findings: Findings) -> str:
                 findings.exceedances,
                 unobserved_ms,
                 findings.incomplete,
+                networks=list(findings.networks.values()),
             ),
             events=sorted(events[:MOST_EVENTS], key=lambda event: event.start_ms),
             opened=events[:OPEN_EVENTS],

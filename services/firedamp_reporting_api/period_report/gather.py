@@ -25,6 +25,7 @@ from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
 from firedamp_reporting_api.store.meters import CalibrationRecord, calibrations_between, meter_changes_between
+from firedamp_reporting_api.store.networks import networks_of
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
 from firedamp_reporting_api.store.trends import Summary
@@ -77,7 +78,8 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     ]
     if period.end_ms >= now_ms:
         alarmed += history.snapshot.past_limit.items()
-    conclusion = draw_conclusion(site, *span, events, history.register, unobserved_ms, incomplete, alarmed)
+    networks = networks_of(connection, name, [event.event_id for event in events])
+    conclusion = draw_conclusion(site, *span, events, history.register, unobserved_ms, incomplete, alarmed, networks)
     conclusion.sentences.extend(describe_blind_periods(history.blind_periods))
     return PeriodReport(
         history=history,

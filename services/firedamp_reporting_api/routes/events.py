@@ -84,7 +84,7 @@ def get_event(site: TheSite, backend: TheBackend, event_id: str) -> EventItem:
 
 @router.get("/events/{event_id}/network", response_model=api_model_of(Network))
 def get_event_network(site: TheSite, backend: TheBackend, event_id: str) -> Network:
-    """Its edges, paths, contributors and build-up. These are associations in time, not proof of cause."""
+    """Its causes, edges, paths and build-up. Edges and paths are associations in time, not proof of cause."""
     with backend.engine.connect() as connection:
         event_row(connection, site.site, event_id)  # an unknown id is told apart from a network that is not made yet
         network = get_network(connection, site.site, event_id)

@@ -1,5 +1,6 @@
 """Each event's network, and what recurs across events."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from firedamp.store.packing import decompress
 from firedamp.store.tables import events, networks
 from firedamp_presentation.recurrence import Recurrence, find_recurrence
 
+_IDS_AT_ONCE = 500
 _MAX_CACHED = 256
 _cache: dict[tuple[Any, ...], Recurrence] = {}
 
@@ -21,6 +23,14 @@ def get_network(connection: Connection, site: str, event_id: str) -> Network | N
     if row is None:
         return None
     return msgspec.structs.replace(_network_of(row.network), build_up=decode(decompress(row.build_up), BuildUp))
+
+
+def networks_of(connection: Connection, site: str, event_ids: Sequence[str]) -> list[Network]:
+    """Those that have been made, without their build-ups."""
+    stored = select(networks.c.network).where(networks.c.site == site)
+    firsts = range(0, len(event_ids), _IDS_AT_ONCE)
+    batches = (stored.where(networks.c.event_id.in_(event_ids[first : first + _IDS_AT_ONCE])) for first in firsts)
+    return [_network_of(packed) for batch in batches for packed in connection.scalars(batch)]
 
 
 def _network_of(packed: bytes) -> Network:

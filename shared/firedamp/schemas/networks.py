@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from firedamp.schemas.base import Floats, Ints, Message
+from firedamp.schemas.causes import Cause, CauseTrace
 from firedamp.schemas.risk import Contribution
 
 
@@ -41,6 +42,7 @@ class BuildUp(msgspec.Struct, frozen=True):
     risk: Floats
     sensors: tuple[str, ...]  # the targets that reached a limit, then the contributors and the sensors on paths
     values: Floats  # (sensors, points)
+    causes: tuple[CauseTrace, ...] = ()
 
 
 class Network(Message, frozen=True, kw_only=True):
@@ -61,3 +63,5 @@ class Network(Message, frozen=True, kw_only=True):
     active_early: tuple[tuple[str, ...], ...]
     active_before_peak: tuple[tuple[str, ...], ...]
     build_up: BuildUp
+    causes: tuple[Cause, ...] = ()  # empty only if a release up to 0.2.0 made the network
+    air_measured: bool = False  # so that a loss of air would have been among the causes

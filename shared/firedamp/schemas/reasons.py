@@ -65,12 +65,27 @@ class Code(Enum):
     DOUBLED_SINCE_SHELVED = "sensor value before"
 
     # What lies behind it
-    CONTRIBUTOR_HIGH = "sensor value usual"
-    CONTRIBUTOR_LOW = "sensor value usual"
-    CONTRIBUTOR_FALLEN = "sensor value usual"
-    CONTRIBUTOR_CHANGING = "sensor value"
-    UPSTREAM_MOVED_FIRST = "sensors"
-    NO_CONTRIBUTOR = ""
+    CAUSE_AIR_LOSS = "sensor before value time factor"
+    CAUSE_AIR_STOPPED = "sensor before value time"
+    CAUSE_AIR_REVERSED = "sensor before value time"
+    CAUSE_DRAINAGE_LOSS = "sensor before value time"
+    CAUSE_PRESSURE_FALL = "sensor before value span_ms"
+    CAUSE_CUTTING = "sensor time meter gas_before gas span_ms"
+    CAUSE_CUTTING_TENTATIVE = "sensor time meter gas_before gas span_ms"
+    CAUSE_GAS_UPSTREAM = "sensor before value span_ms"
+    CAUSE_METER = "sensor before value"
+    CAUSE_GAS_JUMPED = "meter gas_before gas"
+    CAUSE_UNKNOWN = ""
+
+    # What to do about that cause
+    REMEDY_AIR_LOSS = ""
+    REMEDY_DRAINAGE_LOSS = ""
+    REMEDY_PRESSURE_FALL = ""
+    REMEDY_CUTTING = ""
+    REMEDY_GAS_UPSTREAM = ""
+    REMEDY_METER = ""
+    REMEDY_GAS_JUMPED = ""
+    REMEDY_UNKNOWN = ""
 
     # The early warning
     LIMIT_SOON = "sensor"

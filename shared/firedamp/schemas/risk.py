@@ -3,6 +3,7 @@
 import msgspec
 
 from firedamp.schemas.base import Block, Codes, Flags, Floats, Message
+from firedamp.schemas.causes import Cause
 from firedamp.schemas.reasons import Reason
 
 UNKNOWN_STAGE = -1
@@ -40,6 +41,7 @@ class EarlyWarning(Message, frozen=True, kw_only=True):
     reasons: tuple[str, ...] = ()
     contributors: tuple[Contribution, ...] = ()
     reason_codes: tuple[Reason, ...] = ()  # one for each of `reasons`, or empty
+    causes: tuple[Cause, ...] = ()  # of a warning that goes on
 
 
 class WarningStates(Block, frozen=True, kw_only=True):
@@ -75,3 +77,4 @@ class Drivers(Message, frozen=True, kw_only=True):
     at_ms: int
     contributors: tuple[Contribution, ...]
     moved_first: tuple[str, ...]  # upstream sensors that are abnormal, earliest first
+    causes: tuple[Cause, ...] = ()  # of gas at a methane meter, and of nothing else

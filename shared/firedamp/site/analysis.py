@@ -66,6 +66,7 @@ class NetworkSettings(Section):
     # Correlate changes over this long instead of levels, which any two trends share.
     change_over_s: PositiveFloat | None = 120
     physical_order: bool = True
+    shift_test: bool = True
     min_rho: Share = 0.25
     lag_penalty_per_step: NonNegativeFloat | None = None
     max_path_sensors: Annotated[int, Field(ge=2, le=6)] = 4
@@ -78,6 +79,7 @@ class NetworkSettings(Section):
         "max_lag_s": None,
         "change_over_s": None,
         "physical_order": False,
+        "shift_test": False,
         "min_rho": 0.20,
         "lag_penalty_per_step": 0.20,
     }
