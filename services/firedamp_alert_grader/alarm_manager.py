@@ -72,7 +72,7 @@ class AlarmManager:
     def update_blindness(self, at_ms: int, sensor: str = WHOLE_SITE) -> None:
         """Notes on each active alarm whether its sensor still gives readings."""
         for point in self.points.values():
-            if point.alarm.active and sensor in (WHOLE_SITE, point.alarm.sensor):
+            if point.alarm.active and sensor in (WHOLE_SITE, *self.site.meters_behind(point.alarm.sensor or "")):
                 fields = self._blindness_of(point.condition)
                 if fields["blind"] != point.alarm.blind:
                     self._change(point, "blinded" if fields["blind"] else "sighted", at_ms, **fields)
@@ -304,6 +304,9 @@ class AlarmManager:
         blindness = condition.blind
         if condition.sensor and condition.kind != "sensor_fault":
             blindness = blindness or self.state.blind.get(condition.sensor) or self.state.blind.get(WHOLE_SITE)
+            unseen = [name for name in self.site.meters_behind(condition.sensor) if name in self.state.blind]
+            if unseen and not blindness:  # a derived sensor has no fault of its own
+                blindness = Blindness.of(self.state.blind[unseen[0]].since_ms, Code.BLIND_INPUTS(sensors=unseen))
             if condition.kind == "forecast":
                 blindness = blindness or self.state.unforecast.get(condition.sensor)
         return _blind_fields(blindness)

@@ -16,6 +16,7 @@ from firedamp.series.unchanged import Unchanged
 from firedamp_event_detector.advisories import AdvisoryList
 from firedamp_event_detector.gaps import GapFinder, GapsState
 from firedamp_event_detector.register import Register, RegisterState
+from firedamp_event_detector.rules import RuleFinder, RuleState
 
 
 class DetectorState(msgspec.Struct):
@@ -24,6 +25,7 @@ class DetectorState(msgspec.Struct):
     events: SpanTracker
     gaps: GapsState = msgspec.field(name="health")
     advisories: AdvisoryList = msgspec.field(default_factory=AdvisoryList)
+    rules: dict[str, RuleState] = {}
 
 
 class EventDetector(Stage[DetectorState]):
@@ -35,6 +37,7 @@ class EventDetector(Stage[DetectorState]):
         super().__init__(setup)
         self._limits = LimitTable.of_all(self.site)
         self._register = Register(self.site, self._limits)
+        self._rules = RuleFinder(self.site)
         self._events = EventFinder(self.site)
         self._gaps = GapFinder(self.site)
 
@@ -47,6 +50,7 @@ class EventDetector(Stage[DetectorState]):
                 frames = state.unchanged.repeat(self.site, message)
                 return _in_time_order(
                     self._register.enter(state.register, frames, self._limits.exceeding(frames)),
+                    state.advisories.update(self._rules.find(state.rules, frames)),
                     self._events.detect(state.events, frames),
                     self._gaps.detect(state.gaps, frames),
                 )
@@ -68,7 +72,10 @@ class EventDetector(Stage[DetectorState]):
 
     def adopt(self, state: DetectorState, previous: Setup) -> list[Message]:
         self._gaps.adopt(state.gaps, previous.site)
-        gone = state.advisories.retire(state.gaps.last_ms or 0, lambda it: it.sensor not in self.site.sensors)
+        rules = self._rules.adopt(state.rules, previous.site)
+        gone = state.advisories.retire(
+            state.gaps.last_ms or 0, lambda it: it.sensor not in self.site.sensors or it.name in rules
+        )
         return [*self._register.adopt(state.register, previous.site), *_in_time_order(gone)]
 
 

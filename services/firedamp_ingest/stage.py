@@ -20,6 +20,7 @@ from firedamp_ingest.calibrations import Calibrations
 from firedamp_ingest.cells import only_cells, passing, select
 from firedamp_ingest.cleaning.duplicates import merge_frames
 from firedamp_ingest.cleaning.quality import clean_frames
+from firedamp_ingest.derived_streams import DerivedStreams
 from firedamp_ingest.lanes import Lanes
 from firedamp_ingest.ordering import FrameTiming, ReorderBuffer
 from firedamp_ingest.present.tracker import MeterTracker, TrackerState
@@ -36,6 +37,7 @@ class IngestState(msgspec.Struct):
     repeats: RepeatMemory = msgspec.field(default_factory=RepeatMemory)
     calibrations: Calibrations = msgspec.field(default_factory=Calibrations)
     unknown_sensors: list[str] = []
+    derived: DerivedStreams = msgspec.field(default_factory=DerivedStreams)
 
 
 class Ingest(Stage[IngestState]):
@@ -45,14 +47,18 @@ class Ingest(Stage[IngestState]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.limits = LimitTable.of_all(self.site)
+        self.measured = self.site.measured  # derived sensors are added as frames leave
+        self.limits = LimitTable.of_all(self.measured)
         self.tracker = MeterTracker(self.site, self.limits)
-        self.timing = FrameTiming.of(self.site)
+        self.timing = FrameTiming.of(self.measured)
 
     def start(self) -> IngestState:
         return IngestState()
 
     def step(self, state: IngestState, message: Message) -> list[Message]:
+        return state.derived.complete(self.site, self._step(state, message))
+
+    def _step(self, state: IngestState, message: Message) -> list[Message]:
         self.tracker.fit(state.present)
         match message:
             case Received():
@@ -71,10 +77,13 @@ class Ingest(Stage[IngestState]):
 
     def adopt(self, state: IngestState, previous: Setup) -> list[Message]:
         """What arrived under the previous setup leaves under it."""
-        before, after = previous.site.sensors, self.site.sensors
+        before, after = previous.site.measured.sensors, self.measured.sensors
         state.unknown_sensors = [*state.unknown_sensors, *(name for name in before if name not in after)]
-        outputs = [*self._release(state), *state.lanes.end()]
-        return outputs + self._restated(state, self.tracker.adopt(state.present, [n for n in after if n not in before]))
+        outputs = state.derived.complete(previous.site, [*self._release(state), *state.lanes.end()])
+        changes = self.tracker.adopt(state.present, [name for name in after if name not in before])
+        unchanged = {name: it for name, it in state.present.derived.inputs.items() if after[name].changes_only}
+        state.derived.adopt(self.site, unchanged)
+        return outputs + self._restated(state, changes)
 
     def _tick(self, state: IngestState, wall_ms: int) -> list[Message]:
         changes = self.tracker.tick(state.present, wall_ms)
@@ -92,17 +101,17 @@ class Ingest(Stage[IngestState]):
         outputs: list[Message] = []
         if len(frames):
             known = state.repeats.note(frames, passing(frames, self.limits), received.backfill)
-            state.calibrations.mark(self.site, frames, None if received.backfill else received.received_ms)
+            state.calibrations.mark(self.measured, frames, None if received.backfill else received.received_ms)
             take_in = self._backfill if received.backfill else self._live
             outputs = take_in(state, received, frames, known, changes)
         return outputs + self._restated(state, changes)
 
     def _judge(self, received: Received) -> Frames:
-        values, quality, names = received.values, received.quality, self.site.names
+        values, quality, names = received.values, received.quality, self.measured.names
         if received.sensors != names:
             values = realign(values, received.sensors, names, np.nan)
             quality = realign(quality, received.sensors, names, Quality.MISSING)
-        return merge_frames([clean_frames(self.site, received.times_ms, values, quality)], self.limits)
+        return merge_frames([clean_frames(self.measured, received.times_ms, values, quality)], self.limits)
 
     def _live(
         self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
@@ -129,7 +138,7 @@ class Ingest(Stage[IngestState]):
     ) -> list[Message]:
         """What is newer than all else joins the main stream, after the live frames that wait. The rest fills gaps."""
         order, wall_ms = state.order, received.received_ms
-        future = frames.times_ms > wall_ms + self.site.source.ahead_ms
+        future = frames.times_ms > wall_ms + self.measured.source.ahead_ms
         changes += self.tracker.backfill(state.present, frames, future, received.sender)
         waited = self._release(state) if (~future & (frames.times_ms > order.watermark_ms)).any() else []
         outputs, placed = state.lanes.fill(frames, wall_ms, self.timing)
@@ -145,21 +154,21 @@ class Ingest(Stage[IngestState]):
         state.unknown_sensors = [*state.unknown_sensors, *new][-MAX_UNKNOWN_SENSORS:]
         left_out = self.tracker.meters_of(state.present, received.sender)
         left_out &= (frames.quality == Quality.MISSING.value).all(axis=1)
-        suspects = tuple(name for name in self.site.changes_only if left_out[self.site.rows[name]])
+        suspects = tuple(name for name in self.measured.changes_only if left_out[self.measured.rows[name]])
         if received.backfill or not new or (len(frames) and not suspects):
             return []
         cause, now_ms = Code.UNKNOWN_TAGS(tags=new), state.present.now_ms
         return self.tracker.lose(state.present, left_out, cause, now_ms)
 
     def _lose(self, state: IngestState, lost: ReadingsLost) -> list[Message]:
-        meters = np.isin(self.site.names, lost.sensors)
+        meters = np.isin(self.measured.names, lost.sensors)
         if not lost.sensors and lost.sender:
             meters = self.tracker.meters_of(state.present, lost.sender)
         if not meters.any():
             meters[:] = True
         if state.present.now_ms == LONG_AGO_MS:
             state.present.now_ms = lost.end_ms
-        sensors = tuple(name for name, chosen in zip(self.site.names, meters, strict=True) if chosen)
+        sensors = tuple(name for name, chosen in zip(self.measured.names, meters, strict=True) if chosen)
         return [
             replace(lost, sensors=sensors),
             *self.tracker.lose(state.present, meters, known(lost.cause_code) or lost.cause, lost.end_ms),
@@ -174,7 +183,7 @@ class Ingest(Stage[IngestState]):
         order, present = state.order, state.present
         if order.waiting is None:
             return []
-        if self.site.changes_only:
+        if self.measured.changes_only:
             order.hold(
                 self.tracker.held(present), present.gateways.progress_ms, present.now_ms, self.timing, self.limits
             )
@@ -186,7 +195,7 @@ class Ingest(Stage[IngestState]):
 
     def _release(self, state: IngestState, count: int | None = None) -> list[Frames]:
         previous_ms = state.order.watermark_ms
-        if (frames := state.order.release(self.site, count)) is None:
+        if (frames := state.order.release(self.measured, count)) is None:
             return []
         state.lanes.note_gaps(previous_ms, frames.times_ms, self.timing)
         return [frames]

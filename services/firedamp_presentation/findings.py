@@ -14,6 +14,7 @@ from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp_presentation.overview import Overview
 from firedamp_presentation.recurrence import Recurrence
+from firedamp_presentation.rules import RuleTally
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Findings:
     exceedances: list[Exceedance]
     events: list[Event]
     advisories: list[Advisory]  # each as it ended
+    rules: list[RuleTally]
     networks: dict[str, Network]  # by event id
     exceedance_causes: dict[str, tuple[Cause, ...]]  # by exceedance id, of gas at methane meters
     recurrence: Recurrence

@@ -54,7 +54,7 @@ class Model:
     def assemble(cls, site: Site, files: Mapping[str, bytes], data_start: str, data_end: str, seed: int) -> Self:
         manifest = Manifest(
             site=site.site,
-            sensors=site.names,
+            sensors=tuple(name for name, sensor in site.sensors.items() if sensor.bears_on_methane),
             targets=site.targets,
             data_start=data_start,
             data_end=data_end,

@@ -20,10 +20,11 @@ from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
-from firedamp_cli.analysis.parquet import ParquetFile, forecast_table, risk_table
+from firedamp_cli.analysis.parquet import ParquetFile, derived_table, forecast_table, risk_table
 from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.overview import Overview
 from firedamp_presentation.recurrence import find_recurrence
+from firedamp_presentation.rules import tally_rules
 from firedamp_presentation.wording import counted, listed
 
 
@@ -36,6 +37,8 @@ class Collector:
         self._risk = Overview(("risk", "stage", "trigger", "warning", *site.risk_subsystems), site.interval_ms)
         self._risk_file = ParquetFile(folder / "risk.parquet")
         self._forecast_file = ParquetFile(folder / "forecasts.parquet")
+        self._derived_file = ParquetFile(folder / "derived.parquet")
+        self._blind_rules: list[Advisory] = []
         self._forecaster: str | None = None
         self._frames: Counter[str] = Counter()
         self._exceedances: list[Exceedance] = []
@@ -55,6 +58,8 @@ class Collector:
                 self._events.append(message)
             case Advisory(ongoing=False, blind_only=False):
                 self._advisories.append(message)
+            case Advisory(ongoing=False):
+                self._blind_rules.append(message)
             case Unobserved():
                 self._unobserved.append(message)
             case Network():
@@ -76,6 +81,7 @@ class Collector:
     def close(self) -> None:
         self._risk_file.close()
         self._forecast_file.close()
+        self._derived_file.close()
 
     def findings(self, source: str, ingest: IngestReport) -> Findings:
         site = self._setup.site
@@ -99,6 +105,7 @@ class Collector:
             exceedances=sorted(self._exceedances, key=lambda row: (row.start_ms, row.sensor)),
             events=self._events,
             advisories=sorted(self._advisories, key=lambda it: (it.start_ms, it.key)),
+            rules=tally_rules(site, [*self._advisories, *self._blind_rules]),
             networks=self._networks,
             exceedance_causes=dict(self._exceedance_causes()),
             recurrence=find_recurrence(list(self._networks.values()), site.network.critical_count),
@@ -119,6 +126,8 @@ class Collector:
                 yield row.exceedance_id, crossings[first][1]
 
     def _add_readings(self, frames: Frames) -> None:
+        if self._setup.site.derived:
+            self._derived_file.add(derived_table(self._setup.site, frames))
         values, shown = frames.values[self._watched_rows], frames.usable[self._watched_rows]
         if not shown.all():
             for row, exceeding in zip(self._limits.rows, self._limits.exceeding(frames), strict=True):

@@ -1,4 +1,4 @@
-"""risk.parquet and forecasts.parquet, written block by block."""
+"""risk.parquet, forecasts.parquet and derived.parquet, written block by block."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +8,9 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from firedamp.schemas.forecasts import STEPS, Forecasts
+from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.risk import UNKNOWN_STAGE, Risk
+from firedamp.site import Site
 
 
 class ParquetFile:
@@ -57,6 +59,14 @@ def risk_table(block: Risk) -> pl.DataFrame:
         },
         nan_to_null=True,
     )
+
+
+def derived_table(site: Site, frames: Frames) -> pl.DataFrame:
+    """A row for each frame in which an input has a reading. Null is unknown, or no new reading."""
+    rows = [site.rows[name] for name in site.derived]
+    read = (frames.quality[rows] != Quality.MISSING.value).any(axis=0)
+    columns = {name: frames.values[site.rows[name], read] for name in site.derived}
+    return pl.DataFrame({"time": frames.times_ms[read], **columns}, nan_to_null=True)
 
 
 def forecast_table(block: Forecasts) -> pl.DataFrame:

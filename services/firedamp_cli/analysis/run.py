@@ -48,7 +48,7 @@ def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progr
 
 def _replace_results(new: Path, out: Path) -> None:
     (out / "networks").mkdir(exist_ok=True)
-    for earlier in [out / "forecasts.parquet", *out.glob("networks/*.graphml")]:
+    for earlier in [out / "forecasts.parquet", out / "derived.parquet", *out.glob("networks/*.graphml")]:
         earlier.unlink(missing_ok=True)
     for path in [*new.glob("*.*"), *new.glob("networks/*")]:
         path.replace(out / path.relative_to(new))

@@ -79,6 +79,10 @@ def _summary(findings: Findings) -> dict[str, object]:
         "events": len(findings.events),
         "alarm_events": sum(event.severity == "alarm" for event in findings.events),
         "exceedances": len(findings.exceedances),
+        "rules": {
+            it.rule.name: {"fired": it.fired, "standing_s": it.standing_ms / 1000, "blind_s": it.blind_ms / 1000}
+            for it in findings.rules
+        },
         "warning_share": findings.warning_share,
         "trigger_share": findings.trigger_share,
         "rows_read": ingest.rows_read,

@@ -53,6 +53,7 @@ def _summary_lines(findings: Findings) -> Iterator[str]:
     if findings.events or not findings.incomplete:
         yield f"{counted(len(findings.events), 'event')}, {alarms} of them at the alarm limit."
     yield f"{counted(len(findings.exceedances), 'exceedance')} in {counted(ingest.rows_read, 'row')}."
+    yield from (tally.sentence for tally in findings.rules)
     watched = {name: seconds for name, seconds in findings.unobserved_s.items() if findings.site.sensors[name].limits}
     if any(watched.values()):
         worst = max(watched, key=lambda name: watched[name])

@@ -57,7 +57,7 @@ def command(
     """Send an export to a running Firedamp."""
     if not speed > 0:
         raise click.BadParameter("give a number above 0, or leave it out for full speed.", param_hint="--speed")
-    site = with_file_options(load_site(site_path), files)
+    site = with_file_options(load_site(site_path), files).measured
     with _client(url, token.strip()) as client:
         shift_ms = _shift_ms(file, site, speed) if to_now else 0
         export = open_export(file, site)

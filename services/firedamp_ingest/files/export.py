@@ -14,6 +14,7 @@ from firedamp.ingest_report import IngestReport
 from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
+from firedamp_ingest.cleaning.derived import Held, with_derived
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.date_order import find_date_order
@@ -30,7 +31,7 @@ class Export:
     """A file, archive or folder of readings. `report` is complete once `blocks()` has been read to its end."""
 
     def __init__(self, path: Path, site: Site, progress: bool) -> None:
-        self.path, self.site, self._progress = path, site, progress
+        self.path, self.site, self._whole_site, self._progress = path, site.measured, site, progress
         self.report = IngestReport()
 
     def blocks(self) -> Iterator[Frames]:
@@ -40,7 +41,7 @@ class Export:
 
     def _read(self, temp: TempFolder) -> Generator[Frames, None, None]:
         tables = list(find_tables(self.path, SensorNames(self.site), self.site.files, temp, self.report))
-        readers = self._readers(tables)
+        readers, held = self._readers(tables), Held()
         conflicts, within_tables = np.zeros(len(self.site.names), np.int64), None
         scans = [
             (reader, list(self._bar("Checking order", " chunks", reader.times.scan(temp, self.report))))
@@ -54,8 +55,9 @@ class Export:
                 for frames in frames_from(pieces, self.site, self.report, conflicts):
                     if within_tables is None and conflicts.max() >= FEWEST_CONFLICTS:
                         within_tables = sum(_conflicts_within(found, self.site) for found in tables)
-                    self.report.count_frames(frames)
-                    yield frames
+                    whole = with_derived(self._whole_site, held, frames)
+                    self.report.count_frames(whole)
+                    yield whole
                 bar.update(sum(map(len, pieces)))
         self._finish_report()
         if within_tables == 0 and len(tables) > 1:
@@ -101,7 +103,7 @@ class Export:
             others = f" It names: {', '.join(report.unknown_columns[:20])}." if report.unknown_columns else ""
             raise InputError(f"{self.path} has no readings of the site's sensors.{why or others}")
         report.missing_sensors = [
-            name for name, counts in report.qualities.items() if not any(counts[: Quality.UNREADABLE])
+            name for name in self.site.names if not any(report.qualities[name][: Quality.UNREADABLE])
         ]
 
     def _bar(self, title: str, unit: str, steps: Iterable[int] = (), total: int | None = None) -> "tqdm[int]":

@@ -51,5 +51,7 @@ class SiteCache:
                 return
             versions = {setup.site: setup.site_version for setup in current_setups(connection)}
             changed = versions.items() - self._versions.items()
-            self._sites = self._sites | {name: stored_site(connection, name, version) for name, version in changed}
+            self._sites = self._sites | {
+                name: stored_site(connection, name, version).measured for name, version in changed
+            }
             self._versions, self._stamp = versions, stamp

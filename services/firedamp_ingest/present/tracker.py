@@ -24,6 +24,7 @@ from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 from firedamp_ingest.cells import only_cells, passing
 from firedamp_ingest.present.clocks import Clocks
+from firedamp_ingest.present.derived import DerivedMonitor, DerivedState
 from firedamp_ingest.present.faults import FaultMonitor, FaultsState
 from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, sender_id
 from firedamp_ingest.present.last_readings import LastReadings, MeterUpdate
@@ -46,12 +47,19 @@ class TrackerState(msgspec.Struct):
     silence: SourceSilence = msgspec.field(default_factory=SourceSilence)
     loss: SystemCondition | None = None
     restate_ms: int = LONG_AGO_MS
+    derived: DerivedState = msgspec.field(default_factory=DerivedState)
+
+    @property
+    def all_limits(self) -> dict[str, LimitCondition]:
+        return self.limits | self.derived.limits
 
 
 class MeterTracker:
     """Each method changes a `TrackerState` in place, and gives the conditions that changed."""
 
     def __init__(self, site: Site, table: LimitTable) -> None:
+        """`table` has the limits of the measured sensors."""
+        self._derived, self._has_derived, site = DerivedMonitor(site), bool(site.derived), site.measured
         self._site, self._table, self._limits, self._faults = site, table, LimitMonitor(site, table), FaultMonitor(site)
         sensors = site.sensors.values()
         self._changes_only = np.array([sensor.changes_only for sensor in sensors])
@@ -110,7 +118,7 @@ class MeterTracker:
         last.confirm(holding)
         # An older value waits until its gateway vouches for it.
         last.is_history[holding & (vouched | (last.newest_ms >= state.now_ms - RECENT_HISTORY_MS))] = False
-        return [*self._limits.update(state.limits, filled, may_raise=False), *self.reevaluate(state, holding)]
+        return [*self._update_limits(state, filled, may_raise=False), *self.reevaluate(state, holding)]
 
     def reevaluate(
         self, state: TrackerState, meters: Flags, at_ms: int | None = None, why: Reason | None = None
@@ -122,7 +130,7 @@ class MeterTracker:
         incoming = last.as_update(meters, last.timeline_ms, shown_ms)
         faulty = meters & (last.quality >= Quality.BAD.value)
         return [
-            *self._limits.update(state.limits, incoming),
+            *self._update_limits(state, incoming),
             *self._faults.update(state.faults, incoming, faulty, last.timeline_ms, why),
         ]
 
@@ -154,6 +162,7 @@ class MeterTracker:
             state.gateways.offset_ms += state.now_ms - wall_ms
             state.now_ms = state.restate_ms = state.silence.resumed_ms = wall_ms
         now_ms = state.now_ms = max(state.now_ms, wall_ms)
+        self._forget_stale_inputs(state)
         silent_after_ms, silence = self._silent_after_ms(state), state.silence
         if state.loss and abs(now_ms - state.loss.wall_ms) > self._site.source_silent_after_ms:
             state.loss = None
@@ -173,6 +182,7 @@ class MeterTracker:
         state.restate_ms = LONG_AGO_MS
         at_ms = max(state.now_ms, 0)
         ended = [*self._limits.adopt(state.limits, at_ms), *self._faults.adopt(state.faults, at_ms)]
+        ended += self._derived.adopt(state.derived, at_ms)
         return [*ended, *self.reevaluate(state, np.ones(len(self._site.names), bool))]
 
     def due_ms(self, state: TrackerState, watermark_ms: int, grace_ms: int) -> int:
@@ -195,26 +205,40 @@ class MeterTracker:
         return frame
 
     def restate(self, state: TrackerState, watermark_ms: int) -> PresentState:
-        limits = {key: condition.standing for key, condition in state.limits.items() if condition.standing}
+        conditions, readings = state.all_limits, self._readings(state)
+        limits = {key: condition.standing for key, condition in conditions.items() if condition.standing}
         for key, standing in limits.items():
-            state.limits[key].standing = replace(standing, recent_peak=None)
+            conditions[key].standing = replace(standing, recent_peak=None)
         present = PresentState(
             wall_ms=state.now_ms,
             limits=tuple(limits.values()),
             faults=tuple(fault.standing for fault in state.faults.faults.values() if fault.standing),
             source=state.silence.standing,
             troubles=tuple(filter(None, [state.clocks.trouble(state.now_ms), state.loss])),
-            readings=self._readings(state),
+            readings=readings | self._derived.readings(readings),
             watermark_ms=None if watermark_ms == LONG_AGO_MS else watermark_ms,
         )
         stands = present.limits or present.faults or present.troubles
         state.restate_ms = state.now_ms + (RESTATE_STANDING_MS if stands else RESTATE_CALM_MS)
         return present
 
+    def _update_limits(self, state: TrackerState, incoming: MeterUpdate, may_raise: bool = True) -> list[LimitState]:
+        changes = self._limits.update(state.limits, incoming, may_raise)
+        if self._has_derived:
+            self._forget_stale_inputs(state)
+            changes += self._derived.update(state.derived, incoming, may_raise)
+        return changes
+
+    def _forget_stale_inputs(self, state: TrackerState) -> None:
+        if state.derived.inputs:
+            fresh = (self._fresh_until_ms(state) >= state.now_ms) & ~state.last.is_history
+            self._derived.forget_stale(state.derived, fresh)
+
     def _update_conditions(self, state: TrackerState, incoming: MeterUpdate, spoken: Flags) -> list[Message]:
-        values_before = [condition.standing and condition.standing.value for condition in state.limits.values()]
-        changes = self._limits.update(state.limits, incoming)
-        for before, condition in zip(values_before, state.limits.values(), strict=False):
+        conditions = list(state.all_limits.values())
+        values_before = [condition.standing and condition.standing.value for condition in conditions]
+        changes = self._update_limits(state, incoming)
+        for before, condition in zip(values_before, conditions, strict=True):
             if (standing := condition.standing) and not before == standing.value == (standing.recent_peak or before):
                 state.restate_ms = LONG_AGO_MS  # the grader watches for gas that doubles
         faults = self._faults.update(state.faults, incoming, spoken, state.last.timeline_ms)

@@ -113,11 +113,20 @@ SENTENCES: dict[Code, str] = {
     Code.QUEUE_BROKEN: "Readings that waited on disk during an outage could not be read back.",
     Code.UNREADABLE_RECORD: "A message within Firedamp could not be read.",
     Code.RECORDS_LOST: "Kafka lost messages that may have held readings.",
+    # The mine's rules
+    Code.RULE_MET: "The rule '{rule}' is met",
+    Code.RULE_MET_FOR: "The rule '{rule}' has been met for {for_ms}",
+    Code.RULE_BLIND: "The rule '{rule}' is blind: there is no good reading of {sensors}",
+    Code.RULE_AT_LEAST: "{sensor} was at or above {level}: it read {value}",
+    Code.RULE_AT_MOST: "{sensor} was at or below {level}: it read {value}",
+    Code.RULE_RISEN: "{sensor} rose by {level} or more within {within_ms}: it read {value}",
+    Code.RULE_FALLEN: "{sensor} fell by {level} or more within {within_ms}: it read {value}",
     # Why the sensor of a standing alarm cannot be seen
     Code.BLIND_SILENT: "The sensor is silent",
     Code.BLIND_SILENT_LAST_SEEN: "The sensor is silent; last seen at {value}",
     Code.BLIND_FAULTY: "The sensor is faulty",
     Code.BLIND_FAULTY_LAST_SEEN: "The sensor is faulty; last seen at {value}",
+    Code.BLIND_INPUTS: "There is no good reading of {sensors}",
     Code.BLIND_NO_READINGS: "No readings arrive",
     Code.BLIND_NO_FORECAST: "There is no fresh forecast",
     # Firedamp itself

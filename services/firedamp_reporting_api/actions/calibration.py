@@ -31,6 +31,8 @@ def highest_test_gas(sensor: Sensor) -> float | None:
 
 
 def check_calibration(declared: CalibrationDeclared, sensor: Sensor, *, exceeding: bool, already: bool) -> None:
+    if sensor.subsystem == "derived":
+        raise InputError(f"{declared.sensor} is derived from other sensors. Declare the calibration of one of those.")
     if any(limit.direction == "low" for limit in sensor.limits):
         raise InputError(f"{declared.sensor} has a low limit, which this would hide. Take it out of service instead.")
     if (highest := highest_test_gas(sensor)) is not None and declared.test_gas > highest:

@@ -75,6 +75,9 @@ def sensor_condition(facts: SiteFacts, name: str, now_ms: int) -> SensorConditio
     latest, health = facts.latest.get(name), facts.health.get(name)
     if is_silenced(facts.site, facts.out_of_service, "sensor_fault", name, None):
         return "out_of_service"
+    for meter in facts.site.meters_behind(name) if name in facts.site.derived else ():
+        if (condition := sensor_condition(facts, meter, now_ms)) != "ok":
+            return condition
     if latest is None:
         return "never_seen"
     if _is_stale(facts, name, now_ms):

@@ -12,7 +12,7 @@ LONGEST_OUTAGE_MS = 7 * USUAL_OUTAGE_MS
 def is_silenced(site: Site, out: Container[str], kind: str, sensor: str | None, direction: str | None) -> bool:
     """`out` holds sensors, or WHOLE_FACE. Gas gathers in idle workings, so a closed face still sounds for a high limit,
     and for whatever would hide one."""
-    if sensor in out:
+    if sensor is not None and any(name in out for name in (sensor, *site.meters_behind(sensor))):
         return True
     if WHOLE_FACE not in out or kind == "system":
         return False

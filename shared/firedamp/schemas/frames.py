@@ -7,7 +7,10 @@ from firedamp.schemas.base import Block, Codes, Flags, Floats, Message
 
 
 class Quality(IntEnum):
-    """Ordered so that everything up to UNCERTAIN can be scored, and everything before UNREADABLE has a value."""
+    """Ordered so that everything up to UNCERTAIN can be scored, and everything before UNREADABLE has a value.
+
+    The exception is a derived ratio that is blank. Its inputs are known, so it has their quality, but no value.
+    """
 
     GOOD = 0
     UNCERTAIN = 1

@@ -141,11 +141,21 @@ class Code(Enum):
     UNREADABLE_RECORD = ""
     RECORDS_LOST = ""
 
+    # The mine's rules
+    RULE_MET = "rule"
+    RULE_MET_FOR = "rule for_ms"
+    RULE_BLIND = "rule sensors"
+    RULE_AT_LEAST = "sensor level value"
+    RULE_AT_MOST = "sensor level value"
+    RULE_RISEN = "sensor level value within_ms"
+    RULE_FALLEN = "sensor level value within_ms"
+
     # Why the sensor of a standing alarm cannot be seen
     BLIND_SILENT = ""
     BLIND_SILENT_LAST_SEEN = "value"
     BLIND_FAULTY = ""
     BLIND_FAULTY_LAST_SEEN = "value"
+    BLIND_INPUTS = "sensors"
     BLIND_NO_READINGS = ""
     BLIND_NO_FORECAST = ""
 

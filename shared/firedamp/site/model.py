@@ -1,16 +1,26 @@
 """A site, as its file describes it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from firedamp.site.alarms import AlarmSettings
 from firedamp.site.analysis import Detection, NetworkSettings, RiskSettings
+from firedamp.site.derived import Derived
 from firedamp.site.files import FileSettings
 from firedamp.site.forecast import ForecastSettings
 from firedamp.site.reports import ReportSettings
+from firedamp.site.rules import MAX_RULES, Rule, check_rules
 from firedamp.site.section import Section, invalid_key, suggest
 from firedamp.site.sensor import SUBSYSTEMS, RiskSubsystem, Sensor
 from firedamp.site.source import SourceSettings
@@ -28,8 +38,11 @@ class Site(Section):
     silent_after_s: PositiveFloat | None = None
     limits_confirmed: bool = True
     preset: Literal["default", "paper"] = "default"
+    # Once the file is checked, the derived sensors follow the measured ones here.
     sensors: Annotated[dict[SensorName, Sensor], Field(min_length=1, max_length=MAX_SENSORS)]
     airflow: tuple[tuple[str, ...], ...] = ()
+    derived: dict[SensorName, Derived] = {}  # noqa: RUF012
+    rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES)] = ()
 
     files: FileSettings = FileSettings()
     source: SourceSettings = SourceSettings()
@@ -73,6 +86,55 @@ class Site(Section):
         self.source.check_sensors(self.sensors)
         return self
 
+    @model_validator(mode="after")
+    def _add_derived(self) -> Self:
+        """This comes last, so that airflow and sources can name only meters."""
+        for name, sensor in self.sensors.items():
+            if sensor.subsystem == "derived":
+                raise invalid_key(("sensors", name, "subsystem"), "a derived sensor belongs in the section 'derived'.")
+        for name, derived in self.derived.items():
+            if name in self.sensors:
+                raise invalid_key(("derived", name), "a sensor already has this name.")
+            if name == "time":
+                raise invalid_key(("derived", name), "this is the name of the time column in results.")
+            self.sensors[name] = derived.sensor
+        if len(self.sensors) > MAX_SENSORS:
+            raise invalid_key("derived", f"with these, the site has more than {MAX_SENSORS:,} sensors.")
+        for name, derived in self.derived.items():
+            derived.check_inputs(name, self.sensors, self.derived)
+        check_rules(self.rules, self.sensors, self.interval_s)
+        return self
+
+    @field_serializer("sensors", mode="wrap")
+    def _as_in_the_file(self, sensors: dict[str, Sensor], serialize: SerializerFunctionWrapHandler) -> Any:
+        return serialize({name: sensor for name, sensor in sensors.items() if name not in self.derived})
+
+    @property
+    def measured(self) -> "Site":
+        """The site as its sources see it, without derived sensors. Each meter keeps its row."""
+        return self.only(name for name in self.sensors if name not in self.derived) if self.derived else self
+
+    def only(self, names: Iterable[str]) -> "Site":
+        """With just these sensors, each as if it were a meter, and no rules."""
+        sensors = {name: self.sensors[name] for name in names}
+        for name in sensors.keys() & self.derived:
+            sensors[name] = sensors[name].model_copy(update={"silent_after_s": self.silent_after_ms(name) / 1000})
+        keys = {key: getattr(self, key) for key in Site.model_fields}
+        keys.update(sensors=sensors, derived={}, rules=())
+        return Site.model_construct(**keys)
+
+    def meters_behind(self, name: str) -> tuple[str, ...]:
+        """The meters on which a sensor's readings rest. For a meter, that is itself."""
+        if name not in self.derived:
+            return (name,)
+        return tuple(
+            dict.fromkeys(it for each in self.derived[name].inputs.values() for it in self.meters_behind(each))
+        )
+
+    @cached_property
+    def derived_inputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(meter for name in self.derived for meter in self.meters_behind(name)))
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The order of rows in every block of frames."""
@@ -109,6 +171,8 @@ class Site(Section):
         return round((self.silent_after_s or max(60, 4 * self.interval_s)) * 1000)
 
     def silent_after_ms(self, name: str) -> int:
+        if name in self.derived:
+            return min(map(self.silent_after_ms, self.meters_behind(name)))
         own_s = self.sensors[name].silent_after_s
         return round(own_s * 1000) if own_s else self.source_silent_after_ms
 

@@ -11,7 +11,7 @@ from firedamp.site.gases import FRESH_AIR_OXYGEN_PERCENT, Gas, facts_of, units_p
 from firedamp.site.section import Section, invalid_key
 
 RiskSubsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
-Subsystem = Literal[RiskSubsystem, "atmosphere"]
+Subsystem = Literal[RiskSubsystem, "atmosphere", "derived"]
 # Those that count towards methane risk. Stored risk and stored models know them by their place here.
 SUBSYSTEMS: tuple[RiskSubsystem, ...] = get_args(RiskSubsystem)
 
