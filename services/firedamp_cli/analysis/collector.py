@@ -56,10 +56,8 @@ class Collector:
                 self._exceedances.append(message)
             case Event(ongoing=False):
                 self._events.append(message)
-            case Advisory(ongoing=False, blind_only=False):
-                self._advisories.append(message)
             case Advisory(ongoing=False):
-                self._blind_rules.append(message)
+                (self._blind_rules if message.blind_only else self._advisories).append(message)
             case Unobserved():
                 self._unobserved.append(message)
             case Network():

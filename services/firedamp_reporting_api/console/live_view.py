@@ -69,6 +69,7 @@ def _gauge(snapshot: SiteSnapshot, name: str, reading: Reading, trend: Trend, st
     words = [
         GRADE_WORDS[past_limit] if past_limit else "",
         CONDITION_WORDS[reading.condition],
+        "Blank" if live and reading.value is None else "",
         "Uncertain" if live and reading.quality == "uncertain" else "",
     ]
     direction = ""
