@@ -1,6 +1,7 @@
 """The event detector, as the runners see it."""
 
 from firedamp.runtime.service import Service
+from firedamp_event_detector.earlier_rows import complete_earlier_rows
 from firedamp_event_detector.stage import EventDetector
 from firedamp_event_detector.store import record_advisories, record_events, record_exceedances, record_unobserved
 
@@ -8,5 +9,6 @@ SERVICE = Service(
     EventDetector.name,
     EventDetector,
     recorders=(record_exceedances, record_events, record_unobserved, record_advisories),
+    tasks=(complete_earlier_rows,),
     catches_up=True,
 )

@@ -53,6 +53,7 @@ def record_advisories(connection: Connection, envelopes: Sequence[Envelope[Messa
         upsert(connection, advisories, [subject | span | {"lane": sent.lane, "body": encode(advisory).decode()}])
 
 
+_GROWING = ("end_ms", "at_warning_s", "at_alarm_s")
 _NEIGHBOURS = 10  # how many earlier rows are searched for one that covers a new one
 
 
@@ -86,10 +87,13 @@ def _fill(connection: Connection, table: Table, row: dict[str, Any], id_name: st
     for stored in map(dict, connection.execute(earlier).mappings().all()):
         itself = stored[id_name] == row[id_name]
         covers = (stored["ongoing"] or stored["end_ms"] >= row["end_ms"]) and _height(stored) >= _height(row)
-        if (covers and not (itself and stored["lane"] == row["lane"])) or (itself and stored["ongoing"]):
+        covers &= stored.get("calibration", False) >= row.get("calibration", False)  # real gas hides no test
+        develops = itself and stored["lane"] == row["lane"] and not row.get("late")
+        if (covers and not develops) or (itself and stored["ongoing"]):
             return
         if itself:
-            row = max(row, stored, key=_height) | {"end_ms": max(row["end_ms"], stored["end_ms"])}
+            growing = [name for name in _GROWING if row.get(name) is not None and stored[name] is not None]
+            row = max(row, stored, key=_height) | {name: max(row[name], stored[name]) for name in growing}
     upsert(connection, table, [row | {"ongoing": False}])
 
 

@@ -6,7 +6,8 @@ from firedamp.schemas.control import CalibrationDeclared
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
 
-KEEP_MS = 86_400_000  # for readings that come later, as a backfill
+KEEP_MS = 86_400_000
+MAX_EARLIER = 500  # kept beyond that, so that test gas is still marked in history which is sent again
 
 
 class DeclaredCalibration(msgspec.Struct):
@@ -16,6 +17,7 @@ class DeclaredCalibration(msgspec.Struct):
 
 class Calibrations(msgspec.Struct):
     known: list[DeclaredCalibration] = []
+    earlier: list[CalibrationDeclared] = []
 
     def declare(self, declared: CalibrationDeclared) -> None:
         """One is ended early by declaring it again with an earlier end."""
@@ -27,8 +29,9 @@ class Calibrations(msgspec.Struct):
 
     def mark(self, site: Site, frames: Frames, live_wall_ms: int | None) -> None:
         """In place. Live readings are marked only while the receiver's own clock says that the calibration lasts."""
-        for calibration in self.known:
-            declared = calibration.declared
+        for declared in [*(it.declared for it in self.known), *(self.earlier if live_wall_ms is None else ())]:
+            if declared.end_ms < frames.times_ms[0]:
+                continue
             row = site.rows.get(declared.sensor)
             if row is None or (live_wall_ms is not None and not declared.start_ms <= live_wall_ms <= declared.end_ms):
                 continue
@@ -37,7 +40,9 @@ class Calibrations(msgspec.Struct):
 
     def expire(self, wall_ms: int) -> list[str]:
         """The meters whose calibration has just ended."""
-        self.known = [calibration for calibration in self.known if wall_ms - calibration.declared.end_ms < KEEP_MS]
+        if old := [it for it in self.known if wall_ms - it.declared.end_ms >= KEEP_MS]:
+            self.earlier = [*self.earlier, *(it.declared for it in old)][-MAX_EARLIER:]
+            self.known = [it for it in self.known if it not in old]
         ending = [it for it in self.known if not it.over and wall_ms > it.declared.end_ms]
         for calibration in ending:
             calibration.over = True

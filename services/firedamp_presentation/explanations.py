@@ -59,10 +59,16 @@ def leading_path(network: Network) -> Path | None:
     return next((path for path in network.paths if path.kind == "outside"), next(iter(network.paths), None))
 
 
-def lasted(found: Event | Exceedance) -> str:
+def lasted(found: Event) -> str:
     if found.ongoing:
         return "ongoing"
     return duration(found.end_ms - found.start_ms) if found.end_ms > found.start_ms else "one reading"
+
+
+def time_at_limit(row: Exceedance, time_s: float | None) -> str:
+    if time_s is None:
+        return "not recorded"
+    return ("under 1 s" if time_s < 1 else duration(time_s * 1000)) + " so far" * row.ongoing
 
 
 def remarks(row: Exceedance) -> str:

@@ -1,7 +1,7 @@
 """Tables as CSV and xlsx, in which users' text cannot become a formula."""
 
-import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,7 +11,10 @@ from firedamp.errors import InputError
 Cell = str | float | bool | datetime | None
 
 XLSX_ROWS = 1_048_576
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A spreadsheet that splits on semicolons or tabs does not see our quotes, so to it a cell also starts after one of
+# those, and after a line break. The csv module cannot be told to quote them.
+_FORMULA_START = re.compile(r"""^(?=[\t\r]|\s*[-=+@])|(?<=[;\t\r\n])(?=(?:[^\S\t\r\n]|")*[-=+@])""")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
 class Sheet(NamedTuple):
@@ -21,23 +24,22 @@ class Sheet(NamedTuple):
 
 
 def as_text(text: str) -> str:
-    """Text for a CSV cell. A leading apostrophe stops a spreadsheet from evaluating it."""
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+    """Text for a CSV cell. An apostrophe stops a spreadsheet from evaluating what follows it."""
+    return _FORMULA_START.sub("'", text)
 
 
 def to_csv(rows: Iterable[Sequence[Cell]]) -> str:
     """Pass the header as the first row. Times are ISO 8601 with their offset; None and NaN are empty."""
-    out = io.StringIO()
-    csv.writer(out).writerows([_csv_cell(cell) for cell in row] for row in rows)
-    return out.getvalue()
+    return "".join(",".join(map(_csv_cell, row)) + "\r\n" for row in rows)
 
 
-def _csv_cell(cell: Cell) -> Cell:
+def _csv_cell(cell: Cell) -> str:
     if isinstance(cell, str):
-        return as_text(cell)
+        text = as_text(cell)
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
     if isinstance(cell, datetime):
         return cell.isoformat()
-    return cell if cell == cell else None
+    return "" if cell is None or cell != cell else str(cell)
 
 
 def to_xlsx(sheets: Iterable[Sheet]) -> bytes:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
-from firedamp.store.setups import setup_history, stored_site
+from firedamp.store.setups import site_versions, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp_reporting_api.observed_time import BlindPeriod, blind_periods, merge_with_gaps
@@ -82,7 +82,7 @@ class SiteHistory:
                 sensor_title(site, name),
                 *span,
                 site.timezone,
-                trend_lines(trend, name, site.silent_after_ms(name)),
+                trend_lines(trend, name, site.silent_after_ms(name), self.unobserved),
                 rules=self._limits(name),
                 spans=sensor_spans(name, self.unobserved, self.register),
                 height=height,
@@ -112,9 +112,7 @@ class SiteHistory:
 
 def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> list[SiteVersion]:
     """The first site file also covers the history that was loaded from before it."""
-    since_ms: dict[int, int] = {}
-    for record in setup_history(connection, name):  # a change of model repeats the site file's version
-        since_ms.setdefault(record.site_version, record.changed_ms)
+    since_ms = site_versions(connection, name)
     changes_ms = [min(max(time_ms, start_ms), end_ms) for time_ms in since_ms.values()][1:]
     return [
         SiteVersion(stored_site(connection, name, number), from_ms, to_ms)
@@ -123,10 +121,12 @@ def _versions(connection: Connection, name: str, start_ms: int, end_ms: int) -> 
     ]
 
 
-def trend_lines(trend: Trend, name: str, silent_after_ms: int) -> list[Line]:
+def trend_lines(trend: Trend, name: str, silent_after_ms: int, gaps: Sequence[Unobserved] = ()) -> list[Line]:
     """The usable readings, then any high ones that were marked: a meter out of its range may be in gas."""
     row, max_gap_ms = trend.sensors.index(name), trend.width_ms + silent_after_ms
-    lines = [range_line(trend.times_ms, trend.low[row], trend.high[row], max_gap_ms)]
+    breaks_ms = trend.times_ms[np.isfinite(trend.marked_high[row])].tolist()
+    breaks_ms += [(gap.start_ms + gap.end_ms) // 2 for gap in gaps if gap.sensor == name]
+    lines = [range_line(trend.times_ms, trend.low[row], trend.high[row], max_gap_ms, breaks_ms=breaks_ms)]
     if (high := trend.marked_high[row] > 0).any():
         marked = np.where(high, trend.marked_high[row], np.nan)
         lines.append(Line("test gas or suspect", trend.times_ms, marked, "unknown", max_gap_ms))

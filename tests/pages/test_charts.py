@@ -12,6 +12,8 @@ from firedamp.schemas.networks import Edge
 from firedamp_presentation import charts
 from firedamp_presentation.charts import Band, Dots, Line, Rule, Span
 from firedamp_presentation.wording import UTC
+from firedamp_reporting_api.site_history import trend_lines
+from firedamp_reporting_api.store.trends import Trend
 from tests.support.mines import START_MS, small_site
 
 MARKUP = '<i a="'
@@ -109,3 +111,12 @@ def test_a_name_stays_text(draw):
     drawing = ElementTree.fromstring(draw(MARKUP))
     assert MARKUP in [*drawing.itertext(), drawing.get("aria-label")]
     assert [node.tag for node in drawing.iter()] == [node.tag for node in ElementTree.fromstring(draw("plain")).iter()]
+
+
+def test_a_trend_breaks_across_a_short_calibration():
+    times_ms, usable = np.arange(6) * 10_000, np.array([[0.3, 0.3, np.nan, np.nan, 0.4, 0.4]])
+    marked = np.where(np.isnan(usable), 2.5, np.nan)
+    trend = Trend(("FACE",), 10_000, times_ms, usable, usable, usable, usable, usable > 0, marked)
+    real = trend_lines(trend, "FACE", 60_000)[0]
+    (path,) = re.findall(r'd="([^"]*)" class="line', charts.time_chart("", 0, 60_000, ZoneInfo("UTC"), [real]))
+    assert path.count("M") == 2

@@ -13,7 +13,16 @@ FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1+1", "\t=1+1", "{=1+1}", "ht
 
 def test_text_cannot_become_a_formula_in_csv_and_numbers_stay_numbers():
     (row,) = csv.reader(io.StringIO(to_csv([[*FORMULAS[:6], 'a,"b"\n=c', -0.2, None, float("nan")]])))
-    assert row == [*(f"'{text}" for text in FORMULAS[:6]), 'a,"b"\n=c', "-0.2", "", ""]
+    assert row == [*(f"'{text}" for text in FORMULAS[:5]), "'\t'=1+1", 'a,"b"\n\'=c', "-0.2", "", ""]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("note", ["ok;=1+1;", "ok\t=1+1\t", 'ok; "=1+1";', "ok\r\n@A1", ";;-1"])
+def test_a_note_stays_text_whatever_a_spreadsheet_splits_on(note, delimiter):
+    written = to_csv([["2020-01-06", note]])
+    cells = [cell for row in csv.reader(io.StringIO(written, newline=""), delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+-@"))]
+    assert written.startswith('2020-01-06,"')
 
 
 def test_text_is_stored_as_text_in_xlsx():

@@ -18,8 +18,11 @@ def write_tables(findings: Findings, folder: Path) -> None:
     networks = findings.networks.values()
     write(
         "exceedances.csv",
-        "sensor start end severity peak direction limit label",
-        ((it.sensor, *_span(it), it.direction, it.limit, it.label) for it in findings.exceedances),
+        "sensor start end severity peak direction limit label at_warning_s at_alarm_s",
+        (
+            (it.sensor, *_span(it), it.direction, it.limit, it.label, it.at_warning_s, it.at_alarm_s)
+            for it in findings.exceedances
+        ),
     )
     write(
         "events.csv",

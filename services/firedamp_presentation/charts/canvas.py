@@ -15,6 +15,7 @@ from firedamp.schemas.base import Floats, Ints
 
 SIDE = 1000
 _TEXT_HEIGHT_PX = 12
+_LABEL_WIDTH_PERCENT = 12
 
 # Colour is for trouble; `ink` to `fourth` only tell series apart.
 Tone = Literal["ink", "muted", "second", "third", "fourth", "green", "blue", "unknown", "orange", "red"]
@@ -93,14 +94,24 @@ class Canvas:
             self.keys[label, css] = None
 
     def rules(self, rules: Sequence[Rule]) -> None:
-        taken_px = math.inf
-        for rule in sorted(rules, key=lambda rule: rule.value):
-            left, right = self.left(rule.start_ms or self.x.low), self.left(rule.end_ms or self.x.high)
-            top = self.top(rule.value)
-            self.marks.append(f'<line x1="{left}" x2="{right}" y1="{top}" y2="{top}" class="rule {rule.tone}"/>')
-            if right == "100%":
-                taken_px = min(self.height * (1 - self.y.percent(rule.value) / 100), taken_px - _TEXT_HEIGHT_PX)
-                self.marks.append(text("100%", round(taken_px), rule.label, f"right {rule.tone}"))
+        """Those that hold to the end are named in the margin, and earlier ones on their own lines."""
+        taken_px, boxes = math.inf, list[tuple[float, float]]()
+        for rule in sorted(_joined(rules), key=lambda rule: rule.value):
+            end = self.x.high if rule.end_ms is None else rule.end_ms
+            left, right, top = self.left(rule.start_ms or self.x.low), self.left(end), self.top(rule.value)
+            line = f'<line x1="{left}" x2="{right}" y1="{top}" y2="{top}" class="rule {rule.tone}"'
+            top_px = self.height * (1 - self.y.percent(rule.value) / 100)
+            if end >= self.x.high:
+                taken_px = min(top_px, taken_px - _TEXT_HEIGHT_PX)
+                self.marks += [f"{line}/>", text("100%", round(taken_px), rule.label, f"right {rule.tone}")]
+                continue
+            self.marks.append(f"{line}><title>{escape(rule.label)}</title></line>")
+            x, y = max(self.x.percent(end) - 0.5, _LABEL_WIDTH_PERCENT), round(top_px) - 3
+            if all(abs(x - at) >= _LABEL_WIDTH_PERCENT or abs(y - px) >= _TEXT_HEIGHT_PX for at, px in boxes):
+                boxes.append((x, y))
+                self.marks.append(text(f"{x:g}%", y, rule.label, f"end {rule.tone}"))
+            else:
+                self.key(f"earlier {rule.label}", f"line {rule.tone}")
 
     def figure(self, title: str, x_label: str = "", css: str = "") -> Markup:
         grid = "".join(f"M0 {SIDE - self.y.percent(value) * SIDE / 100:.0f}H{SIDE}" for value, _ in self.y.ticks)
@@ -115,6 +126,16 @@ class Canvas:
             f"{shapes}{''.join(labels)}{''.join(self.marks)}</svg>"
         )
         return figure(title, drawing, f"plot {css}", self.keys, x_label)
+
+
+def _joined(rules: Iterable[Rule]) -> list[Rule]:
+    """A level that goes on unchanged is one line."""
+    joined: list[Rule] = []
+    for rule in sorted(rules, key=lambda rule: (rule[:3], rule.start_ms or 0)):
+        if joined and joined[-1][:3] == rule[:3] and joined[-1].end_ms == rule.start_ms:
+            rule = rule._replace(start_ms=joined.pop().start_ms)
+        joined.append(rule)
+    return joined
 
 
 def figure(title: str, drawing: str, css: str, keys: Iterable[tuple[str, str]] = (), footer: str = "") -> Markup:

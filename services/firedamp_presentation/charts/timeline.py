@@ -48,13 +48,17 @@ class Span(NamedTuple):
     tone: Tone
 
 
-def range_line(times_ms: Ints, lows: Floats, highs: Floats, max_gap_ms: float, label: str = "") -> Line:
-    """A line through both extremes of each bucket of time. Empty buckets break it only past `max_gap_ms`."""
+def range_line(
+    times_ms: Ints, lows: Floats, highs: Floats, max_gap_ms: float, label: str = "", breaks_ms: Sequence[int] = ()
+) -> Line:
+    """A line through both extremes of each bucket of time. It breaks at `breaks_ms`, and in gaps over `max_gap_ms`."""
     seen = np.isfinite(highs)
     lows, highs = lows[seen], highs[seen]
     falling = np.diff(lows + highs, append=np.inf) < 0
     values = np.column_stack([np.where(falling, highs, lows), np.where(falling, lows, highs)]).ravel()
-    return Line(label, times_ms[seen].repeat(2), values, max_gap_ms=max_gap_ms)
+    times_ms, breaks = times_ms[seen].repeat(2), np.sort(np.array(breaks_ms, np.int64))
+    places = times_ms.searchsorted(breaks, "right")
+    return Line(label, np.insert(times_ms, places, breaks), np.insert(values, places, np.nan), max_gap_ms=max_gap_ms)
 
 
 def limit_rules(sensor: Sensor, start_ms: int | None = None, end_ms: int | None = None) -> list[Rule]:

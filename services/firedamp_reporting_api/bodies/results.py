@@ -59,6 +59,8 @@ class ExceedanceItem(SpanItem):
         late=False,
         calibration=False,
         label="spike",
+        at_warning_s=40.0,
+        at_alarm_s=0.0,
     )
 
     exceedance_id: str
@@ -68,6 +70,8 @@ class ExceedanceItem(SpanItem):
     late: bool = Field(description="From readings that came out of order.")
     calibration: bool
     label: str | None = Field(description="`spike` or `likely_gas_test`: a guess, which held back no alarm.")
+    at_warning_s: float | None = Field(description="The time at or past the warning limit. Null if it is not known.")
+    at_alarm_s: float | None = Field(description="The part of that time at or past the alarm limit.")
 
 
 class UnobservedItem(Item):

@@ -57,9 +57,20 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
         Sheet("Sensors", list(sensors[0]), [list(row.values()) for row in sensors]),
         Sheet(
             "Exceedances",
-            ["sensor", "start", "end", "severity", "peak", "limit", "ongoing", "remarks"],
+            ["sensor", "start", "end", "severity", "peak", "limit", "ongoing", "remarks", "at_warning_s", "at_alarm_s"],
             [
-                (it.sensor, at(it.start_ms), at(it.end_ms), it.severity, it.peak, it.limit, it.ongoing, remarks(it))
+                (
+                    it.sensor,
+                    at(it.start_ms),
+                    at(it.end_ms),
+                    it.severity,
+                    it.peak,
+                    it.limit,
+                    it.ongoing,
+                    remarks(it),
+                    it.at_warning_s,
+                    it.at_alarm_s,
+                )
                 for it in history.register
             ],
         ),

@@ -119,7 +119,7 @@ def list_exceedances(fetch: Exceedances, paging: Paging) -> Page[ExceedanceItem]
 
 @router.get("/exceedances.csv", response_class=CsvResponse)
 def export_exceedances(site: TheSite, fetch: Exceedances) -> CsvResponse:
-    columns = "sensor start end severity peak direction limit label late calibration ongoing"
+    columns = "sensor start end severity peak direction limit label late calibration ongoing at_warning_s at_alarm_s"
     return download_list(f"{site.site}-exceedances", columns, fetch)
 
 

@@ -23,6 +23,9 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     model_fault: bool = False
     states: dict[str, bytes] = {}  # by lane
     backfilling: bool = False
+    past_versions: dict[str, int] = {}  # by lane, the earlier site file whose limits its state is under
+    # First and last time, and version, of live readings that were older than the site file which judged them.
+    replays: list[tuple[int, int, int]] = []
     last_frame_ms: int | None = None  # of the main lane; None if 0.2.0 wrote this and no frame has come since
     missed_since_ms: int | None = None  # the topic has lost records from then on, which are still to be made up for
     lost_setup_until_ms: int | None = None  # for how long the alarm about a lost change of setup stands

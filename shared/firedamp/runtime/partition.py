@@ -196,7 +196,8 @@ class Partition:
 
     def _processor(self, site: str, checkpoint: Checkpoint) -> SiteProcessor:
         assert self._service.stage is not None
-        return SiteProcessor(self._service.name, self._service.stage, site, checkpoint, self._setups.fetch)
+        setups = self._setups
+        return SiteProcessor(self._service.name, self._service.stage, site, checkpoint, setups.fetch, setups.versions)
 
     def _start_over(self, connection: Connection, bounds: Bounds) -> None:
         """The topic is new, or has lost records that were still needed. The states are kept."""

@@ -7,7 +7,7 @@ from sqlalchemy import Engine
 from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.control import SetupChanged
-from firedamp.store.setups import SetupRecord, current_setup, setup_history, stored_model, stored_site
+from firedamp.store.setups import SetupRecord, current_setup, setup_history, site_versions, stored_model, stored_site
 
 
 def announcement(record: SetupRecord) -> SetupChanged:
@@ -38,6 +38,10 @@ class SetupSource:
         with self._engine.connect() as connection:
             site_file = stored_site(connection, site, change.site_version)
         return Setup(site_file, self._model(site, change.model_version), self._model(site, change.shadow_version))
+
+    def versions(self, site: str) -> dict[int, int]:
+        with self._engine.connect() as connection:
+            return site_versions(connection, site)
 
     def _model(self, site: str, version: str | None) -> Model | None:
         return _cached_model(self._engine, site, version, self._weights) if version else None

@@ -21,6 +21,9 @@ class Exceedance(Message, frozen=True, kw_only=True):
     late: bool = False
     calibration: bool = False
     label: Literal["spike", "likely_gas_test"] | None = None
+    # The time at or past each limit, without the dips between. None if a release up to 0.2.0 began the row.
+    at_warning_s: float | None = None
+    at_alarm_s: float | None = None
 
 
 class Event(Message, frozen=True, kw_only=True):

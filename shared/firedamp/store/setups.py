@@ -52,6 +52,14 @@ def setup_history(connection: Connection, site: str) -> list[SetupRecord]:
     return _records(connection, select(setups).where(setups.c.site == site).order_by(setups.c.revision))
 
 
+def site_versions(connection: Connection, site: str) -> dict[int, int]:
+    """When each version of the site file came into force, oldest first."""
+    since_ms: dict[int, int] = {}
+    for record in setup_history(connection, site):  # a change of model repeats the site file's version
+        since_ms.setdefault(record.site_version, record.changed_ms)
+    return since_ms
+
+
 def site_text(connection: Connection, site: str, version: int) -> str:
     query = select(site_files.c.text).where(site_files.c.site == site, site_files.c.version == version)
     text: str | None = connection.scalar(query)

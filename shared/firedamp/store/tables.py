@@ -129,6 +129,8 @@ exceedances = Table(
     Column("late", Boolean, nullable=False),
     Column("calibration", Boolean, nullable=False),
     Column("label", Text),
+    Column("at_warning_s", Double),
+    Column("at_alarm_s", Double),
     Index(None, "site", "start_ms", "exceedance_id"),
 )
 
