@@ -17,9 +17,10 @@ NUMBER_AND_UNIT = rf"(?i)^[<>]?[-+−]?[0-9.,][0-9.,e+\-\s]*?\s*({UNIT})?$"
 class Columns:
     def __init__(self, table: Table, sample: pl.DataFrame) -> None:
         self.table, self.titles = table, table.header
-        self.cells = {it.name: it.filter(~it.str.to_lowercase().is_in(BLANKS)) for it in sample}
+        sample = sample.select(pl.when(~pl.all().str.to_lowercase().is_in(BLANKS)).then(pl.all()))
+        self.cells = {column.name: column.drop_nulls() for column in sample}
         self._some = {
-            key: list(map(normalize, cells.gather_every(len(cells) // 20 + 1))) for key, cells in self.cells.items()
+            key: list(map(normalize, cells.to_list()[:: len(cells) // 20 + 1])) for key, cells in self.cells.items()
         }
 
     def stated(self, setting: str, titles: str | Iterable[str] | None) -> list[str]:

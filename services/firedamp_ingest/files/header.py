@@ -45,8 +45,8 @@ def _are_spaced(lines: Sequence[str], separator: str) -> bool:
     return sum(separator not in line and looks_like_time(line.split()) for line in lines) > 2
 
 
-def find_header(name: str, lines: Sequence[str], names: SensorNames) -> Header:
-    if (separator := find_separator(lines)) is None:
+def find_header(name: str, lines: Sequence[str], separator: str | None, names: SensorNames) -> Header:
+    if separator is None:
         raise _without_times(name, [_rows(lines, it) for it in SEPARATORS], names)
     rows = _rows(lines, separator)
 

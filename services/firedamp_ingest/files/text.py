@@ -67,14 +67,15 @@ class TextTable:
         self._end = path.stat().st_size  # a file that is still being written must look the same to each pass
         lines = self._first_lines()
         texts = [line.decode("utf-8-sig", "replace") for line in lines]
-        if not from_workbook and not find_separator(texts) and (cells := find_cell_pattern(texts)):
+        separator = find_separator(texts)
+        if not from_workbook and not separator and (cells := find_cell_pattern(texts)):
             self._path = temp.new_path()
             with path.open(encoding="utf-8-sig", errors="replace") as source, self._path.open("wb") as copy:
                 rows = with_tabs(iter(lambda: source.readline(2 * MAX_LINE_BYTES), ""), *cells)
                 copy.writelines(row.encode() for row in rows)
             self._end, lines = self._path.stat().st_size, self._first_lines()
-            texts = [line.decode() for line in lines]
-        self.heading = find_header(name, texts, names)
+            texts, separator = [line.decode() for line in lines], "\t"
+        self.heading = find_header(name, texts, separator, names)
         self.header = header_of(name, self.heading.titles)
         self._start = sum(map(len, lines[: self.heading.lines]))
 
