@@ -4,6 +4,7 @@ import pytest
 
 from firedamp.errors import InputError
 from firedamp.site import Sensor, Site, parse_site
+from firedamp.site.loader import parse_stored_site
 from firedamp_reporting_api.actions.calibration import highest_test_gas
 
 TEXT = """site: small
@@ -74,6 +75,13 @@ def test_derived_sensors_follow_the_meters_and_are_written_back_apart():
     site = parse_site(TEXT)
     assert site.names == (*site.measured.names, "MAKE", "GRAHAM") and site.sensors["MAKE"].high_limit.warning == 20
     assert Site.model_validate(site.model_dump(mode="json", exclude_unset=True)).sensors == site.sensors
+
+
+def test_a_later_kind_costs_only_what_uses_it():
+    text = TEXT.replace("methane_make", "later_kind")
+    site, skipped = parse_stored_site(text)
+    assert (list(site.derived), [rule.name for rule in site.rules]) == (["GRAHAM"], ["Level 3"])
+    assert parse_site(text, keeping=skipped) == site
 
 
 def test_a_gas_has_its_unit_and_direction():

@@ -76,7 +76,8 @@ def _parse(
         try:
             return Site.model_validate(data, context={"is_new": is_new}), skipped
         except ValidationError as error:
-            if not (found := _skip_unknown(data, error.errors(), may_skip)):
+            found = _skip_unknown(data, error.errors(), may_skip) or _skip_entry(data, error.errors()[0], may_skip)
+            if not found:
                 raise InputError("\n".join(document.describe(detail) for detail in error.errors()[:20])) from error
             skipped |= found
 
@@ -93,6 +94,14 @@ def _skip_unknown(data: Any, errors: list[ErrorDetails], may_skip: Callable[[Pla
                 if detail["type"] == "literal_error" and key in _NEUTRAL_CHOICES:
                     section[key] = _NEUTRAL_CHOICES[key]
     return skipped
+
+
+def _skip_entry(data: Any, error: ErrorDetails, may_skip: Callable[[Place, Any], bool]) -> Skipped:
+    """Takes out a whole derived sensor or rule that makes no sense without what was skipped."""
+    match _place_of(error):
+        case ("derived" | "rules" as section, key, _, *_) if may_skip((section, key), data[section][key]):
+            return {(section, key): data[section].pop(key)}
+    return {}
 
 
 def _place_of(detail: ErrorDetails) -> Place:
