@@ -44,7 +44,7 @@ class Findings:
     networks: dict[str, Network]  # by event id
     exceedance_causes: dict[str, tuple[Cause, ...]]  # by exceedance id, of gas at methane meters
     recurrence: Recurrence
-    readings: Overview  # the sensors with limits: usable readings, and every exceedance
+    readings: Overview  # the derived sensors and those with limits: usable readings, and every exceedance
     risk: Overview  # "risk" and "stage"; "trigger" and "warning" as 0 or 1; then each subsystem
     warnings: list[EarlyWarning]
     trigger_share: float  # of the scoring frames

@@ -45,6 +45,7 @@ def test_they_are_stored_shown_and_alarmed_on(mine):
 
     send(mine, **FRESH, AIR=-255)
     assert limit_alarm(mine, "MAKE", blind="There is no good reading of AIR")["active"]
+    assert "MAKE is unknown: there is no good reading of AIR." in mine.get(f"{SITE}/status").text
     send(mine, **FRESH)
     eventually(lambda: not standing_alarms(mine)["rule", "MAKE"]["active"])
     assert limit_alarm(mine, "MAKE", active=False) and ("sensor_fault", "MAKE") not in standing_alarms(mine)

@@ -32,7 +32,7 @@ class Collector:
     def __init__(self, setup: Setup, folder: Path) -> None:
         self._setup, site = setup, setup.site
         self._limits = LimitTable.of_all(site)
-        self._watched_rows = np.unique(self._limits.rows)
+        self._watched_rows = np.union1d(self._limits.rows, np.array([site.rows[it] for it in site.derived], int))
         self._readings = Overview(tuple(site.names[row] for row in self._watched_rows), site.interval_ms)
         self._risk = Overview(("risk", "stage", "trigger", "warning", *site.risk_subsystems), site.interval_ms)
         self._risk_file = ParquetFile(folder / "risk.parquet")

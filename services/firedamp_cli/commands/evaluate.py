@@ -43,7 +43,7 @@ def command(
     """
     if deep and (no_forecast or model_path):
         raise click.UsageError("--deep fits more forecasters, so it goes with neither --no-forecast nor --model.")
-    site = with_file_options(load_site(site_path), files)
+    site = with_file_options(load_site(site_path), files).measured
     model = Model.load(model_path) if model_path else None
     if model:
         model.check_fits(site)

@@ -27,7 +27,7 @@ from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 @file_options
 def command(file: Path, site_path: Path, out: Path, preset: str | None, seed: int, files: FileSettings) -> None:
     """Fit all that is learned for a site to the readings in FILE, and write it as a model folder."""
-    site = with_file_options(load_site(site_path, preset), files)
+    site = with_file_options(load_site(site_path, preset), files).measured
     if out.is_dir() and any(out.iterdir()) and not (out / MANIFEST).is_file():
         raise InputError(f"{out} holds other files than a model. Choose an empty or new folder.")
 

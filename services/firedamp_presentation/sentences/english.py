@@ -89,6 +89,7 @@ SENTENCES: dict[Code, str] = {
     Code.SENSOR_CALIBRATING: "{sensor} is being calibrated",
     Code.SENSOR_OUT_OF_SERVICE: "{sensor} is out of service",
     Code.SENSOR_NEVER_SEEN: "{sensor} has never sent a reading",
+    Code.DERIVED_UNKNOWN: "{sensor} is unknown: there is no good reading of {inputs}",
     Code.FAILED_TOGETHER: "{sensors} failed at the same time",
     Code.SOURCE_SILENT: "No readings arrive from the site",
     Code.CLOCK_AHEAD: "The clock of the source of {sensors} is {offset_ms} ahead",

@@ -12,7 +12,7 @@ from firedamp_presentation.overview import Overview
 
 
 def reading_charts(findings: Findings) -> dict[str, Markup]:
-    """For each sensor with limits, targets first."""
+    """For each sensor with limits and each derived one, targets first."""
     site = findings.site
     return {
         name: time_chart(

@@ -161,15 +161,26 @@ def _blindness(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
     elif no_readings := _source_fault(facts, now_ms):
         yield Finding.of("unknown", no_readings)
     else:
-        for name, sensor in site.sensors.items():
-            if sensor.limits and (condition := sensor_condition(facts, name, now_ms)) != "ok":
-                yield Finding.of("unknown", _BLIND[condition](sensor=name), sensor=name)
+        yield from _blind_sensors(facts, now_ms)
     yield from (Finding.quoting("unknown", paragraph(fault.what), fault.what_code) for fault in facts.troubles)
     for service in _ALWAYS_NEEDED + (_LOOKING_AHEAD if site.targets else ()):
         if trouble := stage_fault(facts.stages, service, now_ms):
             yield Finding.of("unknown", trouble)
     if trouble := setup_fault(site):
         yield Finding.of("unknown", trouble)
+
+
+def _blind_sensors(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
+    """Of those on which a limit or a rule rests."""
+    site = facts.site
+    in_rules = {name for rule in site.rules for name in rule.sensors}
+    for name, sensor in site.sensors.items():
+        if (sensor.limits or name in in_rules) and (condition := sensor_condition(facts, name, now_ms)) != "ok":
+            unseen = [it for it in site.meters_behind(name) if sensor_condition(facts, it, now_ms) != "ok"]
+            reason = _BLIND[condition](sensor=name)
+            if name in site.derived and unseen:
+                reason = Code.DERIVED_UNKNOWN(sensor=name, inputs=unseen)
+            yield Finding.of("unknown", reason, sensor=name)
 
 
 def _advisories(facts: SiteFacts) -> Iterator[Finding]:

@@ -114,6 +114,7 @@ class Code(Enum):
     SENSOR_CALIBRATING = "sensor"
     SENSOR_OUT_OF_SERVICE = "sensor"
     SENSOR_NEVER_SEEN = "sensor"
+    DERIVED_UNKNOWN = "sensor inputs"
     FAILED_TOGETHER = "sensors"
     SOURCE_SILENT = ""
     CLOCK_AHEAD = "sensors offset_ms"
