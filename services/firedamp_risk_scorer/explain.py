@@ -30,7 +30,7 @@ class Explainer:
     def __init__(self, site: Site, anomaly: AnomalyScorer) -> None:
         self._site, self._anomaly = site, anomaly
         self._history, self._finder = History(site), CauseFinder(site)
-        self._limits = LimitTable.of_all(site)
+        self._limits = LimitTable.bearing_on_methane(site)
         self._is_low = self._limits.sign < 0
         moving = {name for name, sensor in site.sensors.items() if sensor.subsystem != "environment"}
         self._upstream = {

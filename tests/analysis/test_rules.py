@@ -10,12 +10,14 @@ import pytest
 
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.advisories import Advisory
+from firedamp.schemas.risk import Drivers
 from firedamp_cli.analysis.run import analyze
 from firedamp_event_detector.stage import EventDetector
 from firedamp_event_detector.trailing_low import TrailingLow
 from firedamp_ingest.cleaning.derived import with_derived
 from firedamp_lab.simulator.export import write_readings
 from firedamp_presentation.sentences import sentence
+from firedamp_risk_scorer.stage import RiskScorer
 from tests.support.contract import check_contract, only, run
 from tests.support.fire_gases import GRAHAM, MAKE, gas_site, measured_frames
 from tests.support.mines import START_MS, rough_frames
@@ -104,6 +106,12 @@ def test_a_new_action_reaches_a_standing_rule_and_a_new_test_ends_it():
     (again,) = reworded.step(state, measured_frames(first.site, [10], RETURN=[0.8]))
     assert (again.action, again.start_ms) == ("Stop.", START_MS)
     assert [(it.ongoing, it.retired) for it in changed.adopt(state, reworded.setup)] == [(False, True)]
+
+
+def test_what_drives_methane_is_not_given_as_the_reason_for_another_gas():
+    site = gas_site({"CO": {"warning": 26}})
+    frames = measured_frames(site, CO=[0] * 100 + [30] * 5, FACE=[0.3] * 100 + [1.2] * 5)
+    assert [it.sensor for it in only(Drivers, run(RiskScorer(Setup(site)), [frames]))] == ["FACE"]
 
 
 def test_analyze_tries_a_plan_and_leaves_the_risk_as_it_was(tmp_path):

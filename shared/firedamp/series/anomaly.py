@@ -26,8 +26,7 @@ class _RiskWeights(NamedTuple):
 class AnomalyScorer:
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.risk
-        limits = ((name, limit) for name, it in site.sensors.items() if it.bears_on_methane for limit in it.limits)
-        self._targets, self._limits = LimitTable.of_targets(site), LimitTable(site, limits)
+        self._targets, self._limits = LimitTable.of_targets(site), LimitTable.bearing_on_methane(site)
         sensors = site.sensors.values()
         self.direction = np.array([self._direction(sensor) for sensor in sensors])
         self._subsystem_of = [sensor.subsystem for sensor in sensors]

@@ -38,6 +38,10 @@ class LimitTable:
         return cls(site, ((name, limit) for name, sensor in site.sensors.items() for limit in sensor.limits))
 
     @classmethod
+    def bearing_on_methane(cls, site: Site) -> "LimitTable":
+        return cls(site, (it for it in cls.of_all(site).limits if site.sensors[it[0]].bears_on_methane))
+
+    @classmethod
     def of_targets(cls, site: Site) -> "LimitTable":
         return cls(site, ((name, limit) for name in site.targets if (limit := site.sensors[name].high_limit)))
 
