@@ -83,6 +83,7 @@ class AlarmManager:
             return
         fields = _user_fields(action)
         point.answered_value = point.condition.value if point.alarm.active else point.condition.peak
+        fields |= {"answered_by": action.user, "answer": action.comment}
         if action.action == "shelve":
             latest_ms = action.wall_ms + self.site.alarms.longest_shelf_ms
             fields["shelved_until_ms"] = min(action.until_ms or latest_ms, latest_ms)
@@ -182,6 +183,7 @@ class AlarmManager:
         elif old.state == SHELVED and RANK[new.severity] <= RANK[earlier.shelved_severity]:
             point.shelved_severity, point.answered_value = earlier.shelved_severity, earlier.answered_value
             new = replace(new, state=SHELVED, shelved_until_ms=old.shelved_until_ms)
+            new = replace(new, answered_by=old.answered_by, answer=old.answer)
         self._change(earlier, "superseded", new.since_ms)
         return new
 
@@ -237,6 +239,8 @@ class AlarmManager:
         would_sound = change in CALLS and alarm.state == UNACKNOWLEDGED
         suppressor = find_suppressor(self.site, self.points, alarm) if would_sound else None
         state = SUPPRESSED if suppressor else alarm.state
+        if state not in (ACKNOWLEDGED, SHELVED, NORMAL):
+            alarm = replace(alarm, answered_by=None, answer="")
         waiting = state in (UNACKNOWLEDGED, RETURNED)
         if not waiting:
             point.waiting_since_ms = None

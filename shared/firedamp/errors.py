@@ -11,3 +11,11 @@ class NotFound(InputError):
 
 class Conflict(InputError):
     """The input is well formed, but does not fit how things stand now."""
+
+
+class Unconfirmed(Conflict):
+    """The change is possible, but its author should first read what it will do."""
+
+    def __init__(self, consequences: list[str]) -> None:
+        super().__init__(f"{' '.join(consequences)} To go ahead, send this again with ?confirmed=true.")
+        self.consequences = consequences

@@ -43,7 +43,7 @@ def test_each_refusal_is_a_problem_that_names_its_cause(api):
     assert post("[" * 1_000_000) == f"422 The body is nested more than {MAX_JSON_NESTING} deep."
     assert "Content-Type" in refusal(api.post(NOTES, content='{"text": "as curl -d sends it"}'))
     assert post("{").startswith("422 body")
-    assert "body.txt: Extra inputs" in post('{"txt": "misspelt"}')
+    assert "body.txt: this is not known here" in post('{"txt": "misspelt"}')
     for text in ('"\\u0000"', '"\\ud800"', json.dumps("x" * 2001), "NaN"):
         assert post(f'{{"text": {text}}}').startswith("422 body.text")
     assert post('{"\\ud800": 1}').startswith("422")

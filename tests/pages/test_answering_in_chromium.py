@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.pages.test_console_in_chromium import COUNT_NOTES, METER, SITE, expect_horn, feed, sign_in
 from tests.support.chromium import chromium_page
-from tests.support.live import firedamp_run
+from tests.support.console import console_server
 from tests.support.people import add_user
 
 pytestmark = pytest.mark.browser
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.browser
 def console(tmp_path):
     """The page of a site, and the readings that it is being sent."""
     site = SITE.replace("silent_after_s: 6", "detection: {off_delay_s: 0}")
-    with firedamp_run(tmp_path, sites=[site]) as server, chromium_page(server.url) as page, feed(server) as values:
+    with console_server(tmp_path, sites=[site]) as server, chromium_page(server.url) as page, feed(server) as values:
         add_user(server.client, "engineer", "engineer")
         page.context.add_init_script(COUNT_NOTES)
         page.goto(f"{server.url}/sites/small")
@@ -32,7 +32,7 @@ def test_nothing_that_was_meant_for_an_earlier_sounding_silences_a_later_one(con
     values[METER] = 1.6
     expect(alarm).to_contain_text("its alarm limit")
     page.keyboard.press("Enter")
-    expect(toast).to_contain_text("Not done. The alarm has sounded again since it was shown")
+    expect(toast).to_contain_text("The alarm has sounded again")
     expect(alarm).to_contain_text("Not acknowledged")
     shelve.get_by_label("Reason").press("Enter")
     expect(alarm).to_contain_text("Shelved until")

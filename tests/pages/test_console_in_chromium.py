@@ -1,4 +1,4 @@
-"""A dispatcher and an administrator at a real console, in front of a real `firedamp run`."""
+"""A dispatcher and an administrator at a real console."""
 
 import re
 import threading
@@ -12,7 +12,8 @@ from firedamp.models import Model
 from firedamp.site import parse_site
 from firedamp_reporting_api.times import format_time
 from tests.support.chromium import chromium_page
-from tests.support.live import eventually, firedamp_run
+from tests.support.console import console_server
+from tests.support.live import eventually
 from tests.support.mines import RESTING
 from tests.support.people import PASSWORD, add_user, audited, ok
 from tests.support.receivers import webhook_receiver
@@ -48,7 +49,7 @@ def feed(server):
     def keep_sending():
         while not cut.wait(0.5):
             frame = {"time": format_time(now_ms()), "values": dict(values)}
-            ok(server.client.post("/v1/sites/small/readings", json={"frames": [frame]}))
+            ok(server.ingest.post("/v1/sites/small/readings", json={"frames": [frame]}))
 
     sender = threading.Thread(target=keep_sending)
     sender.start()
@@ -71,7 +72,7 @@ def expect_horn(page):
 
 
 def test_a_night_shift(tmp_path):
-    with firedamp_run(tmp_path, sites=[SITE]) as server, chromium_page(server.url) as page:
+    with console_server(tmp_path, sites=[SITE]) as server, chromium_page(server.url) as page:
         add_user(server.client, "dispatcher", "dispatcher")
         page.context.add_init_script(COUNT_NOTES)
         grade, gauge = page.locator("#standing .word:visible"), page.locator(".gauge").last
@@ -158,11 +159,11 @@ def test_with_the_server_down_no_open_page_says_anything_calm(tmp_path):
         r"\b(normal|steady|green|under its limit|throughout|no limit was|no alarm is|is reporting)\b", re.I
     )
     site = SITE.replace("alarm: 1.5}", "alarm: 1.5, target: true}").replace("silent_after_s: 6", "silent_after_s: 60")
-    with firedamp_run(tmp_path, sites=[site]) as server, chromium_page(server.url) as page:
+    with console_server(tmp_path, sites=[site]) as server, chromium_page(server.url) as page:
         add_user(server.client, "dispatcher", "dispatcher")
         times_ms, values = range(now_ms() - 3_600_000, now_ms(), 5000), {"AIR": RESTING["AIR"], METER: 0.3}
         history = [{"time": format_time(time_ms), "values": values} for time_ms in times_ms]
-        ok(server.client.post("/v1/sites/small/readings", json={"frames": history, "backfill": True}))
+        ok(server.ingest.post("/v1/sites/small/readings", json={"frames": history, "backfill": True}))
         with feed(server):
             page.goto(f"{server.url}/sites/small")
             sign_in(page, "dispatcher")
@@ -179,7 +180,11 @@ def test_with_the_server_down_no_open_page_says_anything_calm(tmp_path):
 
 
 def test_each_form_of_the_administration(tmp_path):
-    with firedamp_run(tmp_path, sites=[SITE]) as server, chromium_page(server.url) as page, webhook_receiver() as hook:
+    with (
+        console_server(tmp_path, sites=[SITE]) as server,
+        chromium_page(server.url) as page,
+        webhook_receiver() as hook,
+    ):
         add_user(server.client, "chief", "administrator", "*")
 
         def follow(*links):
@@ -193,8 +198,10 @@ def test_each_form_of_the_administration(tmp_path):
             for name, value in fields.items():
                 form.locator(f"[name={name}]").fill(value)
             before = len(audited(server.client, action))
-            for _ in range(1 + twice):
+            if twice:
                 form.get_by_role("button", name=button, exact=True).click()
+                expect(page.locator("#toast.failed")).to_contain_text("Press the button again")
+            form.get_by_role("button", name=button, exact=True).click()
             eventually(lambda: len(audited(server.client, action)) > before, 20)
             eventually(lambda: page.evaluate("![...document.forms].some(form => form.sending)"))
             expect(page.locator("#toast.failed")).to_be_hidden()
@@ -203,7 +210,7 @@ def test_each_form_of_the_administration(tmp_path):
         sign_in(page, "chief")
         follow(METER)
         submit("Declare", "meter.calibrate", test_gas="2.2")
-        submit("Change the limits", "site.", warning="0.8", alarm="", reason="Ordered")
+        submit("Change the limits", "site.", twice=True, warning="0.8", alarm="", reason="Ordered")
         expect(page.locator("main")).to_contain_text("Limits: warning 0.8. ")
         submit("Move", "meter.move", location="Return corner", reason="Advanced")
         submit("Take it out of service", "meter.take", twice=True, reason="Cable")
@@ -217,7 +224,7 @@ def test_each_form_of_the_administration(tmp_path):
         submit("Retire it", "meter.retire", twice=True, reason="Gone")
 
         follow("Setup")
-        submit("Put it in force", "site.", text=SITE, reason="As it was")
+        submit("Put it in force", "site.", twice=True, text=SITE, reason="As it was")
         follow("Models")
         model = Model.assemble(parse_site(SITE), {"weights": b"1"}, "2020-01-06", "2020-01-08", seed=0)
         model.save(tmp_path / "model")
@@ -257,7 +264,7 @@ def test_each_form_of_the_administration(tmp_path):
         page.get_by_label("write").check()
         submit("Issue the token", "token.issue", name="gateway")
         token = {"Authorization": f"Bearer {page.locator('output').text_content()}"}
-        ok(server.client.post("/v1/sites/small/readings", json={"frames": []}, headers=token))
+        ok(server.ingest.post("/v1/sites/small/readings", json={"frames": []}, headers=token))
         submit("Revoke", "token.revoke", twice=True, reason="Lost")
         follow("Add a site")
         page.get_by_label("Its id").fill("second")

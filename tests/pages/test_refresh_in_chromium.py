@@ -22,12 +22,11 @@ REFRESH = """async (html) => {
 def page_with(revision, before=""):
     return f"""<main id="page">{before}
     <form action="/shelve">{before}
-      <input type="hidden" name="seen_revision" value="{revision}" data-seen>
       <label>Reason<input name="reason"></label>
       <label>Limit<input name="limit" value="{revision}"></label>
       <label>Hours<input name="hours" value="{revision}"></label>
       <label>Sure<input type="checkbox" name="sure"></label>
-      <select name="level"><option>warning<option>alarm</select>
+      <select name="level">{"<option>newer" if before else ""}<option>warning<option>alarm</select>
       <textarea name="text">{revision}</textarea><output></output><button>Shelve</button>
       <p>Help</p>
     </form>
@@ -43,7 +42,6 @@ def page():
         page.route(f"{ORIGIN}/", lambda route: route.fulfill(body=page_with(1), content_type="text/html"))
         page.goto(ORIGIN)
         page.add_script_tag(path=IDIOMORPH)
-        page.evaluate("async () => { await import('/forms.js'); }")
         yield page
 
 
@@ -63,14 +61,13 @@ def test_a_refresh_keeps_what_the_user_did_and_updates_the_rest(page):
         expect(page.get_by_text(f"Revision {revision}")).to_be_visible()
         assert page.get_by_text("New").count() == (2 if before else 0)
         assert page.evaluate("Object.fromEntries(new FormData(document.forms[0]))") == {
-            **dict.fromkeys(("seen_revision", "limit"), str(revision)),
+            "limit": str(revision),
             "reason": "Drilling",
             "hours": "8",
             "sure": "on",
             "level": "alarm",
             "text": "A note",
         }
-        assert page.locator("[data-seen]").evaluate("(field) => field.seen") == "1"  # this is what is sent
         assert page.locator("output").text_content() == "A token"
 
     page.evaluate("document.forms[0].reset()")

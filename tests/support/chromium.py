@@ -26,10 +26,22 @@ def chromium_page(origin):
     expect.set_options(timeout=_PATIENCE_MS)
     faults = []
     with sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=path, args=_FLAGS).new_context()
-        context.set_default_timeout(_PATIENCE_MS)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        context.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
-        yield context.new_page()
+        browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield _new_page(browser, origin, faults)
     assert not faults
+
+
+def second_browser(page, **device):
+    """A page with cookies of its own, under the same checks as `page`."""
+    return _new_page(page.context.browser, *page.checks, **device)
+
+
+def _new_page(browser, origin, faults, **device):
+    context = browser.new_context(**device)
+    context.set_default_timeout(_PATIENCE_MS)
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    context.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+    page = context.new_page()
+    page.checks = origin, faults
+    return page

@@ -1,25 +1,33 @@
-"""Changing part of a site file. The result is a new version, checked like any other."""
+"""Changing part of a site file. The result is a new version, checked like any other, with the comments of the old."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from io import StringIO
 from typing import Any
 
-import yaml
+from pydantic import ValidationError
+from ruamel.yaml import YAML, CommentedMap, ScalarNode, VersionedResolver
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
-from firedamp.site import parse_site
-from firedamp.site.loader import Skipped, parse_stored_site, restore_skipped
+from firedamp.errors import InputError
+from firedamp.site import Site, parse_site
+from firedamp.site.loader import Skipped, parse_stored_site
 from firedamp.store.setups import SetupRecord, site_text
+from firedamp.validation import plain_problem
+from firedamp_presentation.changes import LIMIT_WORDS
 from firedamp_reporting_api.parameters import sensor_of
 from firedamp_reporting_api.store import setup_changes, setups
 
-Document = dict[str, Any]
+Document = CommentedMap
 
 
 @dataclass(frozen=True)
 class SiteDraft:
     text: str
+    site: Site
     base_version: int
     keeping: Skipped  # what a later release wrote, which an edit through this one must not drop
 
@@ -28,13 +36,70 @@ class SiteDraft:
 
 
 def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Document], object]) -> SiteDraft:
-    """The file is written out afresh, so its comments stay behind in the earlier version."""
     version = setups.required_setup(connection, site).site_version
-    before, skipped = parse_stored_site(site_text(connection, site, version))
+    text = site_text(connection, site, version)
+    before, skipped = parse_stored_site(text)
     sensor_of(before, sensor)
-    document = before.model_dump(mode="json", exclude_unset=True)
-    restore_skipped(document, skipped)
-    edit(document)
-    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
-    parse_site(text, "The site file after this change", keeping=skipped)
-    return SiteDraft(text, version, skipped)
+    text = edited(text, edit)
+    try:
+        return SiteDraft(text, parse_site(text, "The site file after this change", keeping=skipped), version, skipped)
+    except InputError as error:
+        if not isinstance(error.__cause__, ValidationError):
+            raise
+        # Its author sees no file, so a line in that would mean nothing.
+        fault = error.__cause__.errors()[0]
+        key, problem = str(fault.get("ctx", {}).get("key", "")), plain_problem(fault)
+        if key in LIMIT_WORDS:
+            raise InputError(f"The {LIMIT_WORDS[key]} of {sensor}: {problem.replace('_', ' ')}") from error
+        raise InputError(f"The site file would no longer be valid: {problem}") from error
+
+
+def set_sensor_keys(file: Document, sensor: str, values: Mapping[str, float | str | None]) -> None:
+    entry = file["sensors"][sensor]
+    if entry.yaml_anchor():  # other sensors may share it
+        entry = file["sensors"][sensor] = CommentedMap({"<<": entry})
+    for key, value in values.items():
+        if value is not None:
+            entry[key] = DoubleQuotedScalarString(value) if isinstance(value, str) else repr(value)
+        elif key in entry or "<<" in entry:
+            entry[key] = "null"
+
+
+def set_airflow(file: Document, chains: Collection[Collection[str]]) -> None:
+    file["airflow"] = [[DoubleQuotedScalarString(name) for name in chain] for chain in chains]
+
+
+def remove_sensor(file: Document, sensor: str) -> None:
+    del file["sensors"][sensor]
+    chains = file.get("airflow", [])
+    for chain in list(chains):
+        while sensor in chain:
+            chain.remove(sensor)
+        if not chain:
+            chains.remove(chain)
+
+
+class _TextResolver(VersionedResolver):
+    """Values stay text, as for the loader, so that a sensor can be called NO or 007."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return self.DEFAULT_SCALAR_TAG if kind is ScalarNode and value else super().resolve(kind, value, implicit)
+
+
+def edited(text: str, edit: Callable[[Document], object]) -> str:
+    yaml = YAML()
+    yaml.Resolver, yaml.preserve_quotes, yaml.width, yaml.default_flow_style = _TextResolver, True, 10_000, None
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    file, written = yaml.load(text), StringIO()
+    edit(file)
+    yaml.dump(file, written)
+    return _with_lost_comments(text.splitlines(), written.getvalue().splitlines())
+
+
+def _with_lost_comments(before: list[str], after: list[str]) -> str:
+    """ruamel.yaml ties a comment line to the key above it, and so drops it with that key."""
+    kept, lines = {line.strip() for line in after}, []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        lines += after[new_start:new_end]
+        lines += (line for line in before[start:end] if line.lstrip().startswith("#") and line.strip() not in kept)
+    return "\n".join([*lines, ""])

@@ -72,6 +72,8 @@ class AlarmItem(BaseModel):
     blind_since: TimeOut | None = Field(validation_alias="blind_since_ms")
     missed: int = Field(description="Earlier occurrences that came and went unacknowledged.")
     escalated: bool
+    answered_by: str | None = Field(None, description="Who acknowledged or shelved it, while that holds.")
+    answer: str = Field("", description="Their comment.")
     sounds: bool = Field(default=True, description="One that never does stays `suppressed` while it stands.")
     shelved_until: TimeOut | None = Field(validation_alias="shelved_until_ms")
     value: float | None = Field(description="Of a limit alarm: the latest reading, as of the last change.")

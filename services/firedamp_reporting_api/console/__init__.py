@@ -3,12 +3,12 @@
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from firedamp_reporting_api.console import administration, history_pages, live_pages
+from firedamp_reporting_api.console import administration, audit_page, history_pages, live_pages
 from firedamp_reporting_api.console.alarm_banner import GradeCache
 
 
 def mount_console(app: FastAPI) -> None:
     app.state.grades = GradeCache()
-    for router in (live_pages.router, history_pages.router, administration.router):
+    for router in (live_pages.router, history_pages.router, administration.router, audit_page.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))

@@ -14,11 +14,11 @@ from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.dependencies import MayAdminister, MayAdministerAll, MayEngineer
 from firedamp_reporting_api.paging import Pager, Paging
 from firedamp_reporting_api.parameters import TheSite, sensor_of
-from firedamp_reporting_api.routes import destinations, models, people, records, setup
+from firedamp_reporting_api.routes import destinations, models, people, setup
 from firedamp_reporting_api.routes.destinations import DestinationItem, TheDestination
-from firedamp_reporting_api.routes.records import AuditFilters
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between, unfinished_calibrations
+from firedamp_reporting_api.store.setups import last_site_with, zone_of
 
 router = page_router()
 
@@ -35,6 +35,9 @@ def meter_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
 
 @router.get("/sites/{site}/meters/{name:path}")
 def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
+    if retired := name not in site.sensors:
+        with screen.connect() as connection:
+            site = last_site_with(connection, site.site, name) or site
     sensor, ever = sensor_of(site, name), (0, screen.now_ms + MAX_NOTICE_MS)
     with screen.connect() as connection:
         meter = meter_states(connection, site, screen.now_ms)[site.rows[name]]
@@ -46,6 +49,7 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         "meter.html",
         site,
         sensor=sensor,
+        retired=retired,
         meter=meter,
         calibrations=calibrations,
         changes=changes,
@@ -85,20 +89,6 @@ def delivery_log(screen: TheScreen, site: TheSite, destination: TheDestination, 
     return screen.show("deliveries.html", site, destination=DestinationItem.model_validate(shown), page=page)
 
 
-@router.get("/sites/{site}/audit")
-def site_audit_log(
-    screen: TheScreen, caller: MayEngineer, site: TheSite, filters: AuditFilters, paging: Paging
-) -> HTMLResponse:
-    return screen.show(
-        "audit.html", site, page=records.list_site_audit_log(caller, site, filters, screen.backend, paging)
-    )
-
-
-@router.get("/admin/audit")
-def audit_log(screen: TheScreen, caller: MayAdministerAll, filters: AuditFilters, paging: Paging) -> HTMLResponse:
-    return screen.show("audit.html", page=records.list_audit_log(caller, filters, screen.backend, paging))
-
-
 @router.get("/admin/users")
 def user_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HTMLResponse:
     return screen.show("users.html", page=people.list_users(caller, screen.backend, paging), roles=get_args(Role))
@@ -106,7 +96,10 @@ def user_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HT
 
 @router.get("/admin/tokens")
 def token_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HTMLResponse:
-    return screen.show("tokens.html", page=people.list_tokens(caller, screen.backend, paging), scopes=get_args(Scope))
+    with screen.connect() as connection:
+        zone = zone_of(connection, None)
+    page = people.list_tokens(caller, screen.backend, paging)
+    return screen.show("tokens.html", page=page, scopes=get_args(Scope), zone=zone)
 
 
 @router.get("/admin/new-site")

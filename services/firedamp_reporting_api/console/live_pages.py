@@ -7,6 +7,7 @@ from firedamp.clock import DAY_MS
 from firedamp.store.alarms import alarm_of
 from firedamp.store.tables import alarms
 from firedamp_presentation.templating import stylesheet
+from firedamp_reporting_api.console.alarm_history import read_history
 from firedamp_reporting_api.console.live_view import read_live_view
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
@@ -79,7 +80,7 @@ def one_alarm(screen: TheScreen, found: ReadableAlarm) -> HTMLResponse:
         site, history = current_site(connection, found.site), SiteHistory.read(connection, found.site, *span)
         sensors = [name for name in history.site.names if name == alarm.sensor]
         readings = history.reading_charts(connection, sensors)
-        changes = store.alarm_history(connection, alarm.alarm_id)
+        changes = read_history(connection, site.site, alarm.alarm_id)
         events = events_between(connection, site.site, since_ms, until_ms + 1)
     own = [event for event in events if alarm.sensor in event.sensors]
     return screen.show("alarm.html", site, alarm=alarm, readings=readings, history=changes, events=own)

@@ -19,14 +19,18 @@ from firedamp.clock import now_ms
 from firedamp.errors import InputError, NotFound
 from firedamp.runtime.backend import Backend
 from firedamp.site import Site
+from firedamp.validation import plain_problem
 from firedamp.web.callers import authenticator
+from firedamp_presentation import changes
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
+from firedamp_reporting_api.store import audit
 
 TEMPLATES = environment("firedamp_reporting_api.console")
-TEMPLATES.globals |= {"possible_actions": possible_actions}
+TEMPLATES.globals |= {"possible_actions": possible_actions, "changes_in_words": changes}
 TEMPLATES.filters |= {"segment": lambda name: quote(name, safe="")}
+_FIELD_WORDS = {"start": "From", "end": "To", "at": "The time", "hours": "Hours", "sensor": "Sensors"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Screen:
     caller: Caller
     backend: Backend
     now_ms: int
+    version: int = 0  # for its forms. It is read first, so it is never newer than what the page shows
 
     def connect(self) -> Connection:
         return self.backend.engine.connect()
@@ -46,6 +51,7 @@ class Screen:
         shared = {
             "user": self.caller,
             "now_ms": self.now_ms,
+            "version": self.version,
             "path": self.request.url.path,
             "query": self.request.query_params,
         }
@@ -54,8 +60,9 @@ class Screen:
         )
 
 
-async def _screen(request: Request, caller: AnyCaller, backend: TheBackend) -> Screen:
-    return Screen(request, caller, backend, now_ms())
+def _screen(request: Request, caller: AnyCaller, backend: TheBackend) -> Screen:
+    with backend.engine.connect() as connection:
+        return Screen(request, caller, backend, now_ms(), audit.newest_entry_id(connection))
 
 
 TheScreen = Annotated[Screen, Depends(_screen)]
@@ -74,7 +81,9 @@ class _PageRoute(APIRoute):
                 return await _refuse(request, 404 if isinstance(error, NotFound) else 422, str(error))
             except RequestValidationError as error:
                 fault = error.errors()[0]
-                return await _refuse(request, 422, f"{fault['loc'][-1]}: {fault['msg']}.")
+                return await _refuse(
+                    request, 422, f"{_FIELD_WORDS.get(fault['loc'][1], 'The address')}: {plain_problem(fault)}."
+                )
 
         return handle_as_page
 

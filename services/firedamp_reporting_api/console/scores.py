@@ -33,7 +33,7 @@ def current_scores(connection: Connection, site: str) -> Scores:
         """The score of a model that has been replaced must not be read as its successor's."""
         if score.shadow:
             return setup.shadow_version is not None and score.model_version == setup.shadow_version
-        return score.model_version in (setup.model_version, None)
+        return score.model_version == setup.model_version
 
     warnings, forecasts = warning_scores(connection, site), forecast_scores(connection, site)
     return Scores(setup, list(filter(is_current, warnings)), list(filter(is_current, forecasts)))

@@ -4,26 +4,28 @@ from typing import Annotated
 from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from firedamp.alarms.lifecycle import ACTIONS, refusal
+from firedamp.alarms.lifecycle import ACTIONS, SILENCING, refusal
 from firedamp.clock import now_ms
 from firedamp.errors import Conflict, InputError
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import Action, Alarm, AlarmAction, AlarmKind, AlarmState, Priority
 from firedamp.site.alarms import AlarmSettings
 from firedamp.store.alarms import alarm_of
-from firedamp.store.tables import alarm_changes, alarms
+from firedamp.store.tables import alarm_changes, alarms, audit_log
 from firedamp.web.callers import require
 from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.actions.versions import IfMatch, Precondition, set_version, stale
 from firedamp_reporting_api.bodies.alarms import AlarmItem
 from firedamp_reporting_api.bodies.base import Comment, Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, FoundAlarm, ReadableAlarm, TheSite, current_site
 from firedamp_reporting_api.store import alarms as store
-from firedamp_reporting_api.times import TimeIn, format_time
+from firedamp_reporting_api.store import audit
+from firedamp_reporting_api.times import TimeIn, TimeOut, format_time
 
 router = APIRouter(prefix="/v1", tags=["Alarms"])
 
@@ -46,6 +48,18 @@ class ShelveRequest(AlarmActionRequest):
     comment: Reason
     minutes: float | None = Field(default=None, gt=0, le=1440)
     until: TimeIn | None = Field(default=None, description="Instead of `minutes`.")
+
+
+class NewComment(RequestBody):
+    model_config = example(comment="The electrician is on the way")
+
+    comment: Reason
+
+
+class CommentItem(BaseModel, from_attributes=True):
+    time: TimeOut = Field(validation_alias="at_ms")
+    who: str
+    comment: str = Field(validation_alias="reason")
 
 
 NO_COMMENT = AlarmActionRequest()
@@ -88,7 +102,8 @@ def list_alarms(
 
 
 @router.get("/alarms/{alarm_id}")
-async def get_alarm(found: ReadableAlarm) -> AlarmItem:
+async def get_alarm(found: ReadableAlarm, response: Response) -> AlarmItem:
+    set_version(response, found.alarm.revision)
     return AlarmItem.of(found.site, found.alarm)
 
 
@@ -105,49 +120,79 @@ def list_alarm_history(found: ReadableAlarm, backend: TheBackend, paging: Paging
         )
 
 
+@router.get("/alarms/{alarm_id}/comments")
+def list_comments(found: ReadableAlarm, backend: TheBackend, paging: Paging) -> Page[CommentItem]:
+    """Oldest first. The comment of an action that changed the alarm is in its history."""
+    query = store.select_comments(found.site, found.alarm.alarm_id)
+    with backend.engine.connect() as connection:
+        return paging.fetch(connection, query, [audit_log.c.entry_id], CommentItem.model_validate)
+
+
+@router.post("/alarms/{alarm_id}/comments", status_code=201)
+def add_comment(found: OperableAlarm, backend: TheBackend, body: NewComment) -> CommentItem:
+    """At any time, also once the alarm is over. It changes nothing."""
+    caller, site, alarm = found
+    with backend.engine.begin() as connection:
+        details = {"what": alarm.what, "sensor": alarm.sensor}
+        entry_id = audit.record(connection, caller, "alarm.comment", alarm.alarm_id, body.comment, site, **details)
+        return CommentItem.model_validate(connection.execute(audit_log.select().filter_by(entry_id=entry_id)).one())
+
+
 @router.post("/alarms/{alarm_id}/acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def acknowledge(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, seen: IfMatch, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
     """Success means durable. Acknowledging again is recorded, changes nothing, and is no error."""
     if found.alarm.state == "acknowledged" or found.alarm.change == "acknowledged":
         await pipeline.record(
-            backend, found.caller, found.site, "alarm.acknowledge_again", found.alarm.alarm_id, body.comment
+            backend,
+            found.caller,
+            found.site,
+            "alarm.acknowledge_again",
+            found.alarm.alarm_id,
+            body.comment,
+            what=found.alarm.what,
         )
         return AlarmItem.of(found.site, found.alarm)
-    return await _act(backend, found, "acknowledge", body, response)
+    return await _act(backend, found, seen, "acknowledge", body, response)
 
 
 @router.post("/alarms/{alarm_id}/undo-acknowledge", responses=pipeline.NOT_APPLIED_YET)
 async def undo_acknowledge(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, seen: IfMatch, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
-    return await _act(backend, found, "undo_acknowledge", body, response)
+    return await _act(backend, found, seen, "undo_acknowledge", body, response)
 
 
 @router.post("/alarms/{alarm_id}/shelve", responses=pipeline.NOT_APPLIED_YET)
-async def shelve(found: OperableAlarm, backend: TheBackend, response: Response, body: ShelveRequest) -> AlarmItem:
+async def shelve(
+    found: OperableAlarm, backend: TheBackend, response: Response, seen: IfMatch, body: ShelveRequest
+) -> AlarmItem:
     """For one shift at most. If it worsens or doubles it sounds again, and the site's grade shows it all the same."""
     until_ms = body.until if body.minutes is None else now_ms() + round(body.minutes * 60_000)
-    return await _act(backend, found, "shelve", body, response, until_ms)
+    return await _act(backend, found, seen, "shelve", body, response, until_ms)
 
 
 @router.post("/alarms/{alarm_id}/unshelve", responses=pipeline.NOT_APPLIED_YET)
 async def unshelve(
-    found: OperableAlarm, backend: TheBackend, response: Response, body: AlarmActionRequest = NO_COMMENT
+    found: OperableAlarm, backend: TheBackend, response: Response, seen: IfMatch, body: AlarmActionRequest = NO_COMMENT
 ) -> AlarmItem:
-    return await _act(backend, found, "unshelve", body, response)
+    return await _act(backend, found, seen, "unshelve", body, response)
 
 
 async def _act(
     backend: Backend,
     found: FoundAlarm,
+    seen: Precondition,
     action: Action,
     body: AlarmActionRequest,
     response: Response,
     until_ms: int | None = None,
 ) -> AlarmItem:
     caller, site, alarm = found
+    # Whatever else has changed, an action that sounds it again is safe, and one that no longer fits is refused below.
+    if action in SILENCING and seen.version is not None and alarm.sounded_revision > seen.version:
+        raise stale(f"The alarm has sounded again: {alarm.what.rstrip('.')}.")
     request = AlarmAction(
         action_id=uuid4().hex,
         alarm_id=alarm.alarm_id,

@@ -20,7 +20,9 @@ from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import MeterAction, MeterChange, out_of_service
 from firedamp.store.tables import meter_changes
 from firedamp_reporting_api.actions import pipeline, site_edits
+from firedamp_reporting_api.actions.consequences import Confirmed
 from firedamp_reporting_api.actions.site_edits import Document
+from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch, Precondition
 from firedamp_reporting_api.bodies.base import Name, ReasonRequest, example
 from firedamp_reporting_api.dependencies import MayEngineer, MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
@@ -57,7 +59,7 @@ class ChangeItem(BaseModel):
     until: TimeOut | None = Field(validation_alias="until_ms", description="Of a meter that is taken out of service.")
 
 
-@router.get("/meters")
+@router.get("/meters", dependencies=GIVES_VERSION)
 def list_meters(site: TheSite, backend: TheBackend, paging: Paging) -> Page[Meter]:
     """Whether each meter is in service, and when its calibration is due."""
     with backend.engine.connect() as connection:
@@ -79,20 +81,26 @@ def list_meter_changes(site: TheSite, backend: TheBackend, paging: Paging, perio
 
 @router.post("/sensors/{sensor:path}/move")
 async def move_meter(
-    caller: MayEngineer, site: TheSite, sensor: str, body: MoveRequest, backend: TheBackend
+    caller: MayEngineer, site: TheSite, sensor: str, body: MoveRequest, backend: TheBackend, seen: IfMatch
 ) -> ChangeItem:
     """Its baseline starts again."""
 
     def move(file: Document) -> None:
-        file["sensors"][sensor]["location"] = body.location
-        file |= body.model_dump(include={"airflow"}, exclude_none=True)
+        site_edits.set_sensor_keys(file, sensor, {"location": body.location})
+        if body.airflow is not None:
+            site_edits.set_airflow(file, body.airflow)
 
-    draft = await pipeline.read(backend, lambda db: site_edits.draft(db, site.site, sensor, move))
-    entry = await pipeline.record(backend, caller, site.site, "meter.move", sensor, body.reason, location=body.location)
+    def begin(connection: Connection) -> int:
+        seen.check_meter(connection, site.site, sensor)
+        site_edits.draft(connection, site.site, sensor, move)  # so that a move that is not valid is not recorded
+        return audit.record(connection, caller, "meter.move", sensor, body.reason, site.site, location=body.location)
+
+    entry = pipeline.RecordedAction(await pipeline.write(backend, begin), backend, caller, site.site)
     await entry.submit(MeterChanged(sensor=sensor))
 
     def finish(connection: Connection) -> ChangeItem:
-        draft.publish(connection, caller, body.reason)
+        audit.lock(connection)
+        site_edits.draft(connection, site.site, sensor, move).publish(connection, caller, body.reason)
         return _record_change(connection, entry.entry_id, caller, site, sensor, "move", body)
 
     return await pipeline.write(backend, finish)
@@ -100,11 +108,16 @@ async def move_meter(
 
 @router.post("/sensors/{sensor:path}/replace")
 async def replace_meter(
-    caller: MayEngineer, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend
+    caller: MayEngineer, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend, seen: IfMatch
 ) -> ChangeItem:
     """Its baseline starts again, and its calibration is due."""
-    sensor_of(site, sensor)
-    entry = await pipeline.record(backend, caller, site.site, "meter.replace", sensor, body.reason)
+
+    def begin(connection: Connection) -> int:
+        seen.check_meter(connection, site.site, sensor)
+        sensor_of(site, sensor)
+        return audit.record(connection, caller, "meter.replace", sensor, body.reason, site.site)
+
+    entry = pipeline.RecordedAction(await pipeline.write(backend, begin), backend, caller, site.site)
     await entry.submit(MeterChanged(sensor=sensor))
     return await pipeline.write(
         backend, lambda db: _record_change(db, entry.entry_id, caller, site, sensor, "replace", body)
@@ -113,54 +126,71 @@ async def replace_meter(
 
 @router.post("/sensors/{sensor:path}/retire")
 def retire_meter(
-    caller: MayEngineer, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend
+    caller: MayEngineer,
+    site: TheSite,
+    sensor: str,
+    body: ReasonRequest,
+    backend: TheBackend,
+    seen: IfMatch,
+    confirmation: Confirmed,
 ) -> ChangeItem:
     """It leaves the site file and its chains of airflow."""
-
-    def retire(file: Document) -> None:
-        del file["sensors"][sensor]
-        file["airflow"] = [rest for chain in site.airflow if (rest := [name for name in chain if name != sensor])]
-
     with backend.engine.begin() as connection:
-        site_edits.draft(connection, site.site, sensor, retire).publish(connection, caller, body.reason)
+        seen.check_meter(connection, site.site, sensor)
+        draft = site_edits.draft(connection, site.site, sensor, lambda file: site_edits.remove_sensor(file, sensor))
+        confirmation.check(connection, draft.site)
+        draft.publish(connection, caller, body.reason)
         entry_id = audit.record(connection, caller, "meter.retire", sensor, body.reason, site.site)
         return _record_change(connection, entry_id, caller, site, sensor, "retire", body)
 
 
 @router.post("/sensors/{sensor:path}/take-out-of-service", responses=pipeline.NOT_APPLIED_YET)
 async def take_out_of_service(
-    caller: MayEngineer, site: TheSite, sensor: str, body: OutOfServiceRequest, backend: TheBackend, response: Response
+    caller: MayEngineer,
+    site: TheSite,
+    sensor: str,
+    body: OutOfServiceRequest,
+    backend: TheBackend,
+    response: Response,
+    seen: IfMatch,
 ) -> ChangeItem:
     """It sounds nothing for that long. Ask again to renew it. If it has limits, the site's grade is unknown at best."""
     until_ms = now_ms() + round(body.hours * HOUR_MS)
-    return await _change_service(backend, caller, site, sensor, False, body, response, until_ms)
+    return await _change_service(backend, caller, seen, site, sensor, False, body, response, until_ms)
 
 
 @router.post("/sensors/{sensor:path}/return-to-service", responses=pipeline.NOT_APPLIED_YET)
 async def return_to_service(
-    caller: MayOperate, site: TheSite, sensor: str, body: ReasonRequest, backend: TheBackend, response: Response
+    caller: MayOperate,
+    site: TheSite,
+    sensor: str,
+    body: ReasonRequest,
+    backend: TheBackend,
+    response: Response,
+    seen: IfMatch,
 ) -> ChangeItem:
-    return await _change_service(backend, caller, site, sensor, True, body, response)
+    return await _change_service(backend, caller, seen, site, sensor, True, body, response)
 
 
 @router.post("/close", responses=pipeline.NOT_APPLIED_YET)
 async def close_face(
-    caller: MayEngineer, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response
+    caller: MayEngineer, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response, seen: IfMatch
 ) -> ChangeItem:
     """It then sounds only for high limits, such as gas, and for faults that would hide them."""
-    return await _change_service(backend, caller, site, None, False, body, response)
+    return await _change_service(backend, caller, seen, site, None, False, body, response)
 
 
 @router.post("/reopen", responses=pipeline.NOT_APPLIED_YET)
 async def reopen_face(
-    caller: MayOperate, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response
+    caller: MayOperate, site: TheSite, body: ReasonRequest, backend: TheBackend, response: Response, seen: IfMatch
 ) -> ChangeItem:
-    return await _change_service(backend, caller, site, None, True, body, response)
+    return await _change_service(backend, caller, seen, site, None, True, body, response)
 
 
 async def _change_service(
     backend: Backend,
     caller: Caller,
+    seen: Precondition,
     site: Site,
     sensor: str | None,
     in_service: bool,
@@ -176,6 +206,10 @@ async def _change_service(
     details = {"until": format_time(until_ms)} if until_ms else {}
 
     def store(connection: Connection) -> ChangeItem:
+        if sensor:
+            seen.check_meter(connection, site.site, sensor)
+        else:
+            seen.check_face(connection, site.site)
         entry_id = audit.record(connection, caller, name, sensor or site.site, why.reason, site.site, **details)
         return _record_change(connection, entry_id, caller, site, sensor or WHOLE_FACE, action, why, until_ms)
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from sqlalchemy import Connection
 from starlette.datastructures import UploadFile
 
 from firedamp.errors import InputError
@@ -12,6 +13,7 @@ from firedamp.models import MANIFEST, MAX_MODEL_BYTES, Model
 from firedamp.store.setups import SetupRecord
 from firedamp.web.guard import allow_body, check_nesting
 from firedamp_reporting_api.actions import pipeline
+from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch
 from firedamp_reporting_api.bodies.base import Comment, Name, Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import MayEngineer, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
@@ -59,7 +61,7 @@ def _item(model: Model, setup: SetupRecord) -> ModelItem:
     )
 
 
-@router.get("")
+@router.get("", dependencies=GIVES_VERSION)
 def list_models(site: TheSite, backend: TheBackend, paging: Paging) -> Page[ModelItem]:
     with backend.engine.connect() as connection:
         setup = setups.required_setup(connection, site.site)
@@ -98,10 +100,13 @@ async def change_model(
     action: Literal["shadow", "unshadow", "promote", "roll-back", "withdraw"],
     body: ModelChange,
     backend: TheBackend,
+    seen: IfMatch,
 ) -> SetupItem:
     """A shadow is scored beside the model in force, and sounds nothing. No restart is needed."""
     change = "roll_back" if action == "roll-back" else action
-    setup = await pipeline.change_setup(
-        backend, lambda db: setup_changes.change_model(db, caller, site.site, change, body.version, body.reason)
-    )
-    return SetupItem.of(setup)
+
+    def store(connection: Connection) -> SetupRecord:
+        seen.check_setup(connection, site.site)
+        return setup_changes.change_model(connection, caller, site.site, change, body.version, body.reason)
+
+    return SetupItem.of(await pipeline.change_setup(backend, store))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from firedamp.access import Role, Scope
 from firedamp.web.callers import authenticator
+from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch
 from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
 from firedamp_reporting_api.dependencies import MayAdministerAll, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
@@ -74,7 +75,7 @@ def _token(token: tokens.TokenRecord) -> Token:
     return Token(issued=token.issued_ms, revoked=token.revoked_ms, **token._asdict())
 
 
-@router.get("/users")
+@router.get("/users", dependencies=GIVES_VERSION)
 def list_users(_: MayAdministerAll, backend: TheBackend, paging: Paging) -> Page[User]:
     with backend.engine.connect() as connection:
         return paging.cut(map(User.model_validate, people.list_users(connection)), lambda user: user.name)
@@ -89,12 +90,15 @@ def add_user(body: NewUser, caller: MayAdministerAll, backend: TheBackend) -> Us
 
 
 @router.patch("/users/{name}")
-def change_user(name: str, body: UserChange, caller: MayAdministerAll, backend: TheBackend, request: Request) -> User:
+def change_user(
+    name: str, body: UserChange, caller: MayAdministerAll, backend: TheBackend, request: Request, seen: IfMatch
+) -> User:
     """Keys that are left out stay as they are. `roles` replaces all of the user's roles."""
     changes = body.model_dump(include={"roles", "disabled"}, exclude_none=True)
     if body.password is not None:
         changes["password_hash"] = people.hash_password(body.password)
     with backend.engine.begin() as connection:
+        seen.check_user(connection, name)
         user = people.change_user(connection, caller, name, body.reason, **changes)
     authenticator(request).forget()
     return User.model_validate(user)

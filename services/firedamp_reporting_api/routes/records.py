@@ -57,13 +57,13 @@ class HandoverNote(BaseModel):
     text: str
 
 
-async def _audit_filters(period: AnyPeriod, who: str = "", action: str = "") -> list[ColumnElement[bool]]:
+async def audit_filters(period: AnyPeriod, who: str = "", action: str = "") -> list[ColumnElement[bool]]:
     column = audit_log.c
     filters = [*period.of(column.at_ms), column.action.startswith(action, autoescape=True)]
     return [*filters, column.who == who] if who else filters
 
 
-AuditFilters = Annotated[list[ColumnElement[bool]], Depends(_audit_filters)]
+AuditFilters = Annotated[list[ColumnElement[bool]], Depends(audit_filters)]
 
 
 @router.get("/audit")

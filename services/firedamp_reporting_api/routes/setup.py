@@ -12,13 +12,17 @@ from firedamp.site.loader import MAX_SITE_BYTES
 from firedamp.store.setups import SetupRecord, current_site, setup_history, site_text, stored_site
 from firedamp.store.tables import setups
 from firedamp.web.callers import require
+from firedamp_presentation.changes import describe_site_changes
+from firedamp_presentation.wording import listed
 from firedamp_reporting_api.actions import pipeline, site_edits
+from firedamp_reporting_api.actions.consequences import Confirmed
+from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch
 from firedamp_reporting_api.bodies.base import Reason, RequestBody, example
 from firedamp_reporting_api.dependencies import MayEngineer, MayRead, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.store import setup_changes
-from firedamp_reporting_api.store.setups import required_setup
+from firedamp_reporting_api.store.setups import check_base_version, required_setup, site_differences
 from firedamp_reporting_api.times import TimeIn, TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Sites"])
@@ -107,7 +111,7 @@ def _in_force(connection: Connection, site: str, at_ms: int | None) -> SetupReco
     return earlier[-1]
 
 
-@router.get("")
+@router.get("", dependencies=GIVES_VERSION)
 def get_site(_: MayRead, site: str, backend: TheBackend, at: At = None) -> SiteItem:
     with backend.engine.connect() as connection:
         record = _in_force(connection, site, at)
@@ -116,7 +120,7 @@ def get_site(_: MayRead, site: str, backend: TheBackend, at: At = None) -> SiteI
     return SiteItem(**keys, sensors=list(found.names), targets=list(found.targets), setup=SetupItem.of(record))
 
 
-@router.get("/sensors")
+@router.get("/sensors", dependencies=GIVES_VERSION)
 def list_sensors(_: MayRead, site: str, backend: TheBackend, paging: Paging, at: At = None) -> Page[SensorItem]:
     """The sensors with their limits."""
     with backend.engine.connect() as connection:
@@ -127,20 +131,30 @@ def list_sensors(_: MayRead, site: str, backend: TheBackend, paging: Paging, at:
 
 
 @router.patch("/sensors/{sensor:path}/limits")
-async def change_limits(caller: MayEngineer, site: str, sensor: str, body: NewLimits, backend: TheBackend) -> SetupItem:
+async def change_limits(
+    caller: MayEngineer,
+    site: str,
+    sensor: str,
+    body: NewLimits,
+    backend: TheBackend,
+    seen: IfMatch,
+    confirmation: Confirmed,
+) -> SetupItem:
     """A limit that is left out stays as it is, and null removes one."""
     limits = body.model_dump(exclude={"reason"}, exclude_unset=True)
     if not limits:
         raise InputError("Give at least one of warning, alarm, low_warning and low_alarm.")
 
     def publish(connection: Connection) -> SetupRecord:
-        draft = site_edits.draft(connection, site, sensor, lambda file: file["sensors"][sensor].update(limits))
+        seen.check_meter(connection, site, sensor)
+        draft = site_edits.draft(connection, site, sensor, lambda it: site_edits.set_sensor_keys(it, sensor, limits))
+        confirmation.check(connection, draft.site)
         return draft.publish(connection, caller, body.reason)
 
     return SetupItem.of(await pipeline.change_setup(backend, publish))
 
 
-@router.get("/file")
+@router.get("/file", dependencies=GIVES_VERSION)
 def get_site_file(_: MayEngineer, site: str, backend: TheBackend, at: At = None) -> SiteFile:
     with backend.engine.connect() as connection:
         version = _in_force(connection, site, at).site_version
@@ -148,17 +162,23 @@ def get_site_file(_: MayEngineer, site: str, backend: TheBackend, at: At = None)
 
 
 @router.put("/file")
-async def publish_site_file(caller: MayEngineer, site: str, body: NewSiteFile, backend: TheBackend) -> SetupItem:
+async def publish_site_file(
+    caller: MayEngineer, site: str, body: NewSiteFile, backend: TheBackend, seen: IfMatch, confirmation: Confirmed
+) -> SetupItem:
     """Adding a site, or changing its sources, takes an administrator."""
 
     def publish(connection: Connection) -> SetupRecord:
+        seen.check_setup(connection, site)
         old, new = current_site(connection, site), parse_site(body.text)
         if new.site != site:
             raise InputError(f"This site file is for {new.site}, not {site}.")
         # Ingest connects to whatever server the file names.
         if old is None or old.source.connections != new.source.connections:
             require(caller, "administer", site)
-        return setup_changes.publish_site(connection, caller, body.text, body.reason, body.base_version)
+        check_base_version(connection, site, body.base_version)
+        changes = describe_site_changes(site_differences(old, new)) if old else []
+        confirmation.check(connection, new, [f"This changes: {listed(changes, most=20)}."] if changes else [])
+        return setup_changes.publish_site(connection, caller, body.text, body.reason)
 
     return SetupItem.of(await pipeline.change_setup(backend, publish))
 

@@ -89,6 +89,27 @@ def sensor_condition(facts: SiteFacts, name: str, now_ms: int) -> SensorConditio
     return health.condition if health else "ok"
 
 
+def present_value(facts: SiteFacts, name: str, now_ms: int) -> float | None:
+    """None unless the sensor has a fresh reading that can be believed."""
+    if name not in facts.site.sensors or name not in facts.latest or _is_stale(facts, name, now_ms):
+        return None
+    latest = facts.latest[name]
+    return latest.value if any(_is_believed(latest, limit) for limit in facts.site.sensors[name].limits) else None
+
+
+def worst_excess(facts: SiteFacts) -> float:
+    """How far the worst meter is past its limit, as a share of that limit. A blind one counts as it was last seen."""
+    shares = [0.0]
+    for state in facts.limits:
+        latest = facts.latest.get(state.sensor)
+        for limit in facts.site.sensors[state.sensor].limits:
+            value = latest.value if latest and _is_believed(latest, limit) else state.value
+            if limit.direction == state.direction and value is not None:
+                level = limit.of(state.severity)
+                shares.append((value - level) * limit.sign / (abs(level) or 1))
+    return max(shares)
+
+
 def _is_stale(facts: SiteFacts, name: str, now_ms: int) -> bool:
     return now_ms > facts.latest[name].fresh_until_ms
 

@@ -120,7 +120,11 @@ def readable_sites(connection: Connection, caller: Caller) -> list[str]:
 def summarise(connection: Connection, names: Collection[str], now_ms: int) -> list[SiteSummary]:
     """In order of name."""
     gathered = read_facts(connection, setups.current_sites(connection, names), now_ms)
-    return [SiteSummary(**_summary(facts, grade_site(facts, now_ms), now_ms)) for facts in gathered]
+    return [summary_of(facts, now_ms) for facts in gathered]
+
+
+def summary_of(facts: SiteFacts, now_ms: int) -> SiteSummary:
+    return SiteSummary(**_summary(facts, grade_site(facts, now_ms), now_ms))
 
 
 def _summary(facts: SiteFacts, findings: Sequence[Finding], now_ms: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Select, or_, select
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.codec import decode
 from firedamp.store.alarms import CURRENT_ALARMS, OPEN_STATES, alarm_of
-from firedamp.store.tables import alarm_changes, alarms
+from firedamp.store.tables import alarm_changes, alarms, audit_log
 
 
 def select_alarms(site: str, *, open_only: bool = False) -> Select[*tuple[Any, ...]]:
@@ -33,6 +33,12 @@ def find_alarm(connection: Connection, alarm_id: str) -> tuple[str, Alarm] | Non
 def alarm_history(connection: Connection, alarm_id: str) -> list[Alarm]:
     query = select(alarm_changes).filter_by(alarm_id=alarm_id).order_by(alarm_changes.c.revision)
     return [alarm_of(row) for row in connection.execute(query)]
+
+
+def select_comments(site: str, alarm_id: str) -> Select[*tuple[Any, ...]]:
+    """Entries of the audit log. An acknowledgement that came second changed nothing, so its text is a comment too."""
+    commented = audit_log.c.action.in_(("alarm.comment", "alarm.acknowledge_again"))
+    return select(audit_log).filter_by(site=site, subject=alarm_id).where(commented, audit_log.c.reason != "")
 
 
 def result_of_action(connection: Connection, action_id: str) -> Alarm | None:

@@ -1,13 +1,14 @@
 """Named users, their passwords and their roles. A user is disabled, never removed, so a name means one person."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from argon2 import PasswordHasher
 from sqlalchemy import Connection, select
 
-from firedamp.access import Caller, Role
+from firedamp.access import ALL_SITES, Caller, Role
 from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.store.tables import sessions, users
 from firedamp_reporting_api.store import audit
@@ -58,8 +59,10 @@ def add_user(
     reason: str = "",
 ) -> UserRecord:
     check_name(name)
-    if find_user(connection, name):
-        raise Conflict(f"There is already a user named {name}.")
+    audit.lock(connection)
+    for other in list_users(connection):
+        if _folded(other.name) == _folded(name):
+            raise Conflict(f"There is already a user named {other.name}.")
     user = UserRecord(name, password_hash, dict(roles), wall_display, disabled=False)
     _check_roles(user)
     connection.execute(users.insert().values(user._asdict()))
@@ -69,11 +72,14 @@ def add_user(
 
 def change_user(connection: Connection, by: Caller, name: str, reason: str = "", **changes: Any) -> UserRecord:
     """A new password, or being disabled, ends the user's sessions."""
+    audit.lock(connection)
     before = find_user(connection, name)
     if before is None:
         raise NotFound(f"There is no user named {name}.")
     after = before._replace(**changes)
     _check_roles(after)
+    if not _administers_all(after) and list(filter(_administers_all, list_users(connection))) == [before]:
+        raise Conflict(f"{name} is the last administrator of every site. Give another user that role first.")
     changed = {key: value for key, value in changes.items() if value != getattr(before, key)}
     if changed:
         connection.execute(users.update().where(users.c.name == name).values(changed))
@@ -85,6 +91,14 @@ def change_user(connection: Connection, by: Caller, name: str, reason: str = "",
         was = {key: getattr(before, key) for key in changed}
         audit.record(connection, by, "user.change", name, reason, before=was, after=changed)
     return after
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _administers_all(user: UserRecord) -> bool:
+    return user.roles.get(ALL_SITES) == "administrator" and not user.disabled
 
 
 def _check_roles(user: UserRecord) -> None:

@@ -1,8 +1,5 @@
 """Changes of site files and models, each with its entry in the audit log, for commands and the API alike."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from sqlalchemy import Connection
 
 from firedamp.access import Caller
@@ -24,13 +21,14 @@ def publish_site(
     base_version: int | None = None,
     keeping: Skipped | None = None,
 ) -> SetupRecord:
+    audit.lock(connection)
     started = {record.site: record.revision for record in current_setups(connection)}
     record = setups.publish_site(connection, text, by.name, reason, base_version, keeping)
     if record.revision != started.get(record.site):
         version, changes = record.site_version, {}
         if version > 1:
             before, after = (stored_site(connection, record.site, one) for one in (version - 1, version))
-            changes = dict(_differences(before.model_dump(mode="json"), after.model_dump(mode="json")))
+            changes = setups.site_differences(before, after)
             _start_in_service(connection, by, record.site, after.sensors.keys() - before.sensors.keys())
         details = {"site_version": version, "change": record.change, "changes": changes}
         audit.record(connection, by, "site.publish", record.site, reason, record.site, **details)
@@ -46,6 +44,7 @@ def add_model(connection: Connection, by: Caller, site: str, model: Model, reaso
 def change_model(
     connection: Connection, by: Caller, site: str, action: ModelAction, version: str | None, reason: str
 ) -> SetupRecord:
+    audit.lock(connection)
     before = current_setup(connection, site)
     record = setups.change_model(connection, site, action, version, by.name, reason)
     if record != before:
@@ -61,12 +60,3 @@ def _start_in_service(connection: Connection, by: Caller, site: str, added: set[
         entry_id = audit.record(connection, by, "meter.return_to_service", sensor, reason, site)
         change = MeterChange(entry_id, site, sensor, now_ms(), "return_to_service", by.name, reason)
         connection.execute(meter_changes.insert(), change._asdict())
-
-
-def _differences(before: Any, after: Any, *place: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each key that changed, such as 'sensors.MM116.warning', with both values."""
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
-            yield from _differences(before.get(key), after.get(key), *place, key)
-    elif before != after:
-        yield ".".join(place), {"before": before, "after": after}

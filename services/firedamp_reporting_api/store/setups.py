@@ -4,9 +4,10 @@ A change only adds a row to the history. The runner of ingest watches that histo
 so a change that is committed takes effect even if the process that made it dies.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
-from typing import Literal
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, func, select, tuple_
 from sqlalchemy.exc import IntegrityError
@@ -19,6 +20,7 @@ from firedamp.site.loader import Skipped
 from firedamp.store.setups import (
     SetupRecord,
     current_setup,
+    current_setups,
     parse_cached,
     setup_history,
     site_text,
@@ -27,6 +29,8 @@ from firedamp.store.setups import (
 )
 from firedamp.store.tables import model_files, setups, site_files
 from firedamp.store.upsert import upsert
+from firedamp_presentation.changes import describe_site_changes
+from firedamp_presentation.wording import UTC, listed
 
 ModelAction = Literal["promote", "shadow", "unshadow", "roll_back", "withdraw"]
 
@@ -41,6 +45,19 @@ def current_sites(connection: Connection, names: Collection[str]) -> list[Site]:
     latest = select(column.site, func.max(column.version)).where(column.site.in_(names)).group_by(column.site)
     query = select(column.text).where(tuple_(column.site, column.version).in_(latest)).order_by(column.site)
     return [parse_cached(text) for text in connection.scalars(query).all()]
+
+
+def zone_of(connection: Connection, site: str | None) -> ZoneInfo:
+    """For what belongs to no site, the zone that all sites share. UTC if they share none."""
+    names = [site] if site else [setup.site for setup in current_setups(connection)]
+    zones = {found.timezone for found in current_sites(connection, names)}
+    return zones.pop() if len(zones) == 1 else UTC
+
+
+def last_site_with(connection: Connection, site: str, sensor: str) -> Site | None:
+    """The newest version of the site file that has this sensor."""
+    texts = connection.scalars(select(site_files.c.text).filter_by(site=site).order_by(site_files.c.version.desc()))
+    return next((found for found in map(parse_cached, texts.all()) if sensor in found.sensors), None)
 
 
 def retired_targets(connection: Connection, sites: Collection[Site]) -> dict[str, list[str]]:
@@ -62,6 +79,7 @@ def list_models(connection: Connection, site: str) -> list[Model]:
 def add_model(connection: Connection, site: str, model: Model) -> str:
     """Store a model and give its version. It does nothing until it is shadowed or promoted."""
     model.check_whole()
+    _check_trained_for(model, site)
     model.check_fits(stored_site(connection, site, required_setup(connection, site).site_version))
     rows = [
         {"site": site, "version": model.version, "name": name, "content": data} for name, data in model.files.items()
@@ -81,24 +99,72 @@ def publish_site(
     """Put a site file in force. With `base_version`, refuse if it was edited from one that is no longer in force."""
     site = parse_site(text, keeping=keeping)
     before = current_setup(connection, site.site) or SetupRecord(site.site)
-    if base_version not in (None, before.site_version):
-        raise StaleSetup(f"Version {before.site_version} is in force, not {base_version}. Make the change on that one.")
+    check_base_version(connection, site.site, base_version)
     if before.revision and site_text(connection, site.site, before.site_version) == text:
         return before
 
     # Limits must stay changeable, so a model that no longer fits gives way, and the history says so.
-    models = {before.model_version, before.shadow_version}
-    unfit = sorted(model.version for model in list_models(connection, site.site) if not _fits(model, site))
-    withdrawn = "".join(f"; withdrew model {version}, which no longer fits" for version in unfit if version in models)
+    unfit = models_that_give_way(connection, site)
+    withdrawn = "".join(f"; withdrew model {version}, which no longer fits" for version in unfit)
+    changed = _changed_since(connection, site, before.site_version)
     after = replace(
         before,
         site_version=before.site_version + 1,
         model_version=None if before.model_version in unfit else before.model_version,
         shadow_version=None if before.shadow_version in unfit else before.shadow_version,
     )
-    record = _append(connection, after, f"Published site file {after.site_version}{withdrawn}", user, reason)
+    record = _append(connection, after, f"Published site file {after.site_version}{changed}{withdrawn}", user, reason)
     connection.execute(site_files.insert(), {"site": site.site, "version": record.site_version, "text": text})
     return record
+
+
+def check_base_version(connection: Connection, site: str, base_version: int | None) -> None:
+    setup = current_setup(connection, site) or SetupRecord(site)
+    if base_version is not None and base_version != setup.site_version:
+        raise StaleSetup(_why_stale(connection, setup, base_version))
+
+
+def models_that_give_way(connection: Connection, site: Site) -> list[str]:
+    """Those in force or in shadow that do not fit this site file."""
+    setup = current_setup(connection, site.site) or SetupRecord(site.site)
+    in_use = (
+        it for it in list_models(connection, site.site) if it.version in (setup.model_version, setup.shadow_version)
+    )
+    return sorted(model.version for model in in_use if not _fits(model, site))
+
+
+def site_differences(before: Site, after: Site) -> dict[str, dict[str, Any]]:
+    """Each key that changed, such as 'sensors.MM116.warning', with both values."""
+    return dict(_differences(before.model_dump(mode="json"), after.model_dump(mode="json")))
+
+
+def _differences(before: Any, after: Any, *place: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _differences(before.get(key), after.get(key), *place, key)
+    elif before != after:
+        yield ".".join(place), {"before": before, "after": after}
+
+
+def _changed_since(connection: Connection, site: Site, version: int) -> str:
+    changes = version and describe_site_changes(site_differences(stored_site(connection, site.site, version), site))
+    return f" ({listed(changes)})" if changes else ""
+
+
+def _why_stale(connection: Connection, setup: SetupRecord, base_version: int) -> str:
+    if base_version == 0:
+        return f"There is already a site called {setup.site}. Change it under its Setup."
+    if not 0 < base_version < setup.site_version:
+        return f"The site file of {setup.site} has no version {base_version}."
+    changed = _changed_since(connection, stored_site(connection, setup.site, setup.site_version), base_version)
+    return f"Version {setup.site_version} is in force now{changed}. Make your change on that one."
+
+
+def _check_trained_for(model: Model, site: str) -> None:
+    if model.manifest.site != site:
+        raise InputError(
+            f"This model was trained for {model.manifest.site}, not {site}. Train one on {site}'s readings."
+        )
 
 
 def change_model(
@@ -112,6 +178,7 @@ def change_model(
             version = version or (shadow if action == "promote" else None)
             if version is None:
                 raise InputError(f"Name the model to {action}.")
+            _check_trained_for(stored_model(connection, site, version, weights=False), site)
             model, shadow = (version, shadow) if action == "promote" else (model, version)
             change = f"Promoted model {version}" if action == "promote" else f"Put model {version} in shadow"
         case "unshadow":

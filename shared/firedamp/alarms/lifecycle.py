@@ -48,6 +48,7 @@ ACTIONS: dict[Action, Change] = {
     "shelve": "shelved",
     "unshelve": "unshelved",
 }
+SILENCING: tuple[Action, ...] = ("acknowledge", "shelve")
 
 # The changes that call for the dispatcher's attention, if they leave the alarm unacknowledged.
 CALLS: frozenset[Change] = frozenset({"raised", "worsened", "released", "shelf_expired", "returned_to_service"})
@@ -73,7 +74,7 @@ def refusal(alarm: Alarm, action: AlarmAction) -> str | None:
     """Why the alarm, as it is now, does not allow the action."""
     if action.action not in possible_actions(alarm):
         return f"Cannot {action.action.replace('_', ' ')} an alarm that is {alarm.state.replace('_', ' ')}."
-    silences = action.action in ("acknowledge", "shelve")
+    silences = action.action in SILENCING
     if silences and action.seen_severity and RANK[alarm.severity] > RANK[action.seen_severity]:
         return "The alarm has worsened since it was shown. Look at it again."
     if silences and action.seen_revision is not None and alarm.sounded_revision > action.seen_revision:

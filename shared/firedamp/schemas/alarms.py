@@ -62,6 +62,8 @@ class Alarm(Message, frozen=True, kw_only=True):
     user: str | None = None  # who made the last change, if a person did
     comment: str = ""
     action_id: str | None = None  # of the AlarmAction or ServiceChanged behind the last change
+    answered_by: str | None = None  # who acknowledged or shelved it, for as long as that holds
+    answer: str = ""  # and their comment
     sounded_revision: int = 0  # the revision with which it last sounded
     sounds: bool = True  # one that never does stays `suppressed`, and needs no acknowledgement
     # Of a limit alarm, as of the last change:

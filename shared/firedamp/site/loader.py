@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from firedamp.errors import InputError
 from firedamp.site.model import Site
 from firedamp.site.section import Place
+from firedamp.validation import plain_problem
 
 MAX_SITE_BYTES = 1_000_000
 MAX_NESTING = 12
@@ -53,11 +54,6 @@ def parse_stored_site(text: str) -> tuple[Site, Skipped]:
     An unknown key is skipped, and an unknown choice gives way to the default, so that the limits are still watched.
     """
     return _parse(text, "The stored site file", None, lambda *_: True)
-
-
-def restore_skipped(document: Any, skipped: Skipped) -> None:
-    for place, value in skipped.items():
-        reduce(getitem, place[:-1], document)[place[-1]] = value
 
 
 def _parse(
@@ -152,6 +148,8 @@ class _Document:
     def describe(self, detail: ErrorDetails) -> str:
         place = _place_of(detail)
         problem = detail["msg"].removeprefix("Value error, ")
+        if detail["type"] == "string_pattern_mismatch":
+            problem = plain_problem(detail)
         if detail["type"] == "missing":
             problem = "this key is required."
         elif detail["input"] is None:

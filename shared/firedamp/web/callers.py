@@ -93,7 +93,9 @@ async def authenticated_caller(request: Request) -> Caller:
     if caller.csrf_token and request.method not in ("GET", "HEAD"):
         sent = request.headers.get(CSRF_HEADER, "")
         if not hmac.compare_digest(sent.encode(), caller.csrf_token.encode()):
-            raise HTTPException(403, f"A change made with a session needs its {CSRF_HEADER} header.")
+            needed = f"A change made with a session needs its {CSRF_HEADER} header."
+            outdated = f"{caller.name} has signed in with this browser since this page was shown."
+            raise HTTPException(403, outdated if sent else needed)
     return caller
 
 

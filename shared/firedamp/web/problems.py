@@ -8,12 +8,13 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import iter_route_contexts
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from firedamp.errors import Conflict, InputError, NotFound
+from firedamp.errors import Conflict, InputError, NotFound, Unconfirmed
 from firedamp.outages import OUTAGES, Unavailable
+from firedamp.validation import plain_problem
 
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_S = 2
@@ -32,14 +33,20 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str
+    consequences: list[str] | None = Field(None, description="Of a change that needs confirming.")
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, consequences: list[str] | None = None
+) -> JSONResponse:
     # A detail may quote the request, and JSON can carry half of a surrogate pair.
     body = ProblemDetails(
-        title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode()
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail.encode(errors="replace").decode(),
+        consequences=consequences,
     )
-    return JSONResponse(body.model_dump(), status, headers, PROBLEM_JSON)
+    return JSONResponse(body.model_dump(exclude_none=True), status, headers, PROBLEM_JSON)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
@@ -55,15 +62,16 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     async def bad_input(_: Request, error: InputError) -> JSONResponse:
         return problem(404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 422, str(error))
 
+    @app.exception_handler(Unconfirmed)
+    async def unconfirmed(_: Request, error: Unconfirmed) -> JSONResponse:
+        return problem(409, str(error), consequences=error.consequences)
+
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         if isinstance(error.body, bytes):
             return problem(422, "Send the body as JSON, with the header Content-Type: application/json.")
         # The place and the rule, never the value: it may be a password.
-        faults = (
-            f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg'].removeprefix('Value error, ')}"
-            for fault in error.errors()[:10]
-        )
+        faults = (f"{'.'.join(map(str, fault['loc']))[:200]}: {plain_problem(fault)}" for fault in error.errors()[:10])
         return problem(422, "; ".join(faults))
 
     @app.exception_handler(ClientDisconnect)

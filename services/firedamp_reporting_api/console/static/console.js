@@ -1,12 +1,14 @@
 // Keeps the screen fresh, and says so when it is not. Pages change in place: loading one anew can cost the horn its
 // permission to sound, and with the server down would put the browser's error page over the warning.
-import { send } from "./forms.js";
+import * as drafts from "./drafts.js";
+import { fingerprint, send } from "./forms.js";
 import * as horn from "./horn.js";
 import { refreshInPlace } from "./refresh.js";
 
 const BANNER_EVERY_MS = 1000;
 const LOST_AFTER_MS = 6000;
 const TIMEOUT_MS = 15_000;
+const SETTLE_MS = 1000;
 const DAY_MS = 86_400_000;
 
 const byId = (id) => document.getElementById(id);
@@ -20,7 +22,7 @@ async function fetchPage(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!page.getElementById("pulse")) throw new Error(`The server answered ${response.status}`);
-  return { page, url: response.url };
+  return { page, url: response.url, status: response.status };
 }
 
 // A part of the screen that is fetched again and again.
@@ -54,7 +56,12 @@ class Region {
     if (!fetched) return;
     signedOut = !("csrf" in fetched.page.getElementById("pulse").dataset);
     if (signedOut) return;
+    // Another tab has signed in as someone else. The old name must not stand over the new user's buttons.
+    const { user } = fetched.page.getElementById("pulse").dataset;
+    if (user !== byId("pulse").dataset.user) return switchUser(user);
     refreshInPlace(byId(this.id), fetched.page.getElementById(this.id));
+    drafts.restore();
+    if (this.asked > byId("toast").unansweredAt) tell("Firedamp answers again. Check whether your last action was done.");
     this.answered = Date.now();
   }
 }
@@ -89,22 +96,30 @@ function tick() {
   }
 }
 
-function tell(words, failed = false) {
+function tell(words, failed = false, unanswered = false) {
   const toast = byId("toast");
-  Object.assign(toast, { textContent: words, hidden: false, className: failed ? "failed" : "" });
+  const unansweredAt = unanswered ? Date.now() : undefined;
+  Object.assign(toast, { textContent: words, hidden: false, className: failed ? "failed" : "", unansweredAt });
   clearTimeout(toast.timer);
   if (!failed) toast.timer = setTimeout(() => (toast.hidden = true), 5000);
 }
 
-async function go(wanted, remember = true) {
+async function switchUser(user) {
+  await go(location.href, { remember: false });
+  tell(`${user} has signed in with this browser. This tab now acts as ${user}.`, true);
+}
+
+async function go(wanted, { remember = true, fromForm = false } = {}) {
   const mine = ++visit;
   const fetched = await fetchPage(wanted).catch(() => null);
   if (mine !== visit) return;
-  if (!fetched) return tell("That page could not be opened: Firedamp did not answer.", true);
+  if (!fetched) return tell("That page could not be opened: Firedamp did not answer.", true, true);
+  if (fromForm && fetched.status === 422) return tell(fetched.page.getElementById("why").textContent, true);
   if (remember) history.pushState(null, "", fetched.url);
   document.title = fetched.page.title;
   for (const id of ["bar", "pulse", "page"]) byId(id).replaceWith(fetched.page.getElementById(id));
   for (const region of [alarmBanner, content]) region.reset();
+  drafts.restore();
   signedOut = false;
   if (byId("toast").className) byId("toast").hidden = true;
   scrollTo(0, 0);
@@ -116,28 +131,53 @@ function afterSignIn() {
   return location.origin + (next.startsWith("/") ? next : "/");
 }
 
+const refreshAll = () => Promise.all([alarmBanner.refresh(), content.refresh()]);
+
+// Not confirm(), which would stop the horn for as long as it stood open. A press counts while the question is shown.
+function ask(form, button, consequences) {
+  tell([...consequences, "Press the button again to go ahead."].join("\n"), true);
+  form.asked = { about: fingerprint(form, button), question: byId("toast").textContent };
+}
+
+function isConfirmed(form, button) {
+  const { hidden, textContent } = byId("toast");
+  return !hidden && form.asked?.question === textContent && form.asked.about === fingerprint(form, button);
+}
+
+// A second tap would land on the next alarm's button, which moves into the place of the first.
+function holdAcknowledgeButtons(ms) {
+  document.body.classList.add("settling");
+  clearTimeout(document.body.settleTimer);
+  document.body.settleTimer = setTimeout(() => document.body.classList.remove("settling"), ms);
+}
+
 async function submit(form, button) {
-  if (form.dataset.confirm && !form.confirmed) {
-    // Not confirm(), which would stop the horn for as long as it stood open.
-    form.confirmed = true;
-    setTimeout(() => (form.confirmed = false), 10_000);
-    return tell(`${form.dataset.confirm} Press the button again to go ahead.`, true);
-  }
   if (form.sending) return;
+  const { then, secret, confirm } = form.dataset;
+  const done = button?.dataset.done ?? form.dataset.done;
+  const confirmed = isConfirmed(form, button);
+  if (confirm && !confirmed) return ask(form, button, [confirm]);
+  const acknowledges = form.matches(".acknowledge");
+  const clear = drafts.whenSent(form);
   form.sending = true;
+  if (acknowledges) holdAcknowledgeButtons(TIMEOUT_MS);
   try {
-    const answer = await send(form, button);
-    const { done, then, secret } = form.dataset;
+    const answer = await send(form, button, confirmed);
     byId("toast").hidden = true;
+    clear();
     if (then) await go(then === "next" ? afterSignIn() : then);
-    else await Promise.all([alarmBanner.refresh(), content.refresh()]);
-    form.reset();
+    else await refreshAll();
     if (secret) form.querySelector("output").textContent = answer[secret];
     if (done) tell(answer.pending ? "Sent. It has not taken effect yet." : done);
-  } catch (error) {
-    tell(error.message, true);
+  } catch (refusal) {
+    if (refusal.consequences) return ask(form, button, refusal.consequences);
+    if (refusal.status === 409 || refusal.status === 412) await refreshAll();
+    if (refusal.status === 412) drafts.catchUp(form);
+    const advice = refusal.status === 412 ? "\nThe page shows it now. If your change is still right, send it again." : "";
+    tell(refusal.message + advice, true, refusal.status === 0);
   } finally {
-    form.sending = form.confirmed = false;
+    form.sending = false;
+    if (acknowledges) holdAcknowledgeButtons(SETTLE_MS);
   }
 }
 
@@ -146,7 +186,10 @@ addEventListener("submit", (event) => {
   if (form.target) return;
   event.preventDefault();
   if (form.dataset.method) submit(form, event.submitter);
-  else go(`${location.pathname}?${new URLSearchParams([...new FormData(form, event.submitter)].filter(([, value]) => value))}`);
+  else {
+    const filled = [...new FormData(form, event.submitter)].filter(([, value]) => value);
+    go(`${location.pathname}?${new URLSearchParams(filled)}`, { fromForm: true });
+  }
 });
 
 addEventListener("click", async (event) => {
@@ -161,10 +204,12 @@ addEventListener("click", async (event) => {
     const played = await horn.test();
     tell(played ? "The horn was sounded. If you heard nothing, check the speakers." : "This console cannot sound.", !played);
   } else if (event.target.id === "silence") horn.silence();
+  else if (event.target.id === "discard") drafts.discardOrphans();
   else if (event.target.id === "toast") event.target.hidden = true;
 });
 
-addEventListener("popstate", () => go(location.href, false));
+drafts.restore();
+addEventListener("popstate", () => go(location.href, { remember: false }));
 document.addEventListener("visibilitychange", tick);
 new Worker("/static/ticker.js").onmessage = tick;
 setInterval(tick, 1000); // in case the worker could not be loaded

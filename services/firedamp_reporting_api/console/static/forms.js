@@ -1,14 +1,17 @@
 // A form with data-method is sent to the API's route in its action, as JSON. An empty field is left out.
+import { versionOf } from "./drafts.js";
+
 const TIMEOUT_MS = 60_000;
 
-// A field with data-seen tells the API what the user had seen. It keeps the value that it had when typing began,
-// whatever a refresh brings.
-const seenFields = (form) => form?.querySelectorAll("[data-seen]") ?? [];
-addEventListener("input", (event) => seenFields(event.target.form).forEach((field) => (field.seen ??= field.value)));
-addEventListener("reset", (event) => seenFields(event.target).forEach((field) => (field.seen = undefined)));
+// Its message is for the user. `status` is 0 if no answer came.
+class Refusal extends Error {
+  constructor(message, status, consequences) {
+    super(message);
+    Object.assign(this, { status, consequences });
+  }
+}
 
 function valueOf(field) {
-  if ("seen" in field.dataset) return Number(field.seen ?? field.value);
   if (field.type === "checkbox") return field.checked;
   if (field.value === "") return "removable" in field.dataset ? null : undefined;
   if ("json" in field.dataset) return JSON.parse(field.value);
@@ -26,25 +29,40 @@ function fieldsOf(form) {
   return body;
 }
 
-// Resolves to the API's answer, and throws an error whose message is for the user.
-export async function send(form, button) {
+// The API names a field by its key, as in "body.sites: choose at least 1". The user knows it by its label.
+function withLabels(form, detail) {
+  return detail.replace(/(^|; )(body\.|query\.)?(\w+)(?:\.[^:]*)?: /g, (whole, before, place, name) => {
+    const field = form.querySelector(`[name="${name}"]`);
+    const label = field?.closest("fieldset")?.querySelector("legend") ?? field?.closest("label")?.firstChild;
+    if (!label && !place) return whole;
+    return `${before && ". "}${label ? `${label.textContent.trim()}: ` : ""}`;
+  });
+}
+
+const urlOf = (form, button) => button?.getAttribute("formaction") ?? form.getAttribute("action");
+
+// It differs if anything that would be sent does.
+export const fingerprint = (form, button) => JSON.stringify([urlOf(form, button), fieldsOf(form), versionOf(form)]);
+
+// Resolves to the API's answer, or throws a Refusal.
+export async function send(form, button, confirmed) {
   const method = form.dataset.method;
   const headers = { "X-CSRF-Token": document.getElementById("pulse").dataset.csrf ?? "" };
-  let url = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  if (versionOf(form)) headers["If-Match"] = `"${versionOf(form)}"`;
+  const query = new URLSearchParams(method === "DELETE" ? new FormData(form) : { confirmed });
   let body;
   if (form.enctype === "multipart/form-data") body = new FormData(form);
-  else if (method === "DELETE") url += `?${new URLSearchParams(new FormData(form))}`;
-  else {
+  else if (method !== "DELETE") {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(fieldsOf(form));
   }
-  url = url.replace("{site}", () => encodeURIComponent(form.querySelector("[data-site]").value));
-  const response = await fetch(url, { method, headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
-    throw new Error("Firedamp did not answer, so this may not have been done.");
+  const url = urlOf(form, button).replace("{site}", () => encodeURIComponent(form.querySelector("[data-site]").value));
+  const options = { method, headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const response = await fetch(`${url}?${query}`, options).catch(() => {
+    throw new Refusal("Firedamp did not answer, so this may not have been done.", 0);
   });
   const answer = await response.json().catch(() => ({}));
-  // The user is now told to look again, so the next try speaks of what the screen shows now.
-  if (response.status === 409) for (const field of seenFields(form)) field.seen &&= field.value;
-  if (!response.ok) throw new Error(`Not done. ${answer.detail ?? response.statusText}`);
-  return { ...answer, pending: response.status === 202 };
+  if (response.ok) return { ...answer, pending: response.status === 202 };
+  const why = withLabels(form, answer.detail ?? response.statusText).trim();
+  throw new Refusal(`Not done. ${why.replace(/[^.?]$/, "$&.")}`, response.status, answer.consequences);
 }

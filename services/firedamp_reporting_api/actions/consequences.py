@@ -1,0 +1,95 @@
+"""What a change of the site file will do beside what was asked, and which limits look like a slip of the finger."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Query
+from sqlalchemy import Connection
+
+from firedamp.errors import Unconfirmed
+from firedamp.site import Sensor, Site
+from firedamp.store.alarms import current_alarms
+from firedamp.store.setups import current_site
+from firedamp_presentation.changes import LIMIT_WORDS
+from firedamp_presentation.wording import reading
+from firedamp_reporting_api.store.setups import models_that_give_way
+
+_EXPLOSIVE_PERCENT = 5.0
+_EXPLOSIVE_IN_UNIT = {"ppm": 50_000.0, "lel": 100.0, "dgw": 100.0}
+_SURPRISING_FACTOR = 3
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    confirmed: bool | None  # none for a program that does not ask: only an implausible limit stops it
+
+    def check(self, connection: Connection, new: Site, asked: Sequence[str] = ()) -> None:
+        """`asked` says what the change itself is, where its author should read that again."""
+        if self.confirmed:
+            return
+        old = current_site(connection, new.site)
+        found = list(_implausible_limits(old, new))
+        if old and self.confirmed is False:
+            found += [*asked, *_surprising_limits(old, new), *_side_effects(connection, old, new)]
+        if found:
+            raise Unconfirmed(found)
+
+
+async def _confirmation(
+    confirmed: Annotated[
+        bool | None,
+        Query(
+            description="`false`: first refuse with whatever else this will do. `true`: accept an implausible limit."
+        ),
+    ] = None,
+) -> Confirmation:
+    return Confirmation(confirmed)
+
+
+Confirmed = Annotated[Confirmation, Depends(_confirmation)]
+
+
+def _changed_limits(old: Site | None, new: Site) -> Iterator[tuple[str, Sensor, str, float | None, float | None]]:
+    for name, sensor in new.sensors.items():
+        for key in LIMIT_WORDS:
+            before = getattr(old.sensors[name], key) if old and name in old.sensors else None
+            if (after := getattr(sensor, key)) != before:
+                yield name, sensor, key, before, after
+
+
+def _explosive_from(sensor: Sensor) -> float | None:
+    """None unless it measures the share of methane in the air."""
+    unit = sensor.unit.casefold()
+    in_percent = _EXPLOSIVE_PERCENT if "%" in unit or not unit else None
+    level = next((level for mark, level in _EXPLOSIVE_IN_UNIT.items() if mark in unit), in_percent)
+    return level if sensor.subsystem == "methane" else None
+
+
+def _implausible_limits(old: Site | None, new: Site) -> Iterator[str]:
+    for name, sensor, key, _, after in _changed_limits(old, new):
+        explosive = _explosive_from(sensor)
+        if key in ("warning", "alarm") and after is not None and explosive and not 0 < after < explosive:
+            why = (
+                f"Methane can explode from {reading(explosive, sensor)}" if after > 0 else "It would always be reached"
+            )
+            yield f"{name} would have its {LIMIT_WORDS[key]} at {reading(after, sensor)}. {why}."
+
+
+def _surprising_limits(old: Site, new: Site) -> Iterator[str]:
+    for name, sensor, key, before, after in _changed_limits(old, new):
+        if after is None:
+            yield f"{name} will have no {LIMIT_WORDS[key]}."
+        elif before and not 1 / _SURPRISING_FACTOR < after / before < _SURPRISING_FACTOR:
+            yield f"The {LIMIT_WORDS[key]} of {name} is far from the present one, {reading(before, sensor)}."
+
+
+def _side_effects(connection: Connection, old: Site, new: Site) -> Iterator[str]:
+    gone = [name for name in old.sensors if name not in new.sensors]
+    yield from (f"{name} will no longer be watched." for name in gone)
+    for alarm in current_alarms(connection, old.site):
+        if alarm.active and alarm.sensor in gone:
+            yield f"This alarm will end: {alarm.what.rstrip('.')}."
+    yield from (f"{name} will have no early warning or forecast." for name in old.targets if name not in new.targets)
+    for version in models_that_give_way(connection, new):
+        yield f"Model {version} will be withdrawn, because it no longer fits the site."

@@ -1,0 +1,72 @@
+// What the user has typed into a form, and the version that the form showed when they began. Both are kept, for this
+// tab and this user, until the form is sent. Secrets outlive a link, but are never written to the browser's storage.
+const STORAGE_KEY = "firedamp-drafts";
+
+const drafts = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "{}");
+const byId = (id) => document.getElementById(id);
+const pageKey = () => `${byId("pulse").dataset.user ?? ""}\n${byId("page").dataset.path}\n`;
+const keyOf = (form) => pageKey() + form.getAttribute("action");
+const nameOf = (field) => [field.name, field.dataset.key, field.dataset.item].join("/");
+const formsOfPage = () => [...document.querySelectorAll("#page form[data-method]")];
+
+function store() {
+  const withoutSecrets = (_, value) => (value?.secret ? undefined : value);
+  sessionStorage.setItem(STORAGE_KEY, JSON.stringify(drafts, withoutSecrets));
+}
+
+addEventListener("input", ({ target: field }) => {
+  if (!field.form?.dataset.method || field.type === "file" || !byId("pulse").dataset.user) return;
+  const draft = (drafts[keyOf(field.form)] ??= { version: field.form.dataset.version, fields: {} });
+  const secret = field.type === "password" || "private" in field.dataset;
+  const isText = !secret && ["text", "textarea"].includes(field.type);
+  draft.fields[nameOf(field)] = { value: field.value, checked: field.checked, secret, isText };
+  store();
+});
+
+export const versionOf = (form) => drafts[keyOf(form)]?.version ?? form.dataset.version;
+
+// The user has been told what changed, so the next try is made against what the page shows now.
+export function catchUp(form) {
+  const draft = drafts[keyOf(form)];
+  if (draft) draft.version = form.dataset.version;
+  store();
+}
+
+// Returns what to call once the form is sent. Whatever is typed meanwhile stays.
+export function whenSent(form) {
+  const key = keyOf(form);
+  const sent = JSON.stringify(drafts[key]);
+  return () => {
+    if (JSON.stringify(drafts[key]) !== sent) return;
+    delete drafts[key];
+    form.reset();
+    store();
+  };
+}
+
+function orphans() {
+  const shown = formsOfPage().map(keyOf);
+  return Object.keys(drafts).filter((key) => key.startsWith(pageKey()) && !shown.includes(key));
+}
+
+// Call it whenever the page has changed. Text whose form has gone, as after a colleague's action, is shown instead.
+export function restore() {
+  for (const form of formsOfPage()) {
+    for (const field of form.elements) {
+      const typed = field.matches("input, select, textarea") && drafts[keyOf(form)]?.fields[nameOf(field)];
+      if (!typed || (field.value === typed.value && field.checked === typed.checked)) continue;
+      Object.assign(field, { value: typed.value, checked: typed.checked });
+      field.closest("details")?.setAttribute("open", "");
+    }
+  }
+  const typed = orphans().flatMap((key) => Object.values(drafts[key].fields));
+  const text = typed.flatMap(({ value, isText }) => (isText && value ? [value] : [])).join("\n");
+  if (byId("unsent-text").textContent !== text) byId("unsent-text").textContent = text;
+  byId("unsent").hidden = !text;
+}
+
+export function discardOrphans() {
+  for (const key of orphans()) delete drafts[key];
+  store();
+  restore();
+}
