@@ -26,7 +26,7 @@ def page_with(revision, before=""):
       <label>Limit<input name="limit" value="{revision}"></label>
       <label>Hours<input name="hours" value="{revision}"></label>
       <label>Sure<input type="checkbox" name="sure"></label>
-      <select name="level">{"<option>newer" if before else ""}<option>warning<option>alarm</select>
+      <select name="level">{"<option>advisory" if before else ""}<option>warning<option>alarm</select>
       <textarea name="text">{revision}</textarea><output></output><button>Shelve</button>
       <p>Help</p>
     </form>

@@ -27,7 +27,8 @@ def follow(page, *links):
 
 
 def test_two_users_at_once(tmp_path):
-    with console_server(tmp_path, [SITE]) as server, chromium_page(server.url) as ann, feed(server) as values:
+    site = SITE.replace("silent_after_s: 6", "detection: {off_delay_s: 0}").replace("m/s,", "m/s, low_warning: 1,")
+    with console_server(tmp_path, [site]) as server, chromium_page(server.url) as ann, feed(server) as values:
         bob = second_browser(ann, **PHONE)
         for name, page in {"ann": ann, "bob": bob}.items():
             add_user(server.client, name, "administrator", "*")
@@ -97,7 +98,7 @@ def answer_an_alarm(ann, bob, values):
 def tap_twice(bob, server, values):
     press(bob, "Take it off the shelf")
     follow(bob, "Now")
-    del values["AIR"]
+    values["AIR"] = 0.5
     banner = bob.locator("#pulse")
     expect(banner).to_contain_text("1 more")
     assert bob.evaluate("document.documentElement.scrollWidth") == 390
@@ -116,10 +117,10 @@ def tap_twice(bob, server, values):
 def make_mistakes(ann):
     toast = ann.locator("#toast")
     follow(ann, "Trends")
-    ann.get_by_label("From").fill("2999-01-01T00:00")
+    ann.get_by_label("From", exact=True).fill("2999-01-01T00:00")
     press(ann, "Show")
     expect(toast).to_contain_text("must end after it starts")
-    expect(ann.get_by_label("From")).to_have_value("2999-01-01T00:00")
+    expect(ann.get_by_label("From", exact=True)).to_have_value("2999-01-01T00:00")
     follow(ann, "Administration", "Tokens")
     ann.get_by_label("Name").fill("gateway")
     press(ann, "Issue the token")
