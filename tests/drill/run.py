@@ -33,14 +33,16 @@ class Outcome:
 class Run:
     def __init__(self, system, rounds, seed):
         self._system, self._rounds, self._outcome = system, rounds, Outcome()
-        self._feeders = [Feeder(system, n, len(rounds), seed, stored_model().version) for n in range(len(SITES))]
+        self._feeders = [
+            Feeder(system, n, len(rounds), seed, stored_model(site).version) for n, site in enumerate(SITES)
+        ]
 
     def play(self, disturbed):
         """Undisturbed, it has only the changes of limits and models, and runs as fast as it can."""
         with webhook_receiver() as receiver, ThreadPoolExecutor(len(SITES)) as threads:
             with self._system.engine.begin() as connection:
                 for site in SITES:
-                    add_model(connection, site, stored_model())
+                    add_model(connection, site, stored_model(site))
             patiently(self._all_ready, "the start")
             api, hook = self._system.serving("reporting-api")[0].client, {"name": "Drill", "address": receiver.url}
             for site in SITES:

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from firedamp.models import Model
+from firedamp.models import MANIFEST, Model
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.runtime.local import LocalBackend
 from firedamp.schemas.blocks import take
@@ -35,8 +35,10 @@ STORED_FRAMES = 210
 
 
 @cache
-def stored_model():
-    return Model.load(CURRENT / "model")
+def stored_model(site="small"):
+    """As if it had been trained for this site."""
+    files = Model.load(CURRENT / "model").files
+    return Model(files | {MANIFEST: files[MANIFEST].replace(b'"small"', f'"{site}"'.encode())})
 
 
 def unpacked(release, name, folder):
