@@ -9,6 +9,7 @@ from firedamp_alert_grader.conditions import key_of
 from firedamp_alert_grader.state import PREDICTIONS, AlarmPoint
 
 TOGETHER_MS = 60_000
+SAME_LOSS_MS = 900_000  # an anemometer that hovers about the level of a loss is late to show it
 
 
 def find_suppressor(site: Site, points: dict[str, AlarmPoint], alarm: Alarm) -> AlarmPoint | None:
@@ -19,6 +20,8 @@ def find_suppressor(site: Site, points: dict[str, AlarmPoint], alarm: Alarm) -> 
             return limit
         others = _about_the_same_gas(site, points, alarm, alarm.sensor)
         heard = (point for point in others if point.alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED))
+    elif alarm.kind == "air_loss":
+        heard = (point for point in points.values() if _tells_of_the_same_air(site, point.alarm, alarm))
     elif alarm.kind == "sensor_fault":
         # Unacknowledged, so that whoever acknowledges it will have seen this one named.
         faults = (point for point in points.values() if point.alarm.kind == alarm.kind)
@@ -38,6 +41,16 @@ def _about_the_same_gas(site: Site, points: dict[str, AlarmPoint], alarm: Alarm,
             point = points.get(key)
             if point and (name == sensor or (_began_together(point.alarm, alarm) and _share_air(site, name, sensor))):
                 yield point
+
+
+def _tells_of_the_same_air(site: Site, other: Alarm, loss: Alarm) -> bool:
+    """A low limit of the same anemometer, or a loss that another one in the same airway showed moments before."""
+    if not (other.sensor and loss.sensor and other.state in (UNACKNOWLEDGED, ACKNOWLEDGED)):
+        return False
+    if other.kind == "limit":
+        return other.sensor == loss.sensor and other.direction == "low"
+    together = abs(other.since_ms - loss.since_ms) <= SAME_LOSS_MS
+    return other.kind == loss.kind and together and _share_air(site, other.sensor, loss.sensor)
 
 
 def _began_together(one: Alarm, other: Alarm) -> bool:

@@ -26,10 +26,14 @@ class AdvisoryList(msgspec.Struct):
                 yield now.at_ms, now
 
     def retire(self, at_ms: int, which: Callable[[Advisory], bool]) -> list[tuple[int, Advisory]]:
-        return [self._end(it, at_ms, retired=True) for it in list(self.standing.values()) if which(it)]
+        return [self._end(it, at_ms, retired=True) for it in self._in_order() if which(it)]
 
     def restated(self, at_ms: int, wall_ms: int) -> StandingAdvisories:
-        return StandingAdvisories(wall_ms=wall_ms, at_ms=at_ms, advisories=tuple(self.standing.values()))
+        return StandingAdvisories(wall_ms=wall_ms, at_ms=at_ms, advisories=self._in_order())
+
+    def _in_order(self) -> tuple[Advisory, ...]:
+        """The order in which they came in depends on where blocks were cut."""
+        return tuple(self.standing[key] for key in sorted(self.standing))
 
     def _end(self, advisory: Advisory, at_ms: int, *, retired: bool) -> tuple[int, Advisory]:
         del self.standing[advisory.key]

@@ -12,7 +12,7 @@ from firedamp.series.arrays import any_column
 from firedamp.series.limits import LimitTable, is_gas_limit, limit_key
 from firedamp.series.spans import LimitSpan, SpanChange, SpanTracker
 from firedamp.site import Limit, Site
-from firedamp_event_detector.labels import RISE_MS, label
+from firedamp_event_detector.labels import RISE_MS, Shape, label
 from firedamp_event_detector.time_at_limits import ExceedingReadings, LimitTimer
 
 _TEST = "test "  # before the key of a row of test gas
@@ -24,6 +24,7 @@ class OpenExceedance(msgspec.Struct):
     level_before: float | None = None  # the lowest reading shortly before the start
     timer: LimitTimer | None = None  # none for a row that was opened by a release up to 0.2.0
     limit: Limit | None = None  # of a late row, which may be judged by an earlier limit than the present one
+    shape: Shape = msgspec.field(default_factory=Shape)
 
 
 class RegisterState(msgspec.Struct):
@@ -50,9 +51,14 @@ class Register:
             for change in self._changes(entry, index, frames, past, hits):
                 if change.at_ms == change.span.start_ms:
                     entry.level_before = self._lowest_before(state, frames, index, change.at_ms)
+                    entry.shape = Shape()
+                if not change.ongoing:
+                    self._trace(entry.shape, index, frames, hits, change.span)
                 yield change.at_ms, self._row(*self._table.limits[index], change, entry, change.at_ms)
             if entry.spans.current is None:
                 del state.ongoing[key]
+            elif len(hits):
+                self._trace(entry.shape, index, frames, hits, entry.spans.current)
         state.last_ms = int(frames.times_ms[-1])
         state.recent = self._until(state, frames, state.last_ms + 1)
 
@@ -128,6 +134,12 @@ class Register:
         if entry.timer and (span := entry.spans.current):
             entry.timer.add(readings, span.start_ms, span.end_ms)
 
+    def _trace(self, shape: Shape, index: int, frames: Frames, hits: Ints, span: LimitSpan) -> None:
+        """Adds those readings of the span that are in these frames."""
+        own = hits[slice(*frames.times_ms[hits].searchsorted([span.start_ms, span.end_ms + 1]))]
+        sensor = self._site.sensors[self._table.limits[index][0]]
+        shape.extend(sensor, frames.times_ms[own], frames.values[self._table.rows[index], own])
+
     def _until(self, state: RegisterState, frames: Frames, end_ms: int) -> Frames:
         """The look-back before `end_ms`, a row per limit."""
         start_ms, rows = end_ms - self._look_back_ms, self._table.rows
@@ -170,5 +182,5 @@ class Register:
             at_warning_s=at_warning_s,
             at_alarm_s=at_alarm_s,
             calibration=_UNDECLARED not in span.marks,
-            label=label(self._site, self._site.sensors[name], span, level_before) if alone else None,
+            label=label(self._site, self._site.sensors[name], span, level_before, entry.shape) if alone else None,
         )

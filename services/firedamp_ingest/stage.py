@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Message
 from firedamp.schemas.blocks import take
-from firedamp.schemas.control import CalibrationDeclared, EndOfStream, MeterChanged, SetupChanged, Tick
+from firedamp.schemas.control import (
+    CalibrationDeclared,
+    EndOfStream,
+    MeterChanged,
+    SetupChanged,
+    SuspicionCleared,
+    Tick,
+)
 from firedamp.schemas.frames import Frames, Quality, StrayFrames
 from firedamp.schemas.ingest import Backfilled, ReadingsLost, Received
 from firedamp.schemas.present import PROMPT_MS
@@ -69,7 +76,7 @@ class Ingest(Stage[IngestState]):
                 return self._tick(state, wall_ms)
             case CalibrationDeclared():
                 state.calibrations.declare(message)
-            case MeterChanged():
+            case MeterChanged() | SuspicionCleared():
                 return [*self._release(state), message]
             case SetupChanged() | EndOfStream():
                 return [*self._release(state), *state.lanes.end(), message]

@@ -15,6 +15,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from firedamp_presentation import causes, charts, explanations, wording
+from firedamp_presentation.advisories import describe_advisory
 
 
 @cache
@@ -38,7 +39,7 @@ def environment(package: str) -> Environment:
     zoned = (wording.moment, wording.clock, wording.day, wording.iso)
     pages.filters |= {write.__name__: _in_site_zone(write) for write in zoned}
     pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "causes": causes}
-    pages.globals["stylesheet"] = stylesheet
+    pages.globals |= {"stylesheet": stylesheet, "describe_advisory": describe_advisory}
     return pages
 
 

@@ -8,6 +8,7 @@ from firedamp.web.app import configure_app
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.retention import apply_retention
 from firedamp_reporting_api.routes import (
+    advisories,
     alarms,
     calibrations,
     destinations,
@@ -32,6 +33,7 @@ ROUTERS: tuple[APIRouter, ...] = (
     readings.router,
     risk.router,
     events.router,
+    advisories.router,
     forecasts.router,
     calibrations.router,
     meters.router,

@@ -103,3 +103,13 @@ def test_a_backfill_stores_only_what_is_not_stored(engine):
         record_advisories(connection, [Envelope(id="", site="small", lane=lane, body=body) for lane, body in sent])
         rows = connection.execute(select(*advisories.c["start_ms", "end_ms"]).order_by("start_ms")).all()
     assert rows == [(at(10), at(50)), (at(100), at(200))]
+
+
+def test_one_loss_of_air_sounds_once_however_many_meters_show_it():
+    room = ControlRoom()
+    room.hear(replace(advisory(0, "air_loss"), sensor="AIR"), advisory(120, "air_loss"))
+    assert room.horns == [("air_loss", "advisory")]
+
+    room = ControlRoom()
+    room.hear(limit(0, "warning", "AIR", "low"), replace(advisory(120, "air_loss"), sensor="AIR"))
+    assert room.horns == [("limit", "warning")]

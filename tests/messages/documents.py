@@ -65,6 +65,7 @@ def one_of_each_type():
             sensor="FACE", start_ms=START_MS, end_ms=START_MS + 60_000, test_gas=2.5, user="fitter"
         ),
         control.MeterChanged(sensor="FACE"),
+        control.SuspicionCleared(sensor="FACE"),
         control.SourceHealth(silent=True, wall_ms=START_MS, last_received_ms=None),
         control.DeadLetter(
             topic="input", partition=0, offset=7, service="ingest", reason="Not JSON", wall_ms=START_MS, value=b"{"

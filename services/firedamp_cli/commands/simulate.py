@@ -4,8 +4,9 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from firedamp_lab.simulator import simulate
+from firedamp_lab.simulator import draw_plan, simulate
 from firedamp_lab.simulator.export import write_causes, write_readings
+from firedamp_lab.simulator.plan import PLANTED, Kind, plant
 from firedamp_presentation.wording import counted
 
 
@@ -13,7 +14,10 @@ from firedamp_presentation.wording import counted
 @click.option("--days", type=click.FloatRange(0.001, 3660), default=3.0, help="How long to simulate.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same mine.")
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The CSV file to write.")
-def command(days: float, seed: int, out: Path) -> None:
+@click.option(
+    "--plant", "planted", type=click.Choice(list(PLANTED)), multiple=True, help="Add this in the second half."
+)
+def command(days: float, seed: int, out: Path, planted: tuple[Kind, ...]) -> None:
     """Write a simulated 28-sensor longwall at 1 Hz, its site file and the true cause of each event."""
     if isnan(days):
         raise click.BadParameter("give a number.", param_hint="--days")
@@ -22,7 +26,9 @@ def command(days: float, seed: int, out: Path) -> None:
             "the readings are written as CSV, so give a name that ends in .csv.", param_hint="--out"
         )
     site_path, causes_path = out.with_suffix(".yaml"), out.with_suffix(".causes.csv")
-    simulation = simulate(days, seed)
+    simulation = simulate(
+        days, seed, plan=(*draw_plan(days, seed), *(plant(kind, days) for kind in dict.fromkeys(planted)))
+    )
     if site_path.exists() and b"site: simulated-longwall" not in site_path.read_bytes():
         raise click.ClickException(f"{site_path} is another site's file and would be overwritten. Choose another name.")
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,7 @@ STATIONS = {
     "MM256": Station(180, 0.36, 0.95, 0.9),
     "MM211": Station(300, 0.65, 0.35, 0.4),
 }
+CO_METER = "CO256"  # only in a mine that has a heating
 LEAD_IN_S = max(station.delay_s for station in STATIONS.values())
 
 # Kind: time constants of rise and fall in seconds, and per cent methane at strength 1.
@@ -35,6 +36,7 @@ _GAS_PER_HPA = 0.085
 _PRESSURE_RECOVERY_S = 2 * DAY_S
 _GOAF_SETTLES_S = 1.5 * HOUR_S
 _AIR_CHANGE_S, _DILUTION_S = 15, 110
+_USUAL_CO_PPM, _HEATING_DOUBLINGS, _SMOTHERED_S = 2.0, 4, HOUR_S
 _FADED = 12  # time constants
 _MOTORS = {"AMP1_IR": 170, "AMP2_IR": 165, "DMP3_IR": 70, "DMP4_IR": 68, "AMP5_IR": 11, "V": 35}
 
@@ -71,6 +73,7 @@ class Mine:
 
         now_s = times_s[LEAD_IN_S:]
         values |= self._climate(now_s, fallen_hpa[LEAD_IN_S:]) | self._plant(now_s) | self._shearer(now_s)
+        values[CO_METER] = self._carbon_monoxide(now_s) / dilution[LEAD_IN_S:]
         return Truth(values, gas_by_cause)
 
     def _climate(self, times_s: Floats, fallen_hpa: Floats) -> dict[str, Floats]:
@@ -101,6 +104,15 @@ class Mine:
             "TC862": 33 - 2 * lost,
             "WM868": 2.2 * yielded + 0.05,
         }
+
+    def _carbon_monoxide(self, times_s: Floats) -> Floats:
+        """A heating feeds itself, so its CO rises ever faster."""
+        ppm = np.full(len(times_s), _USUAL_CO_PPM)
+        for heating, part in self._near("heating", times_s, _SMOTHERED_S):
+            share = np.clip((times_s[part] - heating.start_s) / heating.duration_s, 0, 1)
+            grown = (2 ** (_HEATING_DOUBLINGS * share) - 1) / (2**_HEATING_DOUBLINGS - 1)
+            ppm[part] += heating.strength * grown * heating.envelope(times_s[part], 1, _SMOTHERED_S)
+        return ppm
 
     def _shearer(self, times_s: Floats) -> dict[str, Floats]:
         load, side = np.zeros(len(times_s)), np.zeros(len(times_s))

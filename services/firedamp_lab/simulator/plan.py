@@ -11,7 +11,17 @@ from firedamp.schemas.base import Floats
 HOUR_S, DAY_S = 3600, 86_400
 DEFAULT_START_MS = 1_709_510_400_000  # Monday 4 March 2024, 00:00 UTC
 
-Kind = Literal["cutting", "pressure_fall", "ventilation_fault", "drainage_fault", "outburst", "gas_test", "dropout"]
+Kind = Literal[
+    "cutting",
+    "pressure_fall",
+    "ventilation_fault",
+    "drainage_fault",
+    "outburst",
+    "gas_test",
+    "dropout",
+    "covered_meter",
+    "heating",
+]
 
 # Kind: times a day, range of duration_s, range of strength.
 _RANDOM: dict[Kind, tuple[float, tuple[float, float], tuple[float, float]]] = {
@@ -21,6 +31,7 @@ _RANDOM: dict[Kind, tuple[float, tuple[float, float], tuple[float, float]]] = {
     "outburst": (0.6, (15, 90), (0.5, 1.8)),
     "dropout": (1.0, (20, 1200), (0, 1)),
 }
+PLANTED: dict[Kind, tuple[float, str | None]] = {"covered_meter": (0.2, "MM256"), "heating": (60, None)}
 _SHIFT_STARTS_H = (0, 6, 12, 18)
 _MAINTENANCE_SHIFT_H = 6
 _TESTED_METERS = ("MM261", "MM262", "MM263", "MM264", "MM256", "MM211")
@@ -33,6 +44,7 @@ class Disturbance:
 
     cutting: gas released, 1 being usual. pressure_fall: hPa. ventilation_fault, drainage_fault: the share lost.
     outburst, gas_test: per cent methane. dropout: picks the sensor, and whether it is blank or reads a fault value.
+    covered_meter: the share of the gas that it still reads. heating: ppm of CO at its end.
     """
 
     kind: Kind
@@ -60,6 +72,12 @@ def draw_plan(days: float, seed: int, start_ms: int = DEFAULT_START_MS) -> Plan:
         for day in range(int(days + start_s / DAY_S) + 1)
         for it in _draw_day(np.random.default_rng([seed, 0, day]), weekday=(first_day + day + 3) % 7)
     )
+
+
+def plant(kind: Kind, days: float) -> Disturbance:
+    """One of the kinds that are never drawn, from the middle of the run to its end."""
+    strength, sensor = PLANTED[kind]
+    return Disturbance(kind, days * DAY_S / 2, days * DAY_S / 2, strength, sensor)
 
 
 def _draw_day(rng: np.random.Generator, weekday: int) -> Iterator[Disturbance]:

@@ -13,10 +13,11 @@ from firedamp.series.spans import SpanTracker
 from firedamp.site import parse_site
 from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_lab.simulator.meters import Meters
-from firedamp_lab.simulator.mine import Mine, Truth
+from firedamp_lab.simulator.mine import CO_METER, Mine, Truth
 from firedamp_lab.simulator.plan import DAY_S, DEFAULT_START_MS, Kind, Plan, draw_plan
 
 _BLOCK_S = DAY_S // 2
+_CO_SENSOR = "{subsystem: atmosphere, gas: co, location: Return gate, unit: ppm, resolution: 1, warning: 26}"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Simulation:
     def __init__(self, seconds: int, seed: int, start_ms: int, plan: Plan) -> None:
         self._seconds, self._seed, self._start_ms, self.plan = seconds, seed, start_ms, plan
         self.site_text = (files(__package__) / "site.yaml").read_text(encoding="utf-8")
+        if any(it.kind == "heating" for it in plan):
+            self.site_text = self.site_text.replace("\nairflow:", f"\n  {CO_METER}: {_CO_SENSOR}\nairflow:")
         self.site = parse_site(self.site_text)
         self.events: list[TrueEvent] = []  # filled as the blocks are read
 

@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from sqlalchemy import Connection
 
+from firedamp.clock import HOUR_MS
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.schemas.grades import Grade
 from firedamp.schemas.risk import EarlyWarning
@@ -16,11 +17,12 @@ from firedamp_reporting_api.site_history import trend_lines
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS, SiteSnapshot
 from firedamp_reporting_api.status.views import FindingItem, Reading, SiteStatus, status_of
 from firedamp_reporting_api.store.forecasts import Forecast, latest_forecast
-from firedamp_reporting_api.store.readings import reading_trend
+from firedamp_reporting_api.store.readings import reading_summary, reading_trend
 from firedamp_reporting_api.store.trends import Trend
 
 _LOOK_BACK_MINUTES = 30
 _FEWEST_FRAMES = 30
+_PRESSURE_CHANGE_HOURS = (3, 24)
 _POINTS = 200
 _FORECAST_LIFE_MS = 3 * STEP_MS
 
@@ -35,6 +37,7 @@ class Gauge(NamedTuple):
     words: str  # whatever is wrong
     direction: str
     sparkline: Markup
+    changes: tuple[str, ...] = ()  # of a barometer
 
 
 class TargetPanel(NamedTuple):
@@ -56,9 +59,14 @@ def read_live_view(connection: Connection, site: Site, now_ms: int) -> LiveView:
     start_ms = now_ms - max(_LOOK_BACK_MINUTES * 60_000, _FEWEST_FRAMES * site.interval_ms)
     trend = reading_trend(connection, site.site, site.names, start_ms, now_ms + 1, _POINTS)
     forecasts = latest_forecast(connection, site.site)
+    gauges = {name: _gauge(snapshot, name, status.readings[name], trend, start_ms) for name in site.names}
+    for name, gauge in gauges.items():
+        if gauge.sensor.hpa_per_unit:
+            changes = (_pressure_change(connection, site, gauge, hours, now_ms) for hours in _PRESSURE_CHANGE_HOURS)
+            gauges[name] = gauge._replace(changes=tuple(changes))
     return LiveView(
         status.reasons,
-        {name: _gauge(snapshot, name, status.readings[name], trend, start_ms) for name in site.names},
+        gauges,
         {name: _target_panel(snapshot, status, name, forecasts.get(name), trend, start_ms) for name in site.targets},
     )
 
@@ -70,6 +78,7 @@ def _gauge(snapshot: SiteSnapshot, name: str, reading: Reading, trend: Trend, st
         GRADE_WORDS[past_limit] if past_limit else "",
         CONDITION_WORDS[reading.condition],
         "Blank" if live and reading.value is None else "",
+        "Suspect" if reading.suspect else "",
         "Uncertain" if live and reading.quality == "uncertain" else "",
     ]
     direction = ""
@@ -82,11 +91,20 @@ def _gauge(snapshot: SiteSnapshot, name: str, reading: Reading, trend: Trend, st
         live,
         reading.value,
         "" if reading.age_s is None else f"{duration(reading.age_s * 1000)} old",
-        past_limit or ("green" if live else "unknown"),
+        past_limit or ("green" if live and not reading.suspect else "unknown"),
         " · ".join(filter(None, words)),
         "" if direction == "steady" and snapshot.reason_for_doubt(name) else direction,
         sparkline(line._replace(label=f"{name} lately", tone="muted"), start_ms, now_ms, 6 * (sensor.resolution or 0)),
     )
+
+
+def _pressure_change(connection: Connection, site: Site, gauge: Gauge, hours: int, now_ms: int) -> str:
+    then_ms, slack_ms = now_ms - hours * HOUR_MS, max(300_000, site.interval_ms)
+    then = reading_summary(connection, site.site, [gauge.name], then_ms - slack_ms, then_ms + slack_ms)[gauge.name].mean
+    if then is None or gauge.value is None or not gauge.live:
+        return f"{hours} h: unknown"
+    change_hpa = round((gauge.value - then) * (gauge.sensor.hpa_per_unit or 1), 1) + 0.0
+    return f"{hours} h: {change_hpa:+.1f} hPa"
 
 
 def _direction(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:

@@ -1,6 +1,7 @@
 """report.html: all that `firedamp analyze` found, on one page that opens offline."""
 
 from firedamp.schemas.frames import Quality
+from firedamp_presentation.advisories import doubts_from
 from firedamp_presentation.conclusion import draw_conclusion
 from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.findings import Findings
@@ -35,7 +36,7 @@ def render_report(findings: Findings) -> str:
                 findings.events,
                 findings.exceedances,
                 unobserved_ms,
-                findings.incomplete,
+                [*findings.incomplete, *doubts_from(findings.advisories)],
                 networks=list(findings.networks.values()),
             ),
             events=sorted(events[:MOST_EVENTS], key=lambda event: event.start_ms),

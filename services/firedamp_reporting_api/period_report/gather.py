@@ -11,9 +11,11 @@ from sqlalchemy import Connection
 from firedamp.alarms import load
 from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
+from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.alarms import Alarm
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
+from firedamp_presentation.advisories import doubts_from
 from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.sentences import sentence
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
@@ -21,6 +23,7 @@ from firedamp_reporting_api.observed_time import describe_blind_periods
 from firedamp_reporting_api.shifts import Period
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.grade import setup_fault, stage_fault
+from firedamp_reporting_api.store.advisories import advisories_between
 from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
@@ -53,6 +56,7 @@ class PeriodReport:
     sensors: dict[str, Summary]
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
+    advisories: list[Advisory]
     load: list[LoadFigure]
     calibrations: list[CalibrationRecord]
     meter_changes: list[MeterChange]
@@ -72,7 +76,8 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
     events = events_between(connection, name, *span)
     alarms = alarms_between(connection, name, *span)
-    incomplete = list(_incomplete(connection, history, sensors, unobserved_ms, now_ms))
+    advisories = advisories_between(connection, name, *span)
+    incomplete = [*_incomplete(connection, history, sensors, unobserved_ms, now_ms), *doubts_from(advisories)]
     alarmed = [
         (last.sensor, GRADE_OF_SEVERITY[last.worst]) for *_, last in alarms if last.kind == "limit" and last.sensor
     ]
@@ -88,6 +93,7 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         sensors=sensors,
         unobserved_ms=unobserved_ms,
         alarms=alarms,
+        advisories=advisories,
         load=_load_figures(load.alarm_load(chain.from_iterable(alarms), *span)),
         calibrations=calibrations_between(connection, name, *span),
         meter_changes=meter_changes_between(connection, name, *span),

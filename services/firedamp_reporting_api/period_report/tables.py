@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from firedamp_presentation.advisories import describe_advisory
 from firedamp_presentation.explanations import remarks
 from firedamp_presentation.sheets import Cell, Sheet, to_csv, to_xlsx
 from firedamp_presentation.wording import local
@@ -115,4 +116,12 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
             + [(at(it.changed_ms), "", it.change, it.user, it.reason) for it in report.setup_changes],
         ),
         Sheet("Notes", ["time", "who", "text"], [(at(note.at_ms), note.who, note.text) for note in report.notes]),
+        Sheet(
+            "Advisories",
+            ["kind", "sensor", "start", "end", "what"],
+            [
+                (it.kind, it.sensor, at(it.start_ms), None if it.ongoing else at(it.at_ms), describe_advisory(it))
+                for it in report.advisories
+            ],
+        ),
     ]

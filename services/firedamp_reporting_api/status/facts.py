@@ -1,6 +1,6 @@
 """All that a site's grade rests on, read with the same few queries for one site or for hundreds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
@@ -69,6 +69,10 @@ class SiteFacts:
                 fresh_until_ms = time_ms + self.site.silent_after_ms(name) if time_ms <= now_ms + PROMPT_MS else 0
                 if fresh_until_ms or not restated:
                     self.latest[name] = LastReading(value, quality, min(time_ms, now_ms), fresh_until_ms)
+
+
+def suspect_meters(alarms: Iterable[Alarm]) -> dict[str, Alarm]:
+    return {alarm.sensor: alarm for alarm in alarms if alarm.kind == "suspect_meter" and alarm.active and alarm.sensor}
 
 
 def read_facts(connection: Connection, sites: Sequence[Site], now_ms: int) -> list[SiteFacts]:

@@ -5,7 +5,9 @@ from sqlalchemy import Connection
 
 from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.site import Sensor, Site
+from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import out_of_service
+from firedamp_reporting_api.status.facts import suspect_meters
 from firedamp_reporting_api.store.meters import last_calibrated_ms, last_replaced_ms
 from firedamp_reporting_api.times import TimeOut
 
@@ -23,6 +25,7 @@ class Meter(BaseModel):
     sensor: str
     location: str
     out_of_service: Outage | None
+    suspect: str | None = Field(description="Why it may not show the gas that is there. Null if it is trusted.")
     last_calibration: TimeOut | None
     calibration_due: TimeOut | None = Field(description="Null if it needs none, or none is on record.")
     overdue: bool | None = Field(description="Null if the due date is.")
@@ -31,6 +34,7 @@ class Meter(BaseModel):
 def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]:
     outages = out_of_service(connection, [site.site])[site.site]
     calibrated, replaced = last_calibrated_ms(connection, site.site, now_ms), last_replaced_ms(connection, site.site)
+    suspects = {name: " ".join(it.why) for name, it in suspect_meters(current_alarms(connection, site.site)).items()}
     meters = []
     for name, sensor in site.sensors.items():
         due = due_ms(sensor, calibrated.get(name), replaced.get(name))
@@ -40,6 +44,7 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
                 sensor=name,
                 location=sensor.location,
                 out_of_service=Outage.model_validate(outage) if outage else None,
+                suspect=suspects.get(name),
                 last_calibration=calibrated.get(name),
                 calibration_due=due,
                 overdue=None if due is None else due <= now_ms,

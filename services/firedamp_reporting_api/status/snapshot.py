@@ -9,7 +9,7 @@ from firedamp.schemas.grades import Grade
 from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp_presentation.sentences import sentence
-from firedamp_reporting_api.status.facts import SiteFacts, read_facts
+from firedamp_reporting_api.status.facts import SiteFacts, read_facts, suspect_meters
 from firedamp_reporting_api.status.grade import (
     Finding,
     SensorCondition,
@@ -59,6 +59,8 @@ class SiteSnapshot:
         """Why no trend or forecast of this sensor may reassure. They rest on ordered frames, which can lag a minute."""
         if name in self.blind:
             return _doubt(Code.NO_FRESH_READING(sensor=name))
+        if name in suspect_meters(self.facts.alarms):
+            return _doubt(Code.METER_SUSPECT(sensor=name))
         for sensor in (name, *self.site.upstream_of(name)):
             if sensor in self.past_limit:
                 return _doubt(Code.SENSOR_PAST_LIMIT(sensor=sensor))

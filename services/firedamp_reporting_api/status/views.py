@@ -14,7 +14,7 @@ from firedamp.store.setups import current_setups
 from firedamp_presentation.sentences import response
 from firedamp_reporting_api.bodies.alarms import GradeItem, ReasonItem
 from firedamp_reporting_api.bodies.base import example
-from firedamp_reporting_api.status.facts import SiteFacts, read_facts
+from firedamp_reporting_api.status.facts import SiteFacts, read_facts, suspect_meters
 from firedamp_reporting_api.status.grade import Finding, SensorCondition, grade_site, sensor_condition
 from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store import setups
@@ -72,6 +72,7 @@ class Reading(BaseModel):
     condition: SensorCondition = Field(
         description="Anything but `ok` means that the value says nothing of the air now."
     )
+    suspect: bool = Field(default=False, description="The meter may not show the gas that is there.")
 
 
 class SiteStatus(SiteSummary):
@@ -148,7 +149,13 @@ def _reading(facts: SiteFacts, name: str, now_ms: int) -> Reading:
         return Reading(unit=unit, condition=condition)
     age_s, quality = _age_s(latest.time_ms, now_ms), latest.quality.name.lower()
     return Reading(
-        value=latest.value, unit=unit, time=latest.time_ms, age_s=age_s, quality=quality, condition=condition
+        value=latest.value,
+        unit=unit,
+        time=latest.time_ms,
+        age_s=age_s,
+        quality=quality,
+        condition=condition,
+        suspect=name in suspect_meters(facts.alarms),
     )
 
 

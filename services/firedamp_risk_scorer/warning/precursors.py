@@ -8,6 +8,7 @@ import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Block, Floats
 from firedamp.series.arrays import mean_per_group, previous
+from firedamp.series.cutting import running_share
 from firedamp.series.grid import GridFrames
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.trailing import TrailingMeans, or_zero, trailing_max
@@ -15,7 +16,6 @@ from firedamp_risk_scorer.warning.trailing import TrailingMeans, or_zero, traili
 _STEP_MS = 10_000
 _MEMORY_MS = 1_260_000  # the longest look-back below
 _UPSTREAM_METERS = 2
-_RUNNING_SHARE = 0.1  # of the most that a machine has drawn; idling draws less
 
 
 class Precursor(IntEnum):
@@ -88,7 +88,7 @@ class PrecursorExtractor:
         (values, peaks), state.unfinished = frames[..., : ends[-1]], frames[..., ends[-1] :].copy()
         others, drawn = (grid.values[rows[:, None], steps] for rows in (self._others, self._machines))
         firsts = previous(ends, 0)
-        channels = [mean_per_group(values, firsts), others, _cutting(state, drawn)]
+        channels = [mean_per_group(values, firsts), others, running_share(drawn, state.most_drawn)[None]]
         history = np.concatenate([state.history, np.concatenate(channels)], axis=1)
         state.history = history[:, len(steps) :].copy()
         precursors = self._signs(history, np.fmax.reduceat(peaks, firsts, axis=1))
@@ -122,12 +122,3 @@ class PrecursorExtractor:
 
     def _steps_in(self, seconds: float) -> int:
         return max(round(seconds * 1000 / self._step_ms), 1)
-
-
-def _cutting(state: PrecursorState, drawn: Floats) -> Floats:
-    """The share of the machines that run, as one row."""
-    most = np.fmax(np.fmax.accumulate(drawn, axis=1), state.most_drawn[:, None])
-    state.most_drawn = most[:, -1].copy()
-    running, known = (drawn > _RUNNING_SHARE * most).sum(axis=0), (~np.isnan(drawn)).sum(axis=0)
-    cutting: Floats = running / np.maximum(known, 1)
-    return cutting[None]

@@ -36,6 +36,12 @@ class MeterChanged(Message, frozen=True, kw_only=True):
     sensor: str
 
 
+class SuspicionCleared(Message, frozen=True, kw_only=True):
+    """An engineer has checked a suspect meter. It can become suspect again, on new evidence."""
+
+    sensor: str
+
+
 class SourceHealth(Message, frozen=True, kw_only=True):
     """Whether anything at all arrives from a site, by the receiver's clock."""
 

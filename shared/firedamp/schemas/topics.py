@@ -22,6 +22,7 @@ from firedamp.schemas.control import (
     MeterChanged,
     SetupChanged,
     SourceHealth,
+    SuspicionCleared,
     Tick,
 )
 from firedamp.schemas.detections import Event, Exceedance, LimitState, SensorHealth, Unobserved
@@ -58,12 +59,12 @@ INPUT = Topic("input", "Readings from the mine.", (Readings,))
 RECEIVED = Topic(
     "received",
     "Readings that were acknowledged, as they came.",
-    (Received, ReadingsLost, Tick, SetupChanged, CalibrationDeclared, MeterChanged),
+    (Received, ReadingsLost, Tick, SetupChanged, CalibrationDeclared, MeterChanged, SuspicionCleared),
 )
 READINGS = Topic(
     "readings",
     "Readings in order, each with its quality.",
-    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, EndOfStream),
+    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream),
 )
 EVENTS = Topic(
     "events", "The register, events, advisories and unobserved time.", (Exceedance, Event, Unobserved, Advisory), 30

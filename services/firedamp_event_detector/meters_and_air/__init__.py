@@ -1,0 +1,1 @@
+"""Finds lost air, falling pressure and suspect methane meters."""
