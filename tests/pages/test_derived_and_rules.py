@@ -49,3 +49,14 @@ def test_they_are_stored_shown_and_alarmed_on(mine):
     send(mine, **FRESH)
     eventually(lambda: not standing_alarms(mine)["rule", "MAKE"]["active"])
     assert limit_alarm(mine, "MAKE", active=False) and ("sensor_fault", "MAKE") not in standing_alarms(mine)
+
+
+def test_a_derived_sensor_is_edited_like_a_meter_but_not_calibrated(mine):
+    why = {"reason": "Ordered"}
+    ok(mine.patch(f"{SITE}/sensors/MAKE/limits", json={"warning": 1} | why))
+    send(mine, **FRESH)
+    assert limit_alarm(mine, "MAKE")["limit"] == 1
+    ok(mine.post(f"{SITE}/sensors/GRAHAM/retire", json=why))
+    assert "GRAHAM" not in ok(mine.get(SITE))["sensors"]
+    assert "'AIR' is not a sensor" in mine.post(f"{SITE}/sensors/AIR/retire", json=why).text
+    assert "derived from" in mine.post(f"{SITE}/calibrations", json={"sensor": "MAKE", "test_gas": 1}).text

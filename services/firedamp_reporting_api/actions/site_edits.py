@@ -57,10 +57,14 @@ def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Docume
         raise InputError(f"The site file would no longer be valid: {problem}") from error
 
 
+def _section_of(file: Document, sensor: str) -> Any:
+    return file["sensors" if sensor in file["sensors"] else "derived"]
+
+
 def set_sensor_keys(file: Document, sensor: str, values: Mapping[str, float | str | None]) -> None:
-    entry = file["sensors"][sensor]
+    entry = _section_of(file, sensor)[sensor]
     if entry.yaml_anchor():  # other sensors may share it
-        entry = file["sensors"][sensor] = CommentedMap({"<<": entry})
+        entry = _section_of(file, sensor)[sensor] = CommentedMap({"<<": entry})
     for key, value in values.items():
         if value is not None:
             entry[key] = DoubleQuotedScalarString(value) if isinstance(value, str) else repr(value)
@@ -73,7 +77,9 @@ def set_airflow(file: Document, chains: Collection[Collection[str]]) -> None:
 
 
 def remove_sensor(file: Document, sensor: str) -> None:
-    del file["sensors"][sensor]
+    del _section_of(file, sensor)[sensor]
+    if not file.get("derived"):
+        file.pop("derived", None)
     chains = file.get("airflow", [])
     for chain in list(chains):
         while sensor in chain:
