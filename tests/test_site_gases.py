@@ -2,6 +2,7 @@
 
 import pytest
 
+from firedamp.alarms.out_of_service import is_silenced
 from firedamp.errors import InputError
 from firedamp.site import Sensor, Site, parse_site
 from firedamp.site.loader import parse_stored_site
@@ -82,6 +83,12 @@ def test_a_later_kind_costs_only_what_uses_it():
     site, skipped = parse_stored_site(text)
     assert (list(site.derived), [rule.name for rule in site.rules]) == (["GRAHAM"], ["Level 3"])
     assert parse_site(text, keeping=skipped) == site
+
+
+def test_what_rests_on_a_meter_is_out_of_service_with_it():
+    site = parse_site(TEXT)
+    alarms = [("limit", "MAKE", "high"), ("rule", "RETURN", "met/Level 2"), ("rule", "GRAHAM", "met/Level 3")]
+    assert [is_silenced(site, {"AIR"}, *alarm) for alarm in alarms] == [True, True, False]
 
 
 def test_a_gas_has_its_unit_and_direction():

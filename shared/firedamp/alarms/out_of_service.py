@@ -12,7 +12,10 @@ LONGEST_OUTAGE_MS = 7 * USUAL_OUTAGE_MS
 def is_silenced(site: Site, out: Container[str], kind: str, sensor: str | None, direction: str | None) -> bool:
     """`out` holds sensors, or WHOLE_FACE. Gas gathers in idle workings, so a closed face still sounds for a high limit,
     and for whatever would hide one."""
-    if sensor is not None and any(name in out for name in (sensor, *site.meters_behind(sensor))):
+    names = [] if sensor is None else [sensor]
+    if kind == "rule":  # in place of a direction it has its advisory's variant, which ends with its name
+        names += (name for it in site.rules if it.name == (direction or "").partition("/")[2] for name in it.sensors)
+    if any(it in out for name in names for it in (name, *site.meters_behind(name))):
         return True
     if WHOLE_FACE not in out or kind == "system":
         return False
