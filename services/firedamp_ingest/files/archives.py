@@ -45,7 +45,7 @@ DAMAGE = (
     *(OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, tarfile.TarError, zipfile.BadZipFile),
     *(RuntimeError, ValueError),
 )
-_NOT_DATA = re.compile(
+NOT_DATA = re.compile(
     r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
     r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook)\.csv"  # Firedamp's own results
     r"|(risk|forecasts|derived)\.parquet)$"
@@ -89,14 +89,14 @@ class Unpacker:
             raise InputError(f"The export holds more than {MAX_FILES:,} files.")
         if any(part != ".." and part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts):
             return False
-        if _NOT_DATA.search(name):
+        if NOT_DATA.search(name):
             self._report.note(f"{name} was left out: it is not a table of readings.")
             return False
         return True
 
     def _unpack(self, name: str, path: Path, depth: int) -> Iterator[PlainFile]:
         try:
-            kind = _kind_of(path)
+            kind = kind_of(path)
             if kind in ("text", "parquet", *WORKBOOKS):
                 yield PlainFile(name, path, kind)
                 return
@@ -134,7 +134,7 @@ class Unpacker:
         return path
 
 
-def _kind_of(path: Path) -> str:
+def kind_of(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(512)
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, start)), "text")

@@ -15,6 +15,7 @@ from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
 from firedamp_ingest.cleaning.derived import Held, with_derived
+from firedamp.site.files import DateOrder
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.date_order import find_date_order
@@ -33,6 +34,7 @@ class Export:
     def __init__(self, path: Path, site: Site, progress: bool) -> None:
         self.path, self.site, self._whole_site, self._progress = path, site.measured, site, progress
         self.report = IngestReport()
+        self.date_order: DateOrder | None = None  # as it was found
 
     def blocks(self) -> Iterator[Frames]:
         self.report = IngestReport()
@@ -69,7 +71,7 @@ class Export:
             self._note_layout(found)
         if (count := len({found.table for found in tables})) > 1:
             report.note(f"{count:,} files or sheets were read as one.")
-        date_order = find_date_order(tables, site.files.date_order, report)
+        date_order = self.date_order = find_date_order(tables, site.files.date_order, report)
         return [TableReader(found, date_order, site, report) for found in tables]
 
     def _note_layout(self, found: FoundTable) -> None:

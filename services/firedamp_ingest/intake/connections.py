@@ -56,22 +56,22 @@ class _LiveLink(Link):
         super().__init__(site, device, backend.spool_folder.parent)
         self._backend, self._forwarder, self._leases = backend, forwarder, leases
         self._key = site.site, device.name
-        self.failing_since_s: float | None = None
+        self._storing = asyncio.Lock()  # keeps positions in order
+        self.failing_since_s = 0.0
 
     def _send(self, received: Received) -> None:
-        self.failing_since_s = None
         self._forwarder.accept(received)
 
     async def _submit(self, received: Received) -> None:
-        self.failing_since_s = None
         while True:
             with suppress(*OUTAGES):
                 return await self._backend.submit(self.site.site, received)
             await asyncio.sleep(RETRY_S)
 
     async def _store_position(self, position: Any) -> None:
-        with suppress(*OUTAGES):  # Readings must go on. An older position only makes repeats, which the stage drops.
-            await asyncio.to_thread(self._leases.store_position, self._key, position)
+        async with self._storing:
+            with suppress(*OUTAGES):  # An older position only makes repeats, which the stage drops.
+                await asyncio.to_thread(self._leases.store_position, self._key, position)
 
 
 @dataclass
@@ -129,7 +129,7 @@ class _Connections:
 
     async def _claim(self) -> None:
         now_s, links = time.monotonic(), {key: it.link for key, it in self._open.items()}
-        offered = {key for key, link in links.items() if now_s - (link.failing_since_s or now_s) > OFFER_AFTER_S}
+        offered = {key for key, link in links.items() if link.failure and now_s - link.failing_since_s > OFFER_AFTER_S}
         held = await asyncio.to_thread(self._leases.claim, self._wanted.keys(), offered) if self._wanted else set()
         for key in self._open.keys() - held:
             self._close(key)
@@ -161,5 +161,5 @@ async def _stay_connected(link: _LiveLink) -> NoReturn:
         except Exception as error:  # Whatever one device does, the others go on. Its own meters fall silent, and alarm.
             if (cause := describe_failure(error)) != link.failure:  # logged once, until readings have come again
                 log.warning("no connection to a source", site=link.site.site, source=link.device.name, cause=cause)
-            link.failure, link.failing_since_s = cause, link.failing_since_s or time.monotonic()
+            link.failure, link.failing_since_s = cause, link.failing_since_s if link.failure else time.monotonic()
         await asyncio.sleep(RECONNECT_S)

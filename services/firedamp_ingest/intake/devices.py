@@ -114,14 +114,18 @@ class Link:
         self.observe_piece(received)
         self.deliver(received)
 
+    async def submit(self, messages: Iterable[Received]) -> None:
+        """Returns once they are durable. It waits out an outage, so the device must be able to."""
+        self.failure = None
+        for received in messages:
+            await self._submit(self._signed(received))
+
     async def commit(self, messages: Iterable[Received], position: Any) -> None:
         """For a device that can be read again: returns once the messages are durable, and then keeps the position.
 
         The position is JSON. After a crash the messages since the last one come again, and the stage drops repeats.
         """
-        self.failure = None
-        for received in messages:
-            await self._submit(self._signed(received))
+        await self.submit(messages)
         if position != self.position:
             self.position = position
             await self._store_position(position)

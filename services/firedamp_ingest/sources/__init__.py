@@ -9,9 +9,10 @@ from fastapi import FastAPI
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Task
 from firedamp.site import Site
+from firedamp.site.source import DATABASES
 from firedamp_ingest.intake.browsing import Browse
 from firedamp_ingest.intake.devices import Deliver, Device
-from firedamp_ingest.sources import http, kafka, opcua
+from firedamp_ingest.sources import http, kafka, opcua, inbox, sql
 
 # Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled.
 Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
@@ -33,6 +34,8 @@ SOURCES = {
     "http": Source(mount=http.mount),
     "kafka": Source(task=kafka.follow_input),
     "opcua": Source(devices=opcua.devices),
+    "inbox": Source(devices=inbox.devices),
+    "sql": Source(devices=sql.devices, browse=dict.fromkeys(DATABASES, sql.browse)),
 }
 
 

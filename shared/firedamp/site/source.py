@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
@@ -44,6 +45,57 @@ class OpcUaSettings(DeviceSettings):
         return self
 
 
+class InboxSettings(DeviceSettings):
+    """It names no folder, so that a site file cannot choose which files are read."""
+
+    poll_s: Annotated[float, Field(ge=0.1, le=60)] = 1
+
+
+DATABASES = ("postgresql", "mariadb", "mysql", "mssql+pyodbc", "mssql+pymssql")
+_SqlName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=200)]
+
+
+class SqlSettings(DeviceSettings):
+    """One table or view. It holds names, which are quoted, and never SQL."""
+
+    url: str
+    table: _SqlName  # or SCHEMA.TABLE
+    time_column: _SqlName
+    # Of a long table, which has a row for each reading.
+    sensor_column: _SqlName | None = None
+    value_column: _SqlName | None = None
+    quality_column: _SqlName | None = None
+    good_codes: tuple[str, ...] = ()
+    sensors: dict[str, _SqlName] = Field(default_factory=dict)  # each one's column or tag; by default all, by name
+    timezone: ZoneInfo | None = None  # of times without one; by default the site's
+    poll_s: Annotated[float, Field(ge=0.1, le=3600)] = 1
+    late_s: Annotated[int, Field(ge=1, le=3600)] = 300
+    history_days: Annotated[float, Field(ge=0, le=3660)] = 1
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        if "@" in url or "?" in url:
+            raise ValueError("a site file holds no user, password or option. Put them in FIREDAMP_SOURCE_LOGINS.")
+        parts = urlsplit(url)
+        if parts.scheme not in DATABASES or not parts.hostname or parts.port == 0 or not parts.path.strip("/"):
+            raise ValueError(f"give KIND://HOST:PORT/DATABASE, where KIND is one of {', '.join(DATABASES)}.")
+        return url
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        needs = {"sensor_column": "value_column", "value_column": "sensor_column"}
+        for key, other in (needs | {"quality_column": "good_codes", "good_codes": "quality_column"}).items():
+            if getattr(self, key) and not getattr(self, other):
+                raise invalid_key(key, f"give {other} too.")
+        if len(set(self.sensors.values())) < len(self.sensors):
+            raise invalid_key("sensors", "two sensors have the same column or tag.")
+        return self
+
+    def sensor_places(self) -> Iterator[tuple[str, Place]]:
+        return ((name, ("sensors", name)) for name in self.sensors)
+
+
 class SourceSettings(Section):
     # Gives the sources that were added to ingest. Whoever composes the services sets it.
     added_sources: ClassVar[Callable[[], Collection[str]] | None] = None
@@ -52,8 +104,19 @@ class SourceSettings(Section):
     ahead_s: Annotated[float, Field(ge=1, le=3600)] = 300
     # Each built-in source is one key, which holds `DeviceSettings` or a tuple of them.
     opcua: OpcUaSettings | None = None
+    inbox: InboxSettings | None = None
+    sql: tuple[SqlSettings, ...] = ()
     # By the name of a source that was added to ingest, which checks its own settings.
     added: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+
+    @field_validator("sql")
+    @classmethod
+    def _check_tables(cls, tables: tuple[SqlSettings, ...]) -> tuple[SqlSettings, ...]:
+        places = [(it.url, it.table) for it in tables]
+        for number, place in enumerate(places):
+            if place in places[:number]:
+                raise invalid_key((number, "table"), "this table is given twice. List all its sensors in one entry.")
+        return tables
 
     @field_validator("added")
     @classmethod
