@@ -231,6 +231,8 @@ def source_condition(health: SourceHealth) -> Condition:
         at_ms=health.wall_ms,
         severity="alarm" if health.silent else None,
         situation="source_silent",
+        why=(health.why,) if health.why else (),
+        why_codes=(health.why_code,) if health.why else (),
         **worded(what=Code.SOURCE_SILENT()),
     )
 

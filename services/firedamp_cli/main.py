@@ -12,7 +12,8 @@ from firedamp.errors import InputError
 
 COMMANDS = {
     "demo": "Show Firedamp at work on a simulated mine.",
-    "init": "Draft a site file from an export.",
+    "init": "Draft a site file from an export or a source.",
+    "check": "Connect to a site's sources, and show what they give.",
     "analyze": "Turn an export into an explained report.",
     "train": "Fit a site's forecaster and early warning.",
     "evaluate": "Score warnings and forecasts beside their baselines.",

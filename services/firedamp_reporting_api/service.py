@@ -26,6 +26,7 @@ from firedamp_reporting_api.routes import (
     stream,
 )
 from firedamp_reporting_api.sign_in.first_start import create_first_admin
+from firedamp_reporting_api.sql_views import keep_views_filled
 
 ROUTERS: tuple[APIRouter, ...] = (
     status.router,
@@ -55,4 +56,4 @@ def mount(app: FastAPI, backend: Backend) -> None:
     mount_console(app)
 
 
-SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention,))
+SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled))

@@ -23,7 +23,7 @@ LET_IN = {
     r"\w+ /v1/session.*|GET /(v1/sites|v1/stream)?": SIGNED_IN,
     r"GET /(pulse|alarms|account)": SIGNED_IN,
     r"\w+ /v1/(users|tokens|audit).*|GET /admin/.*": set(),
-    r"GET /sites/{site}/(setup|audit)": ENGINEERS,
+    r"GET /sites/{site}/(setup|sources|audit)": ENGINEERS,
     r"\w+ (/v1)?/sites/{site}/destinations.*": {"administrator"},
     r"POST /v1/sites/{site}/readings": {"write token", "administrator"},
     r"POST /v1/alarms/.*|POST /v1/sites/{site}/(notes|calibrations.*|reopen|.*/return-to-service)": DISPATCHERS,

@@ -3,6 +3,7 @@
 import pytest
 
 from firedamp.schemas.blocks import join
+from firedamp.schemas.control import SourceHealth
 from firedamp.schemas.detections import LimitState, SensorHealth
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.schemas.ingest import ReadingsLost, Sender
@@ -310,3 +311,24 @@ def test_setting_the_receivers_clock_back_hides_no_silence():
     feed = series(0.3, 0.3, first_s=3600)
     feed.play(0, 70, others)
     assert ("FACE", 61, "silent") in faults(feed)
+
+
+def test_a_meter_that_is_silent_on_every_cycle_says_what_to_set():
+    def gateway(feed, second):
+        values = {name: value for name, value in RESTING.items() if name != "BARO" or second % 200 == 0}
+        return second % 10 or feed.post(frame(second, **values), at=second)
+
+    feed = Feed(small_site())
+    feed.play(0, 280, gateway)
+    assert [it.why for it in only(SensorHealth, feed.said) if it.condition == "silent"] == [
+        "",
+        "The last readings came 3 min 20 s apart. If that is normal, set sensors.BARO.silent_after_s to 400.",
+    ]
+
+
+@pytest.mark.parametrize(("every_s", "silences"), [(61, 0), (100, 2)])
+def test_a_slow_source_is_silent_only_past_its_margin_and_then_says_what_to_set(every_s, silences):
+    feed = Feed(small_site())
+    feed.play(0, 190, lambda feed, at: at % every_s or feed.post(full(at - 20), full(at - 10), full(at), at=at))
+    advice = "The last readings came 1 min 40 s apart. If that is normal, set silent_after_s to 200."
+    assert [it.why for it in only(SourceHealth, feed.said) if it.silent] == ["", advice][:silences]

@@ -164,6 +164,14 @@ def test_bad_questions_are_refused_with_their_cause(api):
     assert "zone" in api.get("events", 422, start="2020-01-06T00:00:00")["detail"]
 
 
+def test_the_openapi_document_is_valid_for_its_version(api):
+    from schemathesis.openapi import from_dict
+
+    document = api.client.get("/openapi.json").json()
+    assert document["openapi"] == "3.1.0"
+    from_dict(document).validate()
+
+
 def test_answers_fit_the_openapi_document(api):
     document = api.client.get("/openapi.json").json()
     event_id = api.get("events")["items"][0]["event_id"]

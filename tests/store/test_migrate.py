@@ -18,7 +18,8 @@ def test_seven_services_at_once_make_the_schema_that_the_code_declares(url):
     with ThreadPoolExecutor(7) as services:
         list(services.map(upgrade, engines))
     with engines[0].connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        of_views = {"include_name": lambda name, *_: name not in ("minute_arrays", "stale_hours")}
+        assert compare_metadata(MigrationContext.configure(connection, opts=of_views), metadata) == []
         if connection.dialect.name == "postgresql":
             found = connection.scalars(text("SELECT hypertable_name FROM timescaledb_information.hypertables"))
             assert set(found) == {name for name, table in metadata.tables.items() if "hypertable" in table.info}

@@ -1,7 +1,7 @@
 """Drafting a site file from an export, with a comment on everything that was guessed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
@@ -27,6 +27,8 @@ from firedamp_ingest.files.names import SensorNames, bare, split_unit
 from firedamp_ingest.files.table import AS_TEXT
 
 _KEPT_VALUES = 20_000  # of each sensor
+
+_Keys = Mapping[str, Mapping[str, object]]
 _DESCRIPTION_TITLE = f"{QUANTITY_TITLE}|(sensor.?)?type|gas|desc(ription)?|opis|typ|rodzaj|.*名称"
 
 
@@ -47,9 +49,13 @@ class _Found(NamedTuple):
 class Draft(NamedTuple):
     text: str
     open_sensors: list[str]  # those about which something could not be told
+    sensors: list[str]  # by their titles
 
 
-def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progress: bool = False) -> Draft:
+def draft_site(
+    path: Path, timezone: ZoneInfo | None, files: FileSettings, progress: bool = False, live_keys: _Keys | None = None
+) -> Draft:
+    """`live_keys`, by sensor, say that the export is a short sample of a live source, which gives it those keys."""
     titles, files = _find_sensors(path, files)
     site = Site(
         site=re.sub(r"[^\w-]+", "-", path.resolve().name.split(".")[0]).strip("-")[:64] or "mine",
@@ -69,7 +75,7 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
     interval_s = min(max(median_low([float(np.median(steps)) for steps in steps_s.values()] or [1]), 0.1), 3600)
     interval_s = round(interval_s) if interval_s >= 1 else round(interval_s, 1)
     span_s = ((report.last_ms or 0) - (report.first_ms or 0)) / 1000
-    baseline_s = round(min(86_400, max(span_s / 4, 10 * interval_s)))
+    baseline_s = 86_400 if live_keys else round(min(86_400, max(span_s / 4, 10 * interval_s)))
     zone_comment = (
         "" if timezone else "  # GUESSED. The mine's zone, such as Europe/Warsaw: for shifts, and times with none"
     )
@@ -84,16 +90,16 @@ def draft_site(path: Path, timezone: ZoneInfo | None, files: FileSettings, progr
         "# The file does not tell what is marked OPEN. A target defines events, and gets warnings and forecasts.",
         "limits_confirmed: false",
         "sensors:",
-        *_sensor_lines(guesses, steps_s, interval_s),
+        *_sensor_lines(guesses, steps_s, interval_s, live_keys or {}),
         *([f"  # Left out, because they hold no numbers: {', '.join(map(_scalar, empty))}"] if empty else []),
         "",
         "# Sensors along each airway, upstream first. A file cannot show this.",
         "# airflow:",
         "#   - [INTAKE, FACE, RETURN]",
     ]
-    if stated := files.model_dump(mode="json", exclude_defaults=True):
+    if not live_keys and (stated := files.model_dump(mode="json", exclude_defaults=True)):
         lines += ["", yaml.safe_dump({"files": stated}, allow_unicode=True, default_flow_style=None).rstrip()]
-    return Draft("\n".join(lines) + "\n", [title for title, guess in guesses.items() if guess.question])
+    return Draft("\n".join(lines) + "\n", [title for title, guess in guesses.items() if guess.question], list(guesses))
 
 
 def _find_sensors(path: Path, files: FileSettings) -> tuple[dict[str, _Found], FileSettings]:
@@ -152,19 +158,21 @@ def _sample(path: Path, site: Site, progress: bool) -> tuple[dict[str, _Seen], I
     return seen, export.report
 
 
-def _sensor_lines(guesses: dict[str, SensorGuess], steps_s: dict[str, Floats], interval_s: float) -> Iterator[str]:
+def _sensor_lines(
+    guesses: dict[str, SensorGuess], steps_s: dict[str, Floats], interval_s: float, live_keys: _Keys
+) -> Iterator[str]:
     methane = {title: it for title, it in guesses.items() if it.keys["subsystem"] == "methane" and it.limits}
     target = max(methane, key=lambda title: methane[title].usual / methane[title].limits["warning"], default=None)
     bare_names = [split_unit(title)[0] for title in guesses]
     for bare_name, (title, guess) in zip(bare_names, guesses.items(), strict=True):
-        keys = guess.keys | guess.limits | {"target": title == target}
+        keys = guess.keys | guess.limits | {"target": title == target} | dict(live_keys.get(title, {}))
         reasons = [f"OPEN: {guess.question}" if guess.question else "GUESSED: what it measures, from its name"]
         reasons += ["limits"] * bool(guess.limits) + ["target, as the one with most gas"] * (title == target)
         step_s = float(np.quantile(steps_s.get(title, [0]), 0.9, method="lower"))
         if 2 * step_s > max(60, 4 * interval_s):  # the site's own time of silence
             keys["silent_after_s"] = round(4 * step_s)
             reasons.append(f"silence, as it reports about every {step_s:.0f} s")
-        name = bare_name if bare_names.count(bare_name) == 1 else title
+        name = bare_name if bare_names.count(bare_name) == 1 and not live_keys else title
         flow = _scalar({key: value for key, value in keys.items() if value})
         yield f"  # {'; '.join(reasons)}. It reads about {guess.usual:g}."
         yield f"  {_scalar(name)}: {flow}"

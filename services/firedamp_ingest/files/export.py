@@ -14,8 +14,8 @@ from firedamp.ingest_report import IngestReport
 from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
-from firedamp_ingest.cleaning.derived import Held, with_derived
 from firedamp.site.files import DateOrder
+from firedamp_ingest.cleaning.derived import Held, with_derived
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.date_order import find_date_order

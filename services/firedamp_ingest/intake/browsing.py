@@ -1,6 +1,6 @@
 """What a source offers so that `firedamp init ADDRESS` can draft a site file from it."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -28,4 +28,4 @@ class Browsed(NamedTuple):
     source: Callable[[Sequence[str]], Mapping[str, Any]]  # the section `source`, for the sensors that were kept
 
 
-Browse = Callable[[BrowseRequest], Awaitable[Browsed]]  # raises InputError if it cannot
+Browse = Callable[[BrowseRequest], Coroutine[Any, Any, Browsed]]  # raises InputError if it cannot

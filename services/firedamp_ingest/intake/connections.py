@@ -103,6 +103,7 @@ class _Connections:
         self._wanted: dict[Key, Device] = {}
         self._open: dict[Key, _Connection] = {}
         self._status_due_s = 0.0
+        self._changed_sites: set[str] = set()
 
     async def follow_sites(self) -> NoReturn:
         sites = SiteCache(self._backend.engine)
@@ -120,6 +121,7 @@ class _Connections:
         if self._sites.get(name) is site and not (forwarder.needs_present_values and site.changes_only):
             return
         self._sites[name], forwarder.needs_present_values = site, False
+        self._changed_sites.add(name)
         self._wanted = {key: device for key, device in self._wanted.items() if key[0] != name}
         self._wanted |= {(name, device.name): device for device in self._devices_of(site)}
         for key in [key for key in self._open if key[0] == name]:
@@ -137,6 +139,9 @@ class _Connections:
             self._start(key, await asyncio.to_thread(self._leases.position, key))
 
     async def _store_statuses(self) -> None:
+        for site in list(self._changed_sites):
+            await asyncio.to_thread(self._leases.forget_others, site, [name for of, name in self._wanted if of == site])
+            self._changed_sites.remove(site)
         if self._open and time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + STATUS_EVERY_S
             statuses = {key: it.link.status() for key, it in self._open.items()}

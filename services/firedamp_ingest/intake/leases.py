@@ -66,6 +66,12 @@ class Leases:
                 status = msgspec.json.encode(statuses[key]).decode()
                 connection.execute(_row(key).filter_by(holder=self._holder).values(status=status))
 
+    def forget_others(self, site: str, devices: Collection[str]) -> None:
+        """A device that has left the site file loses its status. It keeps its position, in case it returns."""
+        others = _column.site == site, _column.device.not_in(devices), _column.status.is_not(None)
+        with self._engine.begin() as connection:
+            connection.execute(source_devices.update().where(*others).values(status=None))
+
     def _update(self, key: Key, **values: Any) -> None:
         """A replica that has lost the lease changes nothing."""
         with self._engine.begin() as connection:

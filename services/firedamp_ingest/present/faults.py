@@ -15,6 +15,7 @@ from firedamp.series.latch import Latch
 from firedamp.site import Site
 from firedamp_ingest.present.last_readings import MeterUpdate
 from firedamp_ingest.present.per_meter import PerMeter
+from firedamp_ingest.present.silence import each_cycle
 from firedamp_presentation.sentences import worded
 
 _CONDITIONS: tuple[Literal["ok", "silent", "faulty"], ...] = ("ok", "faulty", "silent")
@@ -38,6 +39,8 @@ class FaultsState(PerMeter):
     values: Floats
     seen_ms: Ints
     faults: dict[str, Fault] = {}  # noqa: RUF012
+    # The time of the reading that ended its last silence, and how long after the one before that came.
+    returns: dict[str, tuple[int, int]] = {}  # noqa: RUF012
 
     BLANK: ClassVar[dict[str, Any]] = {
         "spoken_ms": LONG_AGO_MS,
@@ -76,7 +79,9 @@ class FaultMonitor:
             fault = state.faults.setdefault(state.names[row], Fault())
             if not fault.silent.on:
                 fault.silent.force_on()
-                fault.standing = _health(state.names[row], now_ms, fault.rank, state.values[row], state.seen_ms[row])
+                name, seen_ms = state.names[row], state.seen_ms[row]
+                why = _why_silent(state, name, seen_ms)
+                fault.standing = _health(name, now_ms, fault.rank, state.values[row], seen_ms, why)
                 yield fault.standing
 
     def adopt(self, state: FaultsState, now_ms: int) -> Iterator[SensorHealth]:
@@ -108,8 +113,17 @@ class FaultMonitor:
             value, seen_ms = state.values[row], state.seen_ms[row]
             if count := seen.searchsorted(change, "right"):
                 value, seen_ms = incoming.frames.values[row, seen[count - 1]], incoming.shown_ms[row, seen[count - 1]]
-            fault.standing = _health(name, int(incoming.shown_ms[row, change]), ranks[change], value, seen_ms, why)
+            at_ms, before = int(incoming.shown_ms[row, change]), fault.standing
+            if before and before.condition == "silent" and at_ms - (before.last_seen_ms or at_ms) > silent_ms:
+                state.returns[name] = at_ms, at_ms - (before.last_seen_ms or at_ms)
+            cause = why or (_why_silent(state, name, seen_ms) if ranks[change] == 2 else None)
+            fault.standing = _health(name, at_ms, ranks[change], value, seen_ms, cause)
             yield fault.standing
+
+
+def _why_silent(state: FaultsState, name: str, seen_ms: int) -> Reason | None:
+    returned_ms, gap_ms = state.returns.get(name, (None, 0))
+    return each_cycle(f"sensors.{name}.silent_after_s", gap_ms) if returned_ms == seen_ms else None
 
 
 def _health(name: str, at_ms: int, rank: int, value: float, seen_ms: int, why: Reason | None = None) -> SensorHealth:

@@ -12,7 +12,7 @@ from firedamp.site import Site
 from firedamp.site.source import DATABASES
 from firedamp_ingest.intake.browsing import Browse
 from firedamp_ingest.intake.devices import Deliver, Device
-from firedamp_ingest.sources import http, kafka, opcua, inbox, sql
+from firedamp_ingest.sources import http, inbox, kafka, opcua, sql
 
 # Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled.
 Connect = Callable[[Site, Any, Deliver], Awaitable[None]]

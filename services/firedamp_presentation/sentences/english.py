@@ -92,6 +92,7 @@ SENTENCES: dict[Code, str] = {
     Code.DERIVED_UNKNOWN: "{sensor} is unknown: there is no good reading of {inputs}",
     Code.FAILED_TOGETHER: "{sensors} failed at the same time",
     Code.SOURCE_SILENT: "No readings arrive from the site",
+    Code.SILENT_EACH_CYCLE: "The last readings came {gap_ms} apart. If that is normal, set {key} to {seconds}.",
     Code.CLOCK_AHEAD: "The clock of the source of {sensors} is {offset_ms} ahead",
     Code.CLOCK_BEHIND: "The clock of the source of {sensors} is {offset_ms} behind",
     Code.READINGS_LOST: "Readings were lost. {cause}",

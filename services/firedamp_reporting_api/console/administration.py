@@ -8,6 +8,7 @@ from firedamp.access import Role, Scope
 from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.channels import CHANNELS
 from firedamp.store.meters import out_of_service
+from firedamp_presentation.sources import TITLES, device_problems, sensor_rows
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, highest_test_gas
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
@@ -19,6 +20,7 @@ from firedamp_reporting_api.routes.destinations import DestinationItem, TheDesti
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between, unfinished_calibrations
 from firedamp_reporting_api.store.setups import last_site_with, zone_of
+from firedamp_reporting_api.store.sources import device_statuses
 
 router = page_router()
 
@@ -64,6 +66,21 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
 def site_file(screen: TheScreen, caller: MayEngineer, site: TheSite, paging: Paging) -> HTMLResponse:
     file = setup.get_site_file(caller, site.site, screen.backend)
     return screen.show("setup.html", site, file=file, history=setup.list_setup_history(site, screen.backend, paging))
+
+
+@router.get("/sites/{site}/sources")
+def source_list(screen: TheScreen, _: MayEngineer, site: TheSite) -> HTMLResponse:
+    with screen.connect() as connection:
+        statuses = device_statuses(connection, site.site)
+    devices = [
+        {
+            "name": it.device,
+            "problems": device_problems(it, screen.now_ms),
+            "rows": sensor_rows(site, it, screen.now_ms),
+        }
+        for it in statuses
+    ]
+    return screen.show("sources.html", site, devices=devices, titles=TITLES)
 
 
 @router.get("/sites/{site}/models")

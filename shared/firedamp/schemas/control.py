@@ -1,6 +1,7 @@
 """Messages that carry no readings. They are ordered and recorded like readings, so a replay gives the same results."""
 
 from firedamp.schemas.base import Message
+from firedamp.schemas.reasons import Reason
 
 
 class Tick(Message, frozen=True, kw_only=True):
@@ -48,6 +49,8 @@ class SourceHealth(Message, frozen=True, kw_only=True):
     silent: bool
     wall_ms: int
     last_received_ms: int | None
+    why: str = ""
+    why_code: Reason | None = None
 
 
 class DeadLetter(Message, frozen=True, kw_only=True):

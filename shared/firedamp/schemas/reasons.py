@@ -117,6 +117,7 @@ class Code(Enum):
     DERIVED_UNKNOWN = "sensor inputs"
     FAILED_TOGETHER = "sensors"
     SOURCE_SILENT = ""
+    SILENT_EACH_CYCLE = "gap_ms key seconds"
     CLOCK_AHEAD = "sensors offset_ms"
     CLOCK_BEHIND = "sensors offset_ms"
     READINGS_LOST = "cause"

@@ -25,3 +25,16 @@ def configure_app(app: FastAPI, backend: Backend) -> None:
     app.router.responses.update(_PROBLEMS)
     app.add_middleware(RequestLimitsMiddleware)
     answer_errors_as_problems(app)
+    describe = app.openapi
+    app.openapi = lambda: _as_version_3_1(describe())  # type: ignore[method-assign]
+
+
+def _as_version_3_1(document: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI states 3.1, but describes a stream with `itemSchema`, which came with 3.2."""
+    answers = (
+        it for path in document["paths"].values() for route in path.values() for it in route["responses"].values()
+    )
+    for media in (media for answer in answers for media in answer.get("content", {}).values()):
+        if "itemSchema" in media:
+            media |= {"schema": {"type": "string"}, "x-itemSchema": media.pop("itemSchema")}
+    return document

@@ -9,7 +9,8 @@ from firedamp_ingest.intake.threads import DeviceThreads
 
 
 def devices(site: Site) -> list[Device]:
-    return [Device("inbox", _watch)] if site.source.inbox else []
+    is_only_source = site.source.connections.keys() == {"inbox"}
+    return [Device("inbox", _watch, site.names if is_only_source else ())] if site.source.inbox else []
 
 
 async def _watch(link: Link) -> None:

@@ -126,4 +126,4 @@ def _without(frames: Frames, known: Frames | None) -> Frames:
     values[same], quality[same] = np.nan, Quality.MISSING
     emptied = same.any(axis=0) & (quality == Quality.MISSING).all(axis=0)
     rest = Frames(times_ms=frames.times_ms, sensors=frames.sensors, values=values, quality=quality)
-    return take(rest, np.flatnonzero(~emptied))
+    return take(rest, ~emptied)

@@ -31,7 +31,7 @@ from firedamp.schemas.frames import Frames
 from firedamp.schemas.ingest import Sender
 from firedamp.site.files import DateOrder
 from firedamp.site.source import InboxSettings
-from firedamp_ingest.cells import only_cells
+from firedamp_ingest.cells import select
 from firedamp_ingest.files.archives import DAMAGE, NOT_DATA
 from firedamp_ingest.intake.devices import Link, describe_failure
 from firedamp_ingest.intake.pieces import pieces
@@ -83,7 +83,9 @@ class Watcher:
         self._tried: dict[str, tuple[Stamp, int]] = {}  # with how many of the rests had passed
         self._large: list[str] = []
         self._last_arrival = LONG_AGO_MS, 0  # the newest time of the last part, and its offset from our clock
-        self._high_limits = np.array([[it.high_limit.warning if it.high_limit else np.inf] for it in link.site.sensors.values()])
+        self._high_limits = np.array(
+            [[it.high_limit.warning if it.high_limit else np.inf] for it in link.site.sensors.values()]
+        )
 
     async def run(self) -> None:
         if self._link.is_probe:
@@ -185,10 +187,10 @@ class Watcher:
         last = join(part.last_minutes)
         last = self._in_second_pass(last) if start else last
         live_ms = self._live_from_ms(int(last.times_ms[-1]), mark.is_live and start > 0)
-        live, old = (take(last, np.flatnonzero(it)) for it in (last.times_ms >= live_ms, last.times_ms < live_ms))
+        live, old = take(last, last.times_ms >= live_ms), take(last, last.times_ms < live_ms)
         if only_gas:  # A number that is cut short is too low, so one that is past a high limit is no mistake.
-            is_gas = live.values >= self._high_limits
-            await self._send(take(only_cells(live, is_gas), np.flatnonzero(is_gas.any(axis=0))), backfill=False)
+            if gas := select(live, live.values >= self._high_limits):
+                await self._send(gas, backfill=False)
             return mark
         if part.older is None:
             mark = replace(mark, history=(*mark.history, (start, end, live_ms)))
@@ -207,9 +209,9 @@ class Watcher:
             from_ms = min(int(frames.times_ms[-1]), now_ms()) - LIVE_MS
             both = join([*recent, frames])
             cut = int(both.times_ms.searchsorted(from_ms))
-            recent = [take(both, np.arange(cut, len(both)))]
+            recent = [take(both, slice(cut, None))]
             if older is not None:
-                older.append(take(both, np.arange(cut)))
+                older.append(take(both, slice(cut)))
                 older = older if sum(it.values.size for it in older) < LARGE_BYTES // 10 else None
         return _Part(recent, older, reports[0])
 
@@ -223,7 +225,9 @@ class Watcher:
     def _in_second_pass(self, frames: Frames) -> Frames:
         """A few rows cannot show that autumn's hour is being repeated, but our clock can."""
         last_ms, at_ms = int(frames.times_ms[-1]), now_ms()
-        again_ms = round(datetime.fromtimestamp(last_ms / 1000, self._link.site.timezone).replace(fold=1).timestamp() * 1000)
+        again_ms = round(
+            datetime.fromtimestamp(last_ms / 1000, self._link.site.timezone).replace(fold=1).timestamp() * 1000
+        )
         is_second = abs(again_ms - at_ms) < LIVE_MS < abs(last_ms - at_ms)
         return replace(frames, times_ms=frames.times_ms + again_ms - last_ms) if is_second else frames
 
@@ -233,10 +237,11 @@ class Watcher:
         try:
             with await self._threads.run(self._open, name) as file:
                 if await self._threads.run(fingerprint, file, mark.end) != mark.fingerprint:
-                    return await asyncio.sleep(self._poll_s)  # It was replaced, which the next poll finds.
+                    await asyncio.sleep(self._poll_s)  # It was replaced, which the next poll finds.
+                    return
                 blocks = self._reader.blocks(name, file, start, end, [])
                 while (frames := await self._threads.run(next, blocks, None)) is not None:
-                    await self._send(take(frames, np.flatnonzero(frames.times_ms < live_ms)), True, observe=False)
+                    await self._send(take(frames, frames.times_ms < live_ms), True, observe=False)
         except (InputError, *DAMAGE) as error:
             self._note_problem(name, describe_failure(error))
         for key, it in self._marks.items():

@@ -98,7 +98,7 @@ def _quoted(name: str) -> sa.quoted_name:
 
 
 def open_database(site: str | None, address: str) -> Database:
-    """Only an address that has a login is ever connected to. Otherwise a driver would use secrets of its own finding."""
+    """Only an address that has a login is ever connected to. Without one, a driver would look for secrets itself."""
     if (login := login_for(site, address)) is None:
         example = f'{{"{address}": {{"username": "...", "password": "..."}}}}'
         raise InputError(f"There is no login for this database. Set {LOGINS} to {example}.")
@@ -128,7 +128,7 @@ class Cell(NamedTuple):
 
 
 class MineTable:
-    """`tags` has each sensor's column or, in a long table, its name there. Spans are whole seconds, without their end."""
+    """`tags` has each sensor's column or, in a long table, its name there. Spans are in seconds and lack their end."""
 
     def __init__(self, database: Database, settings: SqlSettings, tags: Mapping[str, str], zone: ZoneInfo) -> None:
         self._database, self._table = database, database.table(settings.table)
