@@ -14,6 +14,7 @@ RUNS = (
     "forecast",
     "kan_head",
     "ingest",
+    "sources",
     "scoring",
     "backfill",
     "backfill --way run",

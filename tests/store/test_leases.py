@@ -29,7 +29,7 @@ def test_a_lease_passes_on_with_its_position_when_it_lapses_or_is_released(engin
 
 
 def test_one_replica_polls_and_another_goes_on_from_its_position_when_it_dies(tmp_path, monkeypatch):
-    monkeypatch.setattr(leases, "LEASE_MS", 1000)
+    monkeypatch.setattr(leases, "LEASE_MS", 2000)
     monkeypatch.setattr(connections, "CACHE_S", 0.05)
     polls = []
 

@@ -13,7 +13,6 @@ from firedamp.store.tables import source_devices
 from firedamp.store.upsert import upsert
 
 LEASE_MS = 8000
-_RENEW_AFTER_MS = 2000
 
 Key = tuple[str, str]  # a site and its device
 _column = source_devices.c
@@ -40,7 +39,7 @@ class Leases:
             for key in sorted(wanted):  # in one order, so that two replicas cannot deadlock
                 holder, until_ms = leases.get(key, ("", 0))
                 is_ours = holder == self._holder
-                if is_ours and (key in offered or until_ms > at_ms + LEASE_MS - _RENEW_AFTER_MS):
+                if is_ours and (key in offered or until_ms > at_ms + LEASE_MS * 3 // 4):
                     held.add(key)
                 elif is_ours or until_ms < at_ms:
                     take = _row(key).filter_by(holder=holder, held_until_ms=until_ms)

@@ -70,7 +70,7 @@ class Database:
         except exc.DBAPIError as error:
             raise InputError(f"The database says: {str(error.orig).strip().splitlines()[0]}") from None
 
-    def rows(self, query: sa.Select[Any]) -> Sequence[Any]:
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
         with self.connect() as connection:
             return connection.execute(query).all()
 

@@ -5,8 +5,8 @@ from alembic import op
 
 from firedamp.store.ddl import grant_views
 
-revision = "0004.2"
-down_revision = "0004.1"
+revision = "0004.3"
+down_revision = "0004.2"
 
 # A real goes through its text, or 1.3 would become 1.2999999523 and fall short of a limit.
 _STATEMENTS = r"""
