@@ -23,6 +23,7 @@ _ACTIONS = {
     "alarm.comment": "Commented on an alarm",
     "meter.calibrate": "Declared a calibration of {}",
     "meter.end_calibration": "Ended the calibration of {}",
+    "meter.complete_calibration": "Completed the result of a calibration of {}",
     "meter.move": "Moved {}",
     "meter.replace": "Replaced {}",
     "meter.retire": "Retired {}",

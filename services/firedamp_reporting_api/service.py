@@ -5,6 +5,7 @@ from fastapi import APIRouter, FastAPI
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.service import Service
 from firedamp.web.app import configure_app
+from firedamp_reporting_api.calibration_results.store import settle_results
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.retention import apply_retention
 from firedamp_reporting_api.routes import (
@@ -56,4 +57,4 @@ def mount(app: FastAPI, backend: Backend) -> None:
     mount_console(app)
 
 
-SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled))
+SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled, settle_results))

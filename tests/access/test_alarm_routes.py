@@ -151,7 +151,7 @@ def test_a_declared_calibration_sounds_nothing_up_to_its_test_gas(mine):
     declared = ok(declare(comment="Weekly"))
     assert declare().status_code == 409
     assert ok(mine.get(f"{SITE}/calibrations"))["items"] == [declared]
-    assert (meter()["last_calibration"], meter()["overdue"]) == (declared["start"], False)
+    assert (declared["result"], meter()["last_calibration"]) == ("pending", None)
     send(mine, FACE=2.2)
     assert ok(mine.get(f"{SITE}/status"))["readings"]["FACE"]["condition"] == "calibrating"
     send(mine, FACE=2.9)

@@ -69,6 +69,10 @@ class Precondition:
         actions = ("site.publish", *_METER_ACTIONS, *_MODEL_ACTIONS)
         self._check(connection, site, audit_log.c.action.in_(actions), concerns_it)
 
+    def check_calibration(self, connection: Connection, site: str, calibration_id: int) -> None:
+        about = audit_log.c.action == "meter.complete_calibration"
+        self._check(connection, site, about, lambda entry: entry.details["calibration_id"] == calibration_id)
+
     def check_user(self, connection: Connection, name: str) -> None:
         self._check(connection, None, audit_log.c.action.startswith("user.") & (audit_log.c.subject == name))
 

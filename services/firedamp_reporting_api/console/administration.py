@@ -10,6 +10,8 @@ from firedamp.channels import CHANNELS
 from firedamp.store.meters import out_of_service
 from firedamp_presentation.sources import TITLES, device_problems, sensor_rows
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, MAX_NOTICE_MS, highest_test_gas
+from firedamp_reporting_api.calibration_results.store import with_results
+from firedamp_reporting_api.calibration_results.words import FIGURE_WORDS, describe_result
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.dependencies import MayAdminister, MayAdministerAll, MayEngineer
@@ -44,6 +46,7 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
     with screen.connect() as connection:
         meter = meter_states(connection, site, screen.now_ms)[site.rows[name]]
         calibrations = [it for it in calibrations_between(connection, site.site, *ever) if it.sensor == name]
+        results = with_results(connection, calibrations, screen.now_ms)
         changes = [it for it in meter_changes_between(connection, site.site, *ever) if it.sensor == name]
         declared = unfinished_calibrations(connection, site.site, screen.now_ms).get(name)
         closed = WHOLE_FACE in out_of_service(connection, [site.site])[site.site]
@@ -54,6 +57,10 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
         retired=retired,
         meter=meter,
         calibrations=calibrations,
+        outcomes={record.entry_id: outcome for record, outcome in results},
+        last_calibration=next((it for it in results[::-1] if not it.record.cancelled), None),
+        describe_result=describe_result,
+        figure_words=FIGURE_WORDS,
         changes=changes,
         closed=closed,
         declared=declared,

@@ -19,6 +19,7 @@ from firedamp_presentation.advisories import doubts_from
 from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.sentences import sentence
 from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
+from firedamp_reporting_api.calibration_results.store import Calibration, with_results
 from firedamp_reporting_api.observed_time import describe_blind_periods
 from firedamp_reporting_api.shifts import Period
 from firedamp_reporting_api.site_history import SiteHistory
@@ -27,7 +28,7 @@ from firedamp_reporting_api.store.advisories import advisories_between
 from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
-from firedamp_reporting_api.store.meters import CalibrationRecord, calibrations_between, meter_changes_between
+from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
 from firedamp_reporting_api.store.networks import networks_of
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
@@ -58,7 +59,7 @@ class PeriodReport:
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     advisories: list[Advisory]
     load: list[LoadFigure]
-    calibrations: list[CalibrationRecord]
+    calibrations: list[Calibration]
     meter_changes: list[MeterChange]
     setup_changes: list[setups.SetupRecord]
     notes: list[Note]
@@ -95,7 +96,7 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         alarms=alarms,
         advisories=advisories,
         load=_load_figures(load.alarm_load(chain.from_iterable(alarms), *span)),
-        calibrations=calibrations_between(connection, name, *span),
+        calibrations=with_results(connection, calibrations_between(connection, name, *span), now_ms),
         meter_changes=meter_changes_between(connection, name, *span),
         setup_changes=[it for it in setups.setup_history(connection, name) if start_ms <= it.changed_ms < until_ms],
         notes=notes_between(connection, name, *span),

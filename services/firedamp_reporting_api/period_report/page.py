@@ -8,6 +8,7 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from firedamp_presentation.templating import environment
+from firedamp_reporting_api.calibration_results.words import describe_result
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 ROWS_A_PAGE = 100
@@ -36,7 +37,13 @@ def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> 
     template = environment(__package__).get_template("period.html")
     register, alarms = _list_page(report.history.register, page), _list_page(report.alarms, page)
     return template.render(
-        report=report, site=report.history.site, drawn=drawn, register=register, alarms=alarms, answered=answered
+        report=report,
+        site=report.history.site,
+        drawn=drawn,
+        register=register,
+        alarms=alarms,
+        answered=answered,
+        describe_result=describe_result,
     )
 
 

@@ -7,6 +7,7 @@ from firedamp_presentation.advisories import describe_advisory
 from firedamp_presentation.explanations import remarks
 from firedamp_presentation.sheets import Cell, Sheet, to_csv, to_xlsx
 from firedamp_presentation.wording import local
+from firedamp_reporting_api.calibration_results.figures import Figures
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 
@@ -103,10 +104,20 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
         Sheet("Alarm load", ["figure", "value", "isa_18_2", "exceeded"], report.load),
         Sheet(
             "Calibrations",
-            ["sensor", "start", "end", "test_gas", "who", "comment"],
+            ["sensor", "start", "end", "test_gas", "who", "comment", "result", *Figures._fields, "completed_by"],
             [
-                (it.sensor, at(it.start_ms), at(it.end_ms), it.test_gas, it.who, it.comment)
-                for it in report.calibrations
+                (
+                    it.sensor,
+                    at(it.start_ms),
+                    at(it.end_ms),
+                    it.test_gas,
+                    it.who,
+                    it.comment,
+                    found.result,
+                    *found.figures,
+                    found.completed_by,
+                )
+                for it, found in report.calibrations
             ],
         ),
         Sheet(

@@ -7,8 +7,10 @@ from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.site import Sensor, Site
 from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import out_of_service
+from firedamp_reporting_api.calibration_results.figures import Result
+from firedamp_reporting_api.calibration_results.store import latest_results
 from firedamp_reporting_api.status.facts import suspect_meters
-from firedamp_reporting_api.store.meters import last_calibrated_ms, last_replaced_ms
+from firedamp_reporting_api.store.meters import last_replaced_ms
 from firedamp_reporting_api.times import TimeOut
 
 METHANE_EVERY_DAYS = 31
@@ -26,15 +28,17 @@ class Meter(BaseModel):
     location: str
     out_of_service: Outage | None
     suspect: str | None = Field(description="Why it may not show the gas that is there. Null if it is trusted.")
-    last_calibration: TimeOut | None
+    last_calibration: TimeOut | None = Field(description="The last that passed.")
+    last_result: Result | None = Field(description="Of the last that has ended and was not cancelled.")
     calibration_due: TimeOut | None = Field(description="Null if it needs none, or none is on record.")
     overdue: bool | None = Field(description="Null if the due date is.")
 
 
 def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]:
     outages = out_of_service(connection, [site.site])[site.site]
-    calibrated, replaced = last_calibrated_ms(connection, site.site, now_ms), last_replaced_ms(connection, site.site)
     suspects = {name: " ".join(it.why) for name, it in suspect_meters(current_alarms(connection, site.site)).items()}
+    calibrated, results = latest_results(connection, site.site, now_ms)
+    replaced = last_replaced_ms(connection, site.site)
     meters = []
     for name, sensor in site.sensors.items():
         due = due_ms(sensor, calibrated.get(name), replaced.get(name))
@@ -46,6 +50,7 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
                 out_of_service=Outage.model_validate(outage) if outage else None,
                 suspect=suspects.get(name),
                 last_calibration=calibrated.get(name),
+                last_result=results.get(name),
                 calibration_due=due,
                 overdue=None if due is None else due <= now_ms,
             )

@@ -19,6 +19,7 @@ calibration_outcomes = (
         *_declared["test_gas", "who", "comment"],
         _ended.who.label("ended_by"),
         _ended.done.is_(False).label("cancelled"),
+        _declared.site_version,
     )
     .outerjoin_from(calibrations, calibration_ends, _ended.calibration_id == _declared.entry_id)
     .subquery()
@@ -36,6 +37,7 @@ class CalibrationRecord(NamedTuple):
     comment: str
     ended_by: str | None = None  # who ended it early
     cancelled: bool = False  # it was ended without having been done
+    site_version: int | None = None  # none if a release up to 0.2.0 declared it
 
 
 def calibrations_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[CalibrationRecord]:
@@ -54,16 +56,6 @@ def unfinished_calibrations(connection: Connection, site: str, at_ms: int) -> di
     column = calibration_outcomes.c
     unfinished = select(*column).where(column.site == site, column.end_ms > at_ms, column.ended_by.is_(None))
     return {row.sensor: CalibrationRecord(*row) for row in connection.execute(unfinished)}
-
-
-def last_calibrated_ms(connection: Connection, site: str, at_ms: int) -> dict[str, int]:
-    column = calibration_outcomes.c
-    latest = (
-        select(column.sensor, func.max(column.start_ms))
-        .where(column.site == site, column.start_ms <= at_ms, ~column.cancelled)
-        .group_by(column.sensor)
-    )
-    return dict(connection.execute(latest).all())
 
 
 def meter_changes_between(connection: Connection, site: str, start_ms: int, end_ms: int) -> list[MeterChange]:

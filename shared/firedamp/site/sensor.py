@@ -57,6 +57,8 @@ class Sensor(Section):
     column: str | None = None
     tag: str | None = None
     calibrate_every_days: PositiveFloat | None = None
+    calibration_tolerance: PositiveFloat | None = None
+    max_response_s: PositiveFloat | None = None
 
     @model_validator(mode="before")
     @classmethod

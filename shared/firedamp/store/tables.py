@@ -364,7 +364,21 @@ calibrations = Table(
     Column("test_gas", Double, nullable=False),
     Column("who", Text, nullable=False),
     Column("comment", Text, nullable=False),
+    Column("site_version", Integer),  # whose tolerance applies
     Index(None, "site", "sensor", "start_ms"),
+    info={"append_only": True},
+)
+calibration_results = Table(
+    "calibration_results",
+    metadata,
+    Column("calibration_id", Integer, primary_key=True),
+    Column("entry_id", Integer, primary_key=True),  # 0 for what the readings showed; the highest holds
+    Column("result", Text, nullable=False),
+    *(Column(name, Double) for name in ("zero_found", "zero_left", "span_found", "span_left", "response_s")),
+    Column("tolerance", Double),
+    Column("entered", JSON, nullable=False),
+    Column("who", Text),
+    Column("comment", Text, nullable=False),
     info={"append_only": True},
 )
 calibration_ends = Table(

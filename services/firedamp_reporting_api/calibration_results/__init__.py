@@ -1,0 +1,1 @@
+"""What each calibration found, and whether it passed."""
