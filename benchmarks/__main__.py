@@ -21,6 +21,7 @@ RUNS = (
     "latency --sites 200",
     "latency --sites 500",
     "latency --way run --sites 20 --seconds 60",
+    "protocols",
     "memory",
     "resources",
     "store",

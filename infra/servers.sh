@@ -7,7 +7,8 @@
 #   servers.sh env                     prints the settings with which Firedamp finds them
 #   servers.sh folder                  prints where their data and logs are
 #   servers.sh remove [NAME]           kills them and deletes their data
-#   servers.sh opcua PORT TAG...       runs an OPC UA server until its input ends; the first time, installs it by npm
+#   servers.sh PEER ARGUMENT...        runs a mine's opcua, modbus or sparkplug peer until its input ends; the first
+#                                      time, installs it by npm. servers/PEER/server.cjs names the arguments
 #
 # FIREDAMP_SERVERS_PORT (default 19090) is the first of five ports, and names the set: two sets can run side by side.
 # FIREDAMP_SERVERS_BROKERS=3, for a new set, adds kafka-2 and kafka-3, on the same ports of 127.0.0.2 and 127.0.0.3.
@@ -65,18 +66,18 @@ install() {
   fi
 }
 
-run_opcua() {
+run_peer() {
   local folder
-  folder=$cache/opcua-$(cksum <"$here/servers/opcua/package.json" | cut -d' ' -f1)
+  folder=$cache/$1-$(cksum <"$here/servers/$1/package.json" | cut -d' ' -f1)
   if [[ ! -e $folder/installed ]]; then
-    command -v npm >/dev/null || fail "The OPC UA server needs Node.js 20 or later, with npm."
+    command -v npm >/dev/null || fail "The $1 peer needs Node.js 20 or later, with npm."
     mkdir -p "$folder"
-    cp "$here/servers/opcua/package.json" "$folder"
+    cp "$here/servers/$1/package.json" "$folder"
     flock "$folder" npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent >&2
     touch "$folder/installed"
   fi
-  # It keeps its certificate under XDG_CONFIG_HOME.
-  XDG_CONFIG_HOME=$folder NODE_PATH=$folder/node_modules exec node "$here/servers/opcua/server.cjs" "$@"
+  # The OPC UA server keeps its certificate under XDG_CONFIG_HOME.
+  XDG_CONFIG_HOME=$folder NODE_PATH=$folder/node_modules exec node "$here/servers/$1/server.cjs" "${@:2}"
 }
 
 # A process id may have been given to another program since, so its start time is kept with it.
@@ -177,7 +178,7 @@ halt() {
 }
 
 action=${1:-}
-[[ $action != opcua ]] || run_opcua "${@:2}"
+[[ ! -e $here/servers/$action/server.cjs ]] || run_peer "$@"
 [[ $broker_count == [13] ]] || fail "FIREDAMP_SERVERS_BROKERS must be 1 or 3."
 names=("${brokers[@]}" postgres redis)
 if (($# > 1)); then

@@ -69,7 +69,7 @@ def test_a_site_file_is_refused_if_it_is_wrong_stale_or_beyond_the_callers_right
 
     server = f"opcua: {{url: 'opc.tcp://127.0.0.1:{free_port()}', security: none}}"
     assert publish(officer, PROMPT_SITE.replace("grace_s: 0", server)).status_code == 403
-    assert publish(officer, PROMPT_SITE.replace("grace_s: 0", "added: {modbus: {unit: 3}}")).status_code == 403
+    assert publish(officer, PROMPT_SITE.replace("grace_s: 0", "inbox: {}")).status_code == 403
     new = (PROMPT_SITE.replace("site: small", "site: new"), "/v1/sites/new")
     assert publish(officer, *new).status_code == 403
     ok(publish(api, *new))

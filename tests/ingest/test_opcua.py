@@ -1,9 +1,7 @@
 """The OPC UA source against a real server. FACE sends only changes."""
 
-import asyncio
 import json
 import time
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +18,6 @@ from firedamp.site import parse_site
 from firedamp.store.history.reading import read_frames
 from firedamp_ingest.intake import connections
 from firedamp_ingest.service import SERVICE
-from firedamp_ingest.sources import opcua
 from firedamp_ingest.sources.opcua import session
 from firedamp_ingest.sources.opcua.tags import NotificationBuffer
 from firedamp_reporting_api.store.readings import latest_readings
@@ -28,6 +25,7 @@ from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import eventually, live, standing_alarms
 from tests.support.mines import small_site
 from tests.support.opcua import PASSWORD, USERNAME, MineServer, site_file, write_identity
+from tests.support.peers import running
 from tests.support.results import sensor_health, source_health, standing_limits
 
 HOUR_MS = 3_600_000
@@ -178,23 +176,20 @@ def test_a_wrong_or_frozen_timestamp_hides_no_gas(server, tmp_path, ahead_ms):
 
 def test_a_server_whose_clock_stands_still_is_vouched_for_by_its_keep_alives(tmp_path, monkeypatch):
     monkeypatch.setattr(session, "DEAD_AFTER_S", 3)
-    server, got = MineServer(), []
+    server = MineServer()
     site = parse_site(site_file(server.url))
     server.write("FACE", 0.3)
     server.start()
     server.freeze_clock()
 
-    async def listen():
-        with suppress(TimeoutError):
-            await asyncio.wait_for(opcua.connect(site, site.source.opcua, got.append), 6)
-
     monkeypatch.setattr(session, "RETRY_TAGS_S", 60)
     try:
-        asyncio.run(listen())
+        with running(site) as [link]:
+            time.sleep(6)
     finally:
         server.close()
-    heartbeats = [it for it in got if (it.quality == Quality.MISSING).any() and np.isnan(it.values).all()]
-    assert heartbeats[-1].received_ms - got[0].received_ms > 3000
+    heartbeats = [it for it in link.sent if it.quality.min() < Quality.BAD and np.isnan(it.values).all()]
+    assert heartbeats[-1].received_ms - link.sent[0].received_ms > 3000
 
 
 @pytest.mark.parametrize(
@@ -215,10 +210,10 @@ def test_a_server_whose_clock_stands_still_is_vouched_for_by_its_keep_alives(tmp
     ],
 )
 def test_statuses(sensor, value, status, expected):
-    tags = NotificationBuffer(site := small_site())
+    tags = NotificationBuffer(small_site())
     tags.note(sensor, value, status, HOUR_MS, wall_ms=HOUR_MS)
     [got] = tags.take(HOUR_MS, alive=True)
-    np.testing.assert_equal((got.values[site.rows[sensor], 0], got.quality[site.rows[sensor], 0]), expected)
+    np.testing.assert_equal((got.value, got.quality), expected)
 
 
 def test_only_the_named_server_is_trusted_and_no_password_is_logged(tmp_path, monkeypatch, caplog):
@@ -273,8 +268,8 @@ def test_heartbeats_follow_the_controllers_clock_and_a_bad_status_keeps_its_valu
         tags.note("RETURN", value, 0, HOUR_MS - 20_000, wall_ms=HOUR_MS)
     tags.take(HOUR_MS, alive=True)
     assert tags.take(HOUR_MS + 1000, alive=False) == []
-    assert tags.take(HOUR_MS + 1000, alive=True)[0].times_ms.tolist() == [HOUR_MS - 19_000]
+    assert tags.take(HOUR_MS + 1000, alive=True)[0].time_ms == HOUR_MS - 19_000
 
     tags.note("RETURN", 0.4, ua.StatusCodes.BadNoCommunication, HOUR_MS - 20_000, wall_ms=HOUR_MS + 2000)
     [bad] = tags.take(HOUR_MS + 2000, alive=True)
-    assert (bad.times_ms[0], bad.values[1, 0], bad.quality[1, 0]) == (HOUR_MS - 18_000, 0.4, Quality.BAD)
+    assert (bad.time_ms, bad.value, bad.quality) == (HOUR_MS - 18_000, 0.4, Quality.BAD)

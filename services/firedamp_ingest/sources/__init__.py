@@ -12,7 +12,7 @@ from firedamp.site import Site
 from firedamp.site.source import DATABASES
 from firedamp_ingest.intake.browsing import Browse
 from firedamp_ingest.intake.devices import Deliver, Device
-from firedamp_ingest.sources import http, inbox, kafka, opcua, sql
+from firedamp_ingest.sources import http, inbox, kafka, modbus, mqtt, opcua, sql
 
 # Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled.
 Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
@@ -33,7 +33,9 @@ class Source(NamedTuple):
 SOURCES = {
     "http": Source(mount=http.mount),
     "kafka": Source(task=kafka.follow_input),
-    "opcua": Source(devices=opcua.devices),
+    "modbus": Source(devices=modbus.devices),
+    "mqtt": Source(devices=mqtt.devices, browse={"mqtt": mqtt.browse, "mqtts": mqtt.browse}),
+    "opcua": Source(devices=opcua.devices, browse={"opc.tcp": opcua.browse}),
     "inbox": Source(devices=inbox.devices),
     "sql": Source(devices=sql.devices, browse=dict.fromkeys(DATABASES, sql.browse)),
 }

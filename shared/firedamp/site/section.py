@@ -1,5 +1,6 @@
 """The base of every part of the site file."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, ClassVar
 
@@ -39,3 +40,11 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise unknown_key(key, list(cls.model_fields))
         return data
+
+
+class DeviceSettings(Section):
+    """Of one thing that readings are fetched from. It holds no secret."""
+
+    def sensor_places(self) -> Iterator[tuple[str, Place]]:
+        """Each sensor that these settings name, and where in them."""
+        return iter(())

@@ -7,15 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
-from firedamp.site.section import Place, Section, invalid_key, suggest
-
-
-class DeviceSettings(Section):
-    """Of one thing that readings are fetched from. It holds no secret."""
-
-    def sensor_places(self) -> Iterator[tuple[str, Place]]:
-        """Each sensor that these settings name, and where in them."""
-        return iter(())
+from firedamp.site.protocols import ModbusDevice, MqttSettings, Scaling
+from firedamp.site.section import DeviceSettings, Place, Section, invalid_key, suggest
 
 
 class OpcUaSettings(DeviceSettings):
@@ -24,6 +17,10 @@ class OpcUaSettings(DeviceSettings):
     url: str
     security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss", "none"] = "Basic256Sha256"
     server_certificate: str | None = None  # PEM text, so that it reaches every replica with the site file
+    scaling: dict[str, Scaling] = Field(default_factory=dict)  # by sensor
+
+    def sensor_places(self) -> Iterator[tuple[str, Place]]:
+        return ((name, ("scaling", name)) for name in self.scaling)
 
     @field_validator("url")
     @classmethod
@@ -103,6 +100,8 @@ class SourceSettings(Section):
     grace_s: Annotated[float, Field(ge=0, le=60)] = 3
     ahead_s: Annotated[float, Field(ge=1, le=3600)] = 300
     # Each built-in source is one key, which holds `DeviceSettings` or a tuple of them.
+    modbus: tuple[ModbusDevice, ...] = ()
+    mqtt: MqttSettings | None = None
     opcua: OpcUaSettings | None = None
     inbox: InboxSettings | None = None
     sql: tuple[SqlSettings, ...] = ()
@@ -117,6 +116,15 @@ class SourceSettings(Section):
             if place in places[:number]:
                 raise invalid_key((number, "table"), "this table is given twice. List all its sensors in one entry.")
         return tables
+
+    @field_validator("modbus")
+    @classmethod
+    def _check_modbus(cls, devices: tuple[ModbusDevice, ...]) -> tuple[ModbusDevice, ...]:
+        addresses = [device.address for device in devices]
+        for number, address in enumerate(addresses):
+            if address in addresses[:number]:
+                raise invalid_key((number,), f"{address} is listed twice. Give all its registers in one entry.")
+        return devices
 
     @field_validator("added")
     @classmethod

@@ -22,7 +22,7 @@ class Identity(BaseSettings):
     private_key: Path | None = None
 
 
-async def prepare_client(site: str, settings: OpcUaSettings) -> Client:
+async def prepare_client(site: str | None, settings: OpcUaSettings) -> Client:
     identity, login = Identity(), login_for(site, settings.url)
     client = Client(settings.url, timeout=TIMEOUT_S, watchdog_intervall=TIMEOUT_S)
     client.name = client.description = "Firedamp"

@@ -10,17 +10,18 @@ from typing import Any, NoReturn
 import structlog
 from asyncua import Client, ua
 
-from firedamp.clock import YEARS, now_ms
-from firedamp.site import Site
-from firedamp_ingest.intake.devices import Deliver
-from firedamp_ingest.sources.opcua.security import SESSION_TIMEOUT_MS
-from firedamp_ingest.sources.opcua.tags import NotificationBuffer
+from firedamp.clock import now_ms
+from firedamp_ingest.intake.devices import Link
+from firedamp_ingest.sources.opcua.history import fill_outage
+from firedamp_ingest.sources.opcua.subscriptions import KEEP_ALIVE_MS, Subscriptions
+from firedamp_ingest.sources.opcua.tags import NotificationBuffer, timestamp_ms, to_ms
+from firedamp_ingest.sources.readings import without_heartbeats
 
-PUBLISH_MS = 200
-KEEP_ALIVE_MS = 1000
 QUEUE_SIZE = 100  # changes of one tag that the server keeps for us between two publications
 DEAD_AFTER_S = 5.0
 RETRY_TAGS_S = 5.0
+POSITION_EVERY_S = 5.0
+POSITION_LAG_MS = 10_000  # a session that has died is not known to be dead at once
 
 _CLOCK = ua.NodeId(ua.ObjectIds.Server_ServerStatus_CurrentTime)
 _CLOCK_HANDLE = 1
@@ -31,79 +32,85 @@ _EVERY_READING = ua.DataChangeFilter(Trigger=ua.DataChangeTrigger.StatusValueTim
 log = structlog.get_logger()
 
 
-def _ms(moment: datetime | None) -> int | None:
-    """A server without a time for a value gives none, or the start of its own calendar in 1601."""
-    return round(moment.timestamp() * 1000) if moment and moment.year in YEARS else None
-
-
 class Session:
-    """The server's clock is subscribed beside the tags. Its changes, or else keep-alives, show a live subscription."""
+    """The server's clock is subscribed beside the tags. Its changes, or else keep-alives, show a live subscription.
 
-    def __init__(self, site: Site, client: Client) -> None:
-        self._site, self._client = site, client
-        self._tags = NotificationBuffer(site)
+    The link's position is the time, by the source's clock, up to which no reading is missing.
+    """
+
+    def __init__(self, link: Link, client: Client) -> None:
+        self._link, self._site, self._client = link, link.site, client
+        self._tags, self._subscriptions = NotificationBuffer(link.site), Subscriptions(client, self)
         self._wake_up = asyncio.Event()
         self._ended = False
         self._handles = count(_CLOCK_HANDLE + 1)
         self._sensors: dict[int, str] = {}  # by our handle
-        self._items: dict[str, int] = {}  # the server's handle of each
-        self._wanted = {name: sensor.tag for name, sensor in site.sensors.items() if sensor.tag}
+        self._wanted = {name: sensor.tag for name, sensor in link.site.sensors.items() if sensor.tag}
+        self._nodes: dict[str, Any] = {}
         self._missing = set(self._wanted)
         self._reported: set[str] = set()
 
-    async def run(self, deliver: Deliver) -> NoReturn:
+    async def run(self) -> NoReturn:
         self._note_clock(await self._client.get_node(_CLOCK).read_value())
-        parameters = ua.CreateSubscriptionParameters(
-            RequestedPublishingInterval=PUBLISH_MS,
-            RequestedMaxKeepAliveCount=KEEP_ALIVE_MS // PUBLISH_MS,
-            RequestedLifetimeCount=SESSION_TIMEOUT_MS // PUBLISH_MS,
-            PublishingEnabled=True,
-        )
-        subscription = await self._client.create_subscription(parameters, self)
-        await subscription.create_monitored_items([self._request(_CLOCK_HANDLE, _CLOCK, None)])
-        retry_at, heard_at = 0.0, time.monotonic()
+        await self._subscriptions.open()
+        await self._subscriptions.monitor([self._request(_CLOCK_HANDLE, _CLOCK, None)])
+        await self._subscribe_missing()
+        keeping = asyncio.create_task(self._keep_position())
+        try:
+            await self._follow()
+        finally:
+            keeping.cancel()
+
+    async def _follow(self) -> NoReturn:
+        retry_at, heard_at = time.monotonic() + RETRY_TAGS_S, time.monotonic()
         while not self._ended:
             if self._missing and time.monotonic() >= retry_at:
-                await self._subscribe_missing(subscription)
+                await self._subscribe_missing()
                 retry_at = time.monotonic() + RETRY_TAGS_S
             with suppress(TimeoutError):  # A keep-alive calls no handler, so it has to be looked for.
                 async with asyncio.timeout(KEEP_ALIVE_MS / 1000):
                     await self._wake_up.wait()
             self._wake_up.clear()
-            published_at = subscription.last_publish_at or heard_at
+            published_at = max(self._subscriptions.heard_at, heard_at)
             alive, heard_at = published_at > heard_at and not self._ended, published_at
-            for received in self._tags.take(now_ms(), alive):
-                deliver(received)
+            if readings := self._tags.take(now_ms(), alive):
+                self._link.observe(without_heartbeats(readings))
+                for piece in self._link.pieces_of(readings):
+                    self._link.deliver(piece)
             if time.monotonic() - heard_at > DEAD_AFTER_S:
                 raise ConnectionError(f"the subscription sent nothing for {DEAD_AFTER_S:g} s")
         raise ConnectionError("the subscription was ended")
 
-    async def _subscribe_missing(self, subscription: Any) -> None:
-        namespaces = await self._client.get_namespace_array()
-        names, self._missing = sorted(self._missing), set()
-        requests = {}
-        for name in names:
-            if name in self._items:
-                await self._unsubscribe(subscription, name)
-            handle = next(self._handles)
-            self._sensors[handle] = name
-            trigger = None if self._site.sensors[name].changes_only else _EVERY_READING
-            requests[name] = self._request(handle, _node_id(self._wanted[name], namespaces), trigger)
-        results = await subscription.create_monitored_items(requests.values())
-        for (name, request), result in zip(requests.items(), results, strict=True):
-            if isinstance(result, ua.StatusCode):
-                del self._sensors[request.RequestedParameters.ClientHandle]
-                self._lose(name, result)
-            else:
-                self._items[name] = result
-                self._reported.discard(name)
+    async def _keep_position(self) -> None:
+        """Beside the live readings, which wait for neither the history nor the database."""
+        link = self._link
+        if link.position is not None:
+            try:
+                await fill_outage(link, self._nodes, link.position, self._tags.source_now_ms(now_ms()))
+            except Exception as error:
+                log.warning("cannot read an OPC UA server's history", site=self._site.site, cause=repr(error))
+                await asyncio.sleep(2 * DEAD_AFTER_S)  # If the session is ending, the next one tries again.
+        while True:
+            await link.commit([], self._tags.source_now_ms(now_ms()) - POSITION_LAG_MS)
+            await asyncio.sleep(POSITION_EVERY_S)
 
-    async def _unsubscribe(self, subscription: Any, name: str) -> None:
-        self._sensors = {handle: other for handle, other in self._sensors.items() if other != name}
-        try:
-            await subscription.unsubscribe(self._items.pop(name))
-        except ua.UaStatusCodeError as error:
-            log.debug("the server had dropped the tag itself", site=self._site.site, sensor=name, cause=str(error))
+    async def _subscribe_missing(self) -> None:
+        namespaces = await self._client.get_namespace_array()
+        names, self._missing = self._missing, set()
+        for handle in [handle for handle, name in self._sensors.items() if name in names]:
+            del self._sensors[handle]
+            with suppress(ua.UaStatusCodeError):  # The server may have dropped the tag itself.
+                await self._subscriptions.forget(handle)
+        requests = []
+        # If the server has no room for all, those with limits get it.
+        for name in sorted(names, key=lambda name: (not self._site.sensors[name].limits, name)):
+            handle, node = next(self._handles), node_id(self._wanted[name], namespaces)
+            self._sensors[handle], self._nodes[name] = name, self._client.get_node(node)
+            trigger = None if self._site.sensors[name].changes_only else _EVERY_READING
+            requests.append(self._request(handle, node, trigger))
+        for handle, status in (await self._subscriptions.monitor(requests)).items():
+            self._lose(self._sensors.pop(handle), status)
+        self._reported &= self._missing
 
     def _request(self, handle: int, node: ua.NodeId, trigger: ua.DataChangeFilter | None) -> Any:
         parameters = ua.MonitoringParameters(
@@ -128,7 +135,9 @@ class Session:
             log.warning("cannot read an OPC UA tag", site=self._site.site, sensor=name, status=status.name)
 
     def _note_clock(self, moment: datetime | None) -> None:
-        self._tags.note_clock(_ms(moment) or now_ms(), now_ms())
+        server_ms, wall_ms = to_ms(moment) or now_ms(), now_ms()
+        self._tags.note_clock(server_ms, wall_ms)
+        self._link.clock_offset_ms = server_ms - wall_ms
 
     # asyncua calls these two by name.
 
@@ -140,8 +149,7 @@ class Session:
         elif (name := self._sensors.get(handle)) and status.value == _GONE:
             self._lose(name, status)
         elif name:
-            source_ms = _ms(data.SourceTimestamp) or _ms(data.ServerTimestamp)
-            self._tags.note(name, value, status.value, source_ms, now_ms())
+            self._tags.note(name, value, status.value, timestamp_ms(data), now_ms())
         self._wake_up.set()
 
     def status_change_notification(self, _status: Any) -> None:
@@ -149,7 +157,7 @@ class Session:
         self._wake_up.set()
 
 
-def _node_id(tag: str, namespaces: list[str]) -> ua.NodeId:
+def node_id(tag: str, namespaces: list[str]) -> ua.NodeId:
     """A tag that names nothing becomes the null node, which the server refuses like any unknown one."""
     try:
         node = ua.NodeId.from_string(tag)
