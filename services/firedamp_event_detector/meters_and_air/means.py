@@ -22,6 +22,10 @@ class OpenStep(msgspec.Struct):
 
     def extend(self, due_ms: Ints, values: Floats, known: Flags, step_ms: int) -> tuple[Ints, Floats]:
         """The columns that finish a step, and those steps' means. `due_ms` is when each column's successor is due."""
+        if int(due_ms[-1]) // step_ms == self.number:  # as for most live frames
+            self.totals += np.where(known, values, 0).sum(axis=1)
+            self.counts += known.sum(axis=1)
+            return due_ms[:0], values[:, :0]
         numbers = due_ms // step_ms
         (lasts,) = (numbers != previous(numbers, numbers[0] - 1 if self.number is None else self.number)).nonzero()
         self.number = int(numbers[-1])
