@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -39,13 +40,18 @@ def quantity(value: float | None, sensor: Sensor | None, more_places: int = 0, u
     if value is None or not math.isfinite(value):
         return Quantity(None, 0, "")
     if sensor and sensor.resolution:
-        places = more_places + max(0, -int(Decimal(str(sensor.resolution)).normalize().as_tuple().exponent))
+        places = more_places + _places_of(sensor.resolution)
     else:
         places = 0 if value == round(value) else min(6, max(0, 2 - math.floor(math.log10(abs(value)))))
     levels = [level for limit in (sensor.limits if sensor else ()) for level in limit[1:] if level is not None]
     while places < 6 and any(_side(round(value, places), level) != _side(value, level) for level in levels):
         places += 1
     return Quantity(round(float(value), places), places, sensor.unit if sensor and unit else "")
+
+
+@lru_cache(maxsize=64)
+def _places_of(resolution: float) -> int:
+    return max(0, -int(Decimal(str(resolution)).normalize().as_tuple().exponent))
 
 
 def _side(value: float, level: float) -> int:

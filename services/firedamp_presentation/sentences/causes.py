@@ -1,6 +1,6 @@
 """Causes in a miner's words, the same in an alarm and in the account of an event."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from firedamp.site import Site
 from firedamp_presentation.sentences import worded
 from firedamp_presentation.wording import clock, quantity
 
+_MINUTE_MS = 60_000
 _STOPPED_SHARE = 0.1  # of the normal air; below it, a factor would only be the meter's rounding
 
 
@@ -26,25 +27,35 @@ def cause_lines(causes: Sequence[Cause]) -> tuple[tuple[str, ...], tuple[Reason 
 
 def _what(site: Site, cause: Cause) -> Reason:
     sensor, meter = site.sensors.get(cause.sensor or ""), site.sensors.get(cause.meter)
-    figures: dict[str, object] = {
-        "sensor": f"{cause.sensor} ({sensor.location})" if sensor and sensor.location else cause.sensor,
-        "before": quantity(cause.before, sensor, unit=False),
-        "value": quantity(cause.value, sensor),
-        "time": clock(cause.start_ms, site.timezone, seconds=False),
-        "span_ms": max(60_000, round(cause.end_ms - cause.start_ms, -3) // 60_000 * 60_000),
-        "meter": cause.meter,
-        "gas_before": quantity(cause.gas_before, meter, unit=False),
-        "gas": quantity(cause.gas, meter),
+    figures: dict[str, Callable[[], object]] = {
+        "sensor": lambda: f"{cause.sensor} ({sensor.location})" if sensor and sensor.location else cause.sensor,
+        "before": lambda: quantity(cause.before, sensor, unit=False),
+        "value": lambda: quantity(cause.value, sensor),
+        "factor": lambda: round(1 / _share_left(cause), 1),
+        "time": lambda: clock(cause.start_ms, site.timezone, seconds=False),
+        "span_ms": lambda: max(1, round((cause.end_ms - cause.start_ms) / _MINUTE_MS)) * _MINUTE_MS,
+        "meter": lambda: cause.meter,
+        "gas_before": lambda: quantity(cause.gas_before, meter, unit=False),
+        "gas": lambda: quantity(cause.gas, meter),
     }
-    code = Code.CAUSE_GAS_JUMPED if cause.sudden and cause.kind == "unknown" else Code[f"CAUSE_{cause.kind.upper()}"]
-    if cause.kind == "air_loss" and cause.before and cause.value is not None:
-        if (left := cause.value / cause.before) < _STOPPED_SHARE:
-            code = Code.CAUSE_AIR_REVERSED if left < -_STOPPED_SHARE else Code.CAUSE_AIR_STOPPED
-        else:
-            figures["factor"] = round(1 / left, 1)
-    elif cause.kind == "cutting" and cause.tentative:
-        code = Code.CAUSE_CUTTING_TENTATIVE
-    return code(**{name: figures[name] for name in code.params})
+    code = _code(cause)
+    return code(**{name: figure() for name, figure in figures.items() if name in code.params})
+
+
+def _code(cause: Cause) -> Code:
+    match cause.kind:
+        case "air_loss" if (left := _share_left(cause)) < _STOPPED_SHARE:
+            return Code.CAUSE_AIR_REVERSED if left < -_STOPPED_SHARE else Code.CAUSE_AIR_STOPPED
+        case "cutting" if cause.tentative:
+            return Code.CAUSE_CUTTING_TENTATIVE
+        case "unknown" if cause.sudden:
+            return Code.CAUSE_GAS_JUMPED
+    return Code[f"CAUSE_{cause.kind.upper()}"]
+
+
+def _share_left(loss: Cause) -> float:
+    assert loss.before and loss.value is not None
+    return loss.value / loss.before
 
 
 def _action(cause: Cause) -> Reason:

@@ -25,11 +25,13 @@ _BEYOND_DOUBT_LEFT = 0.5
 _LEAST_RESPONSE = 0.6  # of the rise that a smaller loss of air must bring, in logarithms
 _RESPONSE_MS = 8 * MINUTE_MS
 _DRAINAGE_RESPONSE = 1.2
+_GOAF_FILLS_MS = 10 * MINUTE_MS  # undrained gas takes this long to reach the air in full, and to leave it
 _CUTTING_LINGERS_MS = 20 * MINUTE_MS
 _RUNNING_SHARE = 0.2  # of the way from a machine's rest to its highest reading
 # Cutting is known to release gas, so the first hours of history need only lean that way.
 _CUTTING_MARGIN_BY_HOURS = ((2, 8), (1.75, 3.0))
-_PRESSURE_FALLS_HPA = ((3 * _HOUR_MS, 3.0), (6 * _HOUR_MS, 5.0))
+_PRESSURE_FALLS_HPA = ((3 * _HOUR_MS, 2.0), (6 * _HOUR_MS, 3.0))
+_BEYOND_DOUBT_HPA = 6.0
 _PRESSURE_RESPONSE = 1.2
 _UPSTREAM_SHARE = 0.2  # of the rise at the meter
 _JUMP_SHARE = 0.35  # of the meter's limit, within a minute
@@ -56,7 +58,9 @@ class CauseFinder:
             return (self._gas_upstream(past, rise, test) or rise,)
         upstream = None if air else self._gas_upstream(past, rise, test)
         cutting = self._cutting(past, rise, test)
-        slow = (self._drainage_loss(past, rise), self._pressure_fall(past, rise, test if cutting else None), cutting)
+        drainage, weather = self._drainage_loss(past, rise), self._pressure_fall(past, rise, test if cutting else None)
+        just_lost = drainage and drainage.end_ms - drainage.start_ms < _GOAF_FILLS_MS
+        slow = (weather, cutting, drainage) if just_lost else (drainage, weather, cutting)
         return tuple(filter(None, (air, upstream, *slow) if jumped else (air, *slow, upstream))) or (rise,)
 
     def air_loss(self, past: Past, meter: str) -> Cause | None:
@@ -103,7 +107,8 @@ class CauseFinder:
 
     def _air_loss(self, past: Past, rise: Cause) -> Cause | None:
         """Concentration is gas over air, so this needs no history but the normal air."""
-        for left, loss in sorted(self._losses(past, rise, self._air_of(rise.meter), _AIR_LEFT), key=lambda it: it[0]):
+        losses = self._losses(past, rise, self._air_of(rise.meter), _AIR_LEFT, _LINGERS_MS)
+        for left, loss in sorted(losses, key=lambda it: it[0]):
             if left <= _BEYOND_DOUBT_LEFT or self._gas_answered(past, loss):
                 return replace(loss, kind="air_loss")
         return None
@@ -119,19 +124,21 @@ class CauseFinder:
 
     def _drainage_loss(self, past: Past, rise: Cause) -> Cause | None:
         """Gas that is not drained goes into the air."""
-        for _, loss in self._losses(past, rise, self._drainage, _DRAINAGE_LEFT):
+        for _, loss in self._losses(past, rise, self._drainage, _DRAINAGE_LEFT, _GOAF_FILLS_MS):
             if not _rose_less_than(loss, _DRAINAGE_RESPONSE):
                 return replace(loss, kind="drainage_loss")
         return None
 
-    def _losses(self, past: Past, rise: Cause, names: list[str], most_left: float) -> Iterator[tuple[float, Cause]]:
+    def _losses(
+        self, past: Past, rise: Cause, names: list[str], most_left: float, lingers_ms: int
+    ) -> Iterator[tuple[float, Cause]]:
         """Each flow that is well under its normal, with the share of it that is left."""
         for name in names:
             flow, resolution = self._series(past, name), self._site.sensors[name].resolution or 0
             if not abs(normal := _normal(past, flow)) > 2 * resolution:
                 continue
             shares = flow / normal  # also for a meter that counts its normal direction as negative
-            worst = _lowest_at(shares, past.last(_LINGERS_MS))
+            worst = _lowest_at(shares, past.last(lingers_ms))
             if not shares[worst] <= most_left or abs(flow[worst] - normal) < 1.5 * resolution:
                 continue
             first = int(np.flatnonzero(shares[:worst] > (1 + most_left) / 2).max(initial=-1)) + 1
@@ -146,11 +153,16 @@ class CauseFinder:
             sensor, pressure = self._site.sensors[name], self._series(past, name)
             for span_ms, least_hpa in _PRESSURE_FALLS_HPA:
                 top = _lowest_at(-pressure, past.last(span_ms))
-                if not (pressure[top] - pressure[-1]) * (sensor.hpa_per_unit or 0) >= least_hpa:
+                fall_hpa = (pressure[top] - pressure[-1]) * (sensor.hpa_per_unit or 0)
+                if not fall_hpa >= least_hpa:
                     continue
                 floor_before = gas[_lowest_at(gas, slice(max(0, top - _RISE_MS // past.step_ms), top + 1))]
                 lifted = gas[_lowest_at(gas, past.last(_RISE_MS))] >= _PRESSURE_RESPONSE * floor_before
-                if lifted and (test is None or test.evidence(name, rise.meter, -1, _HOUR_MS).is_link):
+                if test:
+                    settled = lifted and test.evidence(name, rise.meter, -1, _HOUR_MS).is_link
+                else:
+                    settled = lifted or fall_hpa >= _BEYOND_DOUBT_HPA
+                if settled:
                     figures = {"before": pressure[top], "value": pressure[-1], "gas_before": floor_before}
                     fall = replace(rise, kind="pressure_fall", sensor=name, start_ms=int(past.times_ms[top]))
                     return replace(fall, **{key: _known(value) for key, value in figures.items()})
