@@ -153,7 +153,8 @@ class CauseFinder:
             sensor, pressure = self._site.sensors[name], self._series(past, name)
             for span_ms, least_hpa in _PRESSURE_FALLS_HPA:
                 top = _lowest_at(-pressure, past.last(span_ms))
-                fall_hpa = (pressure[top] - pressure[-1]) * (sensor.hpa_per_unit or 0)
+                # One step of the fall may be the meter's rounding.
+                fall_hpa = (pressure[top] - pressure[-1] - (sensor.resolution or 0)) * (sensor.hpa_per_unit or 0)
                 if not fall_hpa >= least_hpa:
                     continue
                 floor_before = gas[_lowest_at(gas, slice(max(0, top - _RISE_MS // past.step_ms), top + 1))]
