@@ -215,3 +215,10 @@ def test_a_damaged_message_is_refused_or_runs_through_the_stage(reader):
         for piece in pieces:
             feed.step(piece)
     assert 100 < refused < 1400
+
+
+def test_keys_that_mean_nothing_are_named_and_cost_no_reading():
+    frames = [full(0) | {"quality": "bad"}, full(10, FACE={"value": 1.6, "status": 0})]
+    pieces, receipt = read_body(json.dumps({"frames": frames, "backfil": True, "source": "a"}).encode(), SITE, ms(10))
+    assert receipt.unknown_keys == ["backfil", "frames[].quality", "frames[].values.*.status"]
+    assert cells(judged(SITE, pieces), "FACE") == {0: 0.3, 10: 1.6}

@@ -56,6 +56,7 @@ class Receipt(BaseModel):
     frames_in_future: int = Field(default=0, description="Accepted, but kept apart: check the sender's clock and zone.")
     bad_cells: int = 0
     unknown_sensors: list[str] = Field(default_factory=list)
+    unknown_keys: list[str] = Field(default_factory=list, description="They were ignored, as `frames[].quality` is.")
     problems: list[Flaw] = Field(default_factory=list)
     _loss: ReadingsLost | None = PrivateAttr(None)
 
@@ -88,6 +89,7 @@ class _Origin(NamedTuple):
     received_ms: int
     sender: Sender
     backfill: bool = False
+    unknown_keys: frozenset[str] = frozenset()
 
     def loss(self, cause: Reason) -> ReadingsLost | None:
         """History is not missed by the control room, and whoever loads it reads the answers."""
@@ -115,7 +117,8 @@ def read_body(body: bytes, site: Site, received_ms: int, sender: Sender = UNNAME
     for index, frame in enumerate(frames):
         table.add(index, frame)
     receipt = table.receipt
-    receipt.unknown_sensors = [name[:200] for name in sorted(table.unknown)[:MAX_LISTED]]
+    receipt.unknown_sensors = _listed(table.unknown)
+    receipt.unknown_keys = _listed(table.unknown_keys | origin.unknown_keys)
     if receipt.frames_rejected > table.unknown_frames:
         receipt._loss = origin.loss(UNREADABLE_FRAMES)
     latest_ms = received_ms + site.source.ahead_s * 1000
@@ -133,6 +136,10 @@ def loss_if_refused(body: bytes, site: Site, received_ms: int, sender: Sender, c
         return _parse(body, _Origin(site, received_ms, sender))[1].loss(cause)
     except Refusal as refusal:
         return refusal.loss
+
+
+def _listed(names: set[str]) -> list[str]:
+    return [name[:200] for name in sorted(names)[:MAX_LISTED]]
 
 
 def _refusal_reason(site: Site, receipt: Receipt) -> str:
@@ -159,7 +166,8 @@ def _parse(body: bytes, origin: _Origin) -> tuple[list[Any], _Origin]:
     # A name that cannot be used must not cost the readings. Their sender is then whoever brought them.
     if isinstance(source, str) and 0 < len(source) <= MAX_SOURCE_LENGTH and source.isprintable():
         origin = origin._replace(sender=Sender(source, shared=False))
-    origin = origin._replace(backfill=backfill is True)
+    unknown_keys = frozenset(fields.keys() - {"frames", "backfill", "source"})
+    origin = origin._replace(backfill=backfill is True, unknown_keys=unknown_keys)
     if not isinstance(frames, list):
         example = '{"frames": [{"time": "2020-01-06T00:00:00Z", "values": {"MM1": 0.3}}]}'
         raise Refusal(f"The body must look like {example}.", origin.loss(UNREADABLE_BODY))
@@ -180,6 +188,7 @@ class _FrameTable:
         self.quality = np.zeros(self.values.shape, np.int8)
         self.named: list[dict[str, Any]] = []  # each row's values as they were sent
         self.unknown: set[str] = set()
+        self.unknown_keys: set[str] = set()
         self.unknown_frames = 0
         self.receipt = Receipt()
 
@@ -188,6 +197,8 @@ class _FrameTable:
             return self.receipt.note(index, None, "a frame is an object with 'time' and 'values'.")
         if (time_ms := self._time_ms(frame.get("time"))) is None:
             return self.receipt.note(index, None, "'time' must be text such as 2020-01-06T00:00:00Z, in 1900 to 8999.")
+        if len(frame) > 2:
+            self.unknown_keys.update(f"frames[].{key}" for key in frame.keys() - {"time", "values"})
         as_listed = tuple(values) == self.site.names  # nearly always, and then nothing needs looking up
         if not as_listed and (unknown := values.keys() - self.site.rows.keys()):
             self.unknown |= unknown
@@ -225,6 +236,7 @@ class _FrameTable:
     def _cell(self, index: int, sensor: str, given: Any) -> tuple[float, Quality]:
         quality = Quality.GOOD
         if isinstance(given, dict) and "value" in given:
+            self.unknown_keys.update(f"frames[].values.*.{key}" for key in given.keys() - {"value", "quality"})
             word, given = str(given.get("quality", "good")).lower(), given["value"]
             quality = _QUALITIES.get(word, Quality.UNCERTAIN)
             if word not in _QUALITIES:
