@@ -8,6 +8,7 @@ import zlib
 from typing import Any
 
 import msgspec
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
@@ -15,6 +16,7 @@ revision = "0003"
 down_revision = "0002"
 
 _LONG_AGO_MS = -(2**60)
+_MISSING = 6  # a quality
 _MOVED_KINDS = ("limit_state", "sensor_health", "source_health")
 _checkpoints = sa.table("checkpoints", *map(sa.column, ("service", "site")), sa.column("content", sa.LargeBinary))
 _conditions = sa.table("conditions", *map(sa.column, ("site", "kind", "subject", "message")))
@@ -62,6 +64,8 @@ def _add_present(state: Fields, detector: Fields, said: list[Fields]) -> None:
     latches = detector.get("conditions", {}).get("standing", {})
     troubles = detector.get("health", {}).get("troubles", {})
     held = detector.get("unchanged", {}).get("last", {})
+    state["order"]["held"] = {name: (0.0 if math.isnan(value) else value, code) for name, (value, code) in held.items()}
+    held = held | _waiting_changes(state)
     changed_ms = [state["changes"]["latest_ms"].get(name, 0) for name in held]
     limits = {f"{it['direction']}:{it['sensor']}": it for it in standing["limits"]}
     faults = {it["sensor"]: it for it in standing["faults"]}
@@ -81,10 +85,29 @@ def _add_present(state: Fields, detector: Fields, said: list[Fields]) -> None:
             "arrived_ms": _array("q", [now_ms] * len(held)),
             "is_history": _array("?", [False] * len(held)),
         },
-        "silence": {"standing": standing["source"], "last_received_ms": state["silence"]["last_received_ms"]},
+        "silence": {
+            "standing": standing["source"],
+            "last_received_ms": state["silence"]["last_received_ms"],
+            "resumed_ms": now_ms,  # each meter gets its time to send a first reading
+        },
     }
-    state["order"]["held"] = {name: (0.0 if math.isnan(value) else value, code) for name, (value, code) in held.items()}
     state["repeats"] = {"frames": state["sightings"]["recent"], "newest_ms": state["order"]["watermark_ms"]}
+
+
+def _waiting_changes(state: Fields) -> Fields:
+    """The detector has not seen the frames that wait for the grace. A change in them is its meter's present value."""
+    if not (waiting := state["order"]["waiting"]):
+        return {}
+    values, quality = (
+        np.frombuffer(buffer, dtype).reshape(shape).tolist()
+        for dtype, shape, buffer in (waiting["values"], waiting["quality"])
+    )
+    return {
+        name: (value, code)
+        for row, name in enumerate(waiting["sensors"])
+        for value, code in zip(values[row], quality[row], strict=True)
+        if code != _MISSING and name in state["changes"]["latest_ms"]
+    }
 
 
 def _array(code: str, items: list[Any]) -> tuple[str, list[int], bytes]:
