@@ -12,7 +12,6 @@ MAX_EARLIER = 500  # kept beyond that, so that test gas is still marked in histo
 
 class DeclaredCalibration(msgspec.Struct):
     declared: CalibrationDeclared
-    over: bool = False
 
 
 class Calibrations(msgspec.Struct):
@@ -38,12 +37,11 @@ class Calibrations(msgspec.Struct):
             during = (declared.start_ms <= frames.times_ms) & (frames.times_ms <= declared.end_ms) & frames.usable[row]
             frames.quality[row, during & (frames.values[row] <= declared.test_gas)] = Quality.CALIBRATION
 
-    def expire(self, wall_ms: int) -> list[str]:
-        """The meters whose calibration has just ended."""
+    def expire(self, wall_ms: int) -> None:
         if old := [it for it in self.known if wall_ms - it.declared.end_ms >= KEEP_MS]:
             self.earlier = [*self.earlier, *(it.declared for it in old)][-MAX_EARLIER:]
             self.known = [it for it in self.known if it not in old]
-        ending = [it for it in self.known if not it.over and wall_ms > it.declared.end_ms]
-        for calibration in ending:
-            calibration.over = True
-        return [calibration.declared.sensor for calibration in ending]
+
+    def running(self, wall_ms: int) -> set[str]:
+        """The meters that are being calibrated."""
+        return {it.declared.sensor for it in self.known if it.declared.start_ms <= wall_ms <= it.declared.end_ms}

@@ -94,8 +94,8 @@ class Ingest(Stage[IngestState]):
 
     def _tick(self, state: IngestState, wall_ms: int) -> list[Message]:
         changes = self.tracker.tick(state.present, wall_ms)
-        for sensor in state.calibrations.expire(wall_ms):
-            changes += self.tracker.end_calibration(state.present, sensor)
+        state.calibrations.expire(wall_ms)
+        changes += self.tracker.end_calibrations(state.present, state.calibrations.running(state.present.now_ms))
         outputs = [*self._release_ready(state), *state.lanes.end_if_idle(wall_ms)]
         return outputs + self._restated(state, changes, due=state.present.now_ms >= state.present.restate_ms)
 

@@ -67,3 +67,20 @@ def test_one_that_is_ended_early_stays_ended(feed):
         feed.step(declared)
     assert limits(feed.tick(16)) == [(16, "alarm")]
     assert qualities(feed.post(full(20, FACE=2.0), at=20)) == [Quality.GOOD]
+
+
+@pytest.mark.parametrize("backfill", [False, True])
+def test_test_gas_that_was_queued_until_after_the_end_alarms_if_it_is_still_the_present_value(backfill):
+    feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True})))
+    feed.step(DECLARED)
+    feed.post(full(0), at=0)
+    feed.tick(101)
+    feed.post(frame(99, FACE=2.0), at=99, backfill=backfill)
+    assert limits(feed.tick(102)) == [(102, "alarm")]
+
+
+def test_the_end_of_one_calibration_raises_nothing_during_the_next(feed):
+    feed.step(replace(DECLARED, start_ms=ms(90), end_ms=ms(200)))
+    feed.post(full(95, FACE=2.0), at=95)
+    assert limits(feed.tick(101)) == []
+    assert limits(feed.tick(201)) == [(201, "alarm")]

@@ -332,3 +332,27 @@ def test_a_slow_source_is_silent_only_past_its_margin_and_then_says_what_to_set(
     feed.play(0, 190, lambda feed, at: at % every_s or feed.post(full(at - 20), full(at - 10), full(at), at=at))
     advice = "The last readings came 1 min 40 s apart. If that is normal, set silent_after_s to 200."
     assert [it.why for it in only(SourceHealth, feed.said) if it.silent] == ["", advice][:silences]
+
+
+@pytest.mark.parametrize(("interval_s", "age_s"), [(60, 90), (3600, 3630)])
+def test_a_reading_that_is_dated_at_the_start_of_a_long_interval_is_fresh_and_no_wrong_clock(interval_s, age_s):
+    feed = Feed(small_site(interval_s=interval_s))
+    for second in range(0, 4 * interval_s, interval_s):
+        feed.post(full(second - age_s), at=second)
+        feed.tick(second + 1)
+        assert feed.present.readings["FACE"].fresh_until_ms > ms(second + interval_s)
+    assert troubles(feed) == []
+
+
+def test_a_clock_is_wrong_if_all_its_readings_are_kept_apart_as_future():
+    feed = Feed(small_site(source={"ahead_s": 5}))
+    feed.play(0, 20, lambda feed, second: second % 10 or feed.post(full(second + 30), at=second))
+    assert len(troubles(feed)) == 1
+
+
+def test_a_loss_casts_doubt_on_a_change_whose_clock_is_ahead():
+    feed = Feed(CHANGES_ONLY)
+    for second in (0, 10):
+        feed.post(full(second + 50), at=second)
+    feed.step(ReadingsLost(cause="The disk is full.", start_ms=ms(15), end_ms=ms(20)))
+    assert feed.present.readings["FACE"].quality == Quality.UNREADABLE

@@ -271,3 +271,24 @@ def test_one_frame_far_ahead_makes_nothing_late(feed):
 
 def test_a_clock_that_stays_a_little_ahead_is_followed(feed):
     assert ordered([it for second in (0, 10, 20) for it in feed.post(full(second + 200), at=second)]) == [210, 220]
+
+
+@pytest.mark.parametrize("interval_s", [120, 3600])
+def test_at_a_long_interval_frames_still_wait_for_a_gateway_that_lags(interval_s):
+    feed = Feed(small_site(interval_s=interval_s))
+    for second in range(0, 6 * interval_s, interval_s):
+        feed.post(frame(second, AIR=2, BARO=1010, CUTTER=0), at=second, token="air")
+        feed.tick(second + 40)
+        feed.post(frame(second, FACE=0.3, RETURN=0.4), at=second + 40, token="methane")
+    assert [second for second in strays(feed.said, "late") if second >= 2 * interval_s] == []
+    assert ordered(feed.said)[-1] == 5 * interval_s
+
+
+def test_frames_do_not_wait_for_a_gateway_that_has_turned_to_sending_old_readings():
+    def catching_up(feed, second):
+        return second % 5 or feed.post(frame(20 * second - 86_400, AIR=2, BARO=1010, CUTTER=0), at=second)
+
+    feed, methane = Feed(small_site(interval_s=1)), gateway("FACE", "RETURN")
+    feed.play(0, 10, gateway("AIR", "BARO", "CUTTER"), methane)
+    feed.play(11, 100, catching_up, methane)
+    assert ordered(feed.said)[-1] >= 96

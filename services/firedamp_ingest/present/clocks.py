@@ -8,7 +8,8 @@ from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints
 from firedamp.schemas.present import WRONG_CLOCK
 from firedamp.schemas.reasons import Code
-from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS
+from firedamp.site import Site
+from firedamp_ingest.present.gateways import NO_LIMIT_MS, max_lag_ms
 from firedamp_ingest.present.per_meter import PerMeter
 from firedamp_presentation.sentences import worded
 
@@ -30,11 +31,11 @@ class Clocks(PerMeter):
         "wrong_offset_ms": 0,
     }
 
-    def note(self, meters: Flags, offset_ms: int, stands_still: bool, now_ms: int, hold_ms: int) -> None:
+    def note(self, meters: Flags, offset_ms: int, stands_still: bool, now_ms: int, site: Site) -> None:
         """A message for these meters has a last timestamp that is `offset_ms` ahead of its arrival."""
-        if offset_ms >= -MAX_LAG_MS:
+        if offset_ms >= -max_lag_ms(site.interval_ms):
             self.behind_since_ms[meters], self.behind_offset_ms[meters] = NO_LIMIT_MS, LONG_AGO_MS
-            if not stands_still and offset_ms <= MAX_AHEAD_MS:
+            if not stands_still and offset_ms <= min(MAX_AHEAD_MS, site.source.ahead_ms):
                 return
         elif not stands_still:
             gained = meters & (offset_ms - self.behind_offset_ms > CATCH_UP_MS)
@@ -43,7 +44,7 @@ class Clocks(PerMeter):
         # The figure follows only a real change, so that the alarm's words do not change with every message.
         changed = ~self.wrong(now_ms) | (np.abs(self.wrong_offset_ms - offset_ms) > abs(offset_ms) // 4)
         self.wrong_offset_ms[meters & changed] = offset_ms
-        self.wrong_until_ms[meters] = now_ms + hold_ms
+        self.wrong_until_ms[meters] = now_ms + site.max_gap_ms()
 
     def wrong(self, now_ms: int) -> Flags:
         return self.wrong_until_ms > now_ms

@@ -22,6 +22,11 @@ _ANY_SENDER = 0
 _JITTER_MS = 2000
 
 
+def max_lag_ms(interval_ms: int) -> int:
+    """How old a gateway's newest reading can be while all is well. It may be a whole interval old before any lag."""
+    return max(MAX_LAG_MS, interval_ms + 65_000)
+
+
 def sender_id(sender: Sender) -> int:
     return zlib.crc32(sender.name.encode())
 

@@ -5,7 +5,7 @@ waits for another gateway or for the ordered stream. Each change is sent at once
 `PresentState`, so a listener that has missed something is soon right again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import msgspec
@@ -26,7 +26,7 @@ from firedamp_ingest.cells import only_cells, passing
 from firedamp_ingest.present.clocks import Clocks
 from firedamp_ingest.present.derived import DerivedMonitor, DerivedState
 from firedamp_ingest.present.faults import FaultMonitor, FaultsState
-from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, sender_id
+from firedamp_ingest.present.gateways import MAX_LAG_MS, NO_LIMIT_MS, Gateways, max_lag_ms, sender_id
 from firedamp_ingest.present.last_readings import LastReadings, MeterUpdate
 from firedamp_ingest.present.limits import LimitCondition, LimitMonitor
 from firedamp_ingest.present.silence import SourceSilence
@@ -61,6 +61,7 @@ class MeterTracker:
         """`table` has the limits of the measured sensors."""
         self._derived, self._has_derived, site = DerivedMonitor(site), bool(site.derived), site.measured
         self._site, self._table, self._limits, self._faults = site, table, LimitMonitor(site, table), FaultMonitor(site)
+        self._max_lag_ms = max_lag_ms(site.interval_ms)
         sensors = site.sensors.values()
         self._changes_only = np.array([sensor.changes_only for sensor in sensors])
         self._holds_for_ms = np.array([site.holds_for_ms(name) or NO_LIMIT_MS for name in site.names])
@@ -134,9 +135,12 @@ class MeterTracker:
             *self._faults.update(state.faults, incoming, faulty, last.timeline_ms, why),
         ]
 
-    def end_calibration(self, state: TrackerState, sensor: str) -> list[Message]:
-        """A meter that is still high alarms now: it may send nothing more."""
-        ended = np.array([name == sensor for name in self._site.names]) & (state.last.quality == Quality.CALIBRATION)
+    def end_calibrations(self, state: TrackerState, running: Collection[str]) -> list[Message]:
+        """Test gas is gas on any meter but the `running` ones. It alarms now, as the meter may send nothing more."""
+        ended = state.last.quality == Quality.CALIBRATION.value
+        ended[[self._site.rows[name] for name in running if name in self._site.rows]] = False
+        if not ended.any():
+            return []
         state.last.quality[ended] = Quality.GOOD
         return self.reevaluate(state, ended, state.now_ms)
 
@@ -150,7 +154,8 @@ class MeterTracker:
         state.loss = SystemCondition(key=LOST_READINGS, active=True, wall_ms=state.now_ms, **what)
         state.restate_ms = LONG_AGO_MS
         last = state.last
-        doubted = meters & self._changes_only & (last.shown_ms <= end_ms) & (last.quality != Quality.MISSING.value)
+        older = np.minimum(last.shown_ms, last.arrived_ms) <= end_ms
+        doubted = meters & self._changes_only & older & (last.quality != Quality.MISSING.value)
         last.confirm(doubted)
         last.values[doubted], last.quality[doubted] = np.nan, Quality.UNREADABLE
         return self.reevaluate(state, doubted, state.now_ms, Code.CHANGE_MAY_BE_LOST(cause=cause))
@@ -186,13 +191,13 @@ class MeterTracker:
         return [*ended, *self.reevaluate(state, np.ones(len(self._site.names), bool))]
 
     def due_ms(self, state: TrackerState, watermark_ms: int, grace_ms: int) -> int:
-        """Frames from this time on must wait, because a gateway that is alive may still add to them."""
+        """Frames from this time on must wait, because a gateway whose timestamps run forward may still add to them."""
         gateways, now_ms, resumed_ms = state.gateways, state.now_ms, state.silence.resumed_ms
-        since_ms = now_ms - min(MAX_LAG_MS, self._site.max_gap_ms())
+        since_ms = now_ms - min(self._max_lag_ms, self._site.max_gap_ms())
         # Without any methane they would give no event, so the first frames wait for its gateway.
         if resumed_ms >= since_ms and self._is_gas.any() and not gateways.known[self._is_gas].any():
             return LONG_AGO_MS
-        awaited = (np.maximum(gateways.heard_ms, resumed_ms) >= since_ms) & ~state.clocks.wrong(now_ms)
+        awaited = (np.maximum(gateways.advanced_ms, resumed_ms) >= since_ms) & ~state.clocks.wrong(now_ms)
         return gateways.due_ms(awaited, watermark_ms, grace_ms)
 
     def held(self, state: TrackerState) -> Frames:
@@ -250,7 +255,7 @@ class MeterTracker:
         if (again := meters & (gateways.last_time_ms == time_ms) & (gateways.progress_ms > LONG_AGO_MS)).any():
             moved_ms = gateways.advanced_ms[again].max()
             stands_still = now_ms - moved_ms > self._site.source_silent_after_ms
-        state.clocks.note(meters, time_ms - received_ms, stands_still, now_ms, self._site.max_gap_ms())
+        state.clocks.note(meters, time_ms - received_ms, stands_still, now_ms, self._site)
 
     def _times(
         self, state: TrackerState, frames: Frames, spoken: Flags, forward: Flags, future: Flags
@@ -293,7 +298,7 @@ class MeterTracker:
     def _readings(self, state: TrackerState) -> dict[str, LastReading]:
         gateways, last = state.gateways, state.last
         # What was old when it arrived says nothing of now, unless it is the gateway's clock that is wrong.
-        old = (gateways.heard_ms - gateways.last_time_ms > MAX_LAG_MS) & ~state.clocks.wrong(state.now_ms)
+        old = (gateways.heard_ms - gateways.last_time_ms > self._max_lag_ms) & ~state.clocks.wrong(state.now_ms)
         fresh_until_ms = np.where(old | last.is_history, LONG_AGO_MS, self._fresh_until_ms(state))
         arrays = last.values, last.quality, np.minimum(last.shown_ms, last.arrived_ms), fresh_until_ms
         return {
