@@ -1,6 +1,8 @@
 """The exceedance register."""
 
-from collections.abc import Container, Iterator
+from collections import deque
+from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -125,11 +127,15 @@ class Register:
         times_ms = frames.times_ms[~timer.lasting(readings, frames.times_ms)]
         if not len(times_ms):
             return
-        for change in entry.spans.extend(times_ms, readings.times_ms, levels, marks, self._gap_ms):
+        before = entry.spans.current
+        changes = entry.spans.extend(times_ms, readings.times_ms, levels, marks, self._gap_ms)
+        for change in _with_lulls(before, changes, timer.lulls(readings, times_ms)):
             if change.ongoing and change.at_ms == change.span.start_ms:
                 entry.timer = LimitTimer()
             if entry.timer:
                 entry.timer.add(readings, change.span.start_ms, change.span.end_ms)
+                if change.at_ms > change.span.end_ms:
+                    entry.timer.reported_ms = change.span.end_ms
             yield change
         if entry.timer and (span := entry.spans.current):
             entry.timer.add(readings, span.start_ms, span.end_ms)
@@ -184,3 +190,18 @@ class Register:
             calibration=_UNDECLARED not in span.marks,
             label=label(self._site, self._site.sensors[name], span, level_before, entry.shape) if alone else None,
         )
+
+
+def _with_lulls(
+    span: LimitSpan | None, changes: Iterable[SpanChange], lulls: list[tuple[int, int]]
+) -> Iterator[SpanChange]:
+    """A row stays open for minutes after its last reading, so its times are brought up to date before that."""
+    waiting = deque(lulls)
+    for change in chain(changes, [None]):
+        while waiting and (change is None or waiting[0][0] < change.at_ms):
+            at_ms, end_ms = waiting.popleft()
+            if span:
+                yield SpanChange(at_ms, msgspec.structs.replace(span, end_ms=end_ms), ongoing=True)
+        if change:
+            span = change.span if change.ongoing else None
+            yield change

@@ -7,6 +7,9 @@ import numpy as np
 
 from firedamp.schemas.base import LONG_AGO_MS, Flags, Ints
 
+_LULL_MS = 30_000
+_NEVER_MS = -LONG_AGO_MS
+
 
 class ExceedingReadings(NamedTuple):
     times_ms: Ints
@@ -28,6 +31,7 @@ class LimitTimer(msgspec.Struct):
     last_ms: int = LONG_AGO_MS
     last_until_ms: int = LONG_AGO_MS
     last_at_alarm: bool = False
+    reported_ms: int = LONG_AGO_MS  # the last reading before the latest lull
 
     def end_last_by(self, sent_ms: Ints) -> None:
         if len(later_ms := sent_ms[sent_ms > self.last_ms]):
@@ -37,6 +41,13 @@ class LimitTimer(msgspec.Struct):
         """At which of these times an earlier reading past the limit still lasts."""
         until_ms = np.append(self.last_until_ms, readings.until_ms)
         return times_ms < until_ms[readings.times_ms.searchsorted(times_ms)]
+
+    def lulls(self, readings: ExceedingReadings, times_ms: Ints) -> list[tuple[int, int]]:
+        """The first of these times at which the gas has been gone for a while, each with its last reading's time."""
+        past_ms = np.append(self.last_ms, readings.times_ms)
+        at_ms = np.append(times_ms, _NEVER_MS)[times_ms.searchsorted(past_ms + _LULL_MS)]
+        new = (at_ms < np.append(readings.times_ms, _NEVER_MS)) & (past_ms > self.reported_ms)
+        return list(zip(at_ms[new].tolist(), past_ms[new].tolist(), strict=True))
 
     def add(self, readings: ExceedingReadings, start_ms: int, end_ms: int) -> None:
         """Count those from `start_ms` to `end_ms` that are not counted yet."""

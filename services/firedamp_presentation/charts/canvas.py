@@ -94,7 +94,7 @@ class Canvas:
             self.keys[label, css] = None
 
     def rules(self, rules: Sequence[Rule]) -> None:
-        """Those that hold to the end are named in the margin, and earlier ones on their own lines."""
+        """Those that hold to the end are named in the margin, and earlier ones on their own lines or in the key."""
         taken_px, boxes = math.inf, list[tuple[float, float]]()
         for rule in sorted(_joined(rules), key=lambda rule: rule.value):
             end = self.x.high if rule.end_ms is None else rule.end_ms
@@ -106,8 +106,9 @@ class Canvas:
                 self.marks += [f"{line}/>", text("100%", round(taken_px), rule.label, f"right {rule.tone}")]
                 continue
             self.marks.append(f"{line}><title>{escape(rule.label)}</title></line>")
-            x, y = max(self.x.percent(end) - 0.5, _LABEL_WIDTH_PERCENT), round(top_px) - 3
-            if all(abs(x - at) >= _LABEL_WIDTH_PERCENT or abs(y - px) >= _TEXT_HEIGHT_PX for at, px in boxes):
+            x, y = self.x.percent(end) - 0.5, round(top_px) - 3
+            fits = x - self.x.percent(rule.start_ms or self.x.low) >= _LABEL_WIDTH_PERCENT
+            if fits and all(abs(x - at) >= _LABEL_WIDTH_PERCENT or abs(y - px) >= _TEXT_HEIGHT_PX for at, px in boxes):
                 boxes.append((x, y))
                 self.marks.append(text(f"{x:g}%", y, rule.label, f"end {rule.tone}"))
             else:
