@@ -69,6 +69,8 @@ def _copy_hour(connection: Connection, site: str, start_ms: int, tail: SeriesBlo
     if len(rows):
         hour = np.full((3, len(rows), HOUR_MS // MINUTE_MS), np.nan)
         mean = total / np.where(count > 0, count, np.nan)
+        mean[np.isclose(mean, (low + high) / 2, rtol=1e-9, atol=0)] = np.nan  # The view fills in these two.
+        high = np.where(high == low, np.nan, high)
         hour[..., (minutes.times_ms - start_ms) // MINUTE_MS] = np.array([low, high, mean])[:, rows]
         arrays = dict(zip(("low", "high", "mean"), map(_array_literals, hour), strict=True))
         sensors = [minutes.sensors[row] for row in rows]

@@ -17,11 +17,13 @@ NUMBER_AND_UNIT = rf"(?i)^[<>]?[-+−]?[0-9.,][0-9.,e+\-\s]*?\s*({UNIT})?$"
 class Columns:
     def __init__(self, table: Table, sample: pl.DataFrame) -> None:
         self.table, self.titles = table, table.header
-        sample = sample.select(pl.when(~pl.all().str.to_lowercase().is_in(BLANKS)).then(pl.all()))
-        self.cells = {column.name: column.drop_nulls() for column in sample}
-        self._some = {
-            key: list(map(normalize, cells.to_list()[:: len(cells) // 20 + 1])) for key, cells in self.cells.items()
+        # In plain Python: a query for each of a thousand columns would delay every poll of the inbox.
+        texts = {
+            key: [it for it in cells if it is not None and it.lower() not in BLANKS]
+            for key, cells in sample.to_dict(as_series=False).items()
         }
+        self.cells = {key: pl.Series(key, cells, pl.String) for key, cells in texts.items()}
+        self._some = {key: list(map(normalize, cells[:: len(cells) // 20 + 1])) for key, cells in texts.items()}
 
     def stated(self, setting: str, titles: str | Iterable[str] | None) -> list[str]:
         """The columns that a key of the site file names."""

@@ -70,7 +70,7 @@ class Layout:
                 for title, text in cells.select(self.sensor_titles(header, key).alias("title"), column).rows():
                     texts[title].append(text)
             else:
-                texts[header[key]] = column.drop_nulls().head(_CELLS_FOR_A_UNIT).to_list()
+                texts[header[key]] = [it for it in column.to_list() if it is not None][:_CELLS_FOR_A_UNIT]
             for title in filter(None, texts):
                 units = (it.strip() if key in self.unit_keys else _unit_after(it) for it in texts[title] if it)
                 found[title] = key, stated_unit(title) or mode([*units, ""]) or stated_unit(header[key])

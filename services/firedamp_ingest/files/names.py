@@ -17,6 +17,7 @@ _UNIT_AT_END = re.compile(r"(?i)[\s_,]+((?:vol\W?)?% ?(?:lel|dgw|ch4|vol)?|ppm|l
 _NUMBERED = re.compile(r" #\d+$")
 
 
+@lru_cache(maxsize=2**14)
 def normalize(name: str) -> str:
     padded = name.replace("\0", " ")  # as fields of fixed width are
     return " ".join(unicodedata.normalize("NFKC", padded).casefold().split())

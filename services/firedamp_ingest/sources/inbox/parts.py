@@ -20,7 +20,7 @@ from firedamp_ingest.files.export import open_export
 from firedamp_ingest.files.text import MAX_LINE_BYTES
 
 _SAMPLE_BYTES = 4096
-_HEAD_BYTES, _HEAD_LINES = 16_384, 8
+_HEAD_BYTES, _HEAD_LINES = 16_384, 6
 _COPY_BYTES = 2**20
 
 

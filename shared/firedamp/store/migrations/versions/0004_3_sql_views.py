@@ -9,6 +9,7 @@ revision = "0004.3"
 down_revision = "0004.2"
 
 # A real goes through its text, or 1.3 would become 1.2999999523 and fall short of a limit.
+# To save space, a high is null where it equals the low, and a mean where it lies midway between them.
 _STATEMENTS = r"""
 CREATE TABLE minute_arrays (
     site text, sensor text, hour timestamptz, low real[] NOT NULL, high real[] NOT NULL, mean real[] NOT NULL,
@@ -29,9 +30,11 @@ INSERT INTO stale_hours SELECT site, start_ms FROM reading_pages WHERE width_ms 
 
 CREATE VIEW sensor_minutes AS
 SELECT site, sensor, hour + (it.number - 1) * interval '1 minute' AS time,
-    it.low::text::float8 AS low, it.high::text::float8 AS high, it.mean::text::float8 AS mean, hour
-FROM minute_arrays, unnest(low, high, mean) WITH ORDINALITY AS it (low, high, mean, number)
-WHERE it.mean IS NOT NULL;
+    lowest::float8 AS low, highest::float8 AS high,
+    coalesce(it.mean::text::numeric, (lowest + highest) / 2)::float8 AS mean, hour
+FROM minute_arrays, unnest(low, high, mean) WITH ORDINALITY AS it (low, high, mean, number),
+    LATERAL (SELECT it.low::text::numeric, coalesce(it.high, it.low)::text::numeric) AS exact (lowest, highest)
+WHERE it.low IS NOT NULL;
 
 CREATE VIEW gas_events AS
 SELECT site, event_id, to_timestamp(start_ms / 1000.0) AS start_time, to_timestamp(end_ms / 1000.0) AS end_time,
