@@ -356,3 +356,20 @@ def test_a_loss_casts_doubt_on_a_change_whose_clock_is_ahead():
         feed.post(full(second + 50), at=second)
     feed.step(ReadingsLost(cause="The disk is full.", start_ms=ms(15), end_ms=ms(20)))
     assert feed.present.readings["FACE"].quality == Quality.UNREADABLE
+
+
+@pytest.mark.parametrize("body", [{}, {"source": "scada"}])
+def test_a_slow_sensors_last_sample_is_no_wrong_clock_until_it_is_older_than_its_own_silent_after(body):
+    def poll(feed, second):
+        if second % 20 == 0:
+            feed.post(frame(second, AIR=2, FACE=0.3, RETURN=0.4, CUTTER=0), at=second, **body)
+            feed.post(frame(0, BARO=1010), at=second, **body)
+
+    feed = Feed(small_site(sensors=sensors_with(BARO={"silent_after_s": 150})))
+    feed.play(0, 145, poll)
+    assert troubles(feed) == []
+    assert all(
+        last.fresh_until_ms > it.wall_ms for it in only(PresentState, feed.said) for last in it.readings.values()
+    )
+    feed.play(146, 185, poll)
+    assert troubles(feed) or not feed.present.readings["BARO"].fresh_until_ms

@@ -65,6 +65,8 @@ class MeterTracker:
         sensors = site.sensors.values()
         self._changes_only = np.array([sensor.changes_only for sensor in sensors])
         self._holds_for_ms = np.array([site.holds_for_ms(name) or NO_LIMIT_MS for name in site.names])
+        # A slow meter's last sample may be sent when it is this old. That says nothing of its gateway.
+        self._sample_age_ms = np.array([0 if it.changes_only else (it.silent_after_s or 0) * 1000 for it in sensors])
         self._is_gas = np.isin(np.arange(len(sensors)), table.rows[table.is_gas])
 
     def fit(self, state: TrackerState) -> None:
@@ -88,7 +90,12 @@ class MeterTracker:
         future |= gateways.jumps(spoken, times_ms, now_ms, self._site.interval_ms * 3 // 2)
         changes: list[Message] = [*state.silence.hear(now_ms, self._silent_after_ms(state))]
         gateways.assign(sender, carried, carried, self._changes_only)
-        self._check_clock(state, spoken & gateways.known, int(times_ms[-1]), received_ms)
+        age_ms = received_ms - int(times_ms[-1])
+        slow = carried & (self._sample_age_ms > max(age_ms, self._max_lag_ms))
+        if age_ms <= 0 or not slow.any() or (carried & ~slow).any():
+            self._check_clock(state, spoken & gateways.known, int(times_ms[-1]), received_ms)
+        elif age_ms > self._max_lag_ms:
+            spoken = carried
 
         forward = (times_ms > gateways.progress_ms[:, None]) & ~future
         holding, runs_on = spoken & self._changes_only, spoken & any_column(forward)
@@ -298,7 +305,8 @@ class MeterTracker:
     def _readings(self, state: TrackerState) -> dict[str, LastReading]:
         gateways, last = state.gateways, state.last
         # What was old when it arrived says nothing of now, unless it is the gateway's clock that is wrong.
-        old = (gateways.heard_ms - gateways.last_time_ms > self._max_lag_ms) & ~state.clocks.wrong(state.now_ms)
+        old = gateways.heard_ms - gateways.last_time_ms > np.maximum(self._max_lag_ms, self._sample_age_ms)
+        old &= ~state.clocks.wrong(state.now_ms)
         fresh_until_ms = np.where(old | last.is_history, LONG_AGO_MS, self._fresh_until_ms(state))
         arrays = last.values, last.quality, np.minimum(last.shown_ms, last.arrived_ms), fresh_until_ms
         return {
