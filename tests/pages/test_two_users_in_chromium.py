@@ -90,9 +90,11 @@ def answer_an_alarm(ann, bob, values):
     expect(comment).to_have_value("Shearer stopped")
     ann.reload()
     expect(comment).to_have_value("Shearer stopped")
+    expect(ann.locator("#unsent")).to_contain_text("It has not been sent")
     press(ann, "Save the comment")
     expect(bob.locator("#history tr", has_text="Shearer stopped")).to_contain_text("ann")
     expect(comment).to_have_value("")
+    expect(ann.locator("#unsent")).to_be_hidden()
 
 
 def tap_twice(bob, server, values):

@@ -18,10 +18,19 @@ let signedOut = false;
 let renewed = 0;
 let visit = 0;
 
+// On a phone a table's rows are stacked, and each cell needs its column's heading.
+function labelCells(page) {
+  for (const table of page.querySelectorAll(".scroll > table:has(thead)")) {
+    const headings = table.tHead.rows[0].cells;
+    for (const cell of table.querySelectorAll("td")) cell.dataset.label = cell.textContent.trim() && (headings[cell.cellIndex]?.textContent ?? "");
+  }
+}
+
 async function fetchPage(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!page.getElementById("pulse")) throw new Error(`The server answered ${response.status}`);
+  labelCells(page);
   return { page, url: response.url, status: response.status };
 }
 
@@ -204,10 +213,11 @@ addEventListener("click", async (event) => {
     const played = await horn.test();
     tell(played ? "The horn was sounded. If you heard nothing, check the speakers." : "This console cannot sound.", !played);
   } else if (event.target.id === "silence") horn.silence();
-  else if (event.target.id === "discard") drafts.discardOrphans();
+  else if (event.target.id === "discard") drafts.discardUnsent();
   else if (event.target.id === "toast") event.target.hidden = true;
 });
 
+labelCells(document);
 drafts.restore();
 addEventListener("popstate", () => go(location.href, { remember: false }));
 document.addEventListener("visibilitychange", tick);

@@ -3,11 +3,13 @@
 const STORAGE_KEY = "firedamp-drafts";
 
 const drafts = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "{}");
+const restored = new WeakSet();
 const byId = (id) => document.getElementById(id);
 const pageKey = () => `${byId("pulse").dataset.user ?? ""}\n${byId("page").dataset.path}\n`;
 const keyOf = (form) => pageKey() + form.getAttribute("action");
 const nameOf = (field) => [field.name, field.dataset.key, field.dataset.item].join("/");
 const formsOfPage = () => [...document.querySelectorAll("#page form[data-method]")];
+const textOf = (key) => Object.values(drafts[key].fields).flatMap((it) => (it.isText && it.value) || []).join("\n");
 
 function store() {
   const withoutSecrets = (_, value) => (value?.secret ? undefined : value);
@@ -44,29 +46,40 @@ export function whenSent(form) {
   };
 }
 
-function orphans() {
+// Drafts that the user may have forgotten: first those whose form has gone, as after a colleague's action.
+function unsent() {
+  const ofPage = Object.keys(drafts).filter((key) => key.startsWith(pageKey()));
   const shown = formsOfPage().map(keyOf);
-  return Object.keys(drafts).filter((key) => key.startsWith(pageKey()) && !shown.includes(key));
+  const orphans = ofPage.filter((key) => !shown.includes(key) && textOf(key));
+  if (orphans.length) {
+    return { keys: orphans, why: "This was not sent, and its form is no longer here.", text: orphans.map(textOf).join("\n") };
+  }
+  const keys = ofPage.filter((key) => shown.includes(key) && restored.has(drafts[key]));
+  return { keys, why: "What you typed here earlier is back in its form. It has not been sent.", text: "" };
 }
 
-// Call it whenever the page has changed. Text whose form has gone, as after a colleague's action, is shown instead.
+// Call it whenever the page has changed.
 export function restore() {
   for (const form of formsOfPage()) {
-    for (const field of form.elements) {
-      const typed = field.matches("input, select, textarea") && drafts[keyOf(form)]?.fields[nameOf(field)];
+    const draft = drafts[keyOf(form)];
+    for (const field of form.querySelectorAll("input, select, textarea")) {
+      const typed = draft?.fields[nameOf(field)];
       if (!typed || (field.value === typed.value && field.checked === typed.checked)) continue;
       Object.assign(field, { value: typed.value, checked: typed.checked });
       field.closest("details")?.setAttribute("open", "");
+      restored.add(draft);
     }
   }
-  const typed = orphans().flatMap((key) => Object.values(drafts[key].fields));
-  const text = typed.flatMap(({ value, isText }) => (isText && value ? [value] : [])).join("\n");
-  if (byId("unsent-text").textContent !== text) byId("unsent-text").textContent = text;
-  byId("unsent").hidden = !text;
+  const { keys, why, text } = unsent();
+  byId("unsent").hidden = !keys.length;
+  byId("unsent-why").textContent = why;
+  if (byId("unsent-text").textContent !== text) byId("unsent-text").textContent = text; // or a selection would be lost
 }
 
-export function discardOrphans() {
-  for (const key of orphans()) delete drafts[key];
+export function discardUnsent() {
+  const { keys } = unsent();
+  for (const form of formsOfPage()) if (keys.includes(keyOf(form))) form.reset();
+  for (const key of keys) delete drafts[key];
   store();
   restore();
 }
