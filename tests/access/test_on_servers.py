@@ -26,7 +26,7 @@ def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
         ok(officer.post(f"{SITE}/sensors/FACE/take-out-of-service", json={"reason": "Roof fall"}))
         assert ok(officer.get(alarm))["state"] == "out_of_service"
         meters = {meter["sensor"]: meter for meter in ok(officer.get(f"{SITE}/meters"))["items"]}
-        assert (meters["FACE"]["out_of_service"]["who"], meters["RETURN"]["overdue"]) == ("officer", False)
+        assert (meters["FACE"]["out_of_service"]["who"], meters["RETURN"]["overdue"]) == ("officer", None)
 
         first = ok(officer.get(f"{SITE}/audit", params={"limit": 2}))
         rest = ok(officer.get(f"{SITE}/audit", params={"cursor": first["next"]}))
@@ -38,3 +38,11 @@ def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
         assert [meter["last_calibration"] for meter in ok(officer.get(f"{SITE}/meters"))["items"]].count(None) == len(
             meters
         )
+
+        again = ok(officer.post(f"{SITE}/calibrations", json={"sensor": "RETURN", "test_gas": 2.5}))
+        url = f"{SITE}/calibrations/{again['calibration_id']}"
+        assert ok(officer.post(f"{url}/end", json={"done": True}))["result"] == "not_done"
+        assert ok(officer.post(f"{url}/result", json={"span_left": 2.5}))["result"] == "passed"
+        assert [it["sensor"] for it in ok(officer.get(f"{SITE}/meters"))["items"] if it["overdue"] is False] == [
+            "RETURN"
+        ]

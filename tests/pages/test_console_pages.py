@@ -96,7 +96,7 @@ def test_a_trend_shows_each_limit_for_the_time_that_it_was_in_force(mine):
     page = mine.get("/sites/small/trends", params=asked).text
     spans = re.findall(r'<line x1="([\d.]+)%" x2="([\d.]+)%"[^>]*rule orange', page)
     assert [(round(float(start)), round(float(end))) for start, end in spans] == [(50, 100), (0, 50)]
-    assert re.findall(r">warning [\d.]+<", page) == [">warning 0.8<"]
+    assert re.findall(r">(warning [\d.]+)</text>", page) == ["warning 0.8", "warning 1.0"]
 
 
 @pytest.mark.parametrize(("version", "shown"), [(None, True), ("0123456789ab", False)], ids=["in force", "replaced"])
