@@ -10,7 +10,7 @@ from firedamp.schemas.base import LONG_AGO_MS, Flags, Floats, Ints
 from firedamp.schemas.detections import SensorHealth
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.reasons import Reason
-from firedamp.series.arrays import last_true, latest_ms, previous
+from firedamp.series.arrays import any_column, last_true, latest_ms, previous
 from firedamp.series.latch import Latch
 from firedamp.site import Site
 from firedamp_ingest.present.last_readings import MeterUpdate
@@ -62,15 +62,23 @@ class FaultMonitor:
         """`read_ms` is when each meter last sent a reading of its own, on its timeline, these included."""
         usable, last_ms = incoming.frames.usable, incoming.timeline_ms[:, -1]
         # Nearly always a meter is plainly well, and only these few steps are run for it.
-        doubtful = np.flatnonzero(spoken & ~usable.all(axis=1)).tolist()
-        troubled = [row for name in state.faults if spoken[row := self._site.rows[name]]]
-        changes = [it for row in sorted({*doubtful, *troubled}) for it in self._update_one(state, row, incoming, why)]
+        doubtful, read = np.zeros(len(spoken), bool), usable[:, -1]
+        if not usable.all():
+            heard = incoming.frames.quality != Quality.MISSING.value
+            overdue = np.abs(last_ms - state.quiet_since_ms) > self.silent_ms
+            overdue |= np.abs(last_ms - state.spoken_ms) > self._site.source_silent_after_ms
+            doubtful = any_column(heard & (incoming.frames.quality >= Quality.BAD.value)) | (
+                overdue & any_column(~heard)
+            )
+            read = read | (any_column(heard) & ~doubtful)
+        doubtful[[self._site.rows[name] for name in state.faults]] = True
+        rows = np.flatnonzero(doubtful & spoken)
+        changes = [it for row in rows.tolist() for it in self._update_one(state, row, incoming, why)]
 
         place = rows, _ = last_true(usable)
         state.values[rows], state.seen_ms[rows] = incoming.frames.values[place], incoming.shown_ms[place]
         state.spoken_ms[spoken] = last_ms[spoken]
-        well = usable[:, -1]
-        state.quiet_since_ms[well] = read_ms[well]
+        state.quiet_since_ms[read] = read_ms[read]
         return changes
 
     def mark_silent(self, state: FaultsState, meters: Flags, now_ms: int) -> Iterator[SensorHealth]:
