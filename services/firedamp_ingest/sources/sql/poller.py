@@ -26,6 +26,7 @@ from firedamp_ingest.intake.threads import DeviceThreads
 from firedamp_ingest.sources.sql.table import Cell, MineTable
 
 MOST_CELLS = 20_000  # in one query
+_LARGE_WINDOW_CELLS, _RECOUNT_S = 50_000, 3.0  # Counting such a window at every poll would delay new rows.
 _LIVE_S, _DAY_S = LIVE_MS // 1000, 86_400
 _REMEMBER_S = 3900  # beyond the window, which goes back an hour when summer time ends
 
@@ -45,6 +46,7 @@ class Poller:
         self._at = Position(0, 0)
         self._digests: dict[int, Ints] = {}  # of the cells that were sent, by second
         self._unseen = set(table.tags)
+        self._recount_due_s = 0.0
 
     async def run(self) -> NoReturn:
         link = self._link
@@ -105,7 +107,12 @@ class Poller:
         last_s = max(at.newest_s, start_s)
         # The last second is read in any case, since its values may have been changed in place.
         last = [(last_s, last_s + 1)] if last_s in self._digests else self._changed(last_s, last_s + 1)
-        return [*self._changed(start_s, last_s), *last, *self._changed(last_s + 1, now_s + _DAY_S)]
+        late: list[Span] = []
+        if time.monotonic() >= self._recount_due_s:
+            late = list(self._changed(start_s, last_s))
+            is_large = sum(count for second, count in at.counts.items() if second >= start_s) > _LARGE_WINDOW_CELLS
+            self._recount_due_s = time.monotonic() + is_large * _RECOUNT_S
+        return [*late, *last, *self._changed(last_s + 1, now_s + _DAY_S)]
 
     def _changed(self, start_s: int, end_s: int) -> Iterator[Span]:
         known = sum(count for second, count in list(self._at.counts.items()) if start_s <= second < end_s)
