@@ -1,6 +1,6 @@
 # Two images: `firedamp` for six services and every command, and `firedamp-forecaster`, which adds torch.
-#   docker build --tag firedamp:0.2.0 .
-#   docker build --tag firedamp-forecaster:0.2.0 --target firedamp-forecaster .
+#   docker build --tag firedamp:0.3.0 .
+#   docker build --tag firedamp-forecaster:0.3.0 --target firedamp-forecaster .
 
 FROM python:3.11.14-slim-trixie AS python
 

@@ -22,7 +22,7 @@ x-key: &key  # only for the two services that store and use destinations' secret
 
 x-firedamp: &firedamp
   <<: *confined
-  image: firedamp:0.2.0
+  image: firedamp:0.3.0
   pull_policy: never  # the name belongs to nobody that we know in a public registry
   environment: *settings
   read_only: true
@@ -106,7 +106,9 @@ services:
   ingest:
     <<: *service
     command: [serve, ingest]
-    environment: *settings-with-token
+    environment:
+      <<: *settings-with-token
+      FIREDAMP_SOURCE_LOGINS: ${FIREDAMP_SOURCE_LOGINS:-}
     networks: [servers, outside]
     ports: ["127.0.0.1:8001:8000"]
     volumes: [spool:/var/lib/firedamp]
@@ -125,7 +127,7 @@ services:
 
   forecaster:
     <<: *service
-    image: firedamp-forecaster:0.2.0
+    image: firedamp-forecaster:0.3.0
     build: {context: ., target: firedamp-forecaster}
     command: [serve, forecaster]
 

@@ -25,5 +25,5 @@ configMapGenerator:
       - FIREDAMP_TRUSTED_PROXIES=10.0.0.0/8,100.64.0.0/10,172.16.0.0/12,192.168.0.0/16
 
 images:
-  - {name: firedamp, newTag: 0.2.0}
-  - {name: firedamp-forecaster, newTag: 0.2.0}
+  - {name: firedamp, newTag: 0.3.0}
+  - {name: firedamp-forecaster, newTag: 0.3.0}

@@ -15,6 +15,10 @@ patches:
               - name: firedamp
                 image: firedamp
                 args: [serve, ingest]
+                env:
+                  - name: FIREDAMP_SOURCE_LOGINS
+                    valueFrom:
+                      secretKeyRef: {name: firedamp-sources, key: FIREDAMP_SOURCE_LOGINS, optional: true}
                 resources:
                   requests: {cpu: 200m, memory: 384Mi}
                   limits: {cpu: "2", memory: 1Gi}

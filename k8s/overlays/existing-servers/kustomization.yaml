@@ -4,8 +4,8 @@ namespace: firedamp
 resources: [../../base, network-policy.yaml]
 
 images:
-  - {name: firedamp, newName: images.example/firedamp, newTag: 0.2.0}
-  - {name: firedamp-forecaster, newName: images.example/firedamp-forecaster, newTag: 0.2.0}
+  - {name: firedamp, newName: images.example/firedamp, newTag: 0.3.0}
+  - {name: firedamp-forecaster, newName: images.example/firedamp-forecaster, newTag: 0.3.0}
 
 configMapGenerator:
   - name: firedamp
