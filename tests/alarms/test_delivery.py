@@ -47,7 +47,8 @@ def test_a_refused_mailbox_costs_only_that_mailbox(mine, tls, second):
 
         mails.refused.clear()
         mine.send_until(lambda: not mine.alarm("system").active and mine.emptied(destination)(), dead_after_ms=0)
-    assert headings(mails.subjects("left@mine.test")) == ["ALARM at small, worse"]
+    # A sender that is stopped in the middle of a mail sends it again.
+    assert set(headings(mails.subjects("left@mine.test"))) == {"ALARM at small, worse"}
     assert MAIL_PASSWORD not in repr([logged, mine.log(destination), mine.recipients(destination)])
 
 

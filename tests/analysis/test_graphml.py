@@ -13,7 +13,8 @@ from tests.support.mines import rough_frames, small_site
 
 @pytest.fixture(scope="module")
 def network():
-    outputs = run_offline([rough_frames(small_site(), 3, 3000)], [DependencyAnalyzer(Setup(small_site()))])
+    site = small_site(network={"shift_test": False})
+    outputs = run_offline([rough_frames(site, 3, 3000)], [DependencyAnalyzer(Setup(site))])
     return max((it for it in outputs if isinstance(it, Network)), key=lambda it: len(it.edges))
 
 

@@ -23,7 +23,8 @@ def judge_alarms(story, all_horns, looks):
         for at_s, since_s, rank, binding in causes:
             due_s = story.due_s(at_s)
             came_and_went = not story.is_up(at_s) and not _is_on(spans[rank], at_s, due_s)
-            excused = came_and_went or since_s in missed or story.is_out(name, at_s, due_s)
+            sounding = any(it.rank >= rank and _sounds_on_in_an_outage(story, it, at_s) for it in horns)
+            excused = came_and_went or sounding or since_s in missed or story.is_out(name, at_s, due_s)
             if binding and not excused and not any(since_s <= it.at_s <= due_s and it.rank >= rank for it in horns):
                 missed.add(since_s)
                 yield f"{story.time(at_s)}: no horn for {name} by {story.time(due_s)}"
@@ -96,6 +97,12 @@ def _elapsed_s(first, last):
 
 def _is_on(spans, start_s, end_s):
     return any(state == ON and since_s <= start_s and end_s <= until_s for since_s, until_s, state in spans)
+
+
+def _sounds_on_in_an_outage(story, horn, at_s):
+    """A horn that began in this same outage, and that nobody has answered, cannot begin again."""
+    answered = any(it.sensor == horn.sensor and horn.at_s < it.at_s <= story.due_s(at_s) for it in story.actions)
+    return not answered and any(start_s <= horn.at_s <= at_s < end_s for start_s, end_s in story.outages)
 
 
 def _causes(story, name, readings, spans, horns):

@@ -45,12 +45,12 @@ def endless():
 
 PAST_A_LIMIT = {
     "address": ("GET", "events?cursor=" + "a" * 16_000, None, 414, "longer than 16,000 bytes"),
-    "page": ("GET", "events?limit=1001", None, 422, "1000"),
-    "trend": ("GET", "readings?points=2001", None, 422, "2000"),
+    "page": ("GET", "events?limit=1001", None, 422, "1,000"),
+    "trend": ("GET", "readings?points=2001", None, 422, "2,000"),
     "body": ("POST", "notes", endless, 413, "larger than 2,000,000 bytes"),
     "nesting": ("POST", "notes", lambda: b"[" * 1_900_000, 422, "nested more than 16 deep"),
-    "note": ("POST", "notes", lambda: json.dumps({"text": "a" * 2001}), 422, "2000"),
-    "site file": ("PUT", "file", lambda: json.dumps({"text": "#" * 1_000_001, "reason": "Long"}), 422, "1000000"),
+    "note": ("POST", "notes", lambda: json.dumps({"text": "a" * 2001}), 422, "2,000"),
+    "site file": ("PUT", "file", lambda: json.dumps({"text": "#" * 1_000_001, "reason": "Long"}), 422, "1,000,000"),
     "readings": ("POST", "readings", endless, 413, "larger than 16,000,000 bytes"),
     "nested readings": ("POST", "readings", lambda: b"[" * 15_000_000, 422, "nested more than 16 deep"),
     "objects": ("POST", "readings", lambda: b'{"frames": [' + b"{}," * 5_000_000 + b"{}]}", 422, "1,000,000 objects"),

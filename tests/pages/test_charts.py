@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from firedamp.schemas.networks import Edge
@@ -77,6 +77,8 @@ def test_ticks_follow_the_sites_clock_through_the_repeated_hour():
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=8), st.integers(1, 10**10))
+@example([1.79e308, -1.79e308], 1)
+@example([1.79e308], 1)
 def test_any_values_over_any_span_make_a_chart(values, step_ms):
     chart = chart_of(values, step_ms)
     ElementTree.fromstring(chart)

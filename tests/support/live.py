@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import time
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import cycle
 
 import httpx
 import numpy as np
@@ -25,6 +27,7 @@ from tests.support.mines import SMALL_SITE
 
 TOKEN = "a-token-that-only-tests-use"
 AS_ADMIN = {"Authorization": f"Bearer {TOKEN}"}
+_PORTS = cycle(random.SystemRandom().sample(range(10_000, 20_000), 10_000))
 
 
 def eventually(check, timeout_s=60):
@@ -46,8 +49,10 @@ def standing_alarms(mine, site="small"):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the servers' ports and those that the system hands out, which any outgoing connection could take first."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as probe:
+            return probe.getsockname()[1]
 
 
 def body_of(frames, backfill=False):

@@ -16,6 +16,7 @@ from firedamp.schemas.base import Floats, Ints
 SIDE = 1000
 _TEXT_HEIGHT_PX = 12
 _LABEL_WIDTH_PERCENT = 12
+_LARGEST_VALUE = 1e300  # past it, rounding an axis outwards overflows
 
 # Colour is for trouble; `ink` to `fourth` only tell series apart.
 Tone = Literal["ink", "muted", "second", "third", "fourth", "green", "blue", "unknown", "orange", "red"]
@@ -41,6 +42,7 @@ class Axis:
     @classmethod
     def around(cls, low: float, high: float, steps: int = 4) -> Self:
         """An axis with round ends that holds both values."""
+        low, high = (min(max(end, -_LARGEST_VALUE), _LARGEST_VALUE) for end in (low, high))
         if high - low <= abs(high) * 1e-9:
             half = abs(high) * 0.01 or 1
             low, high = (low - half if low else 0), high + half
