@@ -42,7 +42,7 @@ IN_FLIGHT_BYTES = Rate(100_000, burst=2**20)  # far above a live site, which is 
 MESSAGE_BYTES = 2000  # what a message costs beyond its size
 MAX_HOLD_S = 5
 MAX_QUEUE_S = 15
-WRITTEN_RECORDS = Rate(400, max_wait_s=0.04)
+WRITTEN_RECORDS = Rate(100, burst=100, max_wait_s=0.04)
 BATCHES = Rate(10)
 BUSY_SHARE = 0.1  # seconds of work for each second of rest
 BATCH_BYTES = 2**20  # from one partition. It bounds how long one site's bulk keeps another waiting.
