@@ -129,6 +129,8 @@ def _container(name, pod, objects):
             env |= objects["ConfigMap"][source["configMapRef"]["name"]]["data"]
     for variable in spec.get("env", []):
         reference = variable.get("valueFrom", {}).get("secretKeyRef")
+        if reference and reference.get("optional") and reference["name"] not in objects["Secret"]:
+            continue
         env[variable["name"]] = secret(reference["name"])[reference["key"]] if reference else variable["value"]
 
     files = {it["name"]: secret(it["secret"]["secretName"]) for it in pod.get("volumes", []) if "secret" in it}

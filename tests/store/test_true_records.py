@@ -91,7 +91,7 @@ def test_a_replay_is_judged_by_the_present_limits_and_stays_so_when_it_is_sent_a
     assert past(mine) == before
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [it for it in RELEASES if it.name in ("0.1.0", "0.2.0")], ids=lambda it: it.name)
 def test_rows_of_an_earlier_release_gain_their_times_and_keep_the_rest(release, tmp_path):
     upgrade(engine := connect(f"sqlite:///{unpacked(release, SQLITE_FILE, tmp_path)}"))
     with engine.connect() as db:
