@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from firedamp.clock import MINUTE_MS
 from firedamp.schemas.causes import Cause, CauseTrace
 from firedamp.schemas.detections import Event
 from firedamp.series.arrays import mean_per_group
 from firedamp.series.causes.finder import CauseFinder
-from firedamp.series.causes.history import MINUTE_MS, History, HistoryState, Past
+from firedamp.series.causes.history import History, HistoryState, Past
 from firedamp.series.causes.roles import sensors_by_role
 from firedamp.site import Site
 from firedamp_dependency_analyzer.window import Window

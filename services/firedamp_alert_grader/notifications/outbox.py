@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Column, ColumnElement, Connection, Update, func, select
 
 from firedamp.channels.base import Notice, Outcome
+from firedamp.clock import DAY_MS
 from firedamp.encryption import SecretKey
 from firedamp.outbox import abandon_pending, queue_standing_alarms
 from firedamp.schemas.codec import decode
@@ -17,7 +18,6 @@ from firedamp.store.setups import current_site
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 from firedamp_alert_grader.notifications.store import REPLACED, select_pending
 
-DAY_MS = 86_400_000
 GIVE_UP_AFTER_MS = 3 * DAY_MS
 KEEP_LOG_MS = 90 * DAY_MS
 LONGEST_THROTTLE_MS = 3_600_000

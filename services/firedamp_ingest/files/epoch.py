@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from firedamp.clock import DAY_MS
+
 # Outside these years a time is a clock that was reset, or a number that is not a time.
 EARLIEST_MS, LATEST_MS = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp() * 1000) for year in (1980, 2200))
 NEVER_MS = LATEST_MS + 10**9
-_DAY_MS = 86_400_000
 
 
 def from_parts(*parts: pl.Series) -> pl.Series:
@@ -19,7 +20,7 @@ def from_parts(*parts: pl.Series) -> pl.Series:
     dates = fields.select(pl.when(month.is_between(1, 12), day.is_between(1, 31)).then(year * 1e4 + month * 100 + day))
     midnight_ms = by_runs(dates.to_series().cast(pl.Int32, strict=False), _midnight_ms)
     clock_ms = ((hour * 60 + minute) * 60 + second) * 1000
-    valid = (hour >= 0) & minute.is_between(0, 59) & second.is_between(0, 61, closed="left") & (clock_ms <= _DAY_MS)
+    valid = (hour >= 0) & minute.is_between(0, 59) & second.is_between(0, 61, closed="left") & (clock_ms <= DAY_MS)
     return midnight_ms + fields.select(pl.when(valid).then(clock_ms.round()).cast(pl.Int64, strict=False)).to_series()
 
 
@@ -29,4 +30,4 @@ def by_runs(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.
 
 
 def _midnight_ms(dates: pl.Series) -> pl.Series:
-    return dates.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64) * _DAY_MS
+    return dates.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64) * DAY_MS

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from firedamp.clock import MINUTE_MS
 from firedamp.schemas.causes import Cause
 from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp_presentation.sentences import worded
 from firedamp_presentation.wording import clock, quantity
 
-_MINUTE_MS = 60_000
 _STOPPED_SHARE = 0.1  # of the normal air; below it, a factor would only be the meter's rounding
 
 
@@ -33,7 +33,7 @@ def _what(site: Site, cause: Cause) -> Reason:
         "value": lambda: quantity(cause.value, sensor),
         "factor": lambda: round(1 / _share_left(cause), 1),
         "time": lambda: clock(cause.start_ms, site.timezone, seconds=False),
-        "span_ms": lambda: max(1, round((cause.end_ms - cause.start_ms) / _MINUTE_MS)) * _MINUTE_MS,
+        "span_ms": lambda: max(1, round((cause.end_ms - cause.start_ms) / MINUTE_MS)) * MINUTE_MS,
         "meter": lambda: cause.meter,
         "gas_before": lambda: quantity(cause.gas_before, meter, unit=False),
         "gas": lambda: quantity(cause.gas, meter),

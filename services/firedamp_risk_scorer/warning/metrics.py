@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firedamp.clock import DAY_MS
 from firedamp.schemas.base import Flags, Ints
 from firedamp.site import Site
 
 LEAD_MS = 60_000
-_DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class WarningMetrics:
 
     @property
     def false_per_day(self) -> float:
-        return int(self.false.sum()) * _DAY_MS / max(self.observed_ms, 1)
+        return int(self.false.sum()) * DAY_MS / max(self.observed_ms, 1)
 
 
 def runs_of(times_ms: Ints, on: Flags, site: Site) -> Ints:

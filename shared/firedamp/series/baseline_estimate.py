@@ -3,12 +3,12 @@
 import msgspec
 import numpy as np
 
+from firedamp.clock import DAY_MS
 from firedamp.schemas.base import LONG_AGO_MS, Floats, Ints
 from firedamp.series.limits import LimitTable
 from firedamp.site import Site
 
 _MIN_SAMPLES = 8
-_DAY_MS = 86_400_000
 _HEADROOM_PER_DAY = 0.25  # the share of the way to its limit that a centre may move in a day
 _SCORE_AT_LIMIT = 3.0
 _PRESSURE_MEMORY_MS = 6 * 3_600_000
@@ -51,7 +51,7 @@ class BaselineEstimator:
             few = counts < _MIN_SAMPLES
             centre, scale = np.where(few, state.centre, centre), np.where(few, state.scale, scale)
             if settled:
-                self._slow_approach(centre, state.centre, (now_ms - state.updated_ms) / _DAY_MS)
+                self._slow_approach(centre, state.centre, (now_ms - state.updated_ms) / DAY_MS)
         if settings.floor_scale:
             scale = self._floored(centre, scale)
         if settings.falling_pressure:

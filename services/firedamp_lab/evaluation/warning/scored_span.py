@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.clock import DAY_MS
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate
 from firedamp_lab.evaluation.tables import Estimate
 from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.recording import Recording
 from firedamp_risk_scorer.warning.metrics import LEAD_MS, WarningMetrics, measure_warning, runs_of, within
-
-_DAY_MS = 86_400_000
 
 
 class BootstrapMetrics(NamedTuple):
@@ -80,7 +79,7 @@ class ScoredSpan:
         return timely, BootstrapMetrics(
             bootstrap.shares(self._starts_ms, timely),
             bootstrap.ratio(alert_ms, quiet_ms),
-            bootstrap.ratio(bootstrap.count_by_block(runs[whole.false, 0]), observed_ms / _DAY_MS),
+            bootstrap.ratio(bootstrap.count_by_block(runs[whole.false, 0]), observed_ms / DAY_MS),
         )
 
     def estimates(self, timely: Flags, figures: BootstrapMetrics) -> list[Estimate]:

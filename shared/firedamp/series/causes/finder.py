@@ -10,14 +10,14 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
+from firedamp.clock import HOUR_MS, MINUTE_MS
 from firedamp.schemas.base import Floats
 from firedamp.schemas.causes import Cause
-from firedamp.series.causes.history import MINUTE_MS, Past
+from firedamp.series.causes.history import Past
 from firedamp.series.causes.roles import role_of, sensors_by_role, shares_air
 from firedamp.series.causes.shifts import LEAST_STEPS, ShiftTest
 from firedamp.site import Site
 
-_HOUR_MS = 60 * MINUTE_MS
 _RISE_MS = 30 * MINUTE_MS  # the gas is compared with its lowest of this long
 _LINGERS_MS = 4 * MINUTE_MS  # gas is still on its way this long after air came back, or after it passed upstream
 _AIR_LEFT, _DRAINAGE_LEFT = 0.8, 0.7  # of the normal flow; at or under this it is a loss
@@ -30,7 +30,7 @@ _CUTTING_LINGERS_MS = 20 * MINUTE_MS
 _RUNNING_SHARE = 0.2  # of the way from a machine's rest to its highest reading
 # Cutting is known to release gas, so the first hours of history need only lean that way.
 _CUTTING_MARGIN_BY_HOURS = ((2, 8), (1.75, 3.0))
-_PRESSURE_FALLS_HPA = ((3 * _HOUR_MS, 2.0), (6 * _HOUR_MS, 3.0))
+_PRESSURE_FALLS_HPA = ((3 * HOUR_MS, 2.0), (6 * HOUR_MS, 3.0))
 _BEYOND_DOUBT_HPA = 6.0
 _PRESSURE_RESPONSE = 1.2
 _UPSTREAM_SHARE = 0.2  # of the rise at the meter
@@ -160,7 +160,7 @@ class CauseFinder:
                 floor_before = gas[_lowest_at(gas, slice(max(0, top - _RISE_MS // past.step_ms), top + 1))]
                 lifted = gas[_lowest_at(gas, past.last(_RISE_MS))] >= _PRESSURE_RESPONSE * floor_before
                 if test:
-                    settled = lifted and test.evidence(name, rise.meter, -1, _HOUR_MS).is_link
+                    settled = lifted and test.evidence(name, rise.meter, -1, HOUR_MS).is_link
                 else:
                     settled = lifted or fall_hpa >= _BEYOND_DOUBT_HPA
                 if settled:
@@ -170,7 +170,7 @@ class CauseFinder:
         return None
 
     def _cutting(self, past: Past, rise: Cause, test: ShiftTest) -> Cause | None:
-        hours = len(past.times_ms) * past.step_ms / _HOUR_MS
+        hours = len(past.times_ms) * past.step_ms / HOUR_MS
         untestable = len(past.times_ms) < LEAST_STEPS and hours < 1 and not _rose_less_than(rise, 1.1)
         recent = past.last(_CUTTING_LINGERS_MS)
         for name in self._machines:
@@ -231,7 +231,7 @@ def _lowest_at(series: Floats, columns: slice) -> int:
 
 def _normal(past: Past, flow: Floats) -> float:
     """The median of the last day that was observed."""
-    return _median(flow[-1 - 24 * _HOUR_MS // past.step_ms : -1])
+    return _median(flow[-1 - 24 * HOUR_MS // past.step_ms : -1])
 
 
 def _median(series: Floats) -> float:

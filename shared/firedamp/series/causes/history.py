@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from firedamp.clock import MINUTE_MS
 from firedamp.schemas.base import LONG_AGO_MS, Floats, Ints
 from firedamp.series.arrays import mean_per_group, previous, realign
 from firedamp.series.grid import GridFrames
 from firedamp.site import Site
 
-MINUTE_MS = 60_000
 _STEPS_KEPT = 1440
 
 

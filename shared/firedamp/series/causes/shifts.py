@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.clock import MINUTE_MS
 from firedamp.schemas.base import Floats
-from firedamp.series.causes.history import MINUTE_MS, Past
+from firedamp.series.causes.history import Past
 from firedamp.site import Site
 
 LEAST_STEPS = 60

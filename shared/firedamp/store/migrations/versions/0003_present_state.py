@@ -15,7 +15,6 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
-_LONG_AGO_MS = -(2**60)
 _MISSING = 6  # a quality
 _MOVED_KINDS = ("limit_state", "sensor_health", "source_health")
 _checkpoints = sa.table("checkpoints", *map(sa.column, ("service", "site")), sa.column("content", sa.LargeBinary))
