@@ -33,6 +33,8 @@ def test_it_finds_what_analyze_finds_through_kills_repeats_and_a_full_disk(tmp_p
                 refused = post(mines[0], bodies[0])
                 assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
                 limit_files_to(resource.RLIM_INFINITY)
+                # As Retry-After asks: the answer stays 503 until the readings that were kept have gone first.
+                eventually(lambda body=bodies[0]: post(mines[0], body).status_code != 503)
             for mine, body in zip(mines, bodies, strict=True):
                 for _ in range(1 + turn % 2):
                     post(mine, body).raise_for_status()
