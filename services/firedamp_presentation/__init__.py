@@ -1,4 +1,4 @@
 """Sentences, charts, spreadsheets and page templates.
 
-Stages import only `wording`, `sentences` and `notices`, which load no chart, template or spreadsheet code.
+Stages import only `language`, `wording`, `sentences` and `notices`, which load no chart, template or sheet code.
 """

@@ -2,7 +2,11 @@
 
 Templates get the wording as filters, the modules `charts`, `wording`, `explanations` and `causes`, and
 `document.html` to extend.
-The filters `moment`, `clock`, `day` and `iso` write times in the zone of the template's `site`.
+The filters `moment`, `clock`, `day` and `iso` write times in the zone of the template's `site`, and `described`
+adds the description to the tag of one of its sensors.
+
+`_("Gas at %(sensor)s", sensor=name)`, `ngettext`, `pgettext` and `{% trans %}` write in the current language. They
+escape their parameters but not the marked text, so never pass a user's text as that. A per cent sign in it is `%%`.
 """
 
 from collections.abc import Callable
@@ -14,7 +18,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pa
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from firedamp_presentation import causes, charts, explanations, wording
+from firedamp_presentation import causes, charts, explanations, language, wording
 from firedamp_presentation.advisories import describe_advisory
 
 
@@ -33,14 +37,26 @@ def environment(package: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
+    pages.policies["ext.i18n.trimmed"] = True
+    pages.install_gettext_callables(  # type: ignore[attr-defined]
+        language._, language.ngettext, newstyle=True, pgettext=language.pgettext, npgettext=language.npgettext
+    )
+    pages.globals |= {"language": language}
+    pages.filters["described"] = pass_context(lambda context, name: wording.described(name, context["site"]))
     plain = (wording.number, wording.reading, wording.percent, wording.duration, wording.counted, wording.listed)
-    pages.filters |= {write.__name__: write for write in plain}
+    pages.filters |= {write.__name__: _at_each_rendering(write) for write in plain}
     zoned = (wording.moment, wording.clock, wording.day, wording.iso)
     pages.filters |= {write.__name__: _in_site_zone(write) for write in zoned}
     pages.globals |= {"charts": charts, "wording": wording, "explanations": explanations, "causes": causes}
     pages.globals |= {"stylesheet": stylesheet, "describe_advisory": describe_advisory}
     return pages
+
+
+def _at_each_rendering(write: Callable[..., str]) -> Callable[..., str]:
+    """Jinja applies a plain filter to a constant only once, in the language of the first reader."""
+    return pass_context(lambda context, *values, **options: write(*values, **options))
 
 
 def _in_site_zone(write: Callable[..., str]) -> Callable[..., str]:

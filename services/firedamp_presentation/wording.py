@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from firedamp.schemas.grades import Grade
 from firedamp.schemas.reasons import Quantity
-from firedamp.site import Sensor
+from firedamp.site import Sensor, Site
 
 UTC = ZoneInfo("UTC")
 UNKNOWN = "–"
@@ -138,6 +138,12 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def described(name: str, site: Site) -> str:
+    """A sensor's tag with its description, if the site file gives one: 'MM263 (Tailgate, 10 m from the face)'."""
+    sensor = site.sensors.get(name)
+    return f"{name} ({sensor.description})" if sensor and sensor.description else name
 
 
 def shortened(name: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import PositiveFloat, model_validator
 
 from firedamp.site.gases import units_per_percent
 from firedamp.site.section import Section, invalid_key, suggest
-from firedamp.site.sensor import Sensor
+from firedamp.site.sensor import Description, Sensor
 
 DerivedKind = Literal["air_flow", "methane_make", "drainage_capture", "co_make", "grahams_ratio"]
 
@@ -76,7 +76,7 @@ _KINDS: dict[DerivedKind, _Kind] = {
 _INPUT_KEYS = tuple(dict.fromkeys(key for kind in _KINDS.values() for key in kind.inputs))
 # The only inputs that may themselves be derived, so there can be no circle.
 _DERIVED_INPUTS: dict[str, DerivedKind] = {"air": "air_flow", "make": "methane_make"}
-_AS_FOR_A_METER = {"location", "resolution", "warning", "alarm", "low_warning", "low_alarm", "deadband"}
+_AS_FOR_A_METER = {"location", "description", "resolution", "warning", "alarm", "low_warning", "low_alarm", "deadband"}
 
 
 class Derived(Section):
@@ -95,6 +95,7 @@ class Derived(Section):
 
     unit: str | None = None
     location: str = ""
+    description: Description = ""
     resolution: PositiveFloat | None = None
     warning: float | None = None
     alarm: float | None = None

@@ -19,6 +19,7 @@ from firedamp.site.analysis import Detection, NetworkSettings, RiskSettings
 from firedamp.site.derived import Derived
 from firedamp.site.files import FileSettings
 from firedamp.site.forecast import ForecastSettings
+from firedamp.site.languages import LanguageSetting
 from firedamp.site.reports import ReportSettings
 from firedamp.site.rules import MAX_RULES, Rule, check_rules
 from firedamp.site.section import Section, invalid_key, suggest
@@ -33,6 +34,7 @@ SensorName = Annotated[str, Field(min_length=1, max_length=200)]
 class Site(Section):
     site: Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=64)]
     timezone: ZoneInfo
+    language: LanguageSetting = "en"
     interval_s: Annotated[float, Field(ge=0.1, le=3600)]
     baseline_s: Annotated[float, Field(gt=0, le=31 * 86_400)]
     silent_after_s: PositiveFloat | None = None

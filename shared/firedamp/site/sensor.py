@@ -2,9 +2,9 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar, get_args
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from firedamp.schemas.base import Direction, Floats, Severity
 from firedamp.site.gases import FRESH_AIR_OXYGEN_PERCENT, Gas, facts_of, units_per_percent
@@ -12,6 +12,7 @@ from firedamp.site.section import Section, invalid_key
 
 RiskSubsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
 Subsystem = Literal[RiskSubsystem, "atmosphere", "derived"]
+Description = Annotated[str, Field(max_length=120)]
 # Those that count towards methane risk. Stored risk and stored models know them by their place here.
 SUBSYSTEMS: tuple[RiskSubsystem, ...] = get_args(RiskSubsystem)
 
@@ -42,6 +43,7 @@ class Sensor(Section):
     gas: Gas | None = None
     unit: str = ""
     location: str = ""
+    description: Description = ""
     resolution: PositiveFloat | None = None
     range: tuple[float, float] | None = None
     warning: float | None = None
