@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from firedamp.alarms.out_of_service import WHOLE_FACE
+from firedamp.findings import Finding
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Unobserved
 from firedamp.site import Site
@@ -14,6 +15,8 @@ from firedamp.store.meters import SERVICE_ACTIONS
 from firedamp_presentation.wording import duration, listed
 from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
+
+_NOT_GAS = {"gas_test": "being tested with gas", "meter_fault": "at fault"}
 
 
 class BlindPeriod(NamedTuple):
@@ -23,13 +26,20 @@ class BlindPeriod(NamedTuple):
     cause: str = ""  # none for a gap in the readings
 
 
-def blind_periods(connection: Connection, snapshot: SiteSnapshot, start_ms: int, end_ms: int) -> list[BlindPeriod]:
+def blind_periods(
+    connection: Connection, snapshot: SiteSnapshot, start_ms: int, end_ms: int, findings: Iterable[Finding]
+) -> list[BlindPeriod]:
     """Cut to the span, and to the time that has passed."""
     site, end_ms = snapshot.site.site, min(end_ms, snapshot.time_ms)
     tested = calibrations_between(connection, site, start_ms, end_ms)
     periods = [
         *_out_of_service(connection, site, end_ms),
         *(BlindPeriod(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
+        *(
+            BlindPeriod(it.sensor, it.start_ms, it.end_ms + snapshot.site.interval_ms, _NOT_GAS[it.cause])
+            for it in findings
+            if it.excluded
+        ),
         *_blind_now(snapshot),
     ]
     return list(_within(periods, start_ms, end_ms))

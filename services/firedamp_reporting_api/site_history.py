@@ -10,15 +10,18 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
+from firedamp.findings import Finding
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.store.setups import site_versions, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
+from firedamp_reporting_api.findings.verdict import real_rows
 from firedamp_reporting_api.observed_time import BlindPeriod, blind_periods, merge_with_gaps
 from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store import setups
 from firedamp_reporting_api.store.events import exceedances_between
+from firedamp_reporting_api.store.findings import findings_between
 from firedamp_reporting_api.store.readings import reading_trend
 from firedamp_reporting_api.store.risk import risk_trend
 from firedamp_reporting_api.store.trends import Trend
@@ -40,6 +43,7 @@ class SiteHistory:
     end_ms: int
     versions: list[SiteVersion]
     register: list[Exceedance]
+    findings: dict[str, Finding]  # the current one of each row that has any, by exceedance id
     unobserved: list[Unobserved]  # a meter is not missed from before it was installed, or after it was retired
     blind_periods: list[BlindPeriod]  # they are part of `unobserved`
     snapshot: SiteSnapshot
@@ -55,13 +59,15 @@ class SiteHistory:
         keys["sensors"] = sensors
         register = exceedances_between(connection, name, start_ms, end_ms)
         snapshot = SiteSnapshot.read(connection, setups.current_sites(connection, [name])[0], now_ms())
-        periods = blind_periods(connection, snapshot, start_ms, end_ms)
+        findings = findings_between(connection, name, start_ms, end_ms)
+        periods = blind_periods(connection, snapshot, start_ms, end_ms, findings.values())
         unobserved = [
             gap
             for version in versions
             for gap in merge_with_gaps(unobserved_between(connection, *version), periods, *version)
         ]
-        return cls(Site.model_construct(**keys), start_ms, end_ms, versions, register, unobserved, periods, snapshot)
+        site = Site.model_construct(**keys)
+        return cls(site, start_ms, end_ms, versions, register, findings, unobserved, periods, snapshot)
 
     def site_at(self, time_ms: int) -> Site:
         return next(version.site for version in self.versions if time_ms < version.end_ms)
@@ -103,7 +109,7 @@ class SiteHistory:
             rules=risk_rules(site),
             spans=[
                 *(Span("early warning", at_ms, at_ms + on_ms, "blue") for at_ms in warned_ms),
-                *risk_spans(site, self.unobserved, self.register),
+                *risk_spans(site, self.unobserved, real_rows(self.register, self.findings)),
             ],
             height=90,
             from_zero=True,

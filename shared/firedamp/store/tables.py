@@ -406,6 +406,25 @@ meter_changes = Table(
 )
 
 
+# The newest of an exceedance holds. Each has the row's span and peak as they were when it was signed.
+findings = Table(
+    "findings",
+    metadata,
+    Column("entry_id", Integer, primary_key=True, autoincrement=False),  # of the audit log
+    *(Column(name, Text, nullable=False) for name in ("site", "exceedance_id", "sensor")),
+    *(Column(name, BigInteger, nullable=False) for name in ("start_ms", "end_ms")),
+    Column("peak", Double, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("suggested", Text),
+    Column("action", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("by_engineer", Boolean, nullable=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Index(None, "site", "exceedance_id", "entry_id"),
+    info={"append_only": True},
+)
+
+
 handover_notes = Table(
     "handover_notes",
     metadata,
