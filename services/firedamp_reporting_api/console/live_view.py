@@ -12,6 +12,7 @@ from firedamp.schemas.grades import Grade
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Sensor, Site
 from firedamp_presentation.charts import Band, Line, Span, limit_rules, sparkline, time_chart
+from firedamp_presentation.language import _
 from firedamp_presentation.wording import GRADE_WORDS, duration
 from firedamp_reporting_api.site_history import trend_lines
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS, SiteSnapshot
@@ -77,24 +78,25 @@ def _gauge(snapshot: SiteSnapshot, name: str, reading: Reading, trend: Trend, st
     words = [
         GRADE_WORDS[past_limit] if past_limit else "",
         CONDITION_WORDS[reading.condition],
-        "Blank" if live and reading.value is None else "",
-        "Suspect" if reading.suspect else "",
-        "Uncertain" if live and reading.quality == "uncertain" else "",
+        _("Blank") if live and reading.value is None else "",
+        _("Suspect") if reading.suspect else "",
+        _("Uncertain") if live and reading.quality == "uncertain" else "",
     ]
     direction = ""
     if live and reading.value is not None:
         direction = _direction(trend, name, sensor, reading.value, start_ms, now_ms)
     line = trend_lines(trend, name, snapshot.site.silent_after_ms(name))[0]
+    line = line._replace(label=_("%(sensor)s lately") % {"sensor": name}, tone="muted")
     return Gauge(
         name,
         sensor,
         live,
         reading.value,
-        "" if reading.age_s is None else f"{duration(reading.age_s * 1000)} old",
+        "" if reading.age_s is None else _("%(age)s old") % {"age": duration(reading.age_s * 1000)},
         past_limit or ("green" if live and not reading.suspect else "unknown"),
         " · ".join(filter(None, words)),
         "" if direction == "steady" and snapshot.reason_for_doubt(name) else direction,
-        sparkline(line._replace(label=f"{name} lately", tone="muted"), start_ms, now_ms, 6 * (sensor.resolution or 0)),
+        sparkline(line, start_ms, now_ms, 6 * (sensor.resolution or 0)),
     )
 
 
@@ -102,9 +104,9 @@ def _pressure_change(connection: Connection, site: Site, gauge: Gauge, hours: in
     then_ms, slack_ms = now_ms - hours * HOUR_MS, max(300_000, site.interval_ms)
     then = reading_summary(connection, site.site, [gauge.name], then_ms - slack_ms, then_ms + slack_ms)[gauge.name].mean
     if then is None or gauge.value is None or not gauge.live:
-        return f"{hours} h: unknown"
+        return _("%(hours)s h: unknown") % {"hours": hours}
     change_hpa = round((gauge.value - then) * (gauge.sensor.hpa_per_unit or 1), 1) + 0.0
-    return f"{hours} h: {change_hpa:+.1f} hPa"
+    return _("%(hours)s h: %(change)s hPa") % {"hours": hours, "change": f"{change_hpa:+.1f}"}
 
 
 def _direction(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:
@@ -124,7 +126,7 @@ def _direction(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: 
     change = (means[lately].mean() if agrees else value) - earlier.mean()
     if abs(change) <= flicker:
         return "steady"
-    return "▲ rising" if change > 0 else "▼ falling"
+    return "rising" if change > 0 else "falling"
 
 
 def _target_panel(
@@ -144,8 +146,8 @@ def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None
     lines, bands = trend_lines(trend, name, site.silent_after_ms(name)), []
     if forecast:
         times_ms = forecast.time_ms + STEP_MS // 2 + np.arange(STEPS) * STEP_MS
-        lines.append(Line("forecast", times_ms, np.array(forecast.mean), "second", dashed=True))
-        bands.append(Band("95% interval", times_ms, np.maximum(forecast.lower, 0), np.array(forecast.upper)))
+        lines.append(Line(_("forecast"), times_ms, np.array(forecast.mean), "second", dashed=True))
+        bands.append(Band(_("95% interval"), times_ms, np.maximum(forecast.lower, 0), np.array(forecast.upper)))
     return time_chart(
         "",
         start_ms,
@@ -154,7 +156,7 @@ def _target_chart(site: Site, name: str, trend: Trend, forecast: Forecast | None
         lines,
         bands=bands,
         rules=limit_rules(site.sensors[name]),
-        spans=[Span("" if forecast else "no forecast", now_ms, end_ms, "green" if forecast else "unknown")],
+        spans=[Span("" if forecast else _("no forecast"), now_ms, end_ms, "green" if forecast else "unknown")],
         height=120,
         ticks=4,
         from_zero=True,

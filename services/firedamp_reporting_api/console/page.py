@@ -23,12 +23,13 @@ from firedamp.validation import plain_problem
 from firedamp.web.callers import authenticator
 from firedamp_presentation import changes
 from firedamp_presentation.templating import environment
+from firedamp_reporting_api.console import terms
 from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.store import audit
 
 TEMPLATES = environment("firedamp_reporting_api.console")
-TEMPLATES.globals |= {"possible_actions": possible_actions, "changes_in_words": changes}
+TEMPLATES.globals |= {"possible_actions": possible_actions, "changes_in_words": changes, "terms": terms}
 TEMPLATES.filters |= {"segment": lambda name: quote(name, safe="")}
 _FIELD_WORDS = {"start": "From", "end": "To", "at": "The time", "hours": "Hours", "sensor": "Sensors"}
 
