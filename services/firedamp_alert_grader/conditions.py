@@ -15,7 +15,7 @@ from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp.site.alarms import Situation
 from firedamp.site.gases import facts_of
-from firedamp_presentation.sentences import sentence, worded
+from firedamp_presentation.sentences import in_english, worded
 from firedamp_presentation.sentences.causes import cause_lines
 from firedamp_presentation.wording import quantity
 
@@ -49,7 +49,7 @@ class Blindness(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, since_ms: int, reason: Reason) -> "Blindness":
-        return cls(since_ms, sentence(reason), reason)
+        return cls(since_ms, in_english(reason), reason)
 
 
 class Condition(msgspec.Struct, frozen=True, kw_only=True):
@@ -118,7 +118,7 @@ class Condition(msgspec.Struct, frozen=True, kw_only=True):
 
 def with_more_why(why: Sequence[str], codes: Sequence[Reason | None], more: Sequence[Reason]) -> dict[str, Any]:
     """The fields `why` and `why_codes`, kept in step where the first lines are an older release's and have no codes."""
-    return {"why": (*why, *map(sentence, more)), "why_codes": (*(codes or [None] * len(why)), *more)}
+    return {"why": (*why, *map(in_english, more)), "why_codes": (*(codes or [None] * len(why)), *more)}
 
 
 def limit_condition(site: Site, limit: LimitState) -> Condition:
@@ -245,7 +245,7 @@ def system_condition(fault: SystemCondition) -> Condition:
         at_ms=fault.wall_ms,
         severity="warning" if fault.active else None,
         situation="system",
-        what=sentence(fault.what_code, fault.what),
+        what=in_english(fault.what_code, fault.what),
         what_code=fault.what_code,
     )
 

@@ -45,7 +45,8 @@ def environment(package: str) -> Environment:
     )
     pages.globals |= {"language": language}
     pages.filters["described"] = pass_context(lambda context, name: wording.described(name, context["site"]))
-    plain = (wording.number, wording.reading, wording.percent, wording.duration, wording.counted, wording.listed)
+    numbers = (wording.number, wording.reading, wording.integer, wording.decimal, wording.percent, wording.duration)
+    plain = (*numbers, wording.counted, wording.listed, wording.separated)
     pages.filters |= {write.__name__: _at_each_rendering(write) for write in plain}
     zoned = (wording.moment, wording.clock, wording.day, wording.iso)
     pages.filters |= {write.__name__: _in_site_zone(write) for write in zoned}

@@ -14,7 +14,7 @@ from tests.support.mines import SMALL_SITE
 from tests.support.receivers import mail_server
 
 (RAISED,) = ControlRoom().hear(limit(0, "alarm", value=1.8))
-GAS = replace(RAISED, where="RETURN, Tailgate, small", value=1.8, peak=1.8, limit=1.5, unit="%CH4")
+GAS = replace(RAISED, where="RETURN, Tailgate, small", value=1.8, peak=1.8, limit=1.5, unit="%CH4", action_code=None)
 CLEARED = replace(GAS, change="returned", active=False, ended_ms=at(450), value=0.4, peak=2.4)
 
 

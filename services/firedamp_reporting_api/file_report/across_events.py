@@ -59,11 +59,11 @@ def stage_chart(findings: Findings) -> Markup:
     by_stage_s = np.array([network.stage_s for network in findings.networks.values()]).T
     counts = {
         name: _binned(seconds[seconds > 0].tolist(), _LENGTHS_S)
-        for name, seconds in zip(STAGE_NAMES, by_stage_s, strict=True)
+        for name, seconds in zip(STAGE_NAMES.values(), by_stage_s, strict=True)
     }
     medians = ", ".join(
         f"{name.lower()} {duration(np.median(seconds) * 1000)}"
-        for name, seconds in zip(STAGE_NAMES, by_stage_s, strict=True)
+        for name, seconds in zip(STAGE_NAMES.values(), by_stage_s, strict=True)
     )
     return histogram("Events, by time in each risk stage", list(_LENGTHS_S), counts, f"Medians: {medians}.")
 
