@@ -6,52 +6,84 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from firedamp.access import ALL_SITES
-from firedamp_presentation.wording import listed, moment
+from firedamp_presentation.language import N_, TranslatedTable, _
+from firedamp_presentation.wording import listed, moment, with_local_marks
 
-LIMIT_WORDS = {
-    "warning": "warning limit",
-    "alarm": "alarm limit",
-    "low_warning": "low warning limit",
-    "low_alarm": "low alarm limit",
-}
-_ACTIONS = {
-    "alarm.acknowledge": "Acknowledged an alarm",
-    "alarm.acknowledge_again": "Acknowledged an alarm again",
-    "alarm.undo_acknowledge": "Undid an acknowledgement",
-    "alarm.shelve": "Shelved an alarm",
-    "alarm.unshelve": "Took an alarm off the shelf",
-    "alarm.comment": "Commented on an alarm",
-    "meter.calibrate": "Declared a calibration of {}",
-    "meter.end_calibration": "Ended the calibration of {}",
-    "meter.complete_calibration": "Completed the result of a calibration of {}",
-    "meter.move": "Moved {}",
-    "meter.replace": "Replaced {}",
-    "meter.retire": "Retired {}",
-    "meter.take_out_of_service": "Took {} out of service",
-    "meter.return_to_service": "Returned {} to service",
-    "face.close": "Closed the face",
-    "face.reopen": "Reopened the face",
-    "site.publish": "Published the site file",
-    "model.add": "Added model {}",
-    **dict.fromkeys(("model.promote", "model.shadow", "model.unshadow", "model.roll_back", "model.withdraw"), "{}"),
-    "destination.add": "Added the destination {}",
-    "destination.remove": "Removed the destination {}",
-    "destination.test": "Sent a test to {}",
-    "note.add": "Left a handover note",
-    "user.add": "Added the user {}",
-    "user.change": "Changed the user {}",
-    "user.password": "Changed the password of {}",
-    "token.issue": "Issued the token {}",
-    "token.revoke": "Revoked the token {}",
-    "session.start": "Signed in",
-    "session.end": "Signed out",
-    "session.refused": "Was refused at sign-in",
-    "unconfirmed": "Got no confirmation that {} took effect",
-}
-_DETAIL_WORDS = {"what": "Alarm", "site_version": "Version", "scopes": "May", "wants": "Gets", "start": "From"}
+LIMIT_WORDS = TranslatedTable(
+    {
+        "warning": N_("warning limit"),
+        "alarm": N_("alarm limit"),
+        "low_warning": N_("low warning limit"),
+        "low_alarm": N_("low alarm limit"),
+    }
+)
+_ACTIONS = TranslatedTable(
+    {
+        "alarm.acknowledge": N_("Acknowledged an alarm"),
+        "alarm.acknowledge_again": N_("Acknowledged an alarm again"),
+        "alarm.undo_acknowledge": N_("Undid an acknowledgement"),
+        "alarm.shelve": N_("Shelved an alarm"),
+        "alarm.unshelve": N_("Took an alarm off the shelf"),
+        "alarm.comment": N_("Commented on an alarm"),
+        "meter.calibrate": N_("Declared a calibration of {subject}"),
+        "meter.end_calibration": N_("Ended the calibration of {subject}"),
+        "meter.complete_calibration": N_("Completed the result of a calibration of {subject}"),
+        "meter.move": N_("Moved {subject}"),
+        "meter.replace": N_("Replaced {subject}"),
+        "meter.retire": N_("Retired {subject}"),
+        "meter.take_out_of_service": N_("Took {subject} out of service"),
+        "meter.return_to_service": N_("Returned {subject} to service"),
+        "face.close": N_("Closed the face"),
+        "face.reopen": N_("Reopened the face"),
+        "site.publish": N_("Published the site file"),
+        "model.add": N_("Added model {subject}"),
+        "destination.add": N_("Added the destination {subject}"),
+        "destination.remove": N_("Removed the destination {subject}"),
+        "destination.test": N_("Sent a test to {subject}"),
+        "note.add": N_("Left a handover note"),
+        "user.add": N_("Added the user {subject}"),
+        "user.change": N_("Changed the user {subject}"),
+        "user.password": N_("Changed the password of {subject}"),
+        "token.issue": N_("Issued the token {subject}"),
+        "token.revoke": N_("Revoked the token {subject}"),
+        "session.start": N_("Signed in"),
+        "session.end": N_("Signed out"),
+        "session.refused": N_("Was refused at sign-in"),
+        "unconfirmed": N_("Got no confirmation that {subject} took effect"),
+    }
+)
+_SAID_BY_THEIR_SUBJECT = ("model.promote", "model.shadow", "model.unshadow", "model.roll_back", "model.withdraw")
+_DETAIL_WORDS = TranslatedTable(
+    {
+        "what": N_("Alarm"),
+        "site_version": N_("Version"),
+        "scopes": N_("May"),
+        "wants": N_("Gets"),
+        "start": N_("From"),
+        "end": N_("End"),
+        "until": N_("Until"),
+        "address": N_("Address"),
+        "channel": N_("Channel"),
+        "language": N_("Language"),
+        "location": N_("Location"),
+        "lowest_severity": N_("Lowest severity"),
+        "roles": N_("Roles"),
+        "sites": N_("Sites"),
+        "test_gas": N_("Test gas"),
+        "wall_display": N_("Wall display"),
+    }
+)
+_ROLES = TranslatedTable(
+    {
+        "viewer": N_("viewer"),
+        "dispatcher": N_("dispatcher"),
+        "engineer": N_("engineer"),
+        "administrator": N_("administrator"),
+    }
+)
 _TIMES = ("start", "end", "until")
 _SAID_ELSEWHERE = ("change", "changes", "before", "after", "model_version", "shadow_version", "sensor")
-_SETTING_UNITS = {"_s": "in seconds", "_ms": "in milliseconds"}
+_SETTING_UNITS = TranslatedTable({"_s": N_("in seconds"), "_ms": N_("in milliseconds")})
 
 
 def on_site_clock(iso_time: str, zone: ZoneInfo) -> str:
@@ -64,8 +96,10 @@ def on_site_clock(iso_time: str, zone: ZoneInfo) -> str:
 
 
 def describe_action(action: str, subject: str) -> str:
+    if action in _SAID_BY_THEIR_SUBJECT:
+        return subject
     if action in _ACTIONS:
-        return _ACTIONS[action].format(subject)
+        return _ACTIONS[action].format(subject, subject=subject)
     return f"{_words(action.partition('.')[2] or action).capitalize()}: {subject}"
 
 
@@ -75,14 +109,12 @@ def describe_details(details: Mapping[str, Any], zone: ZoneInfo) -> list[str]:
     for key, value in details.items():
         if value is not None and key not in _SAID_ELSEWHERE and not key.endswith("_id"):
             shown = on_site_clock(value, zone) if key in _TIMES else None
-            lines.append(f"{_DETAIL_WORDS.get(key, _words(key).capitalize())}: {shown or _value(value, key)}")
+            lines.append(f"{_detail(key)}: {shown or _value(value, key)}")
     for key, value in details.get("after", {}).items():
         if key == "disabled":
-            lines.append("Disabled" if value else "Enabled again")
+            lines.append(_("Disabled") if value else _("Enabled again"))
         else:
-            lines.append(
-                f"{_words(key).capitalize()} from {_value(details['before'][key], key)} to {_value(value, key)}"
-            )
+            lines.append(_changed(_detail(key), details["before"][key], value, key))
     withdrawn = [part.capitalize() for part in details.get("change", "").split("; ") if part.startswith("withdrew")]
     return [*lines, *describe_site_changes(details.get("changes", {})), *withdrawn]
 
@@ -94,17 +126,26 @@ def describe_site_changes(changes: Mapping[str, Mapping[str, Any]]) -> list[str]
 
 
 def _site_change(place: str, before: Any, after: Any) -> str:
-    section, _, rest = place.partition(".")
+    section, _dot, rest = place.partition(".")
     if section == "source":  # its addresses are not for everyone who reads the history
-        return "Settings of the sources changed"
+        return _("Settings of the sources changed")
     if section in ("sensors", "derived") and (isinstance(before, dict) or isinstance(after, dict)):
-        return f"{rest} {'removed' if after is None else 'added'}"
+        return (_("%(sensor)s removed") if after is None else _("%(sensor)s added")) % {"sensor": rest}
     if section in ("sensors", "derived"):
-        name, _, key = rest.rpartition(".")
+        name, _dot, key = rest.rpartition(".")
         setting = f"{name}: {LIMIT_WORDS.get(key) or _words(key)}"
     else:
         setting = ", ".join(map(_words, place.split("."))).capitalize()
-    return f"{setting} from {_value(before, place)} to {_value(after, place)}"
+    return _changed(setting, before, after, place)
+
+
+def _changed(setting: str, before: Any, after: Any, key: str) -> str:
+    values = {"setting": setting, "before": _value(before, key), "after": _value(after, key)}
+    return _("%(setting)s from %(before)s to %(after)s") % values
+
+
+def _detail(key: str) -> str:
+    return _DETAIL_WORDS.get(key) or _words(key).capitalize()
 
 
 def _words(key: str) -> str:
@@ -117,18 +158,21 @@ def _words(key: str) -> str:
 def _value(value: Any, key: str = "") -> str:
     match value:
         case bool():
-            return "yes" if value else "no"
+            return _("yes") if value else _("no")
         case int() | float():
-            return f"{value:.15g}"
+            return with_local_marks(f"{value:.15g}")
         case _ if not value:
-            return "none"
+            return _("none")
         case dict() if key == "roles":
-            return listed(f"{role} at {_value(site)}" for site, role in value.items())
+            return listed(
+                _("%(role)s at %(site)s") % {"role": _ROLES.get(role, role), "site": _value(site)}
+                for site, role in value.items()
+            )
         case dict():
             return ", ".join(f"{_words(name)} {_value(it)}" for name, it in value.items() if it is not None)
         case list() if key == "airflow":
-            return " and ".join(" → ".join(chain) for chain in value)
+            return _(" and ").join(" → ".join(chain) for chain in value)
         case list():
-            return (" and " if isinstance(value[0], dict | list) else ", ").join(map(_value, value))
+            return (_(" and ") if isinstance(value[0], dict | list) else ", ").join(map(_value, value))
         case _:
-            return "every site" if value == ALL_SITES else str(value)
+            return _("every site") if value == ALL_SITES else str(value)

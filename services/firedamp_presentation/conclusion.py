@@ -1,6 +1,6 @@
 """The answer at the top of a report. Time that nobody saw never reads as time without gas."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from firedamp.schemas.detections import Event, Exceedance
@@ -9,7 +9,19 @@ from firedamp.schemas.networks import Network
 from firedamp.site import Site
 from firedamp_presentation.causes import cause_pattern
 from firedamp_presentation.explanations import looks_like_gas_test
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, counted, duration, listed, moment, percent, reading
+from firedamp_presentation.language import _, ngettext
+from firedamp_presentation.sentences import paragraph
+from firedamp_presentation.wording import (
+    GRADE_OF_SEVERITY,
+    LEVEL_WORDS,
+    described,
+    duration,
+    integer,
+    listed,
+    moment,
+    percent,
+    reading,
+)
 
 
 class Conclusion(NamedTuple):
@@ -36,35 +48,30 @@ def draw_conclusion(
     others = [row for row in real if row.sensor not in site.targets or row.direction == "low"]
     sentences = list(filter(None, [*incomplete, cause_pattern(networks, len(events))]))
     if unregistered:
-        sentences.append(f"By the alarm list or the latest readings, {_stood(unregistered)}. The register lacks that.")
+        lacking = _("By the alarm list or the latest readings, %(stood_at_limit)s. The register lacks that.")
+        sentences.append(lacking % {"stood_at_limit": _stood(site, unregistered)})
     if unregistered and not any(row.severity == "alarm" for row in real):
-        headline = _stood(unregistered)
+        headline = _stood(site, unregistered)
     elif events:
         headline = _count(events, others)
-        sentences.append(_highest(site, events))
-        if tests := sum(looks_like_gas_test(event, exceedances) for event in events):
-            sentences.append(f"{counted(tests, 'event looks', 'events look')} like a gas test that was not declared.")
-    elif real:
-        headline = f"{listed(sorted({row.sensor for row in real}), 4)} reached a limit {counted(len(real), 'time')}"
-    elif incomplete:
-        headline = "this report cannot say whether a limit was reached"
-    elif unseen:
-        headline = f"No limit was seen to be reached, but up to {duration(max(unseen.values()))} was not observed"
+        sentences += [_highest(site, events), *_gas_tests(events, exceedances)]
     else:
-        headline = "No limit was reached"
+        headline = _without_events(real, unseen, bool(incomplete))
     if others:
         sentences.append(_worst_of_each(site, others))
     if any(row.start_ms < start_ms or row.end_ms > end_ms for row in real):
-        sentences.append("What began before this period, or ended after it, is counted whole, with its peak.")
+        sentences.append(_("What began before this period, or ended after it, is counted whole, with its peak."))
     if unseen:
-        sentences.append(_unseen(unseen, end_ms - start_ms))
+        sentences.append(_unseen(site, unseen, end_ms - start_ms))
     elif not (incomplete or unregistered):
-        sentences.append("Every sensor with limits was observed throughout.")
+        sentences.append(_("Every sensor with limits was observed throughout."))
     severities = {event.severity for event in events} | {row.severity for row in real}
     reached = [*(GRADE_OF_SEVERITY[level] for level in severities), *unregistered.values()]
     tone: Grade = "unknown" if unseen or incomplete else "green"
     tone = max([tone, *reached], key=GRADES_BEST_FIRST.index)
-    return Conclusion(tone, f"{'Incomplete: ' * bool(incomplete)}{headline}.", sentences)
+    if incomplete:
+        headline = _("Incomplete: %(headline)s") % {"headline": headline}
+    return Conclusion(tone, paragraph(headline), sentences)
 
 
 def _unregistered(register: Sequence[Exceedance], alarmed: Iterable[tuple[str, Grade]]) -> dict[str, Grade]:
@@ -72,44 +79,109 @@ def _unregistered(register: Sequence[Exceedance], alarmed: Iterable[tuple[str, G
     return dict(sorted(set(alarmed) - held, key=lambda pair: (pair[1] == "red", pair[0])))
 
 
-def _stood(reached: Mapping[str, Grade]) -> str:
+def _stood(site: Site, reached: Mapping[str, Grade]) -> str:
     worst = max(reached.values(), key=GRADES_BEST_FIRST.index)
-    names = listed((name for name, grade in reached.items() if grade == worst), 4)
-    return f"{names} stood at {'an alarm' if worst == 'red' else 'a warning'} limit"
+    names = listed((described(name, site) for name, grade in reached.items() if grade == worst), 4)
+    text = _("%(sensors)s stood at an alarm limit") if worst == "red" else _("%(sensors)s stood at a warning limit")
+    return text % {"sensors": names}
+
+
+def _without_events(register: Sequence[Exceedance], unseen: Mapping[str, float], incomplete: bool) -> str:
+    if count := len(register):
+        text = ngettext(
+            "%(sensors)s reached a limit %(count)s time", "%(sensors)s reached a limit %(count)s times", count
+        )
+        return text % {"sensors": listed(sorted({row.sensor for row in register}), 4), "count": integer(count)}
+    if incomplete:
+        return _("this report cannot say whether a limit was reached")
+    if unseen:
+        text = _("No limit was seen to be reached, but up to %(duration)s was not observed")
+        return text % {"duration": duration(max(unseen.values()))}
+    return _("No limit was reached")
 
 
 def _count(events: Sequence[Event], others: Sequence[Exceedance]) -> str:
-    alarms = sum(event.severity == "alarm" for event in events)
+    count, alarms = len(events), sum(event.severity == "alarm" for event in events)
     elsewhere = sorted({row.sensor for row in others if row.severity == "alarm"})
-    if elsewhere and not alarms:
-        mild = counted(len(events), "event")
-        return f"Methane reached its warning limit in {mild}, and {listed(elsewhere, 3)} an alarm limit"
-    if len(events) == 1:
-        return f"Methane reached its {events[0].severity} limit in 1 event"
-    worst = f"{alarms:,} of them at the alarm limit" if alarms else "all below the alarm limit"
-    return f"Methane reached its limit in {len(events):,} events, {worst}"
+    if alarms:
+        text = ngettext(
+            "Methane reached its alarm limit in %(count)s event",
+            "Methane reached its limit in %(count)s events, %(alarms)s of them at the alarm limit",
+            count,
+        )
+    elif elsewhere:
+        text = ngettext(
+            "Methane reached its warning limit in %(count)s event, and %(sensors)s an alarm limit",
+            "Methane reached its warning limit in %(count)s events, and %(sensors)s an alarm limit",
+            count,
+        )
+    else:
+        text = ngettext(
+            "Methane reached its warning limit in %(count)s event",
+            "Methane reached its limit in %(count)s events, all below the alarm limit",
+            count,
+        )
+    return text % {"count": integer(count), "alarms": integer(alarms), "sensors": listed(elsewhere, 3)}
+
+
+def _gas_tests(events: Sequence[Event], register: Sequence[Exceedance]) -> Iterator[str]:
+    if tests := sum(looks_like_gas_test(event, register) for event in events):
+        text = ngettext(
+            "%(count)s event looks like a gas test that was not declared.",
+            "%(count)s events look like a gas test that was not declared.",
+            tests,
+        )
+        yield text % {"count": integer(tests)}
 
 
 def _worst_of_each(site: Site, rows: Sequence[Exceedance]) -> str:
     mildest_first = sorted(rows, key=lambda row: row.peak if row.direction == "high" else -row.peak)
     worst = {row.sensor: row for row in mildest_first}.values()
-    phrases = [
-        f"{row.sensor} {'rose' if row.direction == 'high' else 'fell'} to "
-        f"{reading(row.peak, site.sensors.get(row.sensor))} ({row.severity} level)"
+    moved = {
+        "high": _("%(sensor)s rose to %(value)s (%(level)s)"),
+        "low": _("%(sensor)s fell to %(value)s (%(level)s)"),
+    }
+    clauses = [
+        moved[row.direction]
+        % {
+            "sensor": described(row.sensor, site),
+            "value": reading(row.peak, site.sensors.get(row.sensor)),
+            "level": LEVEL_WORDS[row.severity],
+        }
         for row in sorted(worst, key=lambda row: (row.severity != "alarm", row.sensor))
     ]
-    return f"{listed(phrases)}: see the register."
+    return _("%(sentence)s: see the register.") % {"sentence": listed(clauses)}
 
 
 def _highest(site: Site, events: Sequence[Event]) -> str:
     top = max(events, key=lambda event: event.peak)
-    peak = reading(top.peak, site.sensors.get(top.sensors[0]))
-    where = f"at {top.sensors[0]}" if len(top.sensors) == 1 else f"in an event at {listed(top.sensors)}"
-    return f"The highest reading of a target was {peak}, {where}, on {moment(top.peak_ms, site.timezone)}."
+    if len(top.sensors) == 1:
+        text = _("The highest reading of a target was %(value)s, at %(sensors)s, on %(time)s.")
+    else:
+        text = _("The highest reading of a target was %(value)s, in an event at %(sensors)s, on %(time)s.")
+    return text % {
+        "value": reading(top.peak, site.sensors.get(top.sensors[0])),
+        "sensors": listed(described(name, site) for name in top.sensors),
+        "time": moment(top.peak_ms, site.timezone),
+    }
 
 
-def _unseen(unseen: Mapping[str, float], period_ms: int) -> str:
+def _unseen(site: Site, unseen: Mapping[str, float], period_ms: int) -> str:
     longest = max(unseen, key=unseen.__getitem__)
-    length = f"{duration(unseen[longest])} ({percent(min(unseen[longest] / max(period_ms, 1), 1))} of the period)"
-    others = f", and {counted(len(unseen) - 1, 'other sensor')} with limits also had gaps" if len(unseen) > 1 else ""
-    return f"{longest} was not observed for {length}{others}. A limit could have been passed unseen in that time."
+    if others := len(unseen) - 1:
+        text = ngettext(
+            "%(sensor)s was not observed for %(duration)s (%(share)s of the period), and %(count)s other sensor with "
+            "limits also had gaps.",
+            "%(sensor)s was not observed for %(duration)s (%(share)s of the period), and %(count)s other sensors with "
+            "limits also had gaps.",
+            others,
+        )
+    else:
+        text = _("%(sensor)s was not observed for %(duration)s (%(share)s of the period).")
+    gaps = text % {
+        "sensor": described(longest, site),
+        "duration": duration(unseen[longest]),
+        "share": percent(min(unseen[longest] / max(period_ms, 1), 1)),
+        "count": integer(others),
+    }
+    return paragraph(gaps, _("A limit could have been passed unseen in that time."))

@@ -1,7 +1,7 @@
 """Events and exceedances in sentences and charts, the same in reports and on the console."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -12,8 +12,19 @@ from firedamp.schemas.risk import Contribution
 from firedamp.site import Site
 from firedamp_presentation.causes import cause_charts, cause_text, cause_title
 from firedamp_presentation.charts import Line, Rule, Span, bars, limit_rules, time_chart
+from firedamp_presentation.language import _, ngettext
 from firedamp_presentation.recurrence import Recurrence
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, clock, counted, duration, listed, percent, reading
+from firedamp_presentation.wording import (
+    GRADE_OF_SEVERITY,
+    LEVEL_WORDS,
+    clock,
+    described,
+    duration,
+    integer,
+    listed,
+    percent,
+    reading,
+)
 
 _WELL_OBSERVED = 0.8
 _CHARTED = 4
@@ -22,21 +33,30 @@ _CHARTED = 4
 def explain_event(site: Site, event: Event, network: Network | None, register: Sequence[Exceedance] = ()) -> str:
     sentences = [_what_happened(site, event)]
     if looks_like_gas_test(event, register):
-        return f"{sentences[0]} It looks like a test of the meter with gas, but none was declared: check the records."
-    if network is None:
-        sentences.append("Its build-up has not been analysed" + (" yet." if event.ongoing else "."))
-        return " ".join(sentences)
-    if (seen := network.coverage_before) < _WELL_OBSERVED:
-        sentences.append(f"{f'Only {percent(seen)}' if seen else 'None'} of the time before it was observed.")
-    sentences.append(cause_text(network.causes) or "An earlier release analysed it, and looked for no cause.")
-    if site.preset == "paper" and (path := leading_path(network)):
-        first, *rest = path.sensors
-        sentences.append(
-            f"{first} moved first, then {', then '.join(rest)}, over about {duration(path.lag_s * 1000)}."
-            if path.lag_s
-            else f"{listed(path.sensors)} moved together."
-        )
+        sentences.append(_("It looks like a test of the meter with gas, but none was declared: check the records."))
+    elif network is None and event.ongoing:
+        sentences.append(_("Its build-up has not been analysed yet."))
+    elif network is None:
+        sentences.append(_("Its build-up has not been analysed."))
+    else:
+        sentences += _build_up(site, network)
     return " ".join(sentences)
+
+
+def _build_up(site: Site, network: Network) -> Iterator[str]:
+    if not (seen := network.coverage_before):
+        yield _("None of the time before it was observed.")
+    elif seen < _WELL_OBSERVED:
+        yield _("Only %(share)s of the time before it was observed.") % {"share": percent(seen)}
+    yield cause_text(network.causes, site) or _("An earlier release analysed it, and looked for no cause.")
+    if site.preset != "paper" or not (path := leading_path(network)):
+        return
+    if path.lag_s:
+        order = {"first": path.sensors[0], "rest": _(", then ").join(path.sensors[1:])}
+        text = _("%(first)s moved first, then %(rest)s, over about %(duration)s.")
+        yield text % (order | {"duration": duration(path.lag_s * 1000)})
+    else:
+        yield _("%(sensors)s moved together.") % {"sensors": listed(path.sensors)}
 
 
 def looks_like_gas_test(event: Event, register: Sequence[Exceedance]) -> bool:
@@ -47,11 +67,22 @@ def looks_like_gas_test(event: Event, register: Sequence[Exceedance]) -> bool:
 
 def _what_happened(site: Site, event: Event) -> str:
     first, *others = event.sensors
-    start = f"{first} reached its limit at {clock(event.start_ms, site.timezone)}"
-    start += f", and {listed(others)} followed" if others else ""
-    peak = reading(event.peak, site.sensors.get(first))
-    level = "at or above the alarm limit" if event.severity == "alarm" else "below the alarm limit"
-    return f"{start}. The peak {'so far is' if event.ongoing else 'was'} {peak}, {level}."
+    if others:
+        start = _("%(sensor)s reached its limit at %(time)s, and %(others)s followed.")
+    else:
+        start = _("%(sensor)s reached its limit at %(time)s.")
+    peak = {
+        (True, "alarm"): _("The peak so far is %(value)s, at or above the alarm limit."),
+        (True, "warning"): _("The peak so far is %(value)s, below the alarm limit."),
+        (False, "alarm"): _("The peak was %(value)s, at or above the alarm limit."),
+        (False, "warning"): _("The peak was %(value)s, below the alarm limit."),
+    }[event.ongoing, event.severity]
+    return f"{start} {peak}" % {
+        "sensor": described(first, site),
+        "time": clock(event.start_ms, site.timezone),
+        "others": listed(described(name, site) for name in others),
+        "value": reading(event.peak, site.sensors.get(first)),
+    }
 
 
 def leading_path(network: Network) -> Path | None:
@@ -61,54 +92,55 @@ def leading_path(network: Network) -> Path | None:
 
 def lasted(found: Event) -> str:
     if found.ongoing:
-        return "ongoing"
-    return duration(found.end_ms - found.start_ms) if found.end_ms > found.start_ms else "one reading"
+        return _("ongoing")
+    return duration(found.end_ms - found.start_ms) if found.end_ms > found.start_ms else _("one reading")
 
 
 def time_at_limit(row: Exceedance, time_s: float | None) -> str:
     if time_s is None:
-        return "not recorded"
-    return ("under 1 s" if time_s < 1 else duration(time_s * 1000)) + " so far" * row.ongoing
+        return _("not recorded")
+    length = _("under %(amount)s") % {"amount": duration(1000)} if time_s < 1 else duration(time_s * 1000)
+    return _("%(duration)s so far") % {"duration": length} if row.ongoing else length
 
 
 def remarks(row: Exceedance) -> str:
     flags = {
-        "below a low limit": row.direction == "low",
-        "declared calibration": row.calibration,
-        "looks like a gas test": row.label == "likely_gas_test",
-        "looks like a spike": row.label == "spike",
-        "arrived late": row.late,
+        _("below a low limit"): row.direction == "low",
+        _("declared calibration"): row.calibration,
+        _("looks like a gas test"): row.label == "likely_gas_test",
+        _("looks like a spike"): row.label == "spike",
+        _("arrived late"): row.late,
     }
     return ", ".join(remark for remark, applies in flags.items() if applies)
 
 
 def severity_spans(found: Iterable[Event | Exceedance]) -> list[Span]:
     return [
-        Span(f"{each.severity} level", each.start_ms, each.end_ms, GRADE_OF_SEVERITY[each.severity])
+        Span(LEVEL_WORDS[each.severity], each.start_ms, each.end_ms, GRADE_OF_SEVERITY[each.severity])
         for each in sorted(found, key=lambda each: each.severity == "alarm")
     ]
 
 
 def sensor_spans(name: str, gaps: Iterable[Unobserved], register: Iterable[Exceedance]) -> list[Span]:
     """What to shade in one sensor's chart: when it was not observed, and when it was past a limit."""
-    unseen = [Span("not observed", gap.start_ms, gap.end_ms, "unknown") for gap in gaps if gap.sensor == name]
+    unseen = [Span(_("not observed"), gap.start_ms, gap.end_ms, "unknown") for gap in gaps if gap.sensor == name]
     return unseen + severity_spans(row for row in register if row.sensor == name)
 
 
 def risk_spans(site: Site, gaps: Iterable[Unobserved], register: Iterable[Exceedance]) -> list[Span]:
     """What to shade in a chart of risk, which can be low while a sensor is blind or past a limit."""
     blind = (gap for gap in gaps if site.sensors[gap.sensor].limits)
-    unseen = [Span("a sensor with limits not observed", gap.start_ms, gap.end_ms, "unknown") for gap in blind]
+    unseen = [Span(_("a sensor with limits not observed"), gap.start_ms, gap.end_ms, "unknown") for gap in blind]
     return unseen + severity_spans(row for row in register if not row.calibration)
 
 
 def sensor_title(site: Site, name: str) -> str:
     sensor = site.sensors.get(name)
-    return ", ".join(filter(None, [name, sensor.location, sensor.unit])) if sensor else name
+    return ", ".join(filter(None, [described(name, site), sensor.location, sensor.unit])) if sensor else name
 
 
 def risk_rules(site: Site) -> list[Rule]:
-    return [Rule("early abnormal", site.risk.early_level), Rule("high risk", site.risk.high_level)]
+    return [Rule(_("early abnormal"), site.risk.early_level), Rule(_("high risk"), site.risk.high_level)]
 
 
 def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
@@ -137,24 +169,24 @@ def build_up_charts(site: Site, event: Event, network: Network) -> Markup:
     if as_printed:
         shown = others[: max(2, _CHARTED - len(limits))]
         drawn += [chart(sensor_title(site, name), values[name], (), 40, 0) for name in shown]
-        drawn.append(chart("Risk", build_up.risk, risk_rules(site), 56, 6))
+        drawn.append(chart(_("Risk"), build_up.risk, risk_rules(site), 56, 6))
     return Markup().join([*drawn, *cause_charts(site, network, max_gap_ms)])
 
 
 def contribution_bars(contributors: Sequence[Contribution]) -> Markup:
     shares = {part.sensor: part.share for part in contributors[:5]}
-    return bars("Share of the risk just before", shares, percent)
+    return bars(_("Share of the risk just before"), shares, percent)
 
 
 def recurrence_bars(site: Site, recurrence: Recurrence) -> Markup:
     counts = {
-        "Main causes": {cause_title(kind): events for kind, events in recurrence.causes},
-        "Commonest paths": {" → ".join(path.sensors): path.events for path in recurrence.paths[:10]},
+        _("Main causes"): {cause_title(kind): events for kind, events in recurrence.causes},
+        _("Commonest paths"): {" → ".join(path.sensors): path.events for path in recurrence.paths[:10]},
     }
     if site.preset == "paper":
-        counts["Among the three largest parts of the risk"] = dict(recurrence.contributors[:10])
-    return Markup().join(
-        bars(title, events, lambda count: counted(int(count), "event"), recurrence.events)
-        for title, events in counts.items()
-        if events
-    )
+        counts[_("Among the three largest parts of the risk")] = dict(recurrence.contributors[:10])
+    return Markup().join(bars(title, events, _events, recurrence.events) for title, events in counts.items() if events)
+
+
+def _events(count: float) -> str:
+    return ngettext("%(count)s event", "%(count)s events", int(count)) % {"count": integer(count)}

@@ -7,7 +7,8 @@ from statistics import fmean, median
 import msgspec
 
 from firedamp.schemas.networks import Edge, Network, Node, Path
-from firedamp_presentation.causes import cause_pattern
+from firedamp_presentation.causes import cause_pattern, describe_pattern
+from firedamp_presentation.language import use_language
 
 _TOP = 20
 
@@ -63,13 +64,20 @@ class Recurrence(msgspec.Struct, frozen=True):
     activation_early: tuple[float, ...]
     activation_before_peak: tuple[float, ...]
     causes: tuple[tuple[str, int], ...]  # of how many events each kind was the main cause
-    pattern: str  # the same as a sentence
+    pattern: str  # the same as an English sentence
+    air_measured: int = 0  # in how many events
+
+    @property
+    def pattern_for_reader(self) -> str:
+        return describe_pattern(dict(self.causes), self.events, self.air_measured)
 
 
 def find_recurrence(networks: Sequence[Network], critical_count: int) -> Recurrence:
     critical = _critical_variables(networks)[:critical_count]
     names = {variable.sensor for variable in critical}
     contributors = Counter(part.sensor for network in networks for part in network.contributors[:3])
+    with use_language("en"):
+        pattern = cause_pattern(networks, len(networks))
     return Recurrence(
         events=len(networks),
         statistics=_statistics([network for network in networks if network.edges]),
@@ -80,7 +88,8 @@ def find_recurrence(networks: Sequence[Network], critical_count: int) -> Recurre
         activation_early=_activation((moment for it in networks for moment in it.active_early), names),
         activation_before_peak=_activation((moment for it in networks for moment in it.active_before_peak), names),
         causes=tuple(Counter(it.causes[0].kind for it in networks if it.causes).most_common()),
-        pattern=cause_pattern(networks, len(networks)),
+        pattern=pattern,
+        air_measured=sum(network.air_measured for network in networks),
     )
 
 

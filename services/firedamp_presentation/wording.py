@@ -30,6 +30,9 @@ FORECAST_WORDS = TranslatedTable[Grade](
         "unknown": N_("no forecast"),
     }
 )
+COLOUR_WORDS = TranslatedTable[Grade](
+    {"green": N_("green"), "blue": N_("blue"), "orange": N_("orange"), "red": N_("red"), "unknown": N_("unknown")}
+)
 SEVERITY_WORDS = TranslatedTable({"advisory": N_("Advisory"), "warning": N_("Warning"), "alarm": N_("Alarm")})
 LEVEL_WORDS = TranslatedTable({"warning": N_("warning level"), "alarm": N_("alarm level")})
 SUBSYSTEM_WORDS = TranslatedTable(

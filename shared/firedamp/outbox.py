@@ -9,6 +9,7 @@ from firedamp.alarms.lifecycle import ACKNOWLEDGED, UNACKNOWLEDGED
 from firedamp.channels.base import Notice, Wants
 from firedamp.schemas.alarms import RANK, Alarm, Priority
 from firedamp.schemas.codec import encode
+from firedamp.site.languages import Language
 from firedamp.store.alarms import OPEN_STATES, alarm_of
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 
@@ -27,6 +28,7 @@ class Destination:
     wants: Wants
     lowest_severity: Priority
     gone: bool = False
+    language: Language | None = None  # if not the site's
 
     def cares_about(self, alarm: Alarm) -> bool:
         return not self.gone and RANK[alarm.worst] >= RANK[self.lowest_severity]

@@ -12,6 +12,7 @@ from firedamp.clock import DAY_MS
 from firedamp.encryption import SecretKey
 from firedamp.outbox import abandon_pending, queue_standing_alarms
 from firedamp.schemas.codec import decode
+from firedamp.site import Site
 from firedamp.store.alarms import current_alarms
 from firedamp.store.credentials import DestinationSecrets, read_credentials
 from firedamp.store.setups import current_site
@@ -44,6 +45,7 @@ class Receiver:
     channel: str
     credentials: DestinationSecrets | None
     failing_since_ms: int | None
+    language: str | None = None  # if not the site's
 
 
 class Delivery(NamedTuple):
@@ -78,8 +80,9 @@ def claim(connection: Connection, lease: Lease, key: SecretKey | None, now_ms: i
     row = connection.execute(claimed.returning(recipients.c.failing_since_ms)).first()
     if row is None:
         return None
-    channel = connection.execute(select(destinations.c.channel).filter_by(destination_id=destination_id)).scalar_one()
-    return Receiver(channel, read_credentials(connection, key, destination_id), row.failing_since_ms)
+    chosen = select(destinations.c.channel, destinations.c.language).filter_by(destination_id=destination_id)
+    channel, language = connection.execute(chosen).one()
+    return Receiver(channel, read_credentials(connection, key, destination_id), row.failing_since_ms, language)
 
 
 def renew(connection: Connection, lease: Lease, until_ms: int) -> bool:
@@ -120,18 +123,19 @@ def next_backlog(connection: Connection, lease: Lease, skipping: Collection[int]
     return [Delivery(row.number, row.created_ms, row.attempts, decode(row.notice, Notice)) for row in rows]
 
 
-def with_context(connection: Connection, notice: Notice) -> Notice:
+def with_context(connection: Connection, notice: Notice) -> tuple[Notice, Site | None]:
     """Adds what people need to read a notice rightly at the moment that it is sent."""
-    if (alarm := notice.alarm) is None:
-        return notice
     site = current_site(connection, notice.site)
+    notice = replace(notice, timezone=site.timezone.key if site else "UTC")
+    if (alarm := notice.alarm) is None:
+        return notice, site
     same_subject = (
         other
         for other in (() if alarm.active else current_alarms(connection, notice.site))
         if other.active and other.sensor == alarm.sensor and other.kind in (alarm.kind, "limit")
         if alarm.sensor or other.what == alarm.what
     )
-    return replace(notice, timezone=site.timezone.key if site else "UTC", standing=next(same_subject, None))
+    return replace(notice, standing=next(same_subject, None)), site
 
 
 def note_attempt(connection: Connection, lease: Lease, delivery: Delivery, outcome: Outcome, now_ms: int) -> None:

@@ -18,10 +18,13 @@ from firedamp.clock import now_ms
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.alarms import SystemCondition
 from firedamp.schemas.reasons import Reason
+from firedamp.site import Site
+from firedamp.site.languages import find_language
 from firedamp.store.progress import limit_idle_time
 from firedamp_alert_grader.notifications import health, outbox
 from firedamp_alert_grader.notifications.order import in_order_of_trying
 from firedamp_alert_grader.notifications.outbox import Delivery, Lease, Receiver, Recipient
+from firedamp_presentation.language import use_language
 from firedamp_presentation.notices import notice_text
 from firedamp_presentation.sentences import worded
 
@@ -131,7 +134,7 @@ class NotificationSender:
     async def _send_under_lease(self, lease: Lease, receiver: Receiver, notice: Notice) -> Outcome:
         async def send_in_turn() -> Outcome:
             async with self._connections[lease.of.destination_id]:
-                return await _send(receiver, lease.of.recipient, await self._store(outbox.with_context, notice))
+                return await _send(receiver, lease.of.recipient, *await self._store(outbox.with_context, notice))
 
         sending = asyncio.create_task(send_in_turn())
         renew_every_s = self.lease_ms / 1000 / 3
@@ -163,14 +166,15 @@ def _wants_every_change(receiver: Receiver) -> bool:
         return True
 
 
-async def _send(receiver: Receiver, recipient: str, notice: Notice) -> Outcome:
+async def _send(receiver: Receiver, recipient: str, notice: Notice, site: Site | None) -> Outcome:
     """A channel that is faulty, or gone after a roll-back, must not end the process that raises alarms."""
     if receiver.channel not in CHANNELS:
         return Outcome(False, f"This release has no channel '{receiver.channel}'", reached=False)
     if (credentials := receiver.credentials) is None:
         return Outcome(False, "The secret key is missing or has changed", reached=False)
     try:
-        notice = replace(notice, text=notice_text(notice, now_ms()))
+        with use_language(find_language(receiver.language) or (site.language if site else "en")):
+            notice = replace(notice, text=notice_text(notice, now_ms(), site))
         return await channel_named(receiver.channel)(credentials.address, credentials.secret, recipient).send(notice)
     except Exception as error:  # its text may quote the address
         return Outcome(False, f"Could not send: {type(error).__name__}", reached=False)

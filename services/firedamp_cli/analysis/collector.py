@@ -14,18 +14,16 @@ from firedamp.schemas.base import Message
 from firedamp.schemas.causes import Cause
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.forecasts import Forecasts
-from firedamp.schemas.frames import Frames, Quality
+from firedamp.schemas.frames import Frames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
 from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk
 from firedamp.series.limits import LimitTable
-from firedamp.site import Site
 from firedamp_cli.analysis.parquet import ParquetFile, derived_table, forecast_table, risk_table
 from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.overview import Overview
 from firedamp_presentation.recurrence import find_recurrence
 from firedamp_presentation.rules import tally_rules
-from firedamp_presentation.wording import counted, listed
 
 
 class Collector:
@@ -97,7 +95,6 @@ class Collector:
             ingest=ingest,
             start_ms=ingest.first_ms,
             end_ms=ingest.last_ms,
-            incomplete=tuple(_why_incomplete(site, ingest)),
             unobserved=sorted(self._unobserved, key=lambda span: span.start_ms),
             unobserved_s={name: total_ms / 1000 for name, total_ms in unobserved_ms.items()},
             exceedances=sorted(self._exceedances, key=lambda row: (row.start_ms, row.sensor)),
@@ -139,23 +136,3 @@ class Collector:
         stages = np.where(block.stage == UNKNOWN_STAGE, np.nan, block.stage)
         series = [block.risk, stages, block.trigger, block.warning, block.subsystem_risk]
         self._risk.add(block.times_ms, np.vstack(series))
-
-
-def _why_incomplete(site: Site, ingest: IngestReport) -> Iterator[str]:
-    if not any(sensor.subsystem == "methane" and sensor.high_limit for sensor in site.sensors.values()):
-        yield "No methane sensor has limits in the site file, so no gas could be found past one."
-    elif not site.targets:
-        yield "No sensor is a target in the site file, so no event could be found."
-    never_read = [
-        name
-        for name, sensor in site.sensors.items()
-        if sensor.limits and not any(ingest.qualities[name][: Quality.UNCERTAIN + 1])
-    ]
-    if never_read:
-        yield f"There is no usable reading of {listed(never_read)}, so these limits were not checked."
-    if ingest.conflicting_repeats > max(2, ingest.frames / 5):
-        conflicts = counted(ingest.conflicting_repeats, "reading")
-        yield f"{conflicts} differ from another of the same sensor and time. Only the gravest of each was used."
-    if ingest.lost_past_limit:
-        lost = counted(ingest.lost_past_limit, "reading")
-        yield f"The events and the register lack {lost} past a limit. The first: {ingest.past_limit[0]}."

@@ -13,13 +13,16 @@ from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
 from firedamp_ingest.files import open_export
 from firedamp_presentation.findings import Findings
+from firedamp_presentation.language import use_language
 from firedamp_reporting_api.file_report import render_report
 from firedamp_reporting_api.graphml import to_graphml
 from firedamp_risk_scorer.stage import RiskScorer
 
 
-def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progress: bool = False) -> Findings:
-    """A run that fails leaves earlier results in `out` as they were."""
+def analyze(
+    file: Path, setup: Setup, out: Path, *, forecast: bool = True, progress: bool = False, language: str | None = None
+) -> Findings:
+    """A run that fails leaves earlier results in `out` as they were. `language` is the report's, if not the site's."""
     stages: list[Stage[Any]] = [EventDetector(setup), RiskScorer(setup), DependencyAnalyzer(setup)]
     grader = None
     if forecast and setup.site.targets:
@@ -38,7 +41,8 @@ def analyze(file: Path, setup: Setup, out: Path, *, forecast: bool = True, progr
                 collector.add(message)
         findings = collector.findings(file.name, export.report)
         write_tables(findings, folder)
-        (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
+        with use_language(language or setup.site.language):
+            (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
         (folder / "networks").mkdir()
         for event_id, network in findings.networks.items():
             (folder / "networks" / f"{event_id}.graphml").write_bytes(to_graphml(network))

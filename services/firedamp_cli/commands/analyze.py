@@ -7,6 +7,7 @@ from firedamp.models import Model
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
+from firedamp.site.languages import parse_language
 from firedamp_cli.analysis.run import analyze
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.options import model_option, out_folder_option, preset_option, readings_argument, site_option
@@ -23,6 +24,7 @@ _PROBLEMS_SHOWN = 3
 @model_option
 @preset_option
 @click.option("--no-forecast", is_flag=True, help="Leave out forecasts and their grades.")
+@click.option("--language", type=parse_language, metavar="[en|pl|zh]", help="Of the report. By default the site's.")
 @file_options
 def command(
     file: Path,
@@ -31,6 +33,7 @@ def command(
     model_path: Path | None,
     preset: str | None,
     no_forecast: bool,
+    language: str | None,
     files: FileSettings,
 ) -> None:
     """Find when gas passed its limits in FILE, what built up before, and which sensors keep being involved.
@@ -41,7 +44,7 @@ def command(
     model = Model.load(model_path) if model_path else None
     if model:
         model.check_fits(site)
-    findings = analyze(file, Setup(site, model), out, forecast=not no_forecast, progress=True)
+    findings = analyze(file, Setup(site, model), out, forecast=not no_forecast, progress=True, language=language)
     click.echo("\n".join(_summary_lines(findings)))
     click.echo(f"Report: {out / 'report.html'}")
 

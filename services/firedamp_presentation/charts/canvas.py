@@ -12,6 +12,8 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from firedamp.schemas.base import Floats, Ints
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import with_local_marks
 
 SIDE = 1000
 _TEXT_HEIGHT_PX = 12
@@ -50,7 +52,11 @@ class Axis:
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough * 0.999)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        return cls(first * step, last * step, [(n * step, f"{n * step:,.10g}") for n in range(first, last + 1)])
+        return cls(
+            first * step,
+            last * step,
+            [(n * step, with_local_marks(f"{n * step:,.10g}")) for n in range(first, last + 1)],
+        )
 
     def percent(self, value: float) -> float:
         return round(min(max((value - self.low) / (self.high - self.low), 0), 1) * 100, 2)
@@ -114,11 +120,11 @@ class Canvas:
                 boxes.append((x, y))
                 self.marks.append(text(f"{x:g}%", y, rule.label, f"end {rule.tone}"))
             else:
-                self.key(f"earlier {rule.label}", f"line {rule.tone}")
+                self.key(_("earlier %(limit)s") % {"limit": rule.label}, f"line {rule.tone}")
 
     def figure(self, title: str, x_label: str = "", css: str = "") -> Markup:
-        grid = "".join(f"M0 {SIDE - self.y.percent(value) * SIDE / 100:.0f}H{SIDE}" for value, _ in self.y.ticks)
-        grid += "".join(f"M{self.x.percent(value) * SIDE / 100:.0f} 0V{SIDE}" for value, _ in self.x.ticks)
+        grid = "".join(f"M0 {SIDE - self.y.percent(value) * SIDE / 100:.0f}H{SIDE}" for value, _label in self.y.ticks)
+        grid += "".join(f"M{self.x.percent(value) * SIDE / 100:.0f} 0V{SIDE}" for value, _label in self.x.ticks)
         labels = [text(0, self.top(value), label, "left") for value, label in self.y.ticks]
         labels += [text(self.left(value), "100%", label, "below") for value, label in self.x.ticks]
         shapes = stretched(

@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from firedamp.schemas.networks import Edge
 from firedamp.site import Site
 from firedamp_presentation.charts.canvas import figure, text
+from firedamp_presentation.language import _, ngettext
 from firedamp_presentation.wording import shortened
 
 _MOST_EDGES = 16
@@ -36,10 +37,11 @@ def network_chart(site: Site, edges: Sequence[Edge], target: str, path: Sequence
         anchor = "start" if direction.real > 0.2 else "end" if direction.real < -0.2 else "middle"
         shapes.append(f'<circle cx="{centre.real:.0f}" cy="{centre.imag:.0f}" r="5" class="solid {tone}"/>')
         shapes.append(text(round(label.real), round(label.imag + 4), shortened(name), f"{anchor} {tone}"))
-    title = f"{len(shown)} of its {len(edges)} links" if len(shown) < len(edges) else "Links between sensors"
+    some = ngettext("%(shown)s of its %(count)s link", "%(shown)s of its %(count)s links", len(edges))
+    title = some % {"shown": len(shown), "count": len(edges)} if len(shown) < len(edges) else _("Links between sensors")
     drawing = f'<svg viewBox="0 0 400 256" role="img" aria-label="{escape(title)}">{"".join(shapes)}</svg>'
-    keys = [("path", "line ink")] if steps else []
-    return figure(title, drawing, "network", keys, "An arrow points from the sensor that moved first.")
+    keys = [(_("path"), "line ink")] if steps else []
+    return figure(title, drawing, "network", keys, _("An arrow points from the sensor that moved first."))
 
 
 def _arrow(source: complex, target: complex, weight: float, on_path: bool) -> str:

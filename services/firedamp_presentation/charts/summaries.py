@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from firedamp.schemas.base import Floats
 from firedamp_presentation.charts.canvas import SIDE, Axis, Canvas, Rule, Tone, extent, figure, text
+from firedamp_presentation.language import _
 from firedamp_presentation.wording import number, shortened
 
 _SERIES_TONES: tuple[Tone, ...] = ("muted", "second", "third", "fourth")
@@ -104,7 +105,7 @@ def heat_map(title: str, rows: Sequence[str], columns: Sequence[str], values: Fl
         f'<svg height="{len(rows) * _ROW_PX}" role="img" aria-label="{escape(title)}">'
         f'<svg viewBox="0 0 {len(columns)} {len(rows)}" preserveAspectRatio="none">{cells}</svg>{"".join(labels)}</svg>'
     )
-    keys = [(f"0 to {number(largest)}", "ramp second")]
+    keys = [(_("0 to %(value)s") % {"value": number(largest)}, "ramp second")]
     if (shades < 0).any():
-        keys.append((f"0 to {number(-largest)}", "ramp third"))
+        keys.append((_("0 to %(value)s") % {"value": number(-largest)}, "ramp third"))
     return figure(title, drawing, "plot heat", keys, footer)

@@ -11,12 +11,21 @@ from markupsafe import Markup, escape
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site import Sensor
 from firedamp_presentation.charts.canvas import SIDE, Axis, Canvas, Rule, Tick, Tone, extent, stretched, text
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, local, number
+from firedamp_presentation.language import N_, TranslatedTable, _
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, calendar_date, local, number
 
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 20_160, 43_200, 129_600, 525_600)
 # A reading of 40% would flatten everything near a limit of 1%, so the axis stops here and the peak is written out.
 _OFF_SCALE_LIMITS = 3
-_SIDES = {"high": "", "low": "low "}
+_LIMIT_LABELS = TranslatedTable(
+    {
+        # Translators: the label of a limit, in the narrow margin of a chart.
+        ("high", "warning"): N_("warning %(limit)s"),
+        ("high", "alarm"): N_("alarm %(limit)s"),
+        ("low", "warning"): N_("low warning %(limit)s"),
+        ("low", "alarm"): N_("low alarm %(limit)s"),
+    }
+)
 
 
 class Line(NamedTuple):
@@ -64,7 +73,7 @@ def range_line(
 def limit_rules(sensor: Sensor, start_ms: int | None = None, end_ms: int | None = None) -> list[Rule]:
     return [
         Rule(
-            f"{_SIDES[limit.direction]}{severity} {number(value, sensor)}",
+            _LIMIT_LABELS[limit.direction, severity] % {"limit": number(value, sensor)},
             value,
             GRADE_OF_SEVERITY[severity],
             start_ms,
@@ -104,9 +113,9 @@ def time_chart(
     _draw_spans(canvas, spans, "shade" if series else "solid")
     canvas.rules(rules)
     if peak > y.high and series:
-        canvas.marks.append(text("100%", 0, f"▲ peak {number(peak)}", "right red"))
+        canvas.marks.append(text("100%", 0, _("▲ peak %(value)s") % {"value": number(peak)}, "right red"))
     if series and not any(np.isfinite(values).any() for values in series):
-        canvas.marks.append(text("50%", "50%", "No data in this period", "middle unknown"))
+        canvas.marks.append(text("50%", "50%", _("No data in this period"), "middle unknown"))
     return canvas.figure(title, css="" if ticks else "stacked")
 
 
@@ -210,4 +219,4 @@ def _time_ticks(start_ms: int, end_ms: int, zone: ZoneInfo, most: int) -> list[T
 def _tick_label(time: datetime, step_minutes: int) -> str:
     if time.hour or time.minute:
         return f"{time:%H:%M}"
-    return f"{time.day} {time:%b %Y}" if step_minutes >= 43_200 else f"{time.day} {time:%b}"
+    return calendar_date(time.date(), year=step_minutes >= 43_200)

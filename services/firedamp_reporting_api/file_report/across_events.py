@@ -8,10 +8,28 @@ from markupsafe import Markup
 from firedamp.schemas.base import Severity
 from firedamp_presentation.charts import Dots, heat_map, histogram, scatter
 from firedamp_presentation.findings import Findings
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, STAGE_NAMES, duration, local
+from firedamp_presentation.language import N_, _
+from firedamp_presentation.wording import (
+    GRADE_OF_SEVERITY,
+    LEVEL_WORDS,
+    STAGE_NAMES,
+    calendar_date,
+    decimal,
+    duration,
+    local,
+    separated,
+)
 
 _SEVERITIES: tuple[Severity, ...] = ("warning", "alarm")
-_LENGTHS_S = {"< 1 min": 0, "1–5": 60, "5–15": 300, "15–30": 900, "30–60 min": 1800, "1–3 h": 3600, "≥ 3 h": 10_800}
+_LENGTHS_S = {
+    N_("< 1 min"): 0,
+    "1–5": 60,
+    "5–15": 300,
+    "15–30": 900,
+    N_("30–60 min"): 1800,
+    N_("1–3 h"): 3600,
+    N_("≥ 3 h"): 10_800,
+}
 _COVERAGES = {"< 25%": 0, "25–50%": 0.25, "50–75%": 0.5, "75–95%": 0.75, "≥ 95%": 0.95}
 _MOST_MAP_COLUMNS = 200
 
@@ -43,16 +61,18 @@ def event_lengths(findings: Findings) -> dict[Severity, Spread]:
 
 def length_chart(findings: Findings) -> Markup:
     lengths_s = [(event.end_ms - event.start_ms) / 1000 for event in findings.events]
-    return histogram("Events, by how long they lasted", list(_LENGTHS_S), {"": _binned(lengths_s, _LENGTHS_S)})
+    return histogram(
+        _("Events, by how long they lasted"), list(map(_, _LENGTHS_S)), {"": _binned(lengths_s, _LENGTHS_S)}
+    )
 
 
 def coverage_chart(findings: Findings) -> Markup:
     networks = findings.networks.values()
     counts = {
-        "before": _binned([network.coverage_before for network in networks], _COVERAGES),
-        "after": _binned([network.coverage_after for network in networks], _COVERAGES),
+        _("before"): _binned([network.coverage_before for network in networks], _COVERAGES),
+        _("after"): _binned([network.coverage_after for network in networks], _COVERAGES),
     }
-    return histogram("Events, by how much of the time around them was observed", list(_COVERAGES), counts)
+    return histogram(_("Events, by how much of the time around them was observed"), list(_COVERAGES), counts)
 
 
 def stage_chart(findings: Findings) -> Markup:
@@ -61,11 +81,16 @@ def stage_chart(findings: Findings) -> Markup:
         name: _binned(seconds[seconds > 0].tolist(), _LENGTHS_S)
         for name, seconds in zip(STAGE_NAMES.values(), by_stage_s, strict=True)
     }
-    medians = ", ".join(
+    medians = separated(
         f"{name.lower()} {duration(np.median(seconds) * 1000)}"
         for name, seconds in zip(STAGE_NAMES.values(), by_stage_s, strict=True)
     )
-    return histogram("Events, by time in each risk stage", list(_LENGTHS_S), counts, f"Medians: {medians}.")
+    return histogram(
+        _("Events, by time in each risk stage"),
+        list(map(_, _LENGTHS_S)),
+        counts,
+        _("Medians: %(list)s.") % {"list": medians},
+    )
 
 
 def path_strength_chart(findings: Findings) -> Markup:
@@ -78,26 +103,27 @@ def path_strength_chart(findings: Findings) -> Markup:
         return Markup()
     severities, scores, peaks = map(np.array, zip(*linked, strict=True))
     dots = [
-        Dots(f"{severity} level", scores[chosen], peaks[chosen], GRADE_OF_SEVERITY[severity])
+        Dots(LEVEL_WORDS[severity], scores[chosen], peaks[chosen], GRADE_OF_SEVERITY[severity])
         for severity in _SEVERITIES
         if (chosen := severities == severity).any()
     ]
-    x_label = "Strength of the event’s strongest path"
+    x_label = _("Strength of the event’s strongest path")
     if len(linked) > 2 and np.ptp(scores) and np.ptp(peaks):
-        x_label += f" (correlation with the peak: {np.corrcoef(scores, peaks)[0, 1]:.2f})"
-    return scatter("Peak of each event", dots, x_label, height=130)
+        x_label = _("Strength of the event’s strongest path (correlation with the peak: %(correlation)s)")
+        x_label %= {"correlation": decimal(np.corrcoef(scores, peaks)[0, 1], 2)}
+    return scatter(_("Peak of each event"), dots, x_label, height=130)
 
 
 def activation_chart(findings: Findings) -> Markup:
     phases = {
-        "early in the build-up": findings.recurrence.activation_early,
-        "just before the peak": findings.recurrence.activation_before_peak,
+        _("early in the build-up"): findings.recurrence.activation_early,
+        _("just before the peak"): findings.recurrence.activation_before_peak,
     }
     percents = {phase: np.array(shares) * 100 for phase, shares in phases.items() if shares}
     if not percents:
         return Markup()
     bins = [str(count) for count in range(len(findings.recurrence.critical) + 1)]
-    return histogram("Percent of the time", bins, percents, "Critical sensors that were abnormal at once (Hₜ)")
+    return histogram(_("Percent of the time"), bins, percents, _("Critical sensors that were abnormal at once (Hₜ)"))
 
 
 def importance_map(findings: Findings) -> Markup:
@@ -108,6 +134,9 @@ def importance_map(findings: Findings) -> Markup:
     values = np.array([[event.get(sensor, 0) for event in importances] for sensor in sensors], float)
     firsts = np.arange(0, len(networks), every)
     means = np.add.reduceat(values, firsts, axis=1) / np.diff(firsts, append=len(networks))
-    starts = [f"{local(network.start_ms, findings.site.timezone):%d %b %H:%M}" for network in networks[::every]]
-    footer = "A column is one event." if every == 1 else f"A column is the mean of {every} events in a row."
-    return heat_map("Importance of each critical sensor, event by event", sensors, starts, means, footer)
+    times = [local(network.start_ms, findings.site.timezone) for network in networks[::every]]
+    starts = [f"{calendar_date(time.date(), year=False)} {time:%H:%M}" for time in times]
+    footer = _("A column is one event.") if every == 1 else _("A column is the mean of %(count)s events in a row.")
+    return heat_map(
+        _("Importance of each critical sensor, event by event"), sensors, starts, means, footer % {"count": every}
+    )

@@ -13,7 +13,8 @@ from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp_presentation.charts import Band, Line, Span, heat_map, limit_rules, time_chart
 from firedamp_presentation.explanations import sensor_spans, sensor_title
 from firedamp_presentation.findings import Findings, ForecastFindings
-from firedamp_presentation.wording import FORECAST_WORDS, day
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import COLOUR_WORDS, FORECAST_WORDS, day, described
 
 _SCORED_STEPS = (1, 5, 10)
 _CHARTED_STEP = 5
@@ -77,16 +78,23 @@ def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) ->
     times_ms, happened, mean, lower, upper = (
         near[column].to_numpy() for column in ("minute_ms", "happened", "mean", "lower", "upper")
     )
+    title = _("%(sensor)s: around its highest ten minutes, on %(date)s")
     return time_chart(
-        f"{sensor_title(site, name)}: around its highest ten minutes, on {day(peak_ms, site.timezone)}",
+        title % {"sensor": sensor_title(site, name), "date": day(peak_ms, site.timezone)},
         int(times_ms[0]),
         int(times_ms[-1]),
         site.timezone,
         [
-            Line(f"forecast {_CHARTED_STEP} minutes earlier", times_ms, mean, "second", STEP_MS),
-            Line("what happened", times_ms, happened, "ink", STEP_MS),
+            Line(
+                _("forecast %(minutes)s minutes earlier") % {"minutes": _CHARTED_STEP},
+                times_ms,
+                mean,
+                "second",
+                STEP_MS,
+            ),
+            Line(_("what happened"), times_ms, happened, "ink", STEP_MS),
         ],
-        bands=[Band("95% interval", times_ms, lower, upper, max_gap_ms=STEP_MS)],
+        bands=[Band(_("%(share)s interval") % {"share": "95%"}, times_ms, lower, upper, max_gap_ms=STEP_MS)],
         rules=limit_rules(site.sensors[name]),
     )
 
@@ -108,25 +116,29 @@ def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple
     spans = []
     for grade, start_ms, end_ms in zip(grades, edges_ms[:-1].tolist(), edges_ms[1:].tolist(), strict=True):
         lengths_ms[grade] += end_ms - start_ms
-        spans.append(Span(f"{grade}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
+        spans.append(Span(f"{COLOUR_WORDS[grade]}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
     spans.sort(key=lambda span: GRADES_BEST_FIRST.index(span.tone))
     period = (findings.start_ms, findings.end_ms, findings.site.timezone)
-    strip = time_chart(f"{name}: grade", *period, spans=spans, height=18)
+    strip = time_chart(
+        _("%(sensor)s: grade") % {"sensor": described(name, findings.site)}, *period, spans=spans, height=18
+    )
     return strip, {grade: lengths_ms[grade] / (lengths_ms.total() or 1) for grade in GRADES_BEST_FIRST}
 
 
 def _maps(findings: Findings) -> list[Markup]:
     """Without a trained model there is no attention, and the correlation is of the sensors with limits."""
     readings = findings.readings
-    maps, source = read_maps(findings.model) if findings.model else None, "the training data"
+    maps = read_maps(findings.model) if findings.model else None
+    correlation = _("How closely two sensors rose and fell together in the training data.")
     if maps is None:
-        maps, source = ForecastMaps(SensorMap.of(readings.names, spearman(readings.highs))), "this file"
-    described = [
-        ("Spearman correlation", maps.spearman, f"How closely two sensors rose and fell together in {source}."),
-        ("Attention", maps.attention, "How much the model looks at the column’s sensor for the row’s."),
+        maps = ForecastMaps(SensorMap.of(readings.names, spearman(readings.highs)))
+        correlation = _("How closely two sensors rose and fell together in this file.")
+    titled = [
+        (_("Spearman correlation"), maps.spearman, correlation),
+        (_("Attention"), maps.attention, _("How much the model looks at the column’s sensor for the row’s.")),
     ]
     return [
         heat_map(title, table.sensors, table.sensors, np.array(table.values, float), footer)
-        for title, table, footer in described
+        for title, table, footer in titled
         if table and 1 < len(table.sensors) <= _MOST_MAP_SENSORS
     ]

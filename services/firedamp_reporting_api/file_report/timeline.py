@@ -8,6 +8,7 @@ from markupsafe import Markup
 from firedamp_presentation.charts import Line, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
 from firedamp_presentation.findings import Findings
+from firedamp_presentation.language import _, pgettext
 from firedamp_presentation.overview import Overview
 
 
@@ -36,11 +37,11 @@ def risk_charts(findings: Findings) -> Markup:
     risk = _line(findings.risk, "risk", site.source_silent_after_ms)
     spans = _warning_spans(findings)
     warned = time_chart(
-        "Early warning" if spans else "Early warning: never on", *period, spans=spans, height=14, ticks=0
+        _("Early warning") if spans else _("Early warning: never on"), *period, spans=spans, height=14, ticks=0
     )
     shaded = risk_spans(site, findings.unobserved, findings.exceedances)
     return warned + time_chart(
-        "Risk, from all sensors", *period, [risk], rules=risk_rules(site), spans=shaded, from_zero=True
+        _("Risk, from all sensors"), *period, [risk], rules=risk_rules(site), spans=shaded, from_zero=True
     )
 
 
@@ -62,13 +63,13 @@ def warning_leads_ms(findings: Findings) -> dict[str, int]:
 
 def _warning_spans(findings: Findings) -> list[Span]:
     since_ms: dict[str, int] = {}
-    spans = []
+    spans, on = [], pgettext("the early warning is", "on")
     for warning in findings.warnings:
         if warning.active:
             since_ms.setdefault(warning.sensor, warning.at_ms)
         elif warning.sensor in since_ms:
-            spans.append(Span("on", since_ms.pop(warning.sensor), warning.at_ms, "blue"))
-    return spans + [Span("on", start_ms, findings.end_ms, "blue") for start_ms in since_ms.values()]
+            spans.append(Span(on, since_ms.pop(warning.sensor), warning.at_ms, "blue"))
+    return spans + [Span(on, start_ms, findings.end_ms, "blue") for start_ms in since_ms.values()]
 
 
 def _line(overview: Overview, name: str, silent_after_ms: int) -> Line:

@@ -14,6 +14,7 @@ from firedamp.encryption import SecretKey
 from firedamp.errors import NotFound
 from firedamp.outbox import Destination
 from firedamp.schemas.alarms import Priority
+from firedamp.site.languages import Language, LanguageSetting
 from firedamp.store.credentials import read_credentials
 from firedamp.store.tables import deliveries
 from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
@@ -34,6 +35,7 @@ class NewDestination(RequestBody):
     address: str = Field(max_length=destinations.MAX_ADDRESS_CHARS, repr=False)
     wants: Wants | None = Field(None, description="Without it, what suits the channel.")
     lowest_severity: Priority = "advisory"
+    language: LanguageSetting | None = Field(None, description="Of notices for people. Without it, the site's.")
     reason: Comment = ""
 
 
@@ -50,6 +52,7 @@ class DestinationItem(BaseModel):
     address: str = Field(validation_alias="shown_address", description="Without its credentials.")
     wants: Wants
     lowest_severity: Priority
+    language: Language | None = Field(description="Of notices for people. If null, the site's.")
     failing_since: TimeOut | None = Field(validation_alias="failing_since_ms", description="Of any recipient.")
     recipients: list[RecipientItem]
     gone: bool = Field(description="The receiver answered 410. It gets nothing until a test is delivered.")
@@ -114,7 +117,9 @@ def add_destination(
         key = backend.secret_key
         added, secret = destinations.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
         item = AddedDestination.model_validate(describe(connection, key, added) | {"secret": secret})
-        details = item.model_dump(include={"destination_id", "channel", "address", "wants", "lowest_severity"})
+        details = item.model_dump(
+            include={"destination_id", "channel", "address", "wants", "lowest_severity", "language"}
+        )
         audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
     return item
 

@@ -21,6 +21,7 @@ from firedamp.outbox import (
     queue_standing_alarms,
 )
 from firedamp.schemas.alarms import Priority
+from firedamp.site.languages import Language
 from firedamp.store.credentials import DestinationSecrets
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 from firedamp_reporting_api.store.credentials import forget_credentials, store_credentials
@@ -44,6 +45,7 @@ def add_destination(
     address: str,
     wants: Wants | None = None,
     lowest_severity: Priority = "advisory",
+    language: Language | None = None,
 ) -> tuple[Destination, str]:
     """The destination, and its signing secret if its channel has one. That is never shown again."""
     if key is None:
@@ -53,7 +55,9 @@ def add_destination(
     if len(list_destinations(connection, site)) >= MAX_DESTINATIONS_PER_SITE:
         raise InputError(f"A site can have at most {MAX_DESTINATIONS_PER_SITE} destinations.")
     way = channel_named(channel)
-    destination = Destination(uuid4().hex, site, name, channel, way.check(address), wants or way.wants, lowest_severity)
+    destination = Destination(
+        uuid4().hex, site, name, channel, way.check(address), wants or way.wants, lowest_severity, language=language
+    )
     identity, secret = {"destination_id": destination.destination_id}, way.new_secret()
     connection.execute(destinations.insert(), asdict(destination))
     connection.execute(recipients.insert(), [identity | {"recipient": it} for it in way.recipients(address)])

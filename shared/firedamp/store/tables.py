@@ -265,6 +265,7 @@ destinations = Table(
     Column("shown_address", Text, nullable=False),
     Column("wants", Text, nullable=False),
     Column("lowest_severity", Text, nullable=False),
+    Column("language", Text),  # of its notices, if not the site's
     Column("gone", Boolean, nullable=False, default=False),  # its receiver wants no more; a test can undo that
     Column("removed", Boolean, nullable=False, default=False),
 )
