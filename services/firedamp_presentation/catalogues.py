@@ -13,6 +13,7 @@ from babel.messages.catalog import Catalog, Message
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
+from firedamp import translation
 from firedamp.site.languages import LANGUAGE_CODES, Language
 from firedamp_presentation.language import CATALOGUES
 
@@ -31,7 +32,7 @@ def marked_texts() -> Catalog:
         method, options = ("python", {}) if path.suffix == ".py" else ("jinja2.ext:babel_extract", _JINJA_OPTIONS)
         found = extract_from_file(method, path, comment_tags=["Translators:"], options=options, strip_comment_tags=True)
         for line, text, comments, context in found:
-            texts.add(text, None, [(str(path.relative_to(_PACKAGES)), line)], auto_comments=comments, context=context)
+            texts.add(text, None, [(path.name, line)], auto_comments=comments, context=context)
     return texts
 
 
@@ -66,7 +67,7 @@ def is_translated(message: Message) -> bool:
 
 
 def _sources() -> Iterator[Path]:
-    for path in sorted(_PACKAGES.glob("firedamp_*/**/*")):
+    for path in sorted([*_PACKAGES.glob("firedamp_*/**/*"), *Path(translation.__file__).parent.rglob("*.py")]):
         if path.suffix == ".html" or (path.suffix == ".py" and _MARK.search(path.read_bytes())):
             yield path
 

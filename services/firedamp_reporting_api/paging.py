@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Row, Select, tuple_
 
 from firedamp.errors import InputError
+from firedamp_presentation.language import _
 
 MAX_PAGE_ITEMS = 1000
 ItemT = TypeVar("ItemT")
@@ -60,7 +61,7 @@ class Pager:
         try:
             return tuple(msgspec.msgpack.decode(urlsafe_b64decode(self.cursor + "=="), type=key_type))
         except (ValueError, msgspec.DecodeError):
-            raise InputError("cursor: this is not the 'next' of a page of this list.") from None
+            raise InputError("cursor: " + _("this is not the 'next' of a page of this list.")) from None
 
     def page(self, items: Sequence[ItemT], key: Callable[[ItemT], Sequence[int | str]]) -> Page[ItemT]:
         """From the items that follow `after`, of which there are more than `limit` if another page follows."""

@@ -15,6 +15,7 @@ from firedamp.store import setups
 from firedamp.store.history.reading import read_head
 from firedamp.store.tables import READINGS
 from firedamp.web.callers import require
+from firedamp_presentation.language import _
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.paging import Pager
 from firedamp_reporting_api.store.alarms import find_alarm
@@ -23,13 +24,13 @@ from firedamp_reporting_api.times import TimeIn
 
 def current_site(connection: Connection, site: str) -> Site:
     if (found := setups.current_site(connection, site)) is None:
-        raise NotFound(f"There is no site called {site}.")
+        raise NotFound(_("There is no site called %(site)s.") % {"site": site})
     return found
 
 
 def sensor_of(site: Site, name: str) -> Sensor:
     if name not in site.sensors:
-        raise NotFound(f"The site {site.site} has no sensor called {name}.")
+        raise NotFound(_("The site %(site)s has no sensor called %(sensor)s.") % {"site": site.site, "sensor": name})
     return site.sensors[name]
 
 
@@ -53,7 +54,7 @@ def _readable_alarm(caller: AnyCaller, alarm_id: str, backend: TheBackend) -> Fo
     with backend.engine.connect() as connection:
         found = find_alarm(connection, alarm_id)
     if found is None:
-        raise NotFound("There is no alarm with this id.")
+        raise NotFound(_("There is no alarm with this id."))
     return FoundAlarm(require(caller, "read", found[0]), *found)
 
 

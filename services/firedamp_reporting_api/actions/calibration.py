@@ -3,6 +3,8 @@
 from firedamp.errors import Conflict, InputError
 from firedamp.schemas.control import CalibrationDeclared
 from firedamp.site import Sensor
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import with_local_marks
 
 MAX_MINUTES = 15
 MAX_NOTICE_MS = 3_600_000
@@ -16,9 +18,9 @@ def start_of(wanted_ms: int | None, now_ms: int) -> int:
     if wanted_ms is None:
         return now_ms
     if wanted_ms < now_ms - CLOCK_SLACK_MS:
-        raise InputError("start: a calibration cannot be backdated. Leave it out to start now.")
+        raise InputError("start: " + _("a calibration cannot be backdated. Leave it out to start now."))
     if wanted_ms > now_ms + MAX_NOTICE_MS:
-        raise InputError("start: declare a calibration at most an hour ahead.")
+        raise InputError("start: " + _("declare a calibration at most an hour ahead."))
     return max(wanted_ms, now_ms)
 
 
@@ -31,13 +33,21 @@ def highest_test_gas(sensor: Sensor) -> float | None:
 
 
 def check_calibration(declared: CalibrationDeclared, sensor: Sensor, *, exceeding: bool, already: bool) -> None:
+    named = {"sensor": declared.sensor}
     if sensor.subsystem == "derived":
-        raise InputError(f"{declared.sensor} is derived from other sensors. Declare the calibration of one of those.")
+        raise InputError(
+            _("%(sensor)s is derived from other sensors. Declare the calibration of one of those.") % named
+        )
     if any(limit.direction == "low" for limit in sensor.limits):
-        raise InputError(f"{declared.sensor} has a low limit, which this would hide. Take it out of service instead.")
+        raise InputError(
+            _("%(sensor)s has a low limit, which this would hide. Take it out of service instead.") % named
+        )
     if (highest := highest_test_gas(sensor)) is not None and declared.test_gas > highest:
-        raise InputError(f"test_gas: at most {highest:g} for {declared.sensor}. A test above that must alarm.")
+        most = named | {"gas": with_local_marks(f"{highest:g}")}
+        raise InputError("test_gas: " + _("at most %(gas)s for %(sensor)s. A test above that must alarm.") % most)
     if exceeding:
-        raise Conflict(f"{declared.sensor} is at its limit now. A calibration is declared before the gas is applied.")
+        raise Conflict(
+            _("%(sensor)s is at its limit now. A calibration is declared before the gas is applied.") % named
+        )
     if already:
-        raise Conflict(f"A calibration of {declared.sensor} is already declared. End it first.")
+        raise Conflict(_("A calibration of %(sensor)s is already declared. End it first.") % named)

@@ -12,6 +12,8 @@ from firedamp.site import Sensor, Site
 from firedamp.store.alarms import current_alarms
 from firedamp.store.setups import current_site
 from firedamp_presentation.changes import LIMIT_WORDS
+from firedamp_presentation.language import _
+from firedamp_presentation.sentences import for_reader, without_full_stop
 from firedamp_presentation.wording import reading
 from firedamp_reporting_api.store.setups import models_that_give_way
 
@@ -67,29 +69,35 @@ def _explosive_from(sensor: Sensor) -> float | None:
 
 
 def _implausible_limits(old: Site | None, new: Site) -> Iterator[str]:
-    for name, sensor, key, _, after in _changed_limits(old, new):
+    for name, sensor, key, _before, after in _changed_limits(old, new):
         explosive = _explosive_from(sensor)
         if key in ("warning", "alarm") and after is not None and explosive and not 0 < after < explosive:
-            why = (
-                f"Methane can explode from {reading(explosive, sensor)}" if after > 0 else "It would always be reached"
-            )
-            yield f"{name} would have its {LIMIT_WORDS[key]} at {reading(after, sensor)}. {why}."
+            limit = {"sensor": name, "limit": LIMIT_WORDS[key], "value": reading(after, sensor)}
+            why = _("It would always be reached.")
+            if after > 0:
+                why = _("Methane can explode from %(value)s.") % {"value": reading(explosive, sensor)}
+            yield " ".join([_("%(sensor)s would have its %(limit)s at %(value)s.") % limit, why])
 
 
 def _surprising_limits(old: Site, new: Site) -> Iterator[str]:
     for name, sensor, key, before, after in _changed_limits(old, new):
+        limit = {"sensor": name, "limit": LIMIT_WORDS[key], "value": reading(before, sensor)}
         if after is None:
-            yield f"{name} will have no {LIMIT_WORDS[key]}."
+            yield _("%(sensor)s will have no %(limit)s.") % limit
         elif before and not 1 / _SURPRISING_FACTOR < after / before < _SURPRISING_FACTOR:
-            yield f"The {LIMIT_WORDS[key]} of {name} is far from the present one, {reading(before, sensor)}."
+            yield _("The %(limit)s of %(sensor)s is far from the present one, %(value)s.") % limit
 
 
 def _side_effects(connection: Connection, old: Site, new: Site) -> Iterator[str]:
     gone = [name for name in old.sensors if name not in new.sensors]
-    yield from (f"{name} will no longer be watched." for name in gone)
+    yield from (_("%(sensor)s will no longer be watched.") % {"sensor": name} for name in gone)
     for alarm in current_alarms(connection, old.site):
         if alarm.active and alarm.sensor in gone:
-            yield f"This alarm will end: {alarm.what.rstrip('.')}."
-    yield from (f"{name} will have no early warning or forecast." for name in old.targets if name not in new.targets)
+            yield _("This alarm will end: %(alarm)s.") % {"alarm": without_full_stop(for_reader(alarm).what)}
+    yield from (
+        _("%(sensor)s will have no early warning or forecast.") % {"sensor": name}
+        for name in old.targets
+        if name not in new.targets
+    )
     for version in models_that_give_way(connection, new):
-        yield f"Model {version} will be withdrawn, because it no longer fits the site."
+        yield _("Model %(version)s will be withdrawn, because it no longer fits the site.") % {"version": version}

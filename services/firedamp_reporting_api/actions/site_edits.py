@@ -21,6 +21,7 @@ from firedamp.site.loader import Skipped, parse_stored_site
 from firedamp.store.setups import SetupRecord, site_text
 from firedamp.validation import plain_problem
 from firedamp_presentation.changes import LIMIT_WORDS
+from firedamp_presentation.language import _
 from firedamp_reporting_api.parameters import sensor_of
 from firedamp_reporting_api.store import setup_changes, setups
 
@@ -53,8 +54,9 @@ def draft(connection: Connection, site: str, sensor: str, edit: Callable[[Docume
         fault = error.__cause__.errors()[0]
         key, problem = str(fault.get("ctx", {}).get("key", "")), plain_problem(fault)
         if key in LIMIT_WORDS:
-            raise InputError(f"The {LIMIT_WORDS[key]} of {sensor}: {problem.replace('_', ' ')}") from error
-        raise InputError(f"The site file would no longer be valid: {problem}") from error
+            wrong = {"limit": LIMIT_WORDS[key], "sensor": sensor, "problem": problem.replace("_", " ")}
+            raise InputError(_("The %(limit)s of %(sensor)s: %(problem)s") % wrong) from error
+        raise InputError(_("The site file would no longer be valid: %(problem)s") % {"problem": problem}) from error
 
 
 def _section_of(file: Document, sensor: str) -> Any:
@@ -108,7 +110,7 @@ def edited(text: str, edit: Callable[[Document], object]) -> str:
 def _with_lost_comments(before: list[str], after: list[str]) -> str:
     """ruamel.yaml ties a comment line to the key above it, and so drops it with that key."""
     kept, lines = {line.strip() for line in after}, []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+    for _kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         lines += after[new_start:new_end]
         lines += (line for line in before[start:end] if line.lstrip().startswith("#") and line.strip() not in kept)
     return "\n".join([*lines, ""])

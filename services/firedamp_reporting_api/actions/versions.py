@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from firedamp.store.tables import audit_log
 from firedamp_presentation.changes import describe_action, describe_details
+from firedamp_presentation.language import _
 from firedamp_presentation.sentences import paragraph
 from firedamp_presentation.wording import moment
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
@@ -32,7 +33,7 @@ def set_version(response: Response, version: int) -> None:
     response.headers["ETag"] = f'"{version}"'
 
 
-def _give_version(_: AnyCaller, backend: TheBackend, response: Response) -> None:
+def _give_version(_caller: AnyCaller, backend: TheBackend, response: Response) -> None:
     with backend.engine.connect() as connection:
         set_version(response, audit.newest_entry_id(connection))
 
@@ -42,7 +43,7 @@ GIVES_VERSION = [Depends(_give_version)]
 
 
 def stale(*changes: str) -> HTTPException:
-    return HTTPException(412, "\n".join(["This has changed since you opened it.", *changes]))
+    return HTTPException(412, "\n".join([_("This has changed since you opened it."), *changes]))
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,13 @@ class Precondition:
         connection: Connection,
         site: str | None,
         about: ColumnElement[bool],
-        concerns_it: Callable[[_Entry], bool] = lambda _: True,
+        concerns_it: Callable[[_Entry], bool] = lambda _entry: True,
     ) -> None:
         audit.lock(connection)
         if self.version is None:
             return
         if self.version > audit.newest_entry_id(connection):
-            raise stale("The records were restored from a backup, or the version is not one of theirs.")
+            raise stale(_("The records were restored from a backup, or the version is not one of theirs."))
         newer = select(audit_log).filter_by(site=site).where(audit_log.c.entry_id > self.version, about)
         unseen = list(filter(concerns_it, connection.execute(newer.order_by(audit_log.c.entry_id))))
         if unseen:

@@ -4,13 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from firedamp_presentation.language import _
+
 MAX_TEXT_LENGTH = 2000
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store one
 
 
 def _not_blank(text: str) -> str:
     if text.isspace():
-        raise ValueError("this must not be blank")
+        raise ValueError(_("this must not be blank"))
     return text
 
 

@@ -1,10 +1,7 @@
 """The pages for meters, the setup and people. Each shows what an API route lists, and asks for the same right."""
 
-from typing import get_args
-
 from fastapi.responses import HTMLResponse
 
-from firedamp.access import Role, Scope
 from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.channels import CHANNELS
 from firedamp.store.meters import out_of_service
@@ -115,7 +112,7 @@ def delivery_log(screen: TheScreen, site: TheSite, destination: TheDestination, 
 
 @router.get("/admin/users")
 def user_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> HTMLResponse:
-    return screen.show("users.html", page=people.list_users(caller, screen.backend, paging), roles=get_args(Role))
+    return screen.show("users.html", page=people.list_users(caller, screen.backend, paging))
 
 
 @router.get("/admin/tokens")
@@ -123,7 +120,7 @@ def token_list(screen: TheScreen, caller: MayAdministerAll, paging: Paging) -> H
     with screen.connect() as connection:
         zone = zone_of(connection, None)
     page = people.list_tokens(caller, screen.backend, paging)
-    return screen.show("tokens.html", page=page, scopes=get_args(Scope), zone=zone)
+    return screen.show("tokens.html", page=page, zone=zone)
 
 
 @router.get("/admin/new-site")

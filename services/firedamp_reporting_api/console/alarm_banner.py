@@ -1,5 +1,6 @@
 """The alarm banner at the top of every page, which covers all of the user's sites and drives the horn."""
 
+from collections import defaultdict
 from threading import Lock
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from sqlalchemy import Connection
 
 from firedamp.access import Caller
 from firedamp.schemas.alarms import RANK, Alarm
+from firedamp.site import Site
+from firedamp.site.languages import Language
+from firedamp_presentation.language import current_language
 from firedamp_reporting_api.status.facts import SiteFacts, read_facts
 from firedamp_reporting_api.status.grade import grade_rank, present_value, worst_excess
 from firedamp_reporting_api.status.views import SiteSummary, readable_sites, summary_of
@@ -41,6 +45,9 @@ class AlarmBanner(NamedTuple):
     @property
     def missed(self) -> int:
         return sum(alarm.state == "returned_unacknowledged" for found in self.alarms.values() for alarm in found)
+
+    def site(self, name: str) -> Site:
+        return self.judged[name].facts.site
 
     def value_and_peak(self, site: str, alarm: Alarm) -> tuple[float | None, float | None]:
         """Of a limit alarm, which itself has them only as of its last change. A blind sensor has no value."""
@@ -81,13 +88,13 @@ class GradeCache:
     """
 
     def __init__(self) -> None:
-        self._judged: dict[str, JudgedSite] = {}
+        self._judged: defaultdict[Language, dict[str, JudgedSite]] = defaultdict(dict)  # a grade's reason is in words
         self._lock = Lock()
 
     def of(self, connection: Connection, names: list[str], now_ms: int) -> dict[str, JudgedSite]:
         reuse_ms = min(REUSE_MS_PER_SITE * len(names), REUSE_AT_MOST_MS)
         with self._lock:
-            judged = self._judged
+            judged = self._judged[current_language()]
             # The distance, since the clock can be set back.
             if due := [
                 name for name in names if name not in judged or abs(now_ms - judged[name].summary.time) >= reuse_ms

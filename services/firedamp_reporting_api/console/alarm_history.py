@@ -4,21 +4,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from firedamp.schemas.alarms import Change
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import SEVERITY_WORDS
+from firedamp_reporting_api.console.terms import ALARM_CHANGES
 from firedamp_reporting_api.store.alarms import alarm_history, select_comments
-
-_CHANGE_WORDS: dict[Change, str] = {
-    "returned": "Over",
-    "explained": "Details updated",
-    "blinded": "Its sensor went blind",
-    "sighted": "Its sensor reports again",
-    "unshelved": "Taken off the shelf",
-    "shelf_expired": "Its time on the shelf ended",
-    "suppressed": "Covered by another alarm",
-    "released": "No longer covered",
-    "superseded": "Followed by a new alarm",
-    "retired": "No longer watched",
-}
 
 
 class HistoryRow(NamedTuple):
@@ -33,13 +22,13 @@ def read_history(connection: Connection, site: str, alarm_id: str) -> list[Histo
     """Newest first."""
     rows = []
     comments = [
-        HistoryRow(entry.at_ms, "Comment", "", entry.who, entry.reason)
+        HistoryRow(entry.at_ms, _("Comment"), "", entry.who, entry.reason)
         for entry in connection.execute(select_comments(site, alarm_id).order_by("entry_id"))
     ]
     # Changes keep the order of their revisions, since a reading's clock can differ from ours.
     for alarm in alarm_history(connection, alarm_id):
         while comments and comments[0].time_ms < alarm.changed_ms:
             rows.append(comments.pop(0))
-        words = _CHANGE_WORDS.get(alarm.change) or alarm.change.replace("_", " ").capitalize()
-        rows.append(HistoryRow(alarm.changed_ms, words, alarm.severity.capitalize(), alarm.user or "", alarm.comment))
+        change, level = ALARM_CHANGES[alarm.change], SEVERITY_WORDS[alarm.severity]
+        rows.append(HistoryRow(alarm.changed_ms, change, level, alarm.user or "", alarm.comment))
     return [*rows, *comments][::-1]

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement
 
 from firedamp.clock import YEARS, epoch_ms
 from firedamp.errors import InputError
+from firedamp_presentation.language import _
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.dependencies import MayAdministerAll, MayEngineer
 from firedamp_reporting_api.paging import Paging
@@ -33,9 +34,9 @@ async def _filters(
 ) -> list[ColumnElement[bool]]:
     """Both days are included."""
     if any(day and day.year not in YEARS for day in (start, end)):
-        raise InputError("Give a year from 1900 to 8999.")
+        raise InputError(_("Give a year from 1900 to 8999."))
     if start and end and end < start:
-        raise InputError("The last day is before the first.")
+        raise InputError(_("The last day is before the first."))
     days = start, end and end + timedelta(days=1)
     period = OpenPeriod(*(epoch_ms(datetime.combine(day, time(), zone)) if day else None for day in days))
     return await records.audit_filters(period, who, action)

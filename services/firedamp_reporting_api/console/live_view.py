@@ -13,7 +13,7 @@ from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Sensor, Site
 from firedamp_presentation.charts import Band, Line, Span, limit_rules, sparkline, time_chart
 from firedamp_presentation.language import _
-from firedamp_presentation.wording import GRADE_WORDS, duration
+from firedamp_presentation.wording import GRADE_WORDS, duration, with_local_marks
 from firedamp_reporting_api.site_history import trend_lines
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS, SiteSnapshot
 from firedamp_reporting_api.status.views import FindingItem, Reading, SiteStatus, status_of
@@ -106,7 +106,7 @@ def _pressure_change(connection: Connection, site: Site, gauge: Gauge, hours: in
     if then is None or gauge.value is None or not gauge.live:
         return _("%(hours)s h: unknown") % {"hours": hours}
     change_hpa = round((gauge.value - then) * (gauge.sensor.hpa_per_unit or 1), 1) + 0.0
-    return _("%(hours)s h: %(change)s hPa") % {"hours": hours, "change": f"{change_hpa:+.1f}"}
+    return _("%(hours)s h: %(change)s hPa") % {"hours": hours, "change": with_local_marks(f"{change_hpa:+.1f}")}
 
 
 def _direction(trend: Trend, name: str, sensor: Sensor, value: float, start_ms: int, now_ms: int) -> str:

@@ -22,16 +22,22 @@ from firedamp.site import Site
 from firedamp.validation import plain_problem
 from firedamp.web.callers import authenticator
 from firedamp_presentation import changes
+from firedamp_presentation.language import N_, TranslatedTable, _, use_language
+from firedamp_presentation.sentences import for_reader, paragraph
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.console import terms
 from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
+from firedamp_reporting_api.console.reader_language import page_language
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
 from firedamp_reporting_api.store import audit
 
 TEMPLATES = environment("firedamp_reporting_api.console")
 TEMPLATES.globals |= {"possible_actions": possible_actions, "changes_in_words": changes, "terms": terms}
+TEMPLATES.globals |= {"for_reader": for_reader, "paragraph": paragraph}
 TEMPLATES.filters |= {"segment": lambda name: quote(name, safe="")}
-_FIELD_WORDS = {"start": "From", "end": "To", "at": "The time", "hours": "Hours", "sensor": "Sensors"}
+_FIELD_WORDS = TranslatedTable(
+    {"start": N_("From"), "end": N_("To"), "at": N_("The time"), "hours": N_("Hours"), "sensor": N_("Sensors")}
+)
 
 
 @dataclass(frozen=True)
@@ -82,11 +88,14 @@ class _PageRoute(APIRoute):
                 return await _refuse(request, 404 if isinstance(error, NotFound) else 422, str(error))
             except RequestValidationError as error:
                 fault = error.errors()[0]
-                return await _refuse(
-                    request, 422, f"{_FIELD_WORDS.get(fault['loc'][1], 'The address')}: {plain_problem(fault)}."
-                )
+                field = _FIELD_WORDS.get(fault["loc"][1], _("The address"))
+                return await _refuse(request, 422, paragraph(f"{field}: {plain_problem(fault)}"))
 
-        return handle_as_page
+        async def handle_in_language(request: Request) -> Response:
+            with use_language(await page_language(request)):
+                return await handle_as_page(request)
+
+        return handle_in_language
 
 
 async def _refuse(request: Request, status: int, why: str) -> Response:

@@ -8,6 +8,8 @@ from fastapi import Depends, Query
 from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.errors import InputError
 from firedamp.site import Site
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import integer
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.shifts import Period, day_at, shift_at
@@ -17,7 +19,7 @@ MOST_DAYS = 1100
 
 def _epoch_ms(time: datetime, site: Site) -> int:
     if not 1971 <= time.year < 9000:
-        raise InputError("Give a year from 1971 on, with four digits.")
+        raise InputError(_("Give a year from 1971 on, with four digits."))
     return round(time.replace(tzinfo=time.tzinfo or site.timezone).timestamp() * 1000)
 
 
@@ -37,8 +39,9 @@ def _requested_period(
     end_ms = _epoch_ms(end, site) if end and not hours else screen.now_ms
     start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * HOUR_MS)
     if not 0 < end_ms - start_ms <= MOST_DAYS * DAY_MS:
-        raise InputError(f"The period must end after it starts, and last at most {MOST_DAYS:,} days.")
-    return Period("Period", start_ms, end_ms)
+        problem = _("The period must end after it starts, and last at most %(days)s days.")
+        raise InputError(problem % {"days": integer(MOST_DAYS)})
+    return Period(_("Period"), start_ms, end_ms)
 
 
 RequestedPeriod = Annotated[Period, Depends(_requested_period)]

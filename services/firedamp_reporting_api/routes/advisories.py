@@ -13,6 +13,7 @@ from firedamp.schemas.control import SuspicionCleared
 from firedamp.store.alarms import current_alarms
 from firedamp.store.tables import advisories
 from firedamp_presentation.advisories import describe_advisory
+from firedamp_presentation.language import _
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.bodies.base import ReasonRequest, example
 from firedamp_reporting_api.dependencies import MayEngineer, TheBackend
@@ -83,7 +84,7 @@ async def clear_suspicion(
 
     sensor_of(site, sensor)
     if await pipeline.read(backend, is_trusted):
-        raise Conflict(f"{sensor} is not suspect.")
+        raise Conflict(_("%(sensor)s is not suspect.") % {"sensor": sensor})
     entry = await pipeline.record(backend, caller, site.site, "meter.clear_suspicion", sensor, body.reason)
     await entry.submit(SuspicionCleared(sensor=sensor))
     cleared = await pipeline.wait_for(backend, is_trusted)

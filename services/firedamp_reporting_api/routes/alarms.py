@@ -16,6 +16,9 @@ from firedamp.site.alarms import AlarmSettings
 from firedamp.store.alarms import alarm_of
 from firedamp.store.tables import alarm_changes, alarms, audit_log
 from firedamp.web.callers import require
+from firedamp_presentation.language import _
+from firedamp_presentation.sentences import for_reader, without_full_stop
+from firedamp_presentation.wording import with_local_marks
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.versions import IfMatch, Precondition, set_version, stale
 from firedamp_reporting_api.bodies.alarms import AlarmItem
@@ -192,7 +195,7 @@ async def _act(
     caller, site, alarm = found
     # Whatever else has changed, an action that sounds it again is safe, and one that no longer fits is refused below.
     if action in SILENCING and seen.version is not None and alarm.sounded_revision > seen.version:
-        raise stale(f"The alarm has sounded again: {alarm.what.rstrip('.')}.")
+        raise stale(_("The alarm has sounded again: %(alarm)s.") % {"alarm": without_full_stop(for_reader(alarm).what)})
     request = AlarmAction(
         action_id=uuid4().hex,
         alarm_id=alarm.alarm_id,
@@ -236,6 +239,7 @@ def check_shelving(action: AlarmAction, settings: AlarmSettings) -> None:
     if action.action != "shelve":
         return
     if not action.comment.strip():
-        raise InputError("Give a reason for shelving the alarm.")
+        raise InputError(_("Give a reason for shelving the alarm."))
     if action.until_ms is None or not 0 < action.until_ms - action.wall_ms <= settings.longest_shelf_ms:
-        raise InputError(f"Shelving must end in the future, within {settings.longest_shelf_s / 3600:g} hours.")
+        hours = with_local_marks(f"{settings.longest_shelf_s / 3600:g}")
+        raise InputError(_("Shelving must end in the future, within %(hours)s hours.") % {"hours": hours})

@@ -12,6 +12,7 @@ from firedamp.schemas.control import CalibrationDeclared
 from firedamp.store.setups import site_versions
 from firedamp.store.tables import calibration_ends, calibrations
 from firedamp.store.upsert import upsert
+from firedamp_presentation.language import _
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.calibration import MAX_MINUTES, check_calibration, start_of
 from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch
@@ -104,7 +105,7 @@ CalibrationId = Annotated[int, Path(ge=0, lt=2**31)]
 def _find(connection: Connection, site: str, calibration_id: int) -> Calibration:
     if found := find_calibration(connection, site, calibration_id):
         return with_results(connection, [found], now_ms())[0]
-    raise NotFound(f"The site {site} has no calibration {calibration_id}.")
+    raise NotFound(_("The site %(site)s has no calibration %(number)s.") % {"site": site, "number": calibration_id})
 
 
 @router.get("", dependencies=GIVES_VERSION)
@@ -168,7 +169,7 @@ async def end_calibration(
     known, _ = await pipeline.read(backend, lambda db: _find(db, site.site, calibration_id))
     now = now_ms()
     if known.ended_by is not None or known.end_ms <= now:
-        raise Conflict(f"That calibration of {known.sensor} has already ended.")
+        raise Conflict(_("That calibration of %(sensor)s has already ended.") % {"sensor": known.sensor})
     done = body.done and known.start_ms < now
     details = {"calibration_id": calibration_id, "done": done}
     entry = await pipeline.record(
@@ -196,13 +197,15 @@ def complete_calibration(
     """Give figures that the readings lack or have wrong. Firedamp judges them, and keeps what stood before."""
     figures = body.model_dump(exclude={"comment"}, exclude_none=True)
     if not figures:
-        raise InputError("Enter at least one figure: a zero, a span or the response time.")
+        raise InputError(_("Enter at least one figure: a zero, a span or the response time."))
     with backend.engine.begin() as connection:
         if_match.check_calibration(connection, site.site, calibration_id)
         known = _find(connection, site.site, calibration_id)
-        if known.outcome.result == "pending" or known.record.cancelled:
-            state = "was cancelled. Declare another" if known.record.cancelled else "has not ended. End it first"
-            raise Conflict(f"That calibration of {known.record.sensor} {state}.")
+        named = {"sensor": known.record.sensor}
+        if known.record.cancelled:
+            raise Conflict(_("That calibration of %(sensor)s was cancelled. Declare another.") % named)
+        if known.outcome.result == "pending":
+            raise Conflict(_("That calibration of %(sensor)s has not ended. End it first.") % named)
         outcome = completed(connection, known, figures, caller.name, body.comment)
         details = {"calibration_id": calibration_id, **figures, "result": outcome.result.replace("_", " ")}
         action, sensor = "meter.complete_calibration", known.record.sensor

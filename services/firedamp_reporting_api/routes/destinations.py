@@ -17,6 +17,7 @@ from firedamp.schemas.alarms import Priority
 from firedamp.site.languages import Language, LanguageSetting
 from firedamp.store.credentials import read_credentials
 from firedamp.store.tables import deliveries
+from firedamp_presentation.language import _
 from firedamp_reporting_api.bodies.base import Comment, Name, RequestBody, example
 from firedamp_reporting_api.dependencies import MayAdminister, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
@@ -90,11 +91,11 @@ def describe(connection: Connection, key: SecretKey | None, destination: Destina
     }
 
 
-def _destination(_: MayAdminister, site: TheSite, destination_id: str, backend: TheBackend) -> Destination:
+def _destination(_caller: MayAdminister, site: TheSite, destination_id: str, backend: TheBackend) -> Destination:
     with backend.engine.connect() as connection:
         destination = destinations.find_destination(connection, destination_id)
     if destination is None or destination.site != site.site:
-        raise NotFound("This site has no destination with this id.")
+        raise NotFound(_("This site has no destination with this id."))
     return destination
 
 

@@ -12,6 +12,7 @@ from firedamp.errors import InputError
 from firedamp.models import MANIFEST, MAX_MODEL_BYTES, Model
 from firedamp.store.setups import SetupRecord
 from firedamp.web.guard import allow_body, check_nesting
+from firedamp_presentation.language import _
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.actions.versions import GIVES_VERSION, IfMatch
 from firedamp_reporting_api.bodies.base import Comment, Name, Reason, RequestBody, example
@@ -78,9 +79,10 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
     async with request.form(max_files=MAX_MODEL_FILES, max_fields=1) as form:
         sent = {part.filename: part for part in form.getlist("files") if isinstance(part, UploadFile)}
         if MANIFEST not in sent:
-            raise InputError(f"Send the model's files as the form field 'files'. {MANIFEST} is not among them.")
+            problem = _("Send the model's files as the form field 'files'. %(file)s is not among them.")
+            raise InputError(problem % {"file": MANIFEST})
         if not all(re.fullmatch(r"\w[\w.-]{0,99}", name or "") for name in sent):
-            raise InputError("A model's files have plain names, without a folder.")
+            raise InputError(_("A model's files have plain names, without a folder."))
         manifest = {MANIFEST: await sent[MANIFEST].read()}
         check_nesting(manifest[MANIFEST])
         listed = Model(manifest).manifest.sha256
@@ -88,7 +90,7 @@ async def add_model(caller: MayEngineer, site: TheSite, request: Request, backen
         try:
             reason = TypeAdapter(Comment).validate_python(form.get("reason", ""))
         except ValidationError:
-            raise InputError("reason: this is too long, or is not text.") from None
+            raise InputError("reason: " + _("this is too long, or is not text.")) from None
     await pipeline.write(backend, lambda db: setup_changes.add_model(db, caller, site.site, model, reason))
     return _item(model, await pipeline.read(backend, lambda db: setups.required_setup(db, site.site)))
 

@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from firedamp.access import Caller, Scope, Via
+from firedamp.site.languages import Language
 from firedamp.store.callers import session_holder
 from firedamp.web.callers import SESSION_COOKIE, authenticator
 from firedamp_reporting_api.bodies.base import Name, RequestBody, example
@@ -37,6 +38,12 @@ class NewPassword(RequestBody):
     new_password: Annotated[Password, Field(min_length=people.MIN_PASSWORD_LENGTH)]
 
 
+class LanguageChoice(RequestBody):
+    model_config = example(language="pl")
+
+    language: Language | None = Field(description="Null for the language of each site.")
+
+
 class SessionItem(BaseModel):
     model_config = example(name="dispatcher", via="session", scopes={"longwall": ["operate"]}, csrf_token="9f2c")
 
@@ -44,6 +51,7 @@ class SessionItem(BaseModel):
     via: Via
     scopes: dict[str, list[Scope]]
     csrf_token: str | None
+    language: str | None = Field(None, description="Of the console, if the user has chosen one.")
 
 
 @router.post("")
@@ -88,6 +96,15 @@ async def change_own_password(
         return _set_session_cookies(request, response, backend, changed, secret)
 
     return await run_in_threadpool(change)
+
+
+@router.put("/language", status_code=204)
+def choose_language(body: LanguageChoice, caller: AnyCaller, request: Request, backend: TheBackend) -> None:
+    """The language of the console for this user. The API stays English."""
+    _require_session(caller)
+    with backend.engine.begin() as connection:
+        people.change_user(connection, caller, caller.name, language=body.language)
+    authenticator(request).forget()
 
 
 async def _sign_in(request: Request, backend: TheBackend, name: str, password: str) -> tuple[UserRecord, str]:

@@ -13,6 +13,7 @@ from firedamp.store.setups import SetupRecord, current_site, setup_history, site
 from firedamp.store.tables import setups
 from firedamp.web.callers import require
 from firedamp_presentation.changes import describe_site_changes
+from firedamp_presentation.language import _
 from firedamp_presentation.wording import listed
 from firedamp_reporting_api.actions import pipeline, site_edits
 from firedamp_reporting_api.actions.consequences import Confirmed
@@ -171,7 +172,7 @@ async def publish_site_file(
         seen.check_setup(connection, site)
         old, new = current_site(connection, site), parse_site(body.text)
         if new.site != site:
-            raise InputError(f"This site file is for {new.site}, not {site}.")
+            raise InputError(_("This site file is for %(other)s, not %(site)s.") % {"other": new.site, "site": site})
         # Ingest connects to whatever server the file names.
         if old is None or old.source.connections != new.source.connections:
             require(caller, "administer", site)

@@ -18,6 +18,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection, Engine
 
 from firedamp.access import Caller
+from firedamp_presentation.language import _
 from firedamp_reporting_api.store import audit, people, sessions
 from firedamp_reporting_api.store.people import UserRecord
 
@@ -41,7 +42,9 @@ async def sign_in(engine: Engine, name: str, password: str, address: str, sent_t
     """The user, and the secret of their new session."""
     attempt_id, known = await run_in_threadpool(_count_attempt, engine, name, address, sent_token)
     queue = _known_queue if known else _stranger_queue
-    return await asyncio.wrap_future(queue.submit(_verify, engine, name, password, address, attempt_id))
+    if signed_in := await asyncio.wrap_future(queue.submit(_verify, engine, name, password, address, attempt_id)):
+        return signed_in
+    raise HTTPException(401, _("The name or the password is wrong."), {"WWW-Authenticate": "Bearer"})
 
 
 def _count_attempt(engine: Engine, name: str, address: str, sent_token: str) -> tuple[str, bool]:
@@ -51,7 +54,8 @@ def _count_attempt(engine: Engine, name: str, address: str, sent_token: str) -> 
             allowances = _failure_limits(name, address, last_user)
             wait_s = math.ceil(sessions.seconds_until_attempt(connection, allowances))
         if wait_s > 0:
-            raise HTTPException(429, f"Too many failures. Try again in {wait_s} s.", {"Retry-After": str(wait_s)})
+            problem = _("Too many failures. Try again in %(seconds)s s.") % {"seconds": wait_s}
+            raise HTTPException(429, problem, {"Retry-After": str(wait_s)})
         # Counted before it is judged, or attempts sent together would all be let in.
         with engine.begin() as connection:
             return sessions.count_attempt(connection, allowances), last_user is not None
@@ -75,7 +79,7 @@ def _failure_limits(name: str, address: str, last_user: str | None) -> dict[str,
     }
 
 
-def _verify(engine: Engine, name: str, password: str, address: str, attempt_id: str) -> tuple[UserRecord, str]:
+def _verify(engine: Engine, name: str, password: str, address: str, attempt_id: str) -> tuple[UserRecord, str] | None:
     with engine.connect() as connection:
         user = people.find_user(connection, name)
     right = _matches(user.password_hash if user else _dummy_hash(), password)
@@ -87,7 +91,7 @@ def _verify(engine: Engine, name: str, password: str, address: str, attempt_id: 
                 audit.record(connection, by, "session.start", user.name, address=address)
                 return user, sessions.start_session(connection, user)
             audit.record(connection, by, "session.refused", user.name, address=address)
-    raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
+    return None
 
 
 def _matches(password_hash: str, password: str) -> bool:

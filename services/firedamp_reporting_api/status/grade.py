@@ -16,7 +16,7 @@ from firedamp.series.limits import LimitTable
 from firedamp.site import Limit, Site
 from firedamp.store.progress import Cursor
 from firedamp_presentation import wording
-from firedamp_presentation.sentences import paragraph, sentence
+from firedamp_presentation.sentences import for_reader, paragraph, sentence
 from firedamp_reporting_api.status.facts import SiteFacts
 
 SensorCondition = Literal["ok", "out_of_service", "never_seen", "silent", "calibrating", "faulty"]
@@ -50,7 +50,7 @@ class Finding(NamedTuple):
 
     @classmethod
     def quoting(cls, grade: Grade, english: str, code: Reason | None, sensor: str | None = None) -> Self:
-        return cls(grade, english, [code] if code else [], sensor)
+        return cls(grade, paragraph(sentence(code, english)), [code] if code else [], sensor)
 
 
 def grade_rank(grade: Grade) -> int:
@@ -124,7 +124,7 @@ def exceedances(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
             found.sensor == alarm.sensor and grade_rank(found.grade) >= grade_rank(grade) for found in by_readings
         )
         if alarm.kind == "limit" and alarm.active and not covered:
-            yield Finding.quoting(grade, paragraph(alarm.what), alarm.what_code, alarm.sensor)
+            yield Finding.quoting(grade, alarm.what, alarm.what_code, alarm.sensor)
 
 
 def _limits_reached(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
@@ -183,7 +183,7 @@ def _blindness(facts: SiteFacts, now_ms: int) -> Iterator[Finding]:
         yield Finding.of("unknown", no_readings)
     else:
         yield from _blind_sensors(facts, now_ms)
-    yield from (Finding.quoting("unknown", paragraph(fault.what), fault.what_code) for fault in facts.troubles)
+    yield from (Finding.quoting("unknown", fault.what, fault.what_code) for fault in facts.troubles)
     for service in _ALWAYS_NEEDED + (_LOOKING_AHEAD if site.targets else ()):
         if trouble := stage_fault(facts.stages, service, now_ms):
             yield Finding.of("unknown", trouble)
@@ -211,7 +211,8 @@ def _advisories(facts: SiteFacts) -> Iterator[Finding]:
             if alarm.blind:
                 grade = max(grade, "unknown", key=grade_rank)
             codes = [code for code in (alarm.what_code, *alarm.why_codes) if code]
-            yield Finding(grade, paragraph(alarm.what, *alarm.why), codes, alarm.sensor)
+            shown = for_reader(alarm)
+            yield Finding(grade, paragraph(shown.what, *shown.why), codes, alarm.sensor)
 
 
 def stage_fault(stages: Mapping[str, Cursor], service: str, now_ms: int) -> Reason | None:

@@ -7,6 +7,7 @@ from firedamp.alarms.out_of_service import WHOLE_FACE
 from firedamp.site import Sensor, Site
 from firedamp.store.alarms import current_alarms
 from firedamp.store.meters import out_of_service
+from firedamp_presentation.sentences import for_reader
 from firedamp_reporting_api.calibration_results.figures import Result
 from firedamp_reporting_api.calibration_results.store import latest_results
 from firedamp_reporting_api.status.facts import suspect_meters
@@ -25,6 +26,7 @@ class Outage(BaseModel, from_attributes=True):
 
 class Meter(BaseModel):
     sensor: str
+    description: str
     location: str
     out_of_service: Outage | None
     suspect: str | None = Field(description="Why it may not show the gas that is there. Null if it is trusted.")
@@ -36,7 +38,8 @@ class Meter(BaseModel):
 
 def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]:
     outages = out_of_service(connection, [site.site])[site.site]
-    suspects = {name: " ".join(it.why) for name, it in suspect_meters(current_alarms(connection, site.site)).items()}
+    suspected = suspect_meters(current_alarms(connection, site.site))
+    suspects = {name: " ".join(for_reader(alarm).why) for name, alarm in suspected.items()}
     calibrated, results = latest_results(connection, site.site, now_ms)
     replaced = last_replaced_ms(connection, site.site)
     meters = []
@@ -46,6 +49,7 @@ def meter_states(connection: Connection, site: Site, now_ms: int) -> list[Meter]
         meters.append(
             Meter(
                 sensor=name,
+                description=sensor.description,
                 location=sensor.location,
                 out_of_service=Outage.model_validate(outage) if outage else None,
                 suspect=suspects.get(name),

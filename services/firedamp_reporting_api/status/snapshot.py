@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from firedamp.schemas.grades import Grade
 from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
+from firedamp_presentation.language import N_, TranslatedTable
 from firedamp_presentation.sentences import sentence
 from firedamp_reporting_api.status.facts import SiteFacts, read_facts, suspect_meters
 from firedamp_reporting_api.status.grade import (
@@ -19,14 +20,16 @@ from firedamp_reporting_api.status.grade import (
     sensor_condition,
 )
 
-CONDITION_WORDS: dict[SensorCondition, str] = {
-    "ok": "",
-    "out_of_service": "Out of service",
-    "never_seen": "Never seen",
-    "silent": "No signal",
-    "calibrating": "Calibrating",
-    "faulty": "Faulty",
-}
+CONDITION_WORDS = TranslatedTable[SensorCondition](
+    {
+        "ok": "",
+        "out_of_service": N_("Out of service"),
+        "never_seen": N_("Never seen"),
+        "silent": N_("No signal"),
+        "calibrating": N_("Calibrating"),
+        "faulty": N_("Faulty"),
+    }
+)
 
 
 @dataclass(frozen=True)

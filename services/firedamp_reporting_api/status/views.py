@@ -66,6 +66,7 @@ class FindingItem(BaseModel):
 class Reading(BaseModel):
     value: float | None = None
     unit: str
+    description: str = Field(default="", description="Of the sensor, from the site file.")
     time: TimeOut | None = None
     age_s: float | None = None
     quality: str | None = None
@@ -144,13 +145,14 @@ def _summary(facts: SiteFacts, findings: Sequence[Finding], now_ms: int) -> dict
 
 
 def _reading(facts: SiteFacts, name: str, now_ms: int) -> Reading:
-    unit, condition = facts.site.sensors[name].unit, sensor_condition(facts, name, now_ms)
+    sensor, condition = facts.site.sensors[name], sensor_condition(facts, name, now_ms)
     if (latest := facts.latest.get(name)) is None:
-        return Reading(unit=unit, condition=condition)
+        return Reading(unit=sensor.unit, description=sensor.description, condition=condition)
     age_s, quality = _age_s(latest.time_ms, now_ms), latest.quality.name.lower()
     return Reading(
         value=latest.value,
-        unit=unit,
+        unit=sensor.unit,
+        description=sensor.description,
         time=latest.time_ms,
         age_s=age_s,
         quality=quality,

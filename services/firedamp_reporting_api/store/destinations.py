@@ -24,6 +24,8 @@ from firedamp.schemas.alarms import Priority
 from firedamp.site.languages import Language
 from firedamp.store.credentials import DestinationSecrets
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
+from firedamp_presentation.language import _
+from firedamp_presentation.wording import integer
 from firedamp_reporting_api.store.credentials import forget_credentials, store_credentials
 
 MAX_ADDRESS_CHARS = 2000
@@ -49,11 +51,13 @@ def add_destination(
 ) -> tuple[Destination, str]:
     """The destination, and its signing secret if its channel has one. That is never shown again."""
     if key is None:
-        raise Conflict("There is no key to encrypt the address with. Set FIREDAMP_SECRET_KEY for the reporting API.")
+        raise Conflict(_("There is no key to encrypt the address with. Set FIREDAMP_SECRET_KEY for the reporting API."))
     if len(address) > MAX_ADDRESS_CHARS or not address.isprintable():
-        raise InputError(f"An address is one line of at most {MAX_ADDRESS_CHARS:,} characters.")
+        raise InputError(
+            _("An address is one line of at most %(most)s characters.") % {"most": integer(MAX_ADDRESS_CHARS)}
+        )
     if len(list_destinations(connection, site)) >= MAX_DESTINATIONS_PER_SITE:
-        raise InputError(f"A site can have at most {MAX_DESTINATIONS_PER_SITE} destinations.")
+        raise InputError(_("A site can have at most %(most)s destinations.") % {"most": MAX_DESTINATIONS_PER_SITE})
     way = channel_named(channel)
     destination = Destination(
         uuid4().hex, site, name, channel, way.check(address), wants or way.wants, lowest_severity, language=language

@@ -9,6 +9,7 @@ from firedamp.errors import NotFound
 from firedamp.schemas.base import Message
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.store.tables import events, exceedances
+from firedamp_presentation.language import _
 
 MessageT = TypeVar("MessageT", bound=Message)
 
@@ -47,5 +48,5 @@ def events_between(connection: Connection, site: str, start_ms: int, end_ms: int
 def event_row(connection: Connection, site: str, event_id: str) -> Row[*tuple[Any, ...]]:
     row = connection.execute(select_events(site).where(events.c.event_id == event_id)).first()
     if row is None:
-        raise NotFound(f"The site {site} has no event with this id.")
+        raise NotFound(_("The site %(site)s has no event with this id.") % {"site": site})
     return row

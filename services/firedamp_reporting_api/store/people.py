@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from firedamp.access import ALL_SITES, Caller, Role
 from firedamp.errors import Conflict, InputError, NotFound
 from firedamp.store.tables import sessions, users
+from firedamp_presentation.language import _
 from firedamp_reporting_api.store import audit
 
 MIN_PASSWORD_LENGTH = 10
@@ -26,17 +27,20 @@ class UserRecord(NamedTuple):
     roles: dict[str, Role]  # by site, or for ALL_SITES
     wall_display: bool
     disabled: bool
+    language: str | None = None  # of the console; without it, each site's
 
 
 def check_name(name: str) -> None:
     if len(name) > MAX_NAME_LENGTH or not re.fullmatch(r"\w([\w .@'-]*[\w.])?", name):
-        raise InputError(f"A name is up to {MAX_NAME_LENGTH} letters and digits, with spaces or . @ ' - between them.")
+        problem = _("A name is up to %(most)s letters and digits, with spaces or . @ ' - between them.")
+        raise InputError(problem % {"most": MAX_NAME_LENGTH})
 
 
 def hash_password(password: str) -> str:
     """Slow on purpose, so do it before opening a transaction."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
-        raise InputError(f"A password needs {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.")
+        length = {"least": MIN_PASSWORD_LENGTH, "most": MAX_PASSWORD_LENGTH}
+        raise InputError(_("A password needs %(least)s to %(most)s characters.") % length)
     return hasher.hash(password)
 
 
@@ -62,7 +66,7 @@ def add_user(
     audit.lock(connection)
     for other in list_users(connection):
         if _folded(other.name) == _folded(name):
-            raise Conflict(f"There is already a user named {other.name}.")
+            raise Conflict(_("There is already a user named %(user)s.") % {"user": other.name})
     user = UserRecord(name, password_hash, dict(roles), wall_display, disabled=False)
     _check_roles(user)
     connection.execute(users.insert().values(user._asdict()))
@@ -75,11 +79,12 @@ def change_user(connection: Connection, by: Caller, name: str, reason: str = "",
     audit.lock(connection)
     before = find_user(connection, name)
     if before is None:
-        raise NotFound(f"There is no user named {name}.")
+        raise NotFound(_("There is no user named %(user)s.") % {"user": name})
     after = before._replace(**changes)
     _check_roles(after)
     if not _administers_all(after) and list(filter(_administers_all, list_users(connection))) == [before]:
-        raise Conflict(f"{name} is the last administrator of every site. Give another user that role first.")
+        problem = _("%(user)s is the last administrator of every site. Give another user that role first.")
+        raise Conflict(problem % {"user": name})
     changed = {key: value for key, value in changes.items() if value != getattr(before, key)}
     if changed:
         connection.execute(users.update().where(users.c.name == name).values(changed))
@@ -103,4 +108,4 @@ def _administers_all(user: UserRecord) -> bool:
 
 def _check_roles(user: UserRecord) -> None:
     if user.wall_display and set(user.roles.values()) - {"viewer"}:
-        raise InputError("A wall display never signs out, so it can only be a viewer.")
+        raise InputError(_("A wall display never signs out, so it can only be a viewer."))

@@ -30,6 +30,7 @@ from firedamp.store.setups import (
 from firedamp.store.tables import model_files, setups, site_files
 from firedamp.store.upsert import upsert
 from firedamp_presentation.changes import describe_site_changes
+from firedamp_presentation.language import _, use_language
 from firedamp_presentation.wording import UTC, listed
 
 ModelAction = Literal["promote", "shadow", "unshadow", "roll_back", "withdraw"]
@@ -106,7 +107,8 @@ def publish_site(
     # Limits must stay changeable, so a model that no longer fits gives way, and the history says so.
     unfit = models_that_give_way(connection, site)
     withdrawn = "".join(f"; withdrew model {version}, which no longer fits" for version in unfit)
-    changed = _changed_since(connection, site, before.site_version)
+    with use_language("en"):  # it is stored
+        changed = _changed_since(connection, site, before.site_version)
     after = replace(
         before,
         site_version=before.site_version + 1,
@@ -153,18 +155,21 @@ def _changed_since(connection: Connection, site: Site, version: int) -> str:
 
 def _why_stale(connection: Connection, setup: SetupRecord, base_version: int) -> str:
     if base_version == 0:
-        return f"There is already a site called {setup.site}. Change it under its Setup."
+        return _("There is already a site called %(site)s. Change it under its Setup.") % {"site": setup.site}
     if not 0 < base_version < setup.site_version:
-        return f"The site file of {setup.site} has no version {base_version}."
+        return _("The site file of %(site)s has no version %(version)s.") % {
+            "site": setup.site,
+            "version": base_version,
+        }
     changed = _changed_since(connection, stored_site(connection, setup.site, setup.site_version), base_version)
-    return f"Version {setup.site_version} is in force now{changed}. Make your change on that one."
+    newer = {"version": setup.site_version, "changes": changed}
+    return _("Version %(version)s is in force now%(changes)s. Make your change on that one.") % newer
 
 
 def _check_trained_for(model: Model, site: str) -> None:
     if model.manifest.site != site:
-        raise InputError(
-            f"This model was trained for {model.manifest.site}, not {site}. Train one on {site}'s readings."
-        )
+        problem = _("This model was trained for %(other)s, not %(site)s. Train one on %(site)s's readings.")
+        raise InputError(problem % {"other": model.manifest.site, "site": site})
 
 
 def change_model(
@@ -203,7 +208,7 @@ def _model_before(history: list[SetupRecord]) -> str | None:
             del trail[trail.index(record.model_version) :]
         trail.append(record.model_version)
     if len(trail) < 2:
-        raise InputError(f"The site {history[0].site} has no model in force to roll back from.")
+        raise InputError(_("The site %(site)s has no model in force to roll back from.") % {"site": history[0].site})
     return trail[-2]
 
 
@@ -212,7 +217,8 @@ def _append(connection: Connection, setup: SetupRecord, change: str, user: str, 
     try:
         connection.execute(setups.insert(), asdict(record))
     except IntegrityError as error:
-        raise StaleSetup(f"Someone else has just changed the setup of {setup.site}. Look at it again.") from error
+        problem = _("Someone else has just changed the setup of %(site)s. Look at it again.")
+        raise StaleSetup(problem % {"site": setup.site}) from error
     return record
 
 

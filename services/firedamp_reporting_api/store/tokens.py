@@ -11,6 +11,7 @@ from firedamp.clock import now_ms
 from firedamp.errors import NotFound
 from firedamp.store.callers import digest
 from firedamp.store.tables import tokens
+from firedamp_presentation.language import _
 from firedamp_reporting_api.store import audit
 from firedamp_reporting_api.store.people import check_name
 
@@ -42,7 +43,7 @@ def revoke_token(connection: Connection, by: Caller, token_id: str, reason: str 
     revoke = tokens.update().where(tokens.c.token_id == token_id, tokens.c.revoked_ms.is_(None))
     name = connection.scalar(revoke.values(revoked_ms=now_ms()).returning(tokens.c.name))
     if name is None:
-        raise NotFound("No token with this id is in force.")
+        raise NotFound(_("No token with this id is in force."))
     audit.record(connection, by, "token.revoke", name, reason, token_id=token_id)
 
 

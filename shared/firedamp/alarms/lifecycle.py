@@ -1,6 +1,7 @@
 """The life cycle of an alarm, after ISA-18.2."""
 
 from firedamp.schemas.alarms import RANK, Action, Alarm, AlarmAction, AlarmState, Change
+from firedamp.translation import N_, _
 
 UNACKNOWLEDGED: AlarmState = "unacknowledged"
 ACKNOWLEDGED: AlarmState = "acknowledged"
@@ -50,6 +51,22 @@ ACTIONS: dict[Action, Change] = {
 }
 SILENCING: tuple[Action, ...] = ("acknowledge", "shelve")
 
+_ACTION_WORDS: dict[Action, str] = {
+    "acknowledge": N_("acknowledge"),
+    "undo_acknowledge": N_("undo acknowledge"),
+    "shelve": N_("shelve"),
+    "unshelve": N_("unshelve"),
+}
+_STATE_WORDS: dict[AlarmState, str] = {
+    UNACKNOWLEDGED: N_("unacknowledged"),
+    ACKNOWLEDGED: N_("acknowledged"),
+    RETURNED: N_("returned unacknowledged"),
+    SHELVED: N_("shelved"),
+    SUPPRESSED: N_("suppressed"),
+    OUT_OF_SERVICE: N_("out of service"),
+    NORMAL: N_("normal"),
+}
+
 # The changes that call for the dispatcher's attention, if they leave the alarm unacknowledged.
 CALLS: frozenset[Change] = frozenset({"raised", "worsened", "released", "shelf_expired", "returned_to_service"})
 
@@ -73,10 +90,11 @@ def possible_actions(alarm: Alarm) -> tuple[Action, ...]:
 def refusal(alarm: Alarm, action: AlarmAction) -> str | None:
     """Why the alarm, as it is now, does not allow the action."""
     if action.action not in possible_actions(alarm):
-        return f"Cannot {action.action.replace('_', ' ')} an alarm that is {alarm.state.replace('_', ' ')}."
+        words = {"action": _(_ACTION_WORDS[action.action]), "state": _(_STATE_WORDS[alarm.state])}
+        return _("Cannot %(action)s an alarm that is %(state)s.") % words
     silences = action.action in SILENCING
     if silences and action.seen_severity and RANK[alarm.severity] > RANK[action.seen_severity]:
-        return "The alarm has worsened since it was shown. Look at it again."
+        return _("The alarm has worsened since it was shown. Look at it again.")
     if silences and action.seen_revision is not None and alarm.sounded_revision > action.seen_revision:
-        return "The alarm has sounded again since it was shown. Look at it again."
+        return _("The alarm has sounded again since it was shown. Look at it again.")
     return None

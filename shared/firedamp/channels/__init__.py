@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from firedamp.channels.base import Channel
 from firedamp.errors import InputError
+from firedamp.translation import N_
 
 
 class Registration(NamedTuple):
@@ -15,11 +16,11 @@ class Registration(NamedTuple):
 CHANNELS = {
     "webhook": Registration(
         "firedamp.channels.webhook:Webhook",
-        "Signed JSON, to an http or https address. The signing secret is shown once.",
+        N_("Signed JSON, to an http or https address. The signing secret is shown once."),
     ),
     "apprise": Registration(
         "firedamp.channels.apprise:Apprise",
-        "Plain text by e-mail, chat or SMS, to an Apprise address such as mailtos://user:password@example.com.",
+        N_("Plain text by e-mail, chat or SMS, to an Apprise address such as mailtos://user:password@example.com."),
     ),
 }
 

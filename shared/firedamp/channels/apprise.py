@@ -9,6 +9,7 @@ from apprise.plugins.email import NotifyEmail
 
 from firedamp.channels.base import Channel, Notice, Outcome, silence_logs
 from firedamp.errors import InputError
+from firedamp.translation import _
 
 silence_logs("apprise", "urllib3", "oauthlib", "requests_oauthlib")
 
@@ -24,9 +25,9 @@ def _service(address: str) -> apprise.NotifyBase:
     asset = apprise.AppriseAsset(app_id="Firedamp", app_desc="Firedamp", http_redirects=False)
     service = apprise.Apprise.instantiate(address, asset=asset)
     if service is None or not service.enabled:
-        raise InputError("Apprise cannot use this address. One for e-mail is mailtos://user:password@host?to=...")
+        raise InputError(_("Apprise cannot use this address. One for e-mail is mailtos://user:password@host?to=..."))
     if service.redirects:
-        raise InputError("Redirects are never followed. Remove 'redirect' from the address.")
+        raise InputError(_("Redirects are never followed. Remove 'redirect' from the address."))
     # Whatever the address says, a failure is reported as one, and the outbox does the retrying.
     service.optional, service.retry = False, 0
     if isinstance(service, NotifyEmail):  # a copy is a mail of its own, which can fail by itself
@@ -59,7 +60,7 @@ class Apprise(Channel):
     def check(address: str) -> str:
         service = _service(address)
         if getattr(service, "invalid_targets", None):
-            raise InputError("One of the recipients in this address is not valid, and would never be told.")
+            raise InputError(_("One of the recipients in this address is not valid, and would never be told."))
         return str(service.service_name)  # even the host of such an address can be a token
 
     @staticmethod

@@ -15,6 +15,7 @@ from firedamp.channels.base import Channel, Notice, Outcome, silence_logs
 from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.schemas.codec import encode
+from firedamp.translation import _
 
 PAYLOAD_VERSION = 1
 TIMEOUT_S = 10.0
@@ -73,7 +74,7 @@ class Webhook(Channel):
                 return f"{url.scheme}://{url.netloc.decode()}"
         except (httpx.InvalidURL, ValueError):
             pass
-        raise InputError("A webhook's address looks like https://host/path.")
+        raise InputError(_("A webhook's address looks like https://host/path."))
 
     @staticmethod
     def new_secret() -> str:

@@ -9,12 +9,18 @@ from pydantic import Field, PositiveFloat, model_validator
 from firedamp.schemas.base import Direction, Floats, Severity
 from firedamp.site.gases import FRESH_AIR_OXYGEN_PERCENT, Gas, facts_of, units_per_percent
 from firedamp.site.section import Section, invalid_key
+from firedamp.translation import N_, _, local_number
 
 RiskSubsystem = Literal["methane", "ventilation", "environment", "drainage", "operation"]
 Subsystem = Literal[RiskSubsystem, "atmosphere", "derived"]
 Description = Annotated[str, Field(max_length=120)]
 # Those that count towards methane risk. Stored risk and stored models know them by their place here.
 SUBSYSTEMS: tuple[RiskSubsystem, ...] = get_args(RiskSubsystem)
+_BELOW = {
+    "low_alarm": N_("%(value)s is below low_alarm, %(limit)s."),
+    "low_warning": N_("%(value)s is below low_warning, %(limit)s."),
+    "warning": N_("%(value)s is below warning, %(limit)s."),
+}
 
 _Reading = TypeVar("_Reading", float, Floats)
 
@@ -90,14 +96,16 @@ class Sensor(Section):
         given = [(name, value) for name in names if (value := getattr(self, name)) is not None]
         for (lower_name, lower), (name, value) in pairwise(given):
             if value < lower:
-                raise invalid_key(name, f"{value:g} is below {lower_name}, {lower:g}.")
+                both = {"value": local_number(value, "g"), "limit": local_number(lower, "g")}
+                raise invalid_key(name, _(_BELOW[lower_name]) % both)
         if self.range and self.range[0] >= self.range[1]:
             raise invalid_key("range", "give the lowest valid value first, then the highest.")
         for name, value in given:
             if self.range and not self.range[0] <= value <= self.range[1]:
-                raise invalid_key(name, f"{value:g} is outside the sensor's range, so it could never be reached.")
+                problem = _("%(value)s is outside the sensor's range, so it could never be reached.")
+                raise invalid_key(name, problem % {"value": local_number(value, "g")})
         if self.target and self.high_limit is None:
-            raise invalid_key("target", "a target needs a warning limit.")
+            raise invalid_key("target", _("a target needs a warning limit."))
         return self
 
     @cached_property

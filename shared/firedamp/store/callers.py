@@ -54,4 +54,4 @@ def session_holder(connection: Connection, secret: str) -> Caller | None:
     if row is None:
         return None
     scopes = {site: [SCOPE_OF_ROLE[role]] for site, role in row.roles.items()}
-    return Caller(row.name, "session", scopes, csrf_token=digest(f"csrf {secret}"))
+    return Caller(row.name, "session", scopes, csrf_token=digest(f"csrf {secret}"), language=row.language)

@@ -464,6 +464,7 @@ users = Table(
     Column("roles", JSON, nullable=False),
     Column("wall_display", Boolean, nullable=False),
     Column("disabled", Boolean, nullable=False),
+    Column("language", Text),
 )
 sessions = Table(
     "sessions",

@@ -12,8 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import APIKeyCookie, HTTPBearer
 from sqlalchemy import Connection, Engine
 
-from firedamp.access import ADMIN, ALL_SITES, Caller, Scope
+from firedamp.access import ADMIN, ALL_SITES, SCOPE_WORDS, Caller, Scope
 from firedamp.store.callers import TokenCache, digest, session_holder, token_holder
+from firedamp.translation import _
 
 ADMIN_TOKEN_VARIABLE = "FIREDAMP_ADMIN_TOKEN"
 SESSION_COOKIE = "firedamp_session"
@@ -89,18 +90,21 @@ def authenticator(request: Request) -> Authenticator:
 async def authenticated_caller(request: Request) -> Caller:
     caller = await authenticator(request).identify(request)
     if caller is None:
-        raise HTTPException(401, "Send a valid token, or sign in.", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(401, _("Send a valid token, or sign in."), {"WWW-Authenticate": "Bearer"})
     if caller.csrf_token and request.method not in ("GET", "HEAD"):
         sent = request.headers.get(CSRF_HEADER, "")
         if not hmac.compare_digest(sent.encode(), caller.csrf_token.encode()):
             needed = f"A change made with a session needs its {CSRF_HEADER} header."
-            outdated = f"{caller.name} has signed in with this browser since this page was shown."
+            outdated = _("%(user)s has signed in with this browser since this page was shown.") % {"user": caller.name}
             raise HTTPException(403, outdated if sent else needed)
     return caller
 
 
 def require(caller: Caller, scope: Scope, site: str) -> Caller:
     if not caller.may(scope, site):
-        where = "all sites" if site == ALL_SITES else "this site"
-        raise HTTPException(403, f"This needs the right to {scope} at {where}, which {caller.name} lacks.")
+        if site == ALL_SITES:
+            problem = _("This needs the right to %(scope)s at all sites, which %(user)s lacks.")
+        else:
+            problem = _("This needs the right to %(scope)s at this site, which %(user)s lacks.")
+        raise HTTPException(403, problem % {"scope": _(SCOPE_WORDS[scope]), "user": caller.name})
     return caller

@@ -5,6 +5,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from firedamp.translation import _, local_number
 from firedamp.web.problems import problem
 
 MAX_BODY_BYTES = 2_000_000
@@ -72,7 +73,9 @@ class _LimitedBody:
 
     def _check_size(self, size: int) -> None:
         if size > self.max_bytes:
-            raise HTTPException(413, f"The body is larger than {self.max_bytes:,} bytes.")
+            raise HTTPException(
+                413, _("The body is larger than %(most)s bytes.") % {"most": local_number(self.max_bytes)}
+            )
 
 
 def allow_body(request: Request, max_bytes: int) -> None:

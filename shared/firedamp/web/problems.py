@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from firedamp.errors import Conflict, InputError, NotFound, Unconfirmed
 from firedamp.outages import OUTAGES, Unavailable
+from firedamp.translation import _
 from firedamp.validation import plain_problem
 
 PROBLEM_JSON = "application/problem+json"
@@ -59,15 +60,15 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return problem(error.status_code, str(error.detail), error.headers)
 
     @app.exception_handler(InputError)
-    async def bad_input(_: Request, error: InputError) -> JSONResponse:
+    async def bad_input(_request: Request, error: InputError) -> JSONResponse:
         return problem(404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 422, str(error))
 
     @app.exception_handler(Unconfirmed)
-    async def unconfirmed(_: Request, error: Unconfirmed) -> JSONResponse:
+    async def unconfirmed(_request: Request, error: Unconfirmed) -> JSONResponse:
         return problem(409, str(error), consequences=error.consequences)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
         if isinstance(error.body, bytes):
             return problem(422, "Send the body as JSON, with the header Content-Type: application/json.")
         # The place and the rule, never the value: it may be a password.
@@ -75,18 +76,19 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return problem(422, "; ".join(faults))
 
     @app.exception_handler(ClientDisconnect)
-    async def abandoned(_: Request, __: ClientDisconnect) -> JSONResponse:
+    async def abandoned(_request: Request, _error: ClientDisconnect) -> JSONResponse:
         return problem(400, "The connection ended before the body did.")  # a sender that timed out is no fault of ours
 
     async def unavailable(request: Request, error: Exception) -> JSONResponse:
         # Only the error's type: a driver's message can hold an address or a statement's values.
         log.warning("a server does not answer", path=request.url.path, error=type(error).__name__)
-        detail = str(error) if isinstance(error, Unavailable) else "The database does not answer or refuses to write."
-        return problem(503, f"{detail} Sending this again is safe.", {"Retry-After": str(RETRY_AFTER_S)})
+        own = isinstance(error, Unavailable)
+        detail = str(error) if own else _("The database does not answer or refuses to write.")
+        return problem(503, " ".join([detail, _("Sending this again is safe.")]), {"Retry-After": str(RETRY_AFTER_S)})
 
     for kind in OUTAGES:
         app.add_exception_handler(kind, unavailable)
 
     @app.exception_handler(Exception)
-    async def failed(_: Request, __: Exception) -> JSONResponse:
+    async def failed(_request: Request, _error: Exception) -> JSONResponse:
         return problem(500, "Firedamp failed on this request. Its log has the cause.")

@@ -4,12 +4,14 @@ import * as drafts from "./drafts.js";
 import { fingerprint, send } from "./forms.js";
 import * as horn from "./horn.js";
 import { refreshInPlace } from "./refresh.js";
+import { languageHeader, text } from "./texts.js";
 
 const BANNER_EVERY_MS = 1000;
 const LOST_AFTER_MS = 6000;
 const TIMEOUT_MS = 15_000;
 const SETTLE_MS = 1000;
 const DAY_MS = 86_400_000;
+const OTHER_PARTS_WITH_WORDS = ["texts", "skip", "lost", "signed-out", "no-sound", "discard"];
 
 const byId = (id) => document.getElementById(id);
 const signedIn = () => "csrf" in byId("pulse").dataset;
@@ -26,8 +28,8 @@ function labelCells(page) {
   }
 }
 
-async function fetchPage(url) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+async function fetchPage(url, headers = {}) {
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!page.getElementById("pulse")) throw new Error(`The server answered ${response.status}`);
   labelCells(page);
@@ -36,8 +38,8 @@ async function fetchPage(url) {
 
 // A part of the screen that is fetched again and again.
 class Region {
-  constructor(id, url, everyMs) {
-    Object.assign(this, { id, url, everyMs, request: 0, waiting: false });
+  constructor(id, url, everyMs, headers = () => ({})) {
+    Object.assign(this, { id, url, everyMs, headers, request: 0, waiting: false });
     this.reset();
   }
 
@@ -59,7 +61,7 @@ class Region {
     const request = ++this.request;
     this.asked = Date.now();
     this.waiting = true;
-    const fetched = await fetchPage(this.url()).catch(() => null);
+    const fetched = await fetchPage(this.url(), this.headers()).catch(() => null);
     if (request !== this.request) return;
     this.waiting = false;
     if (!fetched) return;
@@ -68,14 +70,16 @@ class Region {
     // Another tab has signed in as someone else. The old name must not stand over the new user's buttons.
     const { user } = fetched.page.getElementById("pulse").dataset;
     if (user !== byId("pulse").dataset.user) return switchUser(user);
+    const { lang } = fetched.page.documentElement; // the banner has none
+    if (lang && lang !== document.documentElement.lang) return go(location.href, { remember: false });
     refreshInPlace(byId(this.id), fetched.page.getElementById(this.id));
     drafts.restore();
-    if (this.asked > byId("toast").unansweredAt) tell("Firedamp answers again. Check whether your last action was done.");
+    if (this.asked > byId("toast").unansweredAt) tell(text("answersAgain"));
     this.answered = Date.now();
   }
 }
 
-const alarmBanner = new Region("pulse", () => "/pulse", () => (signedIn() ? BANNER_EVERY_MS : 0));
+const alarmBanner = new Region("pulse", () => "/pulse", () => (signedIn() ? BANNER_EVERY_MS : 0), languageHeader);
 const content = new Region("page", () => location.href, () => 1000 * (byId("page").dataset.refreshS ?? 0));
 
 function tick() {
@@ -88,7 +92,7 @@ function tick() {
   byId("lost").hidden = out || !blind;
   if (stale.length) {
     const seconds = Math.round(Math.abs(Date.now() - stale[0].answered) / 1000);
-    byId("lost-for").textContent = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
+    byId("lost-for").textContent = seconds < 120 ? text("seconds", { seconds }) : text("minutes", { minutes: Math.floor(seconds / 60) });
   }
   byId("no-sound").hidden = !signedIn() || horn.canSound() || Date.now() - opened < 500;
 
@@ -96,7 +100,7 @@ function tick() {
   const sounding = level === "alarm" || level === "warning" || !blind ? level : "lost";
   const quiet = horn.follow(sounding, [...(causes?.split(" ") ?? []), ...(blind ? ["lost"] : [])]);
   const silence = byId("silence");
-  if (silence) Object.assign(silence, { hidden: !sounding, textContent: quiet ? "Silenced" : "Silence for 1 min" });
+  if (silence) Object.assign(silence, { hidden: !sounding, textContent: text(quiet ? "silenced" : "silence") });
 
   // This renews the cookie, so that a wall display is never signed out.
   if (signedIn() && Date.now() - renewed > DAY_MS) {
@@ -115,18 +119,21 @@ function tell(words, failed = false, unanswered = false) {
 
 async function switchUser(user) {
   await go(location.href, { remember: false });
-  tell(`${user} has signed in with this browser. This tab now acts as ${user}.`, true);
+  tell(text("otherUser", { user }), true);
 }
 
 async function go(wanted, { remember = true, fromForm = false } = {}) {
   const mine = ++visit;
   const fetched = await fetchPage(wanted).catch(() => null);
   if (mine !== visit) return;
-  if (!fetched) return tell("That page could not be opened: Firedamp did not answer.", true, true);
+  if (!fetched) return tell(text("notOpened"), true, true);
   if (fromForm && fetched.status === 422) return tell(fetched.page.getElementById("why").textContent, true);
   if (remember) history.pushState(null, "", fetched.url);
   document.title = fetched.page.title;
-  for (const id of ["bar", "pulse", "page"]) byId(id).replaceWith(fetched.page.getElementById(id));
+  const { lang } = fetched.page.documentElement;
+  const others = lang === document.documentElement.lang ? [] : OTHER_PARTS_WITH_WORDS;
+  document.documentElement.lang = lang;
+  for (const id of ["bar", "pulse", "page", ...others]) byId(id).replaceWith(fetched.page.getElementById(id));
   for (const region of [alarmBanner, content]) region.reset();
   drafts.restore();
   signedOut = false;
@@ -144,7 +151,7 @@ const refreshAll = () => Promise.all([alarmBanner.refresh(), content.refresh()])
 
 // Not confirm(), which would stop the horn for as long as it stood open. A press counts while the question is shown.
 function ask(form, button, consequences) {
-  tell([...consequences, "Press the button again to go ahead."].join("\n"), true);
+  tell([...consequences, text("pressAgain")].join("\n"), true);
   form.asked = { about: fingerprint(form, button), question: byId("toast").textContent };
 }
 
@@ -177,12 +184,12 @@ async function submit(form, button) {
     if (then) await go(then === "next" ? afterSignIn() : then);
     else await refreshAll();
     if (secret) form.querySelector("output").textContent = answer[secret];
-    if (done) tell(answer.pending ? "Sent. It has not taken effect yet." : done);
+    if (done) tell(answer.pending ? text("pending") : done);
   } catch (refusal) {
     if (refusal.consequences) return ask(form, button, refusal.consequences);
     if (refusal.status === 409 || refusal.status === 412) await refreshAll();
     if (refusal.status === 412) drafts.catchUp(form);
-    const advice = refusal.status === 412 ? "\nThe page shows it now. If your change is still right, send it again." : "";
+    const advice = refusal.status === 412 ? `\n${text("sendAgain")}` : "";
     tell(refusal.message + advice, true, refusal.status === 0);
   } finally {
     form.sending = false;
@@ -211,7 +218,7 @@ addEventListener("click", async (event) => {
     else go(link.href);
   } else if (event.target.id === "horn-test") {
     const played = await horn.test();
-    tell(played ? "The horn was sounded. If you heard nothing, check the speakers." : "This console cannot sound.", !played);
+    tell(text(played ? "hornSounded" : "cannotSound"), !played);
   } else if (event.target.id === "silence") horn.silence();
   else if (event.target.id === "discard") drafts.discardUnsent();
   else if (event.target.id === "toast") event.target.hidden = true;

@@ -1,5 +1,7 @@
 // What the user has typed into a form, and the version that the form showed when they began. Both are kept, for this
 // tab and this user, until the form is sent. Secrets outlive a link, but are never written to the browser's storage.
+import { text } from "./texts.js";
+
 const STORAGE_KEY = "firedamp-drafts";
 
 const drafts = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "{}");
@@ -20,7 +22,7 @@ addEventListener("input", ({ target: field }) => {
   if (!field.form?.dataset.method || field.type === "file" || !byId("pulse").dataset.user) return;
   const draft = (drafts[keyOf(field.form)] ??= { version: field.form.dataset.version, fields: {} });
   const secret = field.type === "password" || "private" in field.dataset;
-  const isText = !secret && ["text", "textarea"].includes(field.type);
+  const isText = !secret && !("number" in field.dataset) && ["text", "textarea"].includes(field.type);
   draft.fields[nameOf(field)] = { value: field.value, checked: field.checked, secret, isText };
   store();
 });
@@ -52,10 +54,10 @@ function unsent() {
   const shown = formsOfPage().map(keyOf);
   const orphans = ofPage.filter((key) => !shown.includes(key) && textOf(key));
   if (orphans.length) {
-    return { keys: orphans, why: "This was not sent, and its form is no longer here.", text: orphans.map(textOf).join("\n") };
+    return { keys: orphans, why: text("formGone"), typed: orphans.map(textOf).join("\n") };
   }
   const keys = ofPage.filter((key) => shown.includes(key) && restored.has(drafts[key]));
-  return { keys, why: "What you typed here earlier is back in its form. It has not been sent.", text: "" };
+  return { keys, why: text("restored"), typed: "" };
 }
 
 // Call it whenever the page has changed.
@@ -70,10 +72,10 @@ export function restore() {
       restored.add(draft);
     }
   }
-  const { keys, why, text } = unsent();
+  const { keys, why, typed } = unsent();
   byId("unsent").hidden = !keys.length;
   byId("unsent-why").textContent = why;
-  if (byId("unsent-text").textContent !== text) byId("unsent-text").textContent = text; // or a selection would be lost
+  if (byId("unsent-text").textContent !== typed) byId("unsent-text").textContent = typed; // or a selection would be lost
 }
 
 export function discardUnsent() {
