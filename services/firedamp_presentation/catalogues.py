@@ -49,13 +49,23 @@ def updated(old: Catalog, texts: Catalog) -> Catalog:
         kept = old.get(text.id, text.context)
         if kept is None or kept.pluralizable != text.pluralizable:
             kept = Message(text.id, ("",) * new.num_plurals if text.pluralizable else "")
-        notes = {"auto_comments": text.auto_comments, "user_comments": kept.user_comments}
-        new.add(text.id, kept.string, (), kept.flags & {"fuzzy"}, context=text.context, **notes)  # type: ignore[arg-type]
+        new.add(
+            text.id,
+            kept.string,
+            (),
+            kept.flags & {"fuzzy"},
+            text.auto_comments,
+            kept.user_comments,
+            context=text.context,
+        )
     return new
 
 
 def write_catalogue(language: Language, catalogue: Catalog) -> None:
     written = BytesIO()
+    for message in catalogue:
+        if "%(" not in str(message.id):  # Babel takes "95% interval" for a format, and so would a translator's editor
+            message.flags.discard("python-format")
     write_po(written, catalogue, width=0, no_location=True, sort_output=True)
     lines = [line for line in written.getvalue().strip().splitlines() if not line.startswith(_NOT_IN_HEADER)]
     (CATALOGUES / f"{language}.po").write_bytes(b"\n".join(lines) + b"\n")

@@ -10,7 +10,7 @@ from firedamp_presentation.sentences import sentence
 from firedamp_reporting_api.store.setups import publish_site
 from tests.alarms.mine import on_one_database
 from tests.support.control_room import ControlRoom, at, limit
-from tests.support.mines import SMALL_SITE
+from tests.support.mines import SMALL_SITE, described_site
 from tests.support.receivers import mail_server
 
 (RAISED,) = ControlRoom().hear(limit(0, "alarm", value=1.8))
@@ -100,3 +100,15 @@ def test_a_mail_leads_with_what_where_and_what_to_do_on_the_sites_clock(mine):
         f"Do: {alarm.action}",
         "Since: 6 Jan 2020, 08:00:00 (Asia/Shanghai)",
     ]
+
+
+@on_one_database
+@pytest.mark.parametrize(("chosen", "action"), [(None, "Co robić: Wstrzymaj urabianie"), ("en", "Do: Stop cutting")])
+def test_a_mail_is_in_its_destinations_language_or_else_its_sites(mine, chosen, action):
+    mine.store(publish_site, described_site("Wylot ze ściany") + "language: pl\n", "test", "To test with")
+    with mail_server() as (address, mails):
+        destination, _ = mine.add(address, "apprise", language=chosen)
+        mine.hear(limit(0, "alarm"))
+        mine.send_until(mine.emptied(destination))
+    assert "RETURN (Wylot ze ściany)" in mails[0]["subject"]
+    assert action in mails[0].get_body(("plain",)).get_content()

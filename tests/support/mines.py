@@ -66,3 +66,8 @@ def rough_frames(site, seed, count=400):
             values[outage : outage + rng.integers(30)] = np.nan
         series[name] = values
     return frames_of(site, times_s, **series)
+
+
+def described_site(description):
+    """The small site's file, with a description of RETURN."""
+    return SMALL_SITE.replace("RETURN: {", f"RETURN: {{description: '{description}', ", 1)
