@@ -13,6 +13,7 @@ from firedamp.schemas.control import (
     CalibrationDeclared,
     EndOfStream,
     MeterChanged,
+    ReadingsExcluded,
     SetupChanged,
     SuspicionCleared,
     Tick,
@@ -78,6 +79,8 @@ class Ingest(Stage[IngestState]):
                 state.calibrations.declare(message)
             case MeterChanged() | SuspicionCleared():
                 return [*self._release(state), message]
+            case ReadingsExcluded():
+                return [message]
             case SetupChanged() | EndOfStream():
                 return [*self._release(state), *state.lanes.end(), message]
         return []

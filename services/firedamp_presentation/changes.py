@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from firedamp.access import ALL_SITES
+from firedamp_presentation.finding_words import finding_cause_title
 from firedamp_presentation.language import N_, TranslatedTable, _
 from firedamp_presentation.wording import listed, moment, with_local_marks
 
@@ -40,6 +41,8 @@ _ACTIONS = TranslatedTable(
         "destination.add": N_("Added the destination {subject}"),
         "destination.remove": N_("Removed the destination {subject}"),
         "destination.test": N_("Sent a test to {subject}"),
+        "finding.sign": N_("Signed a finding for an exceedance of {subject}"),
+        "finding.correct": N_("Corrected the finding for an exceedance of {subject}"),
         "note.add": N_("Left a handover note"),
         "user.add": N_("Added the user {subject}"),
         "user.change": N_("Changed the user {subject}"),
@@ -107,7 +110,9 @@ def describe_details(details: Mapping[str, Any], zone: ZoneInfo) -> list[str]:
     """A line for each fact of an audit entry."""
     lines = []
     for key, value in details.items():
-        if value is not None and key not in _SAID_ELSEWHERE and not key.endswith("_id"):
+        if key == "finding":
+            lines.append(_("Cause: %(cause)s") % {"cause": finding_cause_title(value)})
+        elif value is not None and key not in _SAID_ELSEWHERE and not key.endswith("_id"):
             shown = on_site_clock(value, zone) if key in _TIMES else None
             lines.append(f"{_detail(key)}: {shown or _value(value, key)}")
     for key, value in details.get("after", {}).items():

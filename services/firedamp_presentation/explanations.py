@@ -103,12 +103,14 @@ def time_at_limit(row: Exceedance, time_s: float | None) -> str:
     return _("%(duration)s so far") % {"duration": length} if row.ongoing else length
 
 
-def remarks(row: Exceedance) -> str:
+def remarks(row: Exceedance, finding: str = "") -> str:
+    """What people found comes in place of what the row looks like."""
     flags = {
+        finding: bool(finding),
         _("below a low limit"): row.direction == "low",
-        _("declared calibration"): row.calibration,
-        _("looks like a gas test"): row.label == "likely_gas_test",
-        _("looks like a spike"): row.label == "spike",
+        _("declared calibration"): row.calibration and not finding,
+        _("looks like a gas test"): row.label == "likely_gas_test" and not finding,
+        _("looks like a spike"): row.label == "spike" and not finding,
         _("arrived late"): row.late,
     }
     return ", ".join(remark for remark, applies in flags.items() if applies)

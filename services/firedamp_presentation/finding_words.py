@@ -1,8 +1,11 @@
 """Findings in a user's words, the same on the console and in reports."""
 
-from firedamp.findings import Finding
+from collections.abc import Mapping
+
+from firedamp.findings import Finding, FindingStatus
 from firedamp_presentation.causes import cause_title
-from firedamp_presentation.language import _
+from firedamp_presentation.language import _, ngettext
+from firedamp_presentation.wording import integer
 
 
 def finding_cause_title(cause: str) -> str:
@@ -26,3 +29,28 @@ def finding_mark(finding: Finding) -> str:
         "outdated": _("%(cause)s, said %(who)s, but the exceedance has grown since"),
     }
     return words[finding.status] % {"cause": finding_cause_title(finding.cause), "who": finding.who}
+
+
+def not_gas_marks(causes: Mapping[str, str]) -> dict[str, str]:
+    """The same for the register of a file, by exceedance id."""
+    mark = _("%(cause)s, confirmed: not counted as gas")
+    return {row_id: mark % {"cause": finding_cause_title(cause)} for row_id, cause in causes.items()}
+
+
+def not_gas_sentence(count: int) -> str:
+    text = ngettext(
+        "%(count)s exceedance was a confirmed gas test or meter fault. It is marked in the register, and not counted.",
+        "%(count)s exceedances were confirmed gas tests or meter faults. "
+        "They are marked in the register, and not counted.",
+        count,
+    )
+    return text % {"count": integer(count)}
+
+
+def status_title(status: FindingStatus) -> str:
+    return {
+        "signed": _("Signed"),
+        "confirmed": _("Confirmed: not gas"),
+        "unconfirmed": _("Waits for an engineer"),
+        "outdated": _("Has grown since"),
+    }[status]

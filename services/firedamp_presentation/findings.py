@@ -1,9 +1,10 @@
 """All that the analysis of a file found: what its report is made from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from firedamp.findings import FindingCause
 from firedamp.ingest_report import IngestReport
 from firedamp.models import Model
 from firedamp.schemas.advisories import Advisory
@@ -53,6 +54,7 @@ class Findings:
     trigger_share: float  # of the scoring frames
     warning_share: float
     forecasts: ForecastFindings | None
+    not_gas: dict[str, FindingCause] = field(default_factory=dict)  # by exceedance id, as people confirmed
 
     @property
     def incomplete(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pa
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from firedamp_presentation import causes, charts, explanations, language, wording
+from firedamp_presentation import causes, charts, explanations, finding_words, language, wording
 from firedamp_presentation.advisories import describe_advisory
 
 
@@ -43,7 +43,7 @@ def environment(package: str) -> Environment:
     pages.install_gettext_callables(  # type: ignore[attr-defined]
         language._, language.ngettext, newstyle=True, pgettext=language.pgettext, npgettext=language.npgettext
     )
-    pages.globals |= {"language": language}
+    pages.globals |= {"language": language, "finding_words": finding_words}
     pages.filters["described"] = pass_context(lambda context, name: wording.described(name, context["site"]))
     numbers = (wording.number, wording.reading, wording.integer, wording.decimal, wording.percent, wording.duration)
     plain = (*numbers, wording.counted, wording.listed, wording.separated)

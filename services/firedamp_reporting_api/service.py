@@ -7,6 +7,7 @@ from firedamp.runtime.service import Service
 from firedamp.web.app import configure_app
 from firedamp_reporting_api.calibration_results.store import settle_results
 from firedamp_reporting_api.console import mount_console
+from firedamp_reporting_api.findings.announcer import restate_exclusions
 from firedamp_reporting_api.retention import apply_retention
 from firedamp_reporting_api.routes import (
     advisories,
@@ -14,6 +15,7 @@ from firedamp_reporting_api.routes import (
     calibrations,
     destinations,
     events,
+    findings,
     forecasts,
     meters,
     models,
@@ -35,6 +37,7 @@ ROUTERS: tuple[APIRouter, ...] = (
     readings.router,
     risk.router,
     events.router,
+    findings.router,
     advisories.router,
     forecasts.router,
     calibrations.router,
@@ -57,4 +60,6 @@ def mount(app: FastAPI, backend: Backend) -> None:
     mount_console(app)
 
 
-SERVICE = Service(name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled, settle_results))
+SERVICE = Service(
+    name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled, settle_results, restate_exclusions)
+)

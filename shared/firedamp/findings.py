@@ -9,6 +9,8 @@ FindingCause = Literal[
 FINDING_CAUSES: tuple[FindingCause, ...] = get_args(FindingCause)
 NOT_GAS: tuple[FindingCause, ...] = ("gas_test", "meter_fault")
 
+MARGIN_MS = 60_000  # around such an exceedance, in which the meter rises to its limit and falls again
+
 # `signed` is of real gas. A gas test or meter fault is `unconfirmed` until an engineer signs it, and then `confirmed`.
 # A finding is `outdated` if its row of the register has grown since.
 FindingStatus = Literal["signed", "unconfirmed", "confirmed", "outdated"]

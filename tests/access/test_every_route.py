@@ -28,6 +28,7 @@ LET_IN = {
     r"POST /v1/sites/{site}/readings": {"write token", "administrator"},
     r"POST /v1/alarms/.*|POST /v1/sites/{site}/(notes|calibrations.*|reopen|.*/return-to-service)": DISPATCHERS,
     r"\w+ /v1/sites/{site}/(file|audit|close|.*/(limits|move|replace|retire|take-out-of-service))": ENGINEERS,
+    r"POST /v1/sites/{site}/exceedances/.*/findings": DISPATCHERS,
     r"POST /v1/sites/{site}/.*/clear-suspicion": ENGINEERS,
     r"POST /v1/sites/{site}/models.*": ENGINEERS,
     r"GET (/v1)?/(sites/{site}|alarms/{alarm_id}).*": VIEWERS,

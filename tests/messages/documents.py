@@ -66,6 +66,7 @@ def one_of_each_type():
         ),
         control.MeterChanged(sensor="FACE"),
         control.SuspicionCleared(sensor="FACE"),
+        control.ReadingsExcluded(spans=(control.ExcludedSpan("FACE", START_MS, START_MS + 90_000),)),
         control.SourceHealth(silent=True, wall_ms=START_MS, last_received_ms=None),
         control.DeadLetter(
             topic="input", partition=0, offset=7, service="ingest", reason="Not JSON", wall_ms=START_MS, value=b"{"

@@ -1,6 +1,7 @@
 """From an export to a folder of results."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +13,7 @@ from firedamp_cli.analysis.tables import write_tables
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
 from firedamp_ingest.files import open_export
+from firedamp_ingest.files.exclusions import Exclusions
 from firedamp_presentation.findings import Findings
 from firedamp_presentation.language import use_language
 from firedamp_reporting_api.file_report import render_report
@@ -20,7 +22,14 @@ from firedamp_risk_scorer.stage import RiskScorer
 
 
 def analyze(
-    file: Path, setup: Setup, out: Path, *, forecast: bool = True, progress: bool = False, language: str | None = None
+    file: Path,
+    setup: Setup,
+    out: Path,
+    *,
+    forecast: bool = True,
+    progress: bool = False,
+    language: str | None = None,
+    exclusions: Exclusions | None = None,
 ) -> Findings:
     """A run that fails leaves earlier results in `out` as they were. `language` is the report's, if not the site's."""
     stages: list[Stage[Any]] = [EventDetector(setup), RiskScorer(setup), DependencyAnalyzer(setup)]
@@ -32,7 +41,8 @@ def analyze(
         stages.append(Forecaster(setup))
         grader = AlertGrader(setup)
 
-    export = open_export(file, setup.site, progress=progress)
+    exclusions = exclusions or Exclusions(setup.site)
+    export = open_export(file, setup.site, progress, exclusions)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
         folder = Path(scratch)
@@ -40,6 +50,7 @@ def analyze(
             for message in run_offline(export.blocks(), stages, grader):
                 collector.add(message)
         findings = collector.findings(file.name, export.report)
+        findings = replace(findings, not_gas=exclusions.causes_of(findings.exceedances))
         write_tables(findings, folder)
         with use_language(language or setup.site.language):
             (folder / "report.html").write_text(render_report(findings), encoding="utf-8")

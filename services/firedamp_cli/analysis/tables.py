@@ -15,12 +15,21 @@ def write_tables(findings: Findings, folder: Path) -> None:
     def write(name: str, header: str, rows: Iterable[Sequence[str | float | None]]) -> None:
         (folder / name).write_text(to_csv([header.split(), *rows]), encoding="utf-8", newline="")
 
-    networks = findings.networks.values()
+    networks, found = findings.networks.values(), findings.not_gas.get
     write(
         "exceedances.csv",
-        "sensor start end severity peak direction limit label at_warning_s at_alarm_s",
+        "sensor start end severity peak direction limit label at_warning_s at_alarm_s finding",
         (
-            (it.sensor, *_span(it), it.direction, it.limit, it.label, it.at_warning_s, it.at_alarm_s)
+            (
+                it.sensor,
+                *_span(it),
+                it.direction,
+                it.limit,
+                it.label,
+                it.at_warning_s,
+                it.at_alarm_s,
+                found(it.exceedance_id),
+            )
             for it in findings.exceedances
         ),
     )

@@ -10,6 +10,7 @@ from firedamp.site.files import FileSettings
 from firedamp.site.languages import parse_language
 from firedamp_cli.analysis.run import analyze
 from firedamp_cli.file_options import file_options, with_file_options
+from firedamp_cli.findings_option import GivenFindings, findings_option
 from firedamp_cli.options import model_option, out_folder_option, preset_option, readings_argument, site_option
 from firedamp_presentation.findings import Findings
 from firedamp_presentation.wording import counted, duration, listed
@@ -25,6 +26,7 @@ _PROBLEMS_SHOWN = 3
 @preset_option
 @click.option("--no-forecast", is_flag=True, help="Leave out forecasts and their grades.")
 @click.option("--language", type=parse_language, metavar="[en|pl|zh]", help="Of the report. By default the site's.")
+@findings_option
 @file_options
 def command(
     file: Path,
@@ -34,6 +36,7 @@ def command(
     preset: str | None,
     no_forecast: bool,
     language: str | None,
+    findings_path: Path | None,
     files: FileSettings,
 ) -> None:
     """Find when gas passed its limits in FILE, what built up before, and which sensors keep being involved.
@@ -44,8 +47,17 @@ def command(
     model = Model.load(model_path) if model_path else None
     if model:
         model.check_fits(site)
-    findings = analyze(file, Setup(site, model), out, forecast=not no_forecast, progress=True, language=language)
-    click.echo("\n".join(_summary_lines(findings)))
+    given = GivenFindings(findings_path, site)
+    findings = analyze(
+        file,
+        Setup(site, model),
+        out,
+        forecast=not no_forecast,
+        progress=True,
+        language=language,
+        exclusions=given.exclusions,
+    )
+    click.echo("\n".join([*_summary_lines(findings), *given.account(findings.ingest)]))
     click.echo(f"Report: {out / 'report.html'}")
 
 

@@ -8,6 +8,7 @@ from firedamp.runtime.stage import Setup
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
+from firedamp_cli.findings_option import GivenFindings, findings_option
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
 from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
@@ -26,6 +27,7 @@ from firedamp_lab.evaluation.warning.causes import causes_beside
 @click.option("--no-forecast", is_flag=True, help="Leave out the comparison of forecasters.")
 @click.option("--deep", is_flag=True, help="Add the neural forecasters. Slow, and needs the extra 'compare'.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same figures.")
+@findings_option
 @file_options
 def command(
     file: Path,
@@ -35,6 +37,7 @@ def command(
     no_forecast: bool,
     deep: bool,
     seed: int,
+    findings_path: Path | None,
     files: FileSettings,
 ) -> None:
     """Score the early warning and the forecasts on FILE, beside their baselines, and test its causes.
@@ -43,11 +46,12 @@ def command(
     """
     if deep and (no_forecast or model_path):
         raise click.UsageError("--deep fits more forecasters, so it goes with neither --no-forecast nor --model.")
-    site = with_file_options(load_site(site_path), files).measured
+    whole_site = with_file_options(load_site(site_path), files)
+    site, given = whole_site.measured, GivenFindings(findings_path, whole_site)
     model = Model.load(model_path) if model_path else None
     if model:
         model.check_fits(site)
-    setup, export, forecasts = Setup(site, model), open_export(file, site, progress=True), None
+    setup, export, forecasts = Setup(site, model), open_export(file, site, True, given.exclusions), None
     causes = causes_beside(file)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -59,8 +63,11 @@ def command(
         warnings = evaluate_warnings(export.blocks, setup, Path(scratch), causes, seed)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
-    evaluation = Evaluation(setup, file.name, warnings, forecasts, shift_test(export.blocks(), site), notes)
+    account = list(given.account(export.report))
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, shift_test(export.blocks(), site), notes + account)
     write_evaluation(evaluation, out)
     click.echo(
-        "\n".join([f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, f"Page: {out / PAGE}"])
+        "\n".join(
+            [f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, *account, f"Page: {out / PAGE}"]
+        )
     )

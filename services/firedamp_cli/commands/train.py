@@ -9,6 +9,7 @@ from firedamp.schemas.forecasts import STEP_MS
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
+from firedamp_cli.findings_option import GivenFindings, findings_option
 from firedamp_cli.options import out_folder_option, preset_option, readings_argument, site_option
 from firedamp_forecaster.history import MinuteRecorder
 from firedamp_forecaster.predictors import read_plan
@@ -24,14 +25,24 @@ from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 @out_folder_option
 @preset_option
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same model.")
+@findings_option
 @file_options
-def command(file: Path, site_path: Path, out: Path, preset: str | None, seed: int, files: FileSettings) -> None:
+def command(
+    file: Path,
+    site_path: Path,
+    out: Path,
+    preset: str | None,
+    seed: int,
+    findings_path: Path | None,
+    files: FileSettings,
+) -> None:
     """Fit all that is learned for a site to the readings in FILE, and write it as a model folder."""
-    site = with_file_options(load_site(site_path, preset), files).measured
+    whole_site = with_file_options(load_site(site_path, preset), files)
+    site, given = whole_site.measured, GivenFindings(findings_path, whole_site)
     if out.is_dir() and any(out.iterdir()) and not (out / MANIFEST).is_file():
         raise InputError(f"{out} holds other files than a model. Choose an empty or new folder.")
 
-    export = open_export(file, site, progress=True)
+    export = open_export(file, site, progress=True, exclusions=given.exclusions)
     minute_recorder, warning_recorder = MinuteRecorder(site), WarningRecorder(site)
     for frames in export.blocks():
         minute_recorder.add(frames)
@@ -45,7 +56,7 @@ def command(file: Path, site_path: Path, out: Path, preset: str | None, seed: in
     start, end = np.datetime_as_string(span, "s", "UTC").tolist()
     model = Model.assemble(site, model_files, start, end, seed)
     model.save(out)
-    account = [*describe(read_plan(model.files)), *read_warning_plan(model).account]
+    account = [*describe(read_plan(model.files)), *read_warning_plan(model).account, *given.account(export.report)]
     if export.report.problem_count:
         account.append(f"{export.report.problem_count:,} rows or cells could not be read. 'analyze' lists them.")
     click.echo("\n".join([*account, f"Model {model.version}: {out}"]))

@@ -48,7 +48,7 @@ DAMAGE = (
 NOT_DATA = re.compile(
     r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
     r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook)\.csv"  # Firedamp's own results
-    r"|(risk|forecasts|derived)\.parquet)$"
+    r"|([^/]*-)?findings\.csv|(risk|forecasts|derived)\.parquet)$"
 )
 
 

@@ -19,6 +19,7 @@ from firedamp_ingest.cleaning.derived import Held, with_derived
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
 from firedamp_ingest.files.date_order import find_date_order
+from firedamp_ingest.files.exclusions import Exclusions
 from firedamp_ingest.files.find_tables import FoundTable, find_tables
 from firedamp_ingest.files.framing import frames_from
 from firedamp_ingest.files.layout import merged_meters
@@ -31,7 +32,8 @@ from firedamp_ingest.files.reader import TableReader
 class Export:
     """A file, archive or folder of readings. `report` is complete once `blocks()` has been read to its end."""
 
-    def __init__(self, path: Path, site: Site, progress: bool) -> None:
+    def __init__(self, path: Path, site: Site, progress: bool, exclusions: Exclusions | None = None) -> None:
+        self._exclusions = exclusions or Exclusions(site)
         self.path, self.site, self._whole_site, self._progress = path, site.measured, site, progress
         self.report = IngestReport()
         self.date_order: DateOrder | None = None  # as it was found
@@ -57,7 +59,9 @@ class Export:
                 for frames in frames_from(pieces, self.site, self.report, conflicts):
                     if within_tables is None and conflicts.max() >= FEWEST_CONFLICTS:
                         within_tables = sum(_conflicts_within(found, self.site) for found in tables)
+                    self._exclusions.mark(frames, self.site.sensors)
                     whole = with_derived(self._whole_site, held, frames)
+                    self._exclusions.mark(whole, self._whole_site.derived)
                     self.report.count_frames(whole)
                     yield whole
                 bar.update(sum(map(len, pieces)))
@@ -129,5 +133,5 @@ def _conflicts_within(found: FoundTable, site: Site) -> int:
     return count_conflicts(rows, layout.sensor_keys)
 
 
-def open_export(path: Path, site: Site, progress: bool = False) -> Export:
-    return Export(Path(path), site, progress)
+def open_export(path: Path, site: Site, progress: bool = False, exclusions: Exclusions | None = None) -> Export:
+    return Export(Path(path), site, progress, exclusions)

@@ -74,6 +74,10 @@ class Precondition:
         about = audit_log.c.action == "meter.complete_calibration"
         self._check(connection, site, about, lambda entry: entry.details["calibration_id"] == calibration_id)
 
+    def check_finding(self, connection: Connection, site: str, exceedance_id: str) -> None:
+        about = audit_log.c.action.startswith("finding.")
+        self._check(connection, site, about, lambda entry: entry.details["exceedance_id"] == exceedance_id)
+
     def check_user(self, connection: Connection, name: str) -> None:
         self._check(connection, None, audit_log.c.action.startswith("user.") & (audit_log.c.subject == name))
 

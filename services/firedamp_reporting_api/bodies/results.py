@@ -6,6 +6,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import msgspec
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
+from firedamp.findings import FindingCause, FindingStatus
 from firedamp.schemas.base import Direction, Floats, Ints, Severity
 from firedamp_reporting_api.bodies.base import example
 from firedamp_reporting_api.times import TimeOut
@@ -61,6 +62,8 @@ class ExceedanceItem(SpanItem):
         label="spike",
         at_warning_s=40.0,
         at_alarm_s=0.0,
+        finding="meter_fault",
+        finding_status="confirmed",
     )
 
     exceedance_id: str
@@ -72,6 +75,8 @@ class ExceedanceItem(SpanItem):
     label: str | None = Field(description="`spike` or `likely_gas_test`: a guess, which held back no alarm.")
     at_warning_s: float | None = Field(description="The time at or past the warning limit. Null if it is not known.")
     at_alarm_s: float | None = Field(description="The part of that time at or past the alarm limit.")
+    finding: FindingCause | None = Field(description="The cause in its current finding.")
+    finding_status: FindingStatus | None = Field(description="`confirmed` marks a gas test or meter fault.")
 
 
 class UnobservedItem(Item):

@@ -6,7 +6,7 @@ from fastapi.staticfiles import StaticFiles
 from firedamp.translation import install_translator
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import with_local_marks
-from firedamp_reporting_api.console import administration, audit_page, history_pages, live_pages
+from firedamp_reporting_api.console import administration, audit_page, finding_pages, history_pages, live_pages
 from firedamp_reporting_api.console.alarm_banner import GradeCache
 from firedamp_reporting_api.console.reader_language import ConsoleLanguageMiddleware
 
@@ -15,6 +15,12 @@ def mount_console(app: FastAPI) -> None:
     install_translator(_, with_local_marks)
     app.add_middleware(ConsoleLanguageMiddleware)
     app.state.grades = GradeCache()
-    for router in (live_pages.router, history_pages.router, administration.router, audit_page.router):
+    for router in (
+        live_pages.router,
+        history_pages.router,
+        finding_pages.router,
+        administration.router,
+        audit_page.router,
+    ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))

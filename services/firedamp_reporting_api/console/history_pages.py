@@ -26,6 +26,7 @@ from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS
 from firedamp_reporting_api.store.events import event_of, event_row, select_events
+from firedamp_reporting_api.store.findings import count_open, newest_open, rows_of_event
 from firedamp_reporting_api.store.handovers import notes_between
 from firedamp_reporting_api.store.networks import get_network, recurrence_between
 
@@ -33,6 +34,7 @@ router = page_router()
 
 MOST_TRENDS = 40
 _RECURRENCE_DAYS = 30
+_OPEN_FINDINGS_SHOWN = 8
 _DOWNLOADS = {
     "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
     "csv": (as_csv, "text/csv"),
@@ -57,8 +59,9 @@ def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
         window = SiteHistory.read(connection, site.site, start_ms, end_ms)
         network = get_network(connection, site.site, event_id)
         so_far = [] if network else _charts_so_far(connection, window, event)
+        rows = rows_of_event(connection, site.site, event)
     then = window.site_at(event.start_ms)
-    return screen.show("event.html", then, event=event, network=network, window=window, so_far=so_far)
+    return screen.show("event.html", then, event=event, network=network, window=window, so_far=so_far, rows=rows)
 
 
 def _charts_so_far(connection: Connection, window: SiteHistory, event: Event) -> list[Markup]:
@@ -90,8 +93,17 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
         meters = meter_states(connection, site, now_ms)
+        open_findings = newest_open(connection, site.site, _OPEN_FINDINGS_SHOWN), count_open(connection, site.site)
     blind = {name: CONDITION_WORDS[condition] for name, condition in reports[0].history.snapshot.blind.items()}
-    return screen.show("handover.html", site, reports=reports, notes=notes[::-1], meters=meters, blind=blind)
+    return screen.show(
+        "handover.html",
+        site,
+        reports=reports,
+        notes=notes[::-1],
+        meters=meters,
+        blind=blind,
+        open_findings=open_findings,
+    )
 
 
 @router.get("/sites/{site}/reports")

@@ -4,6 +4,7 @@ from firedamp.schemas.frames import Quality
 from firedamp_presentation.advisories import doubts_from
 from firedamp_presentation.conclusion import draw_conclusion
 from firedamp_presentation.explanations import looks_like_gas_test
+from firedamp_presentation.finding_words import not_gas_sentence
 from firedamp_presentation.findings import Findings
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.file_report import across_events, timeline
@@ -21,6 +22,18 @@ def render_report(findings: Findings) -> str:
     period_ms = findings.end_ms - findings.start_ms
     events = sorted(findings.events, key=lambda event: (looks_like_gas_test(event, findings.exceedances), -event.peak))
     register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
+    conclusion = draw_conclusion(
+        site,
+        findings.start_ms,
+        findings.end_ms,
+        findings.events,
+        findings.exceedances,
+        unobserved_ms,
+        [*findings.incomplete, *doubts_from(findings.advisories)],
+        networks=list(findings.networks.values()),
+    )
+    if findings.not_gas:
+        conclusion.sentences.append(not_gas_sentence(len(findings.not_gas)))
     return (
         environment(__name__)
         .get_template("report.html")
@@ -29,16 +42,7 @@ def render_report(findings: Findings) -> str:
             site=site,
             period_ms=period_ms,
             unobserved_ms=unobserved_ms,
-            conclusion=draw_conclusion(
-                site,
-                findings.start_ms,
-                findings.end_ms,
-                findings.events,
-                findings.exceedances,
-                unobserved_ms,
-                [*findings.incomplete, *doubts_from(findings.advisories)],
-                networks=list(findings.networks.values()),
-            ),
+            conclusion=conclusion,
             events=sorted(events[:MOST_EVENTS], key=lambda event: event.start_ms),
             opened=events[:OPEN_EVENTS],
             register=sorted(register[:MOST_EXCEEDANCES], key=lambda row: row.start_ms),

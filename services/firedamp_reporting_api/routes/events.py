@@ -21,6 +21,7 @@ from firedamp_reporting_api.paging import Page, Pager, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.store.events import event_row, select_spans
+from firedamp_reporting_api.store.findings import select_register
 from firedamp_reporting_api.store.networks import get_network, recurrence_between
 from firedamp_reporting_api.store.readings import first_reading_ms
 
@@ -57,7 +58,7 @@ async def _exceedances(
     severity: Severity | None = None,
     order: Order = "oldest",
 ) -> Callable[[Pager], Page[ExceedanceItem]]:
-    query = select_spans(exceedances, site.site, *period.span())
+    query = select_register(site.site, *period.span())
     return _pages_of(backend, exceedances, query, ExceedanceItem, order, sensor=sensor, severity=severity)
 
 
@@ -120,7 +121,7 @@ def list_exceedances(fetch: Exceedances, paging: Paging) -> Page[ExceedanceItem]
 @router.get("/exceedances.csv", response_class=CsvResponse)
 def export_exceedances(site: TheSite, fetch: Exceedances) -> CsvResponse:
     columns = "sensor start end severity peak direction limit label late calibration ongoing at_warning_s at_alarm_s"
-    return download_list(f"{site.site}-exceedances", columns, fetch)
+    return download_list(f"{site.site}-exceedances", f"{columns} finding finding_status", fetch)
 
 
 @router.get("/unobserved")

@@ -1,5 +1,7 @@
 """Messages that carry no readings. They are ordered and recorded like readings, so a replay gives the same results."""
 
+import msgspec
+
 from firedamp.schemas.base import Message
 from firedamp.schemas.reasons import Reason
 
@@ -41,6 +43,20 @@ class SuspicionCleared(Message, frozen=True, kw_only=True):
     """An engineer has checked a suspect meter. It can become suspect again, on new evidence."""
 
     sensor: str
+
+
+class ExcludedSpan(msgspec.Struct, frozen=True):
+    """From the first to the last reading of an exceedance that was a gas test or a meter fault."""
+
+    sensor: str
+    start_ms: int
+    end_ms: int
+
+
+class ReadingsExcluded(Message, frozen=True, kw_only=True):
+    """All the confirmed gas tests and meter faults of about the last week. They leave scores, and change no alarm."""
+
+    spans: tuple[ExcludedSpan, ...]
 
 
 class SourceHealth(Message, frozen=True, kw_only=True):

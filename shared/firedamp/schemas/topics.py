@@ -20,6 +20,7 @@ from firedamp.schemas.control import (
     DeadLetter,
     EndOfStream,
     MeterChanged,
+    ReadingsExcluded,
     SetupChanged,
     SourceHealth,
     SuspicionCleared,
@@ -59,12 +60,12 @@ INPUT = Topic("input", "Readings from the mine.", (Readings,))
 RECEIVED = Topic(
     "received",
     "Readings that were acknowledged, as they came.",
-    (Received, ReadingsLost, Tick, SetupChanged, CalibrationDeclared, MeterChanged, SuspicionCleared),
+    (Received, ReadingsLost, Tick, SetupChanged, CalibrationDeclared, MeterChanged, SuspicionCleared, ReadingsExcluded),
 )
 READINGS = Topic(
     "readings",
     "Readings in order, each with its quality.",
-    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream),
+    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream, ReadingsExcluded),
 )
 EVENTS = Topic(
     "events", "The register, events, advisories and unobserved time.", (Exceedance, Event, Unobserved, Advisory), 30
