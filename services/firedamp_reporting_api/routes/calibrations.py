@@ -166,7 +166,7 @@ async def end_calibration(
     backend: TheBackend,
 ) -> CalibrationItem:
     """The meter sounds again from now on, and at once if it is high."""
-    known, _ = await pipeline.read(backend, lambda db: _find(db, site.site, calibration_id))
+    known = await pipeline.read(backend, lambda db: _find(db, site.site, calibration_id).record)
     now = now_ms()
     if known.ended_by is not None or known.end_ms <= now:
         raise Conflict(_("That calibration of %(sensor)s has already ended.") % {"sensor": known.sensor})
