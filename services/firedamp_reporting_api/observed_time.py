@@ -33,7 +33,7 @@ def blind_periods(
     site, end_ms = snapshot.site.site, min(end_ms, snapshot.time_ms)
     tested = calibrations_between(connection, site, start_ms, end_ms)
     periods = [
-        *_out_of_service(connection, site, end_ms),
+        *out_of_service_periods(connection, site, end_ms),
         *(BlindPeriod(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
         *(
             BlindPeriod(it.sensor, it.start_ms, it.end_ms + snapshot.site.interval_ms, _NOT_GAS[it.cause])
@@ -71,7 +71,7 @@ def describe_blind_periods(periods: Iterable[BlindPeriod]) -> list[str]:
     return [f"This time counts as not observed: {listed(phrases)}."] if phrases else []
 
 
-def _out_of_service(connection: Connection, site: str, end_ms: int) -> Iterator[BlindPeriod]:
+def out_of_service_periods(connection: Connection, site: str, end_ms: int) -> Iterator[BlindPeriod]:
     """Each lasts until its own end, or until the meter's next change of service."""
     next_ms: dict[str, int] = {}
     for change in reversed(meter_changes_between(connection, site, LONG_AGO_MS, end_ms)):

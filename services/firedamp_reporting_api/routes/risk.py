@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter, Response
 
 from firedamp.schemas.base import Ints
@@ -12,10 +13,12 @@ from firedamp_reporting_api.bodies.trends import Points, TrendItem, trend_respon
 from firedamp_reporting_api.dependencies import TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite
+from firedamp_reporting_api.risk_stages import cannot_be_normal
 from firedamp_reporting_api.store import risk as store
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Risk"])
 
+_STAGE = RISK_ROWS.index("stage")
 _FLAG = {0.0: False, 1.0: True}
 _WORDS: dict[str, dict[float, Any]] = {
     "stage": {float(stage): stage for stage in range(4)},
@@ -32,7 +35,11 @@ def get_risk_trend(site: TheSite, backend: TheBackend, period: AnyPeriod, points
     """
     with backend.engine.connect() as connection:
         span = period.recent_span(connection, site.site)
-        return trend_response(store.risk_trend(connection, site.site, *span, points), *span)
+        trend = store.risk_trend(connection, site.site, *span, points)
+        unknown = cannot_be_normal(connection, site, trend.times_ms, trend.width_ms) & (trend.high[_STAGE] == 0)
+    for statistic in (trend.low, trend.high, trend.mean):
+        statistic[_STAGE, unknown] = np.nan
+    return trend_response(trend, *span)
 
 
 @router.get("/risk/frames")
@@ -40,6 +47,8 @@ def list_risk_frames(site: TheSite, backend: TheBackend, period: AnyPeriod, pagi
     """Oldest first, each with the versions behind it."""
     with backend.engine.connect() as connection:
         frames = store.read_risk(connection, site.site, *period.span(paging), paging.limit + 1)
+        doubts = cannot_be_normal(connection, site, np.array([it.time_ms for it in frames], np.int64))
+    frames = [it._replace(stage=it.stage or None) if doubt else it for it, doubt in zip(frames, doubts, strict=True)]
     return paging.page(list(map(RiskItem.model_validate, frames)), lambda item: [item.time])
 
 
@@ -50,6 +59,8 @@ def export_risk(site: TheSite, backend: TheBackend, period: AnyPeriod) -> CsvRes
     def read(from_ms: int, limit: int) -> tuple[Ints, Columns]:
         with backend.engine.connect() as connection:
             rows = store.risk_rows(connection, site.site, from_ms, end_ms, limit)
+            stages = rows.cells[0, _STAGE]
+            stages[cannot_be_normal(connection, site, rows.times_ms) & (stages == 0)] = np.nan
         return rows.times_ms, list(zip(rows.cells[0], map(_WORDS.get, rows.sensors), strict=True))
 
     return download_series(f"{site.site}-risk", RISK_ROWS, start_ms, read)
