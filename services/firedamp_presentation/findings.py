@@ -53,6 +53,7 @@ class Findings:
     warnings: list[EarlyWarning]
     trigger_share: float  # of the scoring frames
     warning_share: float
+    less_sensitive_ms: int  # for how long the budget made the early warning less sensitive
     forecasts: ForecastFindings | None
     not_gas: dict[str, FindingCause] = field(default_factory=dict)  # by exceedance id, as people confirmed
 

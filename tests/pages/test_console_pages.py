@@ -109,6 +109,15 @@ def test_a_stale_model_is_said_to_be_so_until_it_is_replaced(mine, version, show
     assert ("Stale model" in mine.get("/sites/small").text) == shown
 
 
+@pytest.mark.parametrize(("least", "shadow", "shown"), [(0.23, False, True), (None, False, False), (0.23, True, False)])
+def test_a_warning_that_its_budget_has_made_less_sensitive_is_said_to_be_so(mine, least, shadow, shown):
+    figures = {"warning": Figures(1, 0.2, 31), "pre_alarm": Figures(1, 0.1, 9), "least_probability": least}
+    score = WarningScore(at_ms=DAY_MS, since_ms=0, model_version=None, shadow=shadow, events=4, stale=False, **figures)
+    record(mine.engine, record_conditions, score)
+    for path in ("/sites/small", "/sites/small/models"):
+        assert ("needs a chance of at least 23%" in mine.get(path).text) == shown
+
+
 def test_a_meter_of_a_closed_face_offers_a_return_to_service_only_if_it_is_out_itself(mine):
     ok(mine.post("/v1/sites/small/sensors/FACE/take-out-of-service", json={"reason": "Burnt"}))
     ok(mine.post("/v1/sites/small/close", json={"reason": "Worked out"}))

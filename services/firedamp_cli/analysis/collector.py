@@ -17,13 +17,14 @@ from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
-from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk
+from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk, WarningScore
 from firedamp.series.limits import LimitTable
 from firedamp_cli.analysis.parquet import ParquetFile, derived_table, forecast_table, risk_table
 from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.overview import Overview
 from firedamp_presentation.recurrence import find_recurrence
 from firedamp_presentation.rules import tally_rules
+from firedamp_risk_scorer.warning.track_record import less_sensitive_ms
 
 
 class Collector:
@@ -45,7 +46,7 @@ class Collector:
         self._unobserved: list[Unobserved] = []
         self._networks: dict[str, Network] = {}
         self._crossings: dict[str, list[tuple[int, tuple[Cause, ...]]]] = defaultdict(list)
-        self._warnings: list[EarlyWarning] = []
+        self._warnings: list[EarlyWarning | WarningScore] = []
         self._grades: list[ForecastGrade] = []
 
     def add(self, message: Message) -> None:
@@ -62,7 +63,7 @@ class Collector:
                 self._networks[message.event_id] = message
             case Drivers(causes=causes) if causes:
                 self._crossings[message.sensor].append((message.at_ms, causes))
-            case EarlyWarning():
+            case EarlyWarning() | WarningScore():
                 self._warnings.append(message)
             case ForecastGrade():
                 self._grades.append(message)
@@ -85,7 +86,7 @@ class Collector:
         unobserved_ms = dict.fromkeys(site.names, 0)
         for span in self._unobserved:
             unobserved_ms[span.sensor] += span.end_ms - span.start_ms
-        forecasts = None
+        scores, forecasts = [it for it in self._warnings if isinstance(it, WarningScore)], None
         if self._forecaster:
             forecasts = ForecastFindings(self._forecaster, self._forecast_file.path, self._grades)
         return Findings(
@@ -106,9 +107,10 @@ class Collector:
             recurrence=find_recurrence(list(self._networks.values()), site.network.critical_count),
             readings=self._readings,
             risk=self._risk,
-            warnings=self._warnings,
+            warnings=[it for it in self._warnings if isinstance(it, EarlyWarning)],
             trigger_share=self._frames["trigger"] / self._frames["all"],
             warning_share=self._frames["warning"] / self._frames["all"],
+            less_sensitive_ms=less_sensitive_ms(scores, ingest.first_ms, ingest.last_ms),
             forecasts=forecasts,
         )
 

@@ -96,6 +96,7 @@ def _summary(findings: Findings) -> dict[str, object]:
             for it in findings.rules
         },
         "warning_share": findings.warning_share,
+        "warning_less_sensitive_s": findings.less_sensitive_ms / 1000,
         "trigger_share": findings.trigger_share,
         "rows_read": ingest.rows_read,
         "rows_rejected": ingest.rows_rejected,

@@ -69,6 +69,8 @@ def _summary_lines(findings: Findings) -> Iterator[str]:
         yield f"{counted(len(findings.events), 'event')}, {alarms} of them at the alarm limit."
     yield f"{counted(len(findings.exceedances), 'exceedance')} in {counted(ingest.rows_read, 'row')}."
     yield from (tally.sentence for tally in findings.rules)
+    if findings.less_sensitive_ms:
+        yield f"To keep to its budget, the early warning was less sensitive for {duration(findings.less_sensitive_ms)}."
     watched = {name: seconds for name, seconds in findings.unobserved_s.items() if findings.site.sensors[name].limits}
     if any(watched.values()):
         worst = max(watched, key=lambda name: watched[name])

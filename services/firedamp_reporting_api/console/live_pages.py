@@ -49,8 +49,15 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         view = read_live_view(connection, site, screen.now_ms)
         events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
-        stale = current_scores(connection, site.site).stale
-    return screen.show("site.html", site, view=view, stale=stale, events=events[::-1])
+        scores = current_scores(connection, site.site)
+    return screen.show(
+        "site.html",
+        site,
+        view=view,
+        stale=scores.stale,
+        least_probability=scores.least_probability,
+        events=events[::-1],
+    )
 
 
 @router.get("/alarms")

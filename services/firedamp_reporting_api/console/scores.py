@@ -25,6 +25,11 @@ class Scores(NamedTuple):
         }
         return [name for name, scores in parts.items() if any(it.stale and not it.shadow for it in scores)]
 
+    @property
+    def least_probability(self) -> float | None:
+        """Set while the budget makes the warning in force less sensitive."""
+        return next((it.least_probability for it in self.warnings if not it.shadow), None)
+
 
 def current_scores(connection: Connection, site: str) -> Scores:
     setup = setups.required_setup(connection, site)

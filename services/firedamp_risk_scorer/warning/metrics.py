@@ -62,17 +62,27 @@ def within(spans: Ints, start_ms: int, end_ms: int) -> Ints:
 def measure_warning(runs: Ints, events: Ints, observed: Ints) -> WarningMetrics:
     """An event's span ends one interval after its last reading."""
     starts_ms, ends_ms = events.T
-    timely = _overlap_ms(runs, starts_ms - LEAD_MS, starts_ms) == LEAD_MS
-    false = starts_ms.searchsorted(runs[:, 1], "right") == ends_ms.searchsorted(runs[:, 0], "right")
-    alert_ms, quiet_ms = (_total_ms(it) - int(_overlap_ms(it, starts_ms, ends_ms).sum()) for it in (runs, observed))
-    return WarningMetrics(timely, false, alert_ms, quiet_ms, _total_ms(observed))
+    alert_ms, quiet_ms = (_total_ms(it) - int(overlap_ms(it, starts_ms, ends_ms).sum()) for it in (runs, observed))
+    return WarningMetrics(
+        timely_for(runs, starts_ms), false_runs(runs, events), alert_ms, quiet_ms, _total_ms(observed)
+    )
+
+
+def timely_for(runs: Ints, starts_ms: Ints) -> Flags:
+    timely: Flags = overlap_ms(runs, starts_ms - LEAD_MS, starts_ms) == LEAD_MS
+    return timely
+
+
+def false_runs(runs: Ints, events: Ints) -> Flags:
+    false: Flags = events[:, 0].searchsorted(runs[:, 1], "right") == events[:, 1].searchsorted(runs[:, 0], "right")
+    return false
 
 
 def _total_ms(spans: Ints) -> int:
     return int((spans[:, 1] - spans[:, 0]).sum())
 
 
-def _overlap_ms(spans: Ints, starts_ms: Ints, ends_ms: Ints) -> Ints:
+def overlap_ms(spans: Ints, starts_ms: Ints, ends_ms: Ints) -> Ints:
     """How much of the spans lies between each start and its end."""
     if not len(spans):
         return np.zeros_like(starts_ms)
@@ -81,5 +91,5 @@ def _overlap_ms(spans: Ints, starts_ms: Ints, ends_ms: Ints) -> Ints:
     lengths_ms = spans[:, 1] - spans[:, 0]
     to_come_ms = np.minimum(np.maximum(spans[index, 1] - until_ms, 0), lengths_ms[index])
     before_start_ms, before_end_ms = lengths_ms.cumsum()[index] - to_come_ms
-    overlap_ms: Ints = before_end_ms - before_start_ms
-    return overlap_ms
+    between_ms: Ints = before_end_ms - before_start_ms
+    return between_ms

@@ -25,6 +25,13 @@ class WarningPolicy(msgspec.Struct, frozen=True):
     any_probability: float  # enough at any level
     hold_s: float
 
+    def at_least(self, probability: float | None) -> "WarningPolicy":
+        if probability is None:
+            return self
+        return WarningPolicy(
+            max(self.near_probability, probability), max(self.any_probability, probability), self.hold_s
+        )
+
 
 class WarningPlan(msgspec.Struct, frozen=True):
     """What `train` learns. Without a policy the site gets the pre-alarm."""
@@ -75,8 +82,11 @@ class WarningLatch(msgspec.Struct):
         peaks: Floats,
         chance: Floats,
     ) -> Flags:
-        handed_over = self._handed_over(site, target, limit, times_ms, peaks)
         near_probability = min(policy.near_probability, policy.any_probability)
+        latched = self.held.on or self.likely.on or self.limit_alarm.on
+        if not (latched or ((chance >= near_probability) | (peaks >= limit)).any()):
+            return np.zeros(len(times_ms), bool)  # as at most live steps
+        handed_over = self._handed_over(site, target, limit, times_ms, peaks)
         pre_alarm, silent_ms = pre_alarm_level(site.sensors[target], limit), site.silent_after_ms(target)
         needed = np.where(peaks >= pre_alarm, near_probability, policy.any_probability)
         rise = (chance >= needed) & ~handed_over

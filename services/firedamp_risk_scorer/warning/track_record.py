@@ -1,22 +1,25 @@
 """Scores the live warning and the pre-alarm against the events that followed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
 
+from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.schemas.base import Flags, Ints
 from firedamp.schemas.risk import Figures, WarningScore
-from firedamp.series.arrays import previous
 from firedamp.site import Site
+from firedamp_risk_scorer.warning.budget import RecentRuns, next_least_probability
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, runs_of, within
+from firedamp_risk_scorer.warning.policy import WarningPolicy
 
-OBSERVED, OVER_LIMIT, PRE_ALARM, IN_FORCE, SHADOW = "observed", "over limit", "pre-alarm", "in force", "shadow"
+OBSERVED, OVER_LIMIT, PRE_ALARM, RAISED = "observed", "over limit", "pre-alarm", "raised"
+IN_FORCE, SHADOW = "in force", "shadow"
 
-_SCORE_EVERY_MS = 3 * 3_600_000
-_SCORED_MS = 7 * 86_400_000
+REVIEW_EVERY_MS = 3 * HOUR_MS
+_SCORED_MS = 7 * DAY_MS
 _ENOUGH_EVENTS = 5
-_ENOUGH_ALERT_MS = 3_600_000
+_ENOUGH_ALERT_MS = HOUR_MS
 _TIMELY_SLACK = 0.1
 _NUISANCE_SLACK = 1.5
 
@@ -39,6 +42,9 @@ class FlagRuns(msgspec.Struct):
             else:
                 self.by_name[name] = merged(np.concatenate([runs, runs_of(times_ms, on, site)]), 1)
 
+    def drop_before(self, name: str, at_ms: int) -> None:
+        self.by_name[name] = self[name][self[name][:, 1] > at_ms]
+
     def metrics(self, site: Site, names: Iterable[str], start_ms: int, end_ms: int) -> list[WarningMetrics]:
         over_limit, observed = (within(self[name], start_ms, end_ms) for name in (OVER_LIMIT, OBSERVED))
         events = events_of(over_limit, site)
@@ -49,23 +55,19 @@ class TrackRecord(msgspec.Struct):
     runs: FlagRuns = msgspec.field(default_factory=FlagRuns)
     since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
     slot: int | None = None  # the three hours that the last frame fell in
+    least_probability: dict[str, float | None] = msgspec.field(default_factory=dict)  # by role; see `budget`
 
-    def update(
-        self, site: Site, times_ms: Ints, flags: dict[str, Flags], versions: dict[str, str | None]
-    ) -> Iterator[tuple[int, WarningScore]]:
-        for role in versions:
-            self.since_ms.setdefault(role, int(times_ms[0]))
-        self.runs.add(site, times_ms, flags)
-        if times_ms[-1] // _SCORE_EVERY_MS == self.slot:
-            return
-        slots = times_ms // _SCORE_EVERY_MS
-        for at_ms in times_ms[slots > previous(slots, slots[0] if self.slot is None else self.slot)].tolist():
-            for role, version in versions.items():
-                yield at_ms, self._score(site, role, version, at_ms)
-        self.slot, now_ms = int(slots[-1]), int(times_ms[-1])
-        self.runs.by_name = {name: it[it[:, 1] > now_ms - _SCORED_MS] for name, it in self.runs.by_name.items()}
+    def keep_to_budget(self, site: Site, role: str, policy: WarningPolicy, at_ms: int, standing: bool) -> None:
+        warning = within(self.runs[role], self.since_ms[role], at_ms)
+        runs = RecentRuns(warning, self.runs[PRE_ALARM], self.runs[RAISED], events_of(self.runs[OVER_LIMIT], site))
+        least, span_ms = self.least_probability.get(role), (at_ms - REVIEW_EVERY_MS, at_ms)
+        self.least_probability[role] = next_least_probability(site, policy, least, runs, span_ms, standing)
 
-    def _score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
+    def trim(self, now_ms: int) -> None:
+        for name in self.runs.by_name:
+            self.runs.drop_before(name, now_ms - (DAY_MS if name == RAISED else _SCORED_MS))
+
+    def score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
         since_ms = max(self.since_ms[role], at_ms - _SCORED_MS)
         ours, theirs = self.runs.metrics(site, (role, PRE_ALARM), since_ms, at_ms)
         return WarningScore(
@@ -77,7 +79,15 @@ class TrackRecord(msgspec.Struct):
             warning=_figures(ours),
             pre_alarm=_figures(theirs),
             stale=_is_stale(site, ours, theirs),
+            least_probability=self.least_probability.get(role),
         )
+
+
+def less_sensitive_ms(scores: Sequence[WarningScore], start_ms: int, end_ms: int) -> int:
+    """Within the span, from one model's scores. Each holds until the next is due."""
+    from_ms = np.array([it.at_ms for it in scores if it.least_probability], np.int64)
+    spans = np.column_stack([from_ms, (from_ms // REVIEW_EVERY_MS + 1) * REVIEW_EVERY_MS])
+    return int(np.diff(within(spans, start_ms, end_ms)).sum())
 
 
 def _figures(scored: WarningMetrics) -> Figures:

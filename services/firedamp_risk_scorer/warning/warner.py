@@ -1,6 +1,7 @@
 """The early warning within the risk scorer: the model in force, and beside it any model in shadow."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Flags, Floats, Message
+from firedamp.schemas.blocks import take
 from firedamp.schemas.risk import EarlyWarning, WarningStates
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
@@ -15,7 +17,16 @@ from firedamp.series.limits import LimitTable
 from firedamp_risk_scorer.warning.model import ModelOutput, TargetState, WarningModel
 from firedamp_risk_scorer.warning.policy import WarningLatch, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorExtractor, PrecursorSeries, PrecursorState
-from firedamp_risk_scorer.warning.track_record import IN_FORCE, OBSERVED, OVER_LIMIT, PRE_ALARM, SHADOW, TrackRecord
+from firedamp_risk_scorer.warning.track_record import (
+    IN_FORCE,
+    OBSERVED,
+    OVER_LIMIT,
+    PRE_ALARM,
+    RAISED,
+    REVIEW_EVERY_MS,
+    SHADOW,
+    TrackRecord,
+)
 
 RESTATE_EVERY_MS = 10_000
 
@@ -31,17 +42,20 @@ class Warnings(NamedTuple):
     on: Flags  # for any target
     probability: Floats  # the highest
     outputs: list[tuple[int, Message]]  # each with the time of the frame that showed it
-    restated: list[WarningStates]  # one, or none if no frame was due
+    restated: list[WarningStates]
 
 
 class Warner:
     def __init__(self, setup: Setup) -> None:
         self._site, self._by_trigger = setup.site, setup.site.early_warning.method == "trigger"
         self._targets, self._precursors = LimitTable.of_targets(self._site), PrecursorExtractor(self._site)
-        self._pre_alarms = np.array([pre_alarm_level(self._site.sensors[name]) for name in self._site.targets])[:, None]
+        sensors = [self._site.sensors[name] for name in self._site.targets]
+        near = [pre_alarm_level(sensor) for sensor in sensors]
+        raised = list(map(pre_alarm_level, sensors, near))
+        # (4, targets, 1): from where a target is observed, raised, at its pre-alarm and at its limit.
+        self._levels = np.array([[-np.inf] * len(near), raised, near, self._targets.warning[:, 0]])[..., None]
         models = {IN_FORCE: setup.model} | ({SHADOW: setup.shadow} if setup.shadow else {})
         self._models = {role: WarningModel(self._site, model) for role, model in models.items()}
-        self._versions = {role: model.version for role, model in self._models.items()}
 
     def start(self) -> WarnerState:
         unknown = np.full((len(Precursor), len(self._site.targets), 1), np.nan)
@@ -51,19 +65,46 @@ class Warner:
     def warn(self, state: WarnerState, grid: GridFrames, trigger: Flags) -> Warnings:
         if not self._site.targets:
             return Warnings(trigger & self._by_trigger, np.full(len(grid), np.nan), [], [])
-        steps = self._precursors.extract(state.precursors, grid)
-        peaks = grid.peaks[self._targets.rows]
-        near, over = peaks >= self._pre_alarms, any_row(peaks >= self._targets.warning)
-        fallback = trigger[None].repeat(len(near), axis=0) if self._by_trigger else near
-        flags = {OBSERVED: any_row(~np.isnan(peaks)), OVER_LIMIT: over, PRE_ALARM: any_row(near)}
-        by_role = {}
+        if grid.times_ms[-1] // REVIEW_EVERY_MS == state.record.slot:
+            return self._warn(state, grid, trigger, [])
+        # A review can change the policy, so the frames between two reviews are taken by themselves.
+        slots, parts = grid.times_ms // REVIEW_EVERY_MS, []
+        for start, end in pairwise([0, *np.flatnonzero(slots[1:] != slots[:-1]) + 1, len(grid)]):
+            part = take(grid, slice(start, end))
+            scores = self._review(state, int(part.times_ms[0]))
+            parts.append(self._warn(state, part, trigger[start:end], scores))
+        on, probability, outputs, restated = zip(*parts, strict=True)
+        return Warnings(np.concatenate(on), np.concatenate(probability), [*chain(*outputs)], [*chain(*restated)])
+
+    def _review(self, state: WarnerState, at_ms: int) -> list[tuple[int, Message]]:
+        """If a review is due, fits each model's sensitivity to the budget, and scores it."""
+        record, slot = state.record, at_ms // REVIEW_EVERY_MS
+        due, record.slot = record.slot not in (None, slot), slot
+        if not due:
+            return []
+        record.trim(at_ms)
         for role, model in self._models.items():
-            by_role[role] = model.evaluate(list(state.targets[role].values()), grid.times_ms, steps, fallback)
+            record.since_ms.setdefault(role, at_ms)
+            if model.policy:
+                standing = any(it.on for it in state.targets[role].values())
+                record.keep_to_budget(self._site, role, model.policy, at_ms, standing)
+        return [(at_ms, record.score(self._site, role, it.version, at_ms)) for role, it in self._models.items()]
+
+    def _warn(
+        self, state: WarnerState, grid: GridFrames, trigger: Flags, scores: list[tuple[int, Message]]
+    ) -> Warnings:
+        record, steps = state.record, self._precursors.extract(state.precursors, grid)
+        reached = grid.peaks[self._targets.rows] >= self._levels
+        observed, raised, near, over = np.logical_or.reduce(reached, axis=1)
+        fallback = trigger[None].repeat(reached.shape[1], axis=0) if self._by_trigger else reached[2]
+        flags, by_role = {OBSERVED: observed, RAISED: raised, PRE_ALARM: near, OVER_LIMIT: over}, {}
+        for role, model in self._models.items():
+            record.since_ms.setdefault(role, int(grid.times_ms[0]))
+            target_states, least = list(state.targets[role].values()), record.least_probability.get(role)
+            by_role[role] = model.evaluate(target_states, grid.times_ms, steps, fallback, least)
             flags[role] = trigger if self._by_trigger else any_row(by_role[role].on) | over
-        outputs: list[tuple[int, Message]] = [
-            *self._announcements(state, grid, steps, by_role[IN_FORCE]),
-            *state.record.update(self._site, grid.times_ms, flags, self._versions),
-        ]
+        record.runs.add(self._site, grid.times_ms, flags)
+        outputs = [*self._announcements(state, grid, steps, by_role[IN_FORCE]), *scores]
         if steps is not None:
             state.last_precursors = steps.values[..., -1:].copy()
         restated = self._restated(grid, by_role[IN_FORCE])
@@ -83,6 +124,8 @@ class Warner:
         for role, model in before._models.items():
             if role not in self._models or self._models[role].version != model.version:
                 state.record.since_ms.pop(role, None)
+            if role not in state.record.since_ms or previous.site.early_warning != self._site.early_warning:
+                state.record.least_probability.pop(role, None)
             if not model.policy:  # then its latches have not been kept up
                 for target_state in kept[role].values():
                     target_state.latch = WarningLatch()

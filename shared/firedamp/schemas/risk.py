@@ -68,6 +68,7 @@ class WarningScore(Message, frozen=True, kw_only=True):
     warning: Figures
     pre_alarm: Figures
     stale: bool  # it has been less timely than the pre-alarm, or on far more without gain: train again
+    least_probability: float | None = None  # that a warning now needs, if the budget has made it less sensitive
 
 
 class Drivers(Message, frozen=True, kw_only=True):

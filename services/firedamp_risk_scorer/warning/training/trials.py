@@ -4,6 +4,7 @@ import numpy as np
 
 from firedamp.schemas.base import Floats
 from firedamp.site import Site
+from firedamp_risk_scorer.warning.budget import BUDGET_USED
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, within
 from firedamp_risk_scorer.warning.policy import WarningPolicy, replay
 from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorSeries
@@ -11,7 +12,6 @@ from firedamp_risk_scorer.warning.training.recorder import TrainingData
 
 _RUNGS_JUDGED = 3
 _SOME_EVENTS, _PLENTY_OF_EVENTS = 8, 60
-_SAFETY = 0.95  # of the budget; the next days will differ
 _TIMELY_PER_NUISANCE = 0.25  # a tenth less of either nuisance is worth 2.5 points of timely
 
 
@@ -65,7 +65,7 @@ def policy_score(site: Site, ours: list[WarningMetrics], pre_alarm: list[Warning
         false_spent = ours[0].false_per_day / settings.max_false_per_day
     no_better = timely == their_timely and (alert_ms > their_alert_ms or false > their_false)
     misses_more = any(it.timely.sum() < theirs.timely.sum() for it, theirs in zip(ours, pre_alarm, strict=True))
-    if misses_more or no_better or max(alert_spent, false_spent) > _SAFETY:
+    if misses_more or no_better or max(alert_spent, false_spent) > BUDGET_USED:
         return None
     return timely / sum(len(it.timely) for it in ours) - _TIMELY_PER_NUISANCE * (alert_spent + false_spent)
 

@@ -1,0 +1,92 @@
+"""Keeps the live warning within its nuisance budget, by setting a least probability that a warning needs.
+
+At each review, the cost of the last day is compared with the budget. Over it, the least probability goes up. Under it,
+the least probability comes down, until the model's own policy applies again. The probability itself never adapts.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from firedamp.clock import DAY_MS
+from firedamp.schemas.base import Floats, Ints
+from firedamp.site import Site
+from firedamp_risk_scorer.warning.metrics import false_runs, merged, overlap_ms, timely_for, within
+from firedamp_risk_scorer.warning.policy import WarningPolicy
+
+BUDGET_USED = 0.95  # the next days will differ
+# Where the site sets no budget it is the pre-alarm's cost, but so little as this is not worth a missed event.
+_HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY = 0.05, 10
+_LOWEST, _HIGHEST = 0.02, 0.5  # an even chance always warns
+_LARGEST_STEP = 2.0
+_RISE_GAP_MS = 60_000  # gas that falls back for less than this has not fallen back
+
+
+class RecentRuns(NamedTuple):
+    warning: Ints
+    pre_alarm: Ints
+    raised: Ints  # some target is at most one step under its pre-alarm level
+    events: Ints
+
+
+def next_least_probability(
+    site: Site, policy: WarningPolicy, least: float | None, runs: RecentRuns, span_ms: tuple[int, int], standing: bool
+) -> float | None:
+    """None is full sensitivity. `span_ms` is the time since the last review. `standing` says if a warning is on."""
+    start_ms, end_ms = span_ms
+    own = max(min(policy.near_probability, policy.any_probability), _LOWEST)
+    day = _budget_spent(site, runs, end_ms - DAY_MS, end_ms, _cost_without_build_up)
+    if _worse_than_pre_alarm(site, runs, end_ms):
+        step = min(day.max(), 1 / _LARGEST_STEP)
+    elif (day <= 1).all():
+        step = day.max()
+    elif standing:  # a review never ends a warning
+        return least
+    else:  # a busy spell that is over stays in the day's cost, but must not raise it again and again
+        step = np.minimum(day, _budget_spent(site, runs, start_ms, end_ms, _cost)).max().clip(1, _LARGEST_STEP)
+    least = min(round((least or own) * float(step), 3), _HIGHEST)
+    return least if least > round(own, 3) else None
+
+
+def _worse_than_pre_alarm(site: Site, runs: RecentRuns, now_ms: int) -> bool:
+    """Only a budget that the site itself has set may be kept at the price of more missed events."""
+    if site.early_warning.max_share_in_alert or site.early_warning.max_false_per_day:
+        return False
+    starts_ms = runs.events[runs.events[:, 0] >= now_ms - DAY_MS, 0]
+    return bool(timely_for(runs.warning, starts_ms).sum() < timely_for(runs.pre_alarm, starts_ms).sum())
+
+
+def _budget_spent(
+    site: Site, runs: RecentRuns, start_ms: int, end_ms: int, cost: Callable[[Ints, Ints, Ints], Floats]
+) -> Floats:
+    """Time in alert and false warnings, each as a share of what the span allows."""
+    warning, pre_alarm, raised, events = (within(it, start_ms, end_ms) for it in runs)
+    all_runs = np.concatenate([raised, warning])
+    rises = merged(np.sort(all_runs, axis=0), _RISE_GAP_MS)  # sorting starts and ends apart keeps their union
+    per_share = np.array([end_ms - start_ms - np.diff(events).sum(), (end_ms - start_ms) / DAY_MS])
+    allowed = np.maximum(cost(pre_alarm, events, rises), per_share * (_HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY))
+    for index, budget in enumerate((site.early_warning.max_share_in_alert, site.early_warning.max_false_per_day)):
+        if budget:
+            allowed[index] = budget * per_share[index]
+    spent: Floats = cost(warning, events, rises) / np.maximum(BUDGET_USED * allowed, 1e-9)
+    return spent
+
+
+def _cost(runs: Ints, events: Ints, rises: Ints) -> Floats:
+    total: Floats = _cost_by_rise(runs, events, rises).sum(axis=1)
+    return total
+
+
+def _cost_without_build_up(runs: Ints, events: Ints, rises: Ints) -> Floats:
+    """The costliest rise of gas counts only as much as the next. So a single build-up, however long, costs nothing."""
+    by_rise = np.sort(_cost_by_rise(runs, events, rises))
+    total: Floats = by_rise[:, :-1].sum(axis=1) + by_rise[:, -2]
+    return total
+
+
+def _cost_by_rise(runs: Ints, events: Ints, rises: Ints) -> Floats:
+    """A row for time in alert and one for false warnings, with at least two columns."""
+    rise = rises[:, 0].searchsorted(runs[:, 0], "right") - 1
+    costs = runs[:, 1] - runs[:, 0] - overlap_ms(events, *runs.T), false_runs(runs, events)
+    return np.array([np.bincount(rise, it, minlength=2) for it in costs], float)
