@@ -16,6 +16,7 @@ from firedamp.models import Model, decode_model_file
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.site import Site
+from firedamp.translation import N_
 from firedamp_forecaster.features import Features, build_features, neighbours
 from firedamp_forecaster.learner import LearnedWeights, OnlineLearner
 from firedamp_forecaster.recent import PAST, RecentWindows
@@ -24,7 +25,7 @@ from firedamp_forecaster.scores import ForecastMetrics
 PLAN_FILE = "forecast.json"
 PLAN_FORMAT = 1
 PERSISTENCE = "persistence"
-SIMPLE = "simple forecaster (untrained, learns as it goes)"
+SIMPLE = N_("simple forecaster (untrained, learns as it goes)")
 
 # What training fixed: from the recent past of its inputs, target first, to the expected change, (STEPS, minutes).
 Base = Callable[[RecentWindows], Floats]

@@ -23,6 +23,16 @@ class Problem(msgspec.Struct, frozen=True):
         return f"{self.file}, line {self.line}{column}: {self.cause}"
 
 
+class Note(msgspec.Struct, frozen=True):
+    """A sentence that is marked with `N_`, apart from its values, so that a report can translate it."""
+
+    text: str
+    values: dict[str, str]
+
+    def __str__(self) -> str:
+        return self.text % self.values
+
+
 class IngestReport(msgspec.Struct, kw_only=True):
     """Every count is exact. Each list stops at MAX_LISTED entries."""
 
@@ -40,15 +50,16 @@ class IngestReport(msgspec.Struct, kw_only=True):
     qualities: dict[str, list[int]] = {}  # by sensor, a count of frames for each Quality, indexed by it
     problems: list[Problem] = []
     past_limit: list[Problem] = []  # what `lost_past_limit` counts
-    notes: list[str] = []  # how the file was understood, as sentences
+    notes: list[Note] = []  # how the file was understood
 
     @property
     def problem_count(self) -> int:
         return self.rows_rejected + self.bad_cells
 
-    def note(self, sentence: str) -> None:
-        if len(self.notes) < MAX_LISTED and sentence not in self.notes:
-            self.notes.append(sentence)
+    def note(self, text: str, **values: object) -> None:
+        note = Note(text, {name: str(value) for name, value in values.items()})
+        if len(self.notes) < MAX_LISTED and note not in self.notes:
+            self.notes.append(note)
 
     def add_unknown(self, titles: Iterable[str]) -> None:
         known = dict.fromkeys([*self.unknown_columns, *filter(None, (title.strip()[:200] for title in titles))])

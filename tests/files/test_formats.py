@@ -159,7 +159,7 @@ def test_a_folder_says_what_it_left_out(tmp_path):
         (tmp_path / name).write_text(content)
     result = read_path(tmp_path)
     result.assert_clean()
-    assert all(any(name in note for note in result.report.notes) for name in ("7.csv", "site.yaml", "readme.txt"))
+    assert all(any(name in str(note) for note in result.report.notes) for name in ("7.csv", "site.yaml", "readme.txt"))
 
 
 @pytest.mark.parametrize("day", [FORMATS["gzip"][:-20], b"time,FACE\nnoon,1.7\nlater,1.9\n"])

@@ -99,6 +99,7 @@ def test_the_report_follows_the_site_or_the_option_and_the_tables_follow_neither
     report = report_of(tmp_path, site.read_text(), RETURN=build_up(0), FACE=np.full(720, 0.3))
     assert words(report, "conclusion").startswith("Metan osiągnął próg w 2 zdarzeniach, w tym próg alarmowy w 1.")
     assert f"1,7 %CH4, na RETURN ({MARKUP}), dnia 6 sty 2020" in words(report, "conclusion")
+    assert "Każdy czujnik ma swoją kolumnę, a czas jest w „time”." in words(report, "data")
     assert '<html lang="pl">' in report.read_text() and MARKUP not in report.read_text()
 
     english = tmp_path / "english"

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
+from firedamp.translation import N_
 from firedamp.zstandard import zstd
 
 MAX_FILES = 20_000
@@ -90,7 +91,7 @@ class Unpacker:
         if any(part != ".." and part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts):
             return False
         if NOT_DATA.search(name):
-            self._report.note(f"{name} was left out: it is not a table of readings.")
+            self._report.note(N_("%(file)s was left out: it is not a table of readings."), file=name)
             return False
         return True
 

@@ -15,11 +15,17 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import DateOrder
+from firedamp.translation import N_
 from firedamp_ingest.files.find_tables import FoundTable
 from firedamp_ingest.files.table import AS_TEXT
 from firedamp_ingest.files.times import time_text
 
 _AMBIGUOUS_DATE = r"^(?:[[:alpha:]]+,? +)?([0-9]{1,2}[-./ 年] ?[0-9]{1,2}[-./, 月] ?(?:[0-9]{4}|[0-9]{2}))(?:[^0-9]|$)"
+_AS_THE_DAYS_SHOW = {
+    "day-first": N_("Dates were read day first, as the days after the 12th show."),
+    "month-first": N_("Dates were read month first, as the days after the 12th show."),
+    "year-first": N_("Dates were read year first, as the days after the 12th show."),
+}
 _FORMATS: dict[DateOrder, tuple[str, ...]] = {
     "day-first": ("%d %m %Y", "%d %m %y"),
     "month-first": ("%m %d %Y", "%m %d %y"),
@@ -69,9 +75,9 @@ def _evident_order(dates: _Dates, report: IngestReport) -> DateOrder | None:
     lost = {order: _rows_lost(dates, order) for order in _FORMATS}
     fitting = [order for order in _FORMATS if lost[order] <= _CLEARLY * min(lost.values())]
     if len(fitting) == 1:
-        order, why = fitting[0], f"Dates were read {fitting[0].replace('-', ' ')}, as the days after the 12th show."
+        order, why = fitting[0], _AS_THE_DAYS_SHOW[fitting[0]]
     elif not lost["day-first"] and all("." in date for date in dates):
-        order, why = "day-first", "Dates with points were read as day.month.year."
+        order, why = "day-first", N_("Dates with points were read as day.month.year.")
     else:
         return None
     # 01.06, 01.07 and 01.08 are more likely three days in a row than the first days of three months.

@@ -15,6 +15,7 @@ from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames, Quality
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
+from firedamp.translation import N_
 from firedamp_ingest.cleaning.derived import Held, with_derived
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.conflicts import FEWEST_CONFLICTS, count_conflicts, parting_columns, sample_by_time
@@ -74,7 +75,7 @@ class Export:
         for found in tables:
             self._note_layout(found)
         if (count := len({found.table for found in tables})) > 1:
-            report.note(f"{count:,} files or sheets were read as one.")
+            report.note(N_("%(count)s files or sheets were read as one."), count=count)
         date_order = self.date_order = find_date_order(tables, site.files.date_order, report)
         return [TableReader(found, date_order, site, report) for found in tables]
 
@@ -85,13 +86,14 @@ class Export:
             for keys in (layout.time.all_keys, layout.sensor_keys, layout.value_keys)
         )
         if sensor:
-            report.note(f"Each row has its time in '{time}', its sensor in '{sensor}' and its value in '{value}'.")
+            text = N_("Each row has its time in '%(time)s', its sensor in '%(sensor)s' and its value in '%(value)s'.")
+            report.note(text, time=time, sensor=sensor, value=value)
         else:
-            report.note(f"Each sensor has a column, and the time is in '{time}'.")
+            report.note(N_("Each sensor has a column, and the time is in '%(time)s'."), time=time)
             used = {*layout.keys, *layout.unit_keys.values()}
             report.add_unknown(titles[key] for key in layout.own_keys if key not in used)
         for validity in dict.fromkeys(it for each in layout.validity.values() for it in each):
-            report.note(f"Whether a reading is valid was read from '{validity.title}'.")
+            report.note(N_("Whether a reading is valid was read from '%(column)s'."), column=validity.title)
 
     def _refuse_merged_files(self, conflicts: Ints) -> None:
         for name, count in zip(self.site.names, conflicts.tolist(), strict=True):

@@ -10,6 +10,7 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import FileSettings
+from firedamp.translation import N_
 from firedamp_ingest.files.archives import WORKBOOKS, PlainFile, TempFolder, Unpacker
 from firedamp_ingest.files.layout import Layout, find_layouts
 from firedamp_ingest.files.names import SensorNames
@@ -35,7 +36,7 @@ def find_tables(
                 layouts = find_layouts(table, sample, names, settings)
             except NoReadings as error:
                 left_out.append(error)
-                report.note(f"Left out: {error}")
+                report.note(N_("Left out: %(problem)s"), problem=error)
             else:
                 found = True
                 yield from (FoundTable(table, sample, layout) for layout in layouts)
@@ -58,5 +59,5 @@ def _tables_in(
     else:
         path, encoding = as_utf8(file, settings.encoding, temp)
         if encoding != "utf_8":
-            report.note(f"Text was read as {encoding.replace('_', '-')}.")
+            report.note(N_("Text was read as %(encoding)s."), encoding=encoding.replace("_", "-"))
         yield partial(TextTable, file.name, path, names, temp)

@@ -11,6 +11,7 @@ from firedamp.schemas.frames import Quality
 from firedamp.site import Site
 from firedamp.site.files import DateOrder
 from firedamp.site.gases import units_per_percent
+from firedamp.translation import N_
 from firedamp_ingest.cleaning.numbers import is_unit_of
 from firedamp_ingest.cleaning.quality import LARGEST
 from firedamp_ingest.files.columns import NUMBER_AND_UNIT
@@ -34,7 +35,7 @@ class TableReader:
         self._site, self._report, self._names = site, report, SensorNames(site)
         self._marks = find_marks(self._table, sample.select(self._layout.value_keys), site.files.decimal)
         if "," in self._marks.decimal:
-            report.note("Numbers were read with a decimal comma.")
+            report.note(N_("Numbers were read with a decimal comma."))
         self._problems = ProblemLog(self._table, self._marks, site, report)
         self.times = RowTimes(found, site.timezone, date_order)
         self._check_units(sample)

@@ -11,6 +11,7 @@ import polars as pl
 from firedamp.errors import InputError
 from firedamp.ingest_report import IngestReport
 from firedamp.site.files import DateOrder
+from firedamp.translation import N_
 from firedamp_ingest.files.archives import TempFolder
 from firedamp_ingest.files.epoch import NEVER_MS
 from firedamp_ingest.files.find_tables import FoundTable
@@ -52,14 +53,14 @@ class RowTimes:
             times = to_utc(times, self._zone)
             self.row_count += len(cells)
             if times["local"].any():
-                report.note(f"Times without a zone were read as {self._zone_name}.")
+                report.note(N_("Times without a zone were read as %(zone)s."), zone=self._zone_name)
                 repeated_hour.add(times.hstack(cells.select("line", series=series)))
             self._chunk_paths.append(temp.new_path())
             times.select(time="early").write_ipc(self._chunk_paths[-1])
             yield times.select(pl.col("early").min().fill_null(NEVER_MS)).item()
         self._later_rows = repeated_hour.later_rows()
         if len(self._later_rows):
-            report.note("The hour that repeats when the clocks go back was resolved by the order of the rows.")
+            report.note(N_("The hour that repeats when the clocks go back was resolved by the order of the rows."))
 
     def add_to(self, chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The second pass: each chunk with its `time` in UTC, which is null where a row has none."""
