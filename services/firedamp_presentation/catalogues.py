@@ -16,6 +16,7 @@ from babel.messages.pofile import read_po, write_po
 from firedamp import translation
 from firedamp.site.languages import LANGUAGE_CODES, Language
 from firedamp_presentation.language import CATALOGUES
+from firedamp_presentation.placeholders import forms
 
 TRANSLATED: tuple[Language, ...] = tuple(code for code in LANGUAGE_CODES if code != "en")
 
@@ -72,8 +73,7 @@ def write_catalogue(language: Language, catalogue: Catalog) -> None:
 
 
 def is_translated(message: Message) -> bool:
-    forms = message.string if isinstance(message.string, tuple | list) else (message.string,)
-    return all(forms) and not message.fuzzy
+    return all(forms(message.string)) and not message.fuzzy
 
 
 def _sources() -> Iterator[Path]:

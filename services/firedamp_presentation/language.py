@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from firedamp.site.languages import Language, parse_language
+from firedamp_presentation.placeholders import fits, forms
 
 # Each in its own words, for a list to choose from.
 LANGUAGE_NAMES: dict[Language, str] = {"en": "English", "pl": "Polski", "zh": "简体中文"}
@@ -91,8 +92,13 @@ def _translations(language: Language) -> gettext.NullTranslations:
     from babel.messages.mofile import write_mo
     from babel.messages.pofile import read_po
 
-    compiled = BytesIO()
     with (CATALOGUES / f"{language}.po").open("rb") as source:
-        write_mo(compiled, read_po(source, ignore_obsolete=True, abort_invalid=True))
+        catalogue = read_po(source, ignore_obsolete=True)
+    # A mine may edit its catalogue. A slip there must leave a text in English, and not stop a notice.
+    for message in catalogue:
+        if message.id and not fits(forms(message.id), forms(message.string)):
+            message.flags.add("fuzzy")
+    compiled = BytesIO()
+    write_mo(compiled, catalogue)
     compiled.seek(0)
     return gettext.GNUTranslations(compiled)

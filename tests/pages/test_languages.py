@@ -1,6 +1,7 @@
 """Numbers, dates, alarms and the file report in Polish and Chinese."""
 
 import asyncio
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,7 +13,7 @@ from firedamp.errors import InputError
 from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import parse_site
 from firedamp_cli.main import main
-from firedamp_presentation import wording
+from firedamp_presentation import language, wording
 from firedamp_presentation.language import _, current_language, ngettext, use_language
 from firedamp_presentation.sentences import for_reader, worded
 from firedamp_presentation.templating import environment
@@ -64,6 +65,15 @@ def test_polish_has_three_plural_forms():
     with use_language("pl"):
         nouns = [ngettext("%(count)s event", "%(count)s events", count).split()[1] for count in (1, 3, 5, 12, 22)]
     assert nouns == ["zdarzenie", "zdarzenia", "zdarzeń", "zdarzeń", "zdarzenia"]
+
+
+def test_a_slip_in_a_catalogue_leaves_that_text_in_english(tmp_path, monkeypatch):
+    edited = (language.CATALOGUES / "pl.po").read_text("utf-8").replace("Gdzie: %(where)s", "Gdzie: %(gdzie)s")
+    (tmp_path / "pl.po").write_text(f"{edited}\na stray line\n", "utf-8")
+    monkeypatch.setattr(language, "CATALOGUES", tmp_path)
+    monkeypatch.setattr(language, "_translations", cache(language._translations.__wrapped__))
+    with use_language("pl"):
+        assert [_("Where: %(where)s"), _("Do: %(action)s")] == ["Where: %(where)s", "Co robić: %(action)s"]
 
 
 def test_a_compiled_template_serves_every_language_and_escapes_parameters():
