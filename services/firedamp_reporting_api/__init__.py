@@ -13,6 +13,7 @@ What those are built from:
     bodies/          the shapes of requests and answers
     status/          how a site stands now, and its grade
     history.py       a history of a site's past, in charts
+    plan/            the mine's plan, and replays of events on it
     actions/         carrying out what people ask for
     sign_in/         passwords, and the first start
 """

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from firedamp.clock import now_ms
 from firedamp.findings import Finding
-from firedamp.schemas.detections import Exceedance, Unobserved
+from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.site import Site
 from firedamp.store.setups import site_versions, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
@@ -68,6 +68,13 @@ class SiteHistory:
         ]
         site = Site.model_construct(**keys)
         return cls(site, start_ms, end_ms, versions, register, findings, unobserved, periods, snapshot)
+
+    @classmethod
+    def around(cls, connection: Connection, site: Site, event: Event) -> Self:
+        """From the event's build-up until a while after it, or until now."""
+        start_ms = event.start_ms - round(site.network.before_s * 1000)
+        end_ms = max(event.end_ms + 1, min(event.end_ms + round(site.network.after_s * 1000), now_ms()))
+        return cls.read(connection, site.site, start_ms, end_ms)
 
     def site_at(self, time_ms: int) -> Site:
         return next(version.site for version in self.versions if time_ms < version.end_ms)

@@ -15,6 +15,8 @@ from firedamp_cli.main import main
 from firedamp_reporting_api.store.setups import publish_site
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
+from tests.support.people import ok
+from tests.support.plans import PLAN, place, upload
 from tests.support.results import gas, record_everything
 from tests.support.servers import cluster_settings, new_database, new_deployment, shared_env
 
@@ -44,9 +46,15 @@ def survive_the_loss_of_everything(old, back_up_now, new):
         (alarm,) = eventually(lambda: items(client, "alarms?kind=limit"))
         eventually(lambda: len(items(client, "readings/frames")) == 30)
         assert client.post(f"/v1/alarms/{alarm['alarm_id']}/acknowledge", json={}).status_code == 200
+        ok(upload(client))
+        plan = ok(place(client, RETURN=(0.25, 0.5)))
+        picture = client.get(plan["picture"]["url"]).content
         back_up_now()
 
     with new() as client:
+        assert ok(client.get(PLAN)) == plan
+        assert client.get(plan["picture"]["url"]).content == picture
+        assert ok(place(client, RETURN=(0.5, 0.5)))["version"] == 3
         assert [(it["alarm_id"], it["state"]) for it in items(client, "alarms?kind=limit")] == [
             (alarm["alarm_id"], "acknowledged")
         ]

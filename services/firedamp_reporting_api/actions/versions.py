@@ -70,6 +70,21 @@ class Precondition:
         actions = ("site.publish", *_METER_ACTIONS, *_MODEL_ACTIONS)
         self._check(connection, site, audit_log.c.action.in_(actions), concerns_it)
 
+    def check_plan(self, connection: Connection, site: str) -> None:
+        """A meter that has been moved or removed counts, since its old place would be saved again."""
+
+        def concerns_it(entry: _Entry) -> bool:
+            if entry.action == "site.publish":
+                changes = entry.details.get("changes", {}).items()
+                of_sensors = (change for place, change in changes if place.startswith(("sensors.", "derived.")))
+                return any(isinstance(it["before"], dict) and it["after"] is None for it in of_sensors)
+            return True
+
+        about = audit_log.c.action.startswith("plan.") | audit_log.c.action.in_(
+            ("site.publish", "meter.move", "meter.retire")
+        )
+        self._check(connection, site, about, concerns_it)
+
     def check_calibration(self, connection: Connection, site: str, calibration_id: int) -> None:
         about = audit_log.c.action == "meter.complete_calibration"
         self._check(connection, site, about, lambda entry: entry.details["calibration_id"] == calibration_id)

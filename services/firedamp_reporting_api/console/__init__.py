@@ -6,7 +6,14 @@ from fastapi.staticfiles import StaticFiles
 from firedamp.translation import install_translator
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import with_local_marks
-from firedamp_reporting_api.console import administration, audit_page, finding_pages, history_pages, live_pages
+from firedamp_reporting_api.console import (
+    administration,
+    audit_page,
+    finding_pages,
+    history_pages,
+    live_pages,
+    plan_page,
+)
 from firedamp_reporting_api.console.alarm_banner import GradeCache
 from firedamp_reporting_api.console.reader_language import ConsoleLanguageMiddleware
 
@@ -19,6 +26,7 @@ def mount_console(app: FastAPI) -> None:
         live_pages.router,
         history_pages.router,
         finding_pages.router,
+        plan_page.router,
         administration.router,
         audit_page.router,
     ):

@@ -15,6 +15,7 @@ from firedamp.store.tables import events
 from firedamp_presentation.wording import local
 from firedamp_reporting_api.bodies.exports import attachment
 from firedamp_reporting_api.console.page import TheScreen, page_router
+from firedamp_reporting_api.console.plan_view import read_replay_view
 from firedamp_reporting_api.console.requested_period import RequestedPeriod
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
@@ -51,17 +52,18 @@ def event_list(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse
 
 
 @router.get("/sites/{site}/events/{event_id}")
-def one_event(screen: TheScreen, site: TheSite, event_id: str) -> HTMLResponse:
+def one_event(screen: TheScreen, site: TheSite, event_id: str, todays_plan: bool = False) -> HTMLResponse:
     with screen.connect() as connection:
         event = event_of(event_row(connection, site.site, event_id))
-        start_ms = event.start_ms - round(site.network.before_s * 1000)
-        end_ms = max(event.end_ms + 1, min(event.end_ms + round(site.network.after_s * 1000), screen.now_ms))
-        window = SiteHistory.read(connection, site.site, start_ms, end_ms)
+        window = SiteHistory.around(connection, site, event)
+        replay = read_replay_view(connection, window, event, todays_plan)
         network = get_network(connection, site.site, event_id)
         so_far = [] if network else _charts_so_far(connection, window, event)
         rows = rows_of_event(connection, site.site, event)
     then = window.site_at(event.start_ms)
-    return screen.show("event.html", then, event=event, network=network, window=window, so_far=so_far, rows=rows)
+    return screen.show(
+        "event.html", then, event=event, network=network, window=window, replay=replay, so_far=so_far, rows=rows
+    )
 
 
 def _charts_so_far(connection: Connection, window: SiteHistory, event: Event) -> list[Markup]:

@@ -10,6 +10,7 @@ from firedamp_presentation.templating import stylesheet
 from firedamp_reporting_api.console.alarm_history import read_history
 from firedamp_reporting_api.console.live_view import read_live_view
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
+from firedamp_reporting_api.console.plan_view import current_drawing
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
@@ -49,11 +50,13 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         view = read_live_view(connection, site, screen.now_ms)
         events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
+        drawing = current_drawing(connection, site)
         scores = current_scores(connection, site.site)
     return screen.show(
         "site.html",
         site,
         view=view,
+        drawing=drawing,
         stale=scores.stale,
         least_probability=scores.least_probability,
         events=events[::-1],

@@ -353,6 +353,31 @@ setups = Table(
 )
 
 
+plan_pictures = Table(
+    "plan_pictures",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("picture_id", Text, primary_key=True),
+    Column("width_px", Integer, nullable=False),
+    Column("height_px", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),  # WebP
+    info={"append_only": True},
+)
+plans = Table(
+    "plans",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("changed_ms", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("picture_id", Text),  # null once the picture is removed
+    Column("layout", JSON, nullable=False),
+    info={"append_only": True},
+)
+
+
 # Each row's id is that of its entry in the audit log.
 calibrations = Table(
     "calibrations",

@@ -76,6 +76,7 @@ export function restore() {
   byId("unsent").hidden = !keys.length;
   byId("unsent-why").textContent = why;
   if (byId("unsent-text").textContent !== typed) byId("unsent-text").textContent = typed; // or a selection would be lost
+  dispatchEvent(new Event("pagechange")); // for scripts that draw from the page and its fields
 }
 
 export function discardUnsent() {
