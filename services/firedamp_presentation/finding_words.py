@@ -54,3 +54,8 @@ def status_title(status: FindingStatus) -> str:
         "unconfirmed": _("Waits for an engineer"),
         "outdated": _("Has grown since"),
     }[status]
+
+
+def register_marks(findings: Mapping[str, Finding]) -> dict[str, str]:
+    """By exceedance id, for the register of a report: each finding, and what was done."""
+    return {key: f"{finding_mark(it)} ({it.action})" if it.action else finding_mark(it) for key, it in findings.items()}

@@ -10,6 +10,7 @@ from firedamp.errors import InputError
 
 Cell = str | float | bool | datetime | None
 
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 XLSX_ROWS = 1_048_576
 # A spreadsheet that splits on semicolons or tabs does not see our quotes, so to it a cell also starts after one of
 # those, and after a line break. The csv module cannot be told to quote them.

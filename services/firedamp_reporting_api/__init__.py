@@ -5,6 +5,7 @@ What users meet:
     routes/          the JSON API
     console/         the control room's pages
     period_report/   the report of a shift, a day or any period
+    review/          the review of a week, a month or a file, and its mailing
     file_report/     report.html of `firedamp analyze`, which needs no server and no store
 
 What those are built from:

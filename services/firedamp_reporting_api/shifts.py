@@ -1,10 +1,13 @@
-"""Shifts and days on the site's clock, for handovers and reports. Either can be an hour short or long."""
+"""Shifts, days, weeks and months on the site's clock, for handovers and reports. Each can be an hour short or long."""
 
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 from firedamp.site import Site
+from firedamp.site.reports import WEEKDAYS
+from firedamp_presentation.language import _
 
 
 class Period(NamedTuple):
@@ -16,11 +19,50 @@ class Period(NamedTuple):
 
 
 def shift_at(site: Site, at_ms: int) -> Period:
-    return _period_at(site, at_ms, {f"{name} shift": clock for name, clock in site.reports.shifts.items()})
+    return _period_at(site, at_ms, {shift_title(name): clock for name, clock in site.reports.shifts.items()})
 
 
 def day_at(site: Site, at_ms: int) -> Period:
-    return _period_at(site, at_ms, {"Day": site.reports.day_starts})
+    return _period_at(site, at_ms, {_("Day"): site.reports.day_starts})
+
+
+def week_at(site: Site, at_ms: int) -> Period:
+    day = _date_at(site, at_ms)
+    first = day - timedelta(days=(day.weekday() - WEEKDAYS.index(site.reports.week_starts)) % 7)
+    return _whole_days(site, _("Week"), first, first + timedelta(days=7))
+
+
+def month_at(site: Site, at_ms: int) -> Period:
+    first = _date_at(site, at_ms).replace(day=1)
+    return _whole_days(site, _("Month"), first, (first + timedelta(days=31)).replace(day=1))
+
+
+def next_time_ms(site: Site, clock: time, after_ms: int) -> int:
+    """When the site's clock next shows this time."""
+    return _period_at(site, after_ms, {"": clock}).end_ms
+
+
+def latest_periods(period_at: Callable[[Site, int], Period], site: Site, now_ms: int, count: int) -> list[Period]:
+    """The present one first."""
+    periods = [period_at(site, now_ms)]
+    while len(periods) < count:
+        periods.append(period_at(site, periods[-1].start_ms - 1))
+    return periods
+
+
+def shift_title(name: str) -> str:
+    usual = {"Morning": _("Morning shift"), "Afternoon": _("Afternoon shift"), "Night": _("Night shift")}
+    return usual.get(name) or _("%(name)s shift") % {"name": name}
+
+
+def _date_at(site: Site, at_ms: int) -> date:
+    """Until `day_starts`, it is still the day before."""
+    today = datetime.fromtimestamp(at_ms / 1000, site.timezone).date()
+    return today - timedelta(days=at_ms < _start_ms(site, today, site.reports.day_starts))
+
+
+def _whole_days(site: Site, name: str, first: date, end: date) -> Period:
+    return Period(name, *(_start_ms(site, day, site.reports.day_starts) for day in (first, end)))
 
 
 def _period_at(site: Site, at_ms: int, start_times: dict[str, time]) -> Period:

@@ -18,6 +18,7 @@ from firedamp_presentation.findings import Findings
 from firedamp_presentation.language import use_language
 from firedamp_reporting_api.file_report import render_report
 from firedamp_reporting_api.graphml import to_graphml
+from firedamp_reporting_api.review.from_file import FileReadings
 from firedamp_risk_scorer.stage import RiskScorer
 
 
@@ -45,15 +46,17 @@ def analyze(
     export = open_export(file, setup.site, progress, exclusions)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
-        folder = Path(scratch)
+        folder, for_review = Path(scratch), FileReadings(setup.site)
         with closing(Collector(setup, folder)) as collector:
             for message in run_offline(export.blocks(), stages, grader):
                 collector.add(message)
+                for_review.add(message)
         findings = collector.findings(file.name, export.report)
         findings = replace(findings, not_gas=exclusions.causes_of(findings.exceedances))
         write_tables(findings, folder)
         with use_language(language or setup.site.language):
             (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
+            for_review.write_review(findings, folder)
         (folder / "networks").mkdir()
         for event_id, network in findings.networks.items():
             (folder / "networks" / f"{event_id}.graphml").write_bytes(to_graphml(network))

@@ -58,6 +58,7 @@ def command(
         exclusions=given.exclusions,
     )
     click.echo("\n".join([*_summary_lines(findings), *given.account(findings.ingest)]))
+    click.echo(f"Review: {out / 'review.html'}")
     click.echo(f"Report: {out / 'report.html'}")
 
 

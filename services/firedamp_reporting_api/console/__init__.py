@@ -13,6 +13,7 @@ from firedamp_reporting_api.console import (
     history_pages,
     live_pages,
     plan_page,
+    report_pages,
 )
 from firedamp_reporting_api.console.alarm_banner import GradeCache
 from firedamp_reporting_api.console.reader_language import ConsoleLanguageMiddleware
@@ -25,6 +26,7 @@ def mount_console(app: FastAPI) -> None:
     for router in (
         live_pages.router,
         history_pages.router,
+        report_pages.router,
         finding_pages.router,
         plan_page.router,
         administration.router,

@@ -1,28 +1,22 @@
-"""The pages about the past: events, trends, the handover and reports."""
+"""The pages about the past: events, trends and the handover."""
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy import Connection
 
 from firedamp.clock import DAY_MS
 from firedamp.schemas.detections import Event
-from firedamp.site import Site
 from firedamp.store.tables import events
-from firedamp_presentation.wording import local
-from firedamp_reporting_api.bodies.exports import attachment
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.plan_view import read_replay_view
 from firedamp_reporting_api.console.requested_period import RequestedPeriod
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
-from firedamp_reporting_api.period_report.page import as_html, draw_charts
-from firedamp_reporting_api.period_report.tables import as_csv, as_xlsx
-from firedamp_reporting_api.shifts import Period, day_at, shift_at
+from firedamp_reporting_api.shifts import latest_periods, shift_at
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.status.snapshot import CONDITION_WORDS
@@ -36,10 +30,6 @@ router = page_router()
 MOST_TRENDS = 40
 _RECURRENCE_DAYS = 30
 _OPEN_FINDINGS_SHOWN = 8
-_DOWNLOADS = {
-    "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    "csv": (as_csv, "text/csv"),
-}
 
 
 @router.get("/sites/{site}/events")
@@ -90,7 +80,7 @@ def trends(
 @router.get("/sites/{site}/handover")
 def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
     now_ms = screen.now_ms
-    shifts = _latest(shift_at, site, now_ms, 2)
+    shifts = latest_periods(shift_at, site, now_ms, 2)
     with screen.connect() as connection:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
@@ -106,35 +96,3 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         blind=blind,
         open_findings=open_findings,
     )
-
-
-@router.get("/sites/{site}/reports")
-def report_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
-    shifts = _latest(shift_at, site, screen.now_ms, 7)
-    days = _latest(day_at, site, screen.now_ms, 7)
-    return screen.show("reports.html", site, periods={"shift": shifts, "day": days})
-
-
-@router.get("/sites/{site}/report")
-def one_report(
-    screen: TheScreen,
-    site: TheSite,
-    period: RequestedPeriod,
-    format: Literal["html", "xlsx", "csv"] = "html",
-    page: Annotated[int | None, Query(ge=1)] = None,
-) -> Response:
-    with screen.connect() as connection:
-        report = gather_report(connection, site.site, period, screen.now_ms)
-        drawn = draw_charts(connection, report) if format == "html" else []
-    if format == "html":
-        return HTMLResponse(as_html(report, drawn, page))
-    write, media_type = _DOWNLOADS[format]
-    name = f"{site.site}-{local(period.start_ms, site.timezone):%Y-%m-%d-%H%M}.{format}"
-    return Response(write(report), media_type=media_type, headers=attachment(name))
-
-
-def _latest(period_at: Callable[[Site, int], Period], site: Site, now_ms: int, count: int) -> list[Period]:
-    periods = [period_at(site, now_ms)]
-    while len(periods) < count:
-        periods.append(period_at(site, periods[-1].start_ms - 1))
-    return periods

@@ -12,9 +12,11 @@ from firedamp_presentation.language import _
 from firedamp_presentation.wording import integer
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
-from firedamp_reporting_api.shifts import Period, day_at, shift_at
+from firedamp_reporting_api.shifts import Period, day_at, month_at, shift_at, week_at
 
 MOST_DAYS = 1100
+PeriodKind = Literal["shift", "day", "week", "month"]
+PERIODS = {"shift": shift_at, "day": day_at, "week": week_at, "month": month_at}
 
 
 def _epoch_ms(time: datetime, site: Site) -> int:
@@ -26,16 +28,15 @@ def _epoch_ms(time: datetime, site: Site) -> int:
 def _requested_period(
     screen: TheScreen,
     site: TheSite,
-    period: Literal["shift", "day"] | None = None,
+    period: PeriodKind | None = None,
     at: datetime | None = None,
     start: datetime | None = None,
     end: datetime | None = None,
     hours: Annotated[float | None, Query(ge=0.01, le=MOST_DAYS * 24)] = None,
 ) -> Period:
-    """The shift or day that holds `at`; else the last `hours`; else from `start` to `end`, by default the last day."""
+    """The `period` that holds `at`; else the last `hours`; else from `start` to `end`, by default the last day."""
     if period:
-        find = shift_at if period == "shift" else day_at
-        return find(site, _epoch_ms(at, site) if at else screen.now_ms)
+        return PERIODS[period](site, _epoch_ms(at, site) if at else screen.now_ms)
     end_ms = _epoch_ms(end, site) if end and not hours else screen.now_ms
     start_ms = _epoch_ms(start, site) if start and not hours else end_ms - round((hours or 24) * HOUR_MS)
     if not 0 < end_ms - start_ms <= MOST_DAYS * DAY_MS:

@@ -2,7 +2,7 @@
 
 from firedamp.schemas.frames import Quality
 from firedamp_presentation.advisories import doubts_from
-from firedamp_presentation.conclusion import draw_conclusion
+from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.finding_words import not_gas_sentence
 from firedamp_presentation.findings import Findings
@@ -18,22 +18,9 @@ OPEN_EVENTS = 3
 
 def render_report(findings: Findings) -> str:
     site = findings.site
-    unobserved_ms = {name: seconds * 1000 for name, seconds in findings.unobserved_s.items()}
     period_ms = findings.end_ms - findings.start_ms
     events = sorted(findings.events, key=lambda event: (looks_like_gas_test(event, findings.exceedances), -event.peak))
     register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
-    conclusion = draw_conclusion(
-        site,
-        findings.start_ms,
-        findings.end_ms,
-        findings.events,
-        findings.exceedances,
-        unobserved_ms,
-        [*findings.incomplete, *doubts_from(findings.advisories)],
-        networks=list(findings.networks.values()),
-    )
-    if findings.not_gas:
-        conclusion.sentences.append(not_gas_sentence(len(findings.not_gas)))
     return (
         environment(__name__)
         .get_template("report.html")
@@ -41,8 +28,8 @@ def render_report(findings: Findings) -> str:
             findings=findings,
             site=site,
             period_ms=period_ms,
-            unobserved_ms=unobserved_ms,
-            conclusion=conclusion,
+            unobserved_ms=_unobserved_ms(findings),
+            conclusion=file_conclusion(findings),
             events=sorted(events[:MOST_EVENTS], key=lambda event: event.start_ms),
             opened=events[:OPEN_EVENTS],
             register=sorted(register[:MOST_EXCEEDANCES], key=lambda row: row.start_ms),
@@ -54,6 +41,26 @@ def render_report(findings: Findings) -> str:
             Quality=Quality,
         )
     )
+
+
+def file_conclusion(findings: Findings) -> Conclusion:
+    conclusion = draw_conclusion(
+        findings.site,
+        findings.start_ms,
+        findings.end_ms,
+        findings.events,
+        findings.exceedances,
+        _unobserved_ms(findings),
+        [*findings.incomplete, *doubts_from(findings.advisories)],
+        networks=list(findings.networks.values()),
+    )
+    if findings.not_gas:
+        conclusion.sentences.append(not_gas_sentence(len(findings.not_gas)))
+    return conclusion
+
+
+def _unobserved_ms(findings: Findings) -> dict[str, float]:
+    return {name: seconds * 1000 for name, seconds in findings.unobserved_s.items()}
 
 
 def _flawless(findings: Findings) -> list[str]:

@@ -13,13 +13,18 @@ from firedamp.alarms.lifecycle import sounded
 from firedamp.errors import InputError
 from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.alarms import Alarm
+from firedamp.schemas.detections import Event
+from firedamp.schemas.networks import Network
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
 from firedamp_presentation.advisories import doubts_from
 from firedamp_presentation.conclusion import Conclusion, draw_conclusion
+from firedamp_presentation.finding_words import not_gas_sentence
+from firedamp_presentation.language import _
 from firedamp_presentation.sentences import sentence
-from firedamp_presentation.wording import GRADE_OF_SEVERITY, duration, listed
+from firedamp_presentation.wording import GRADE_OF_SEVERITY, listed
 from firedamp_reporting_api.calibration_results.store import Calibration, with_results
+from firedamp_reporting_api.findings.verdict import real_alarms, real_events, real_rows
 from firedamp_reporting_api.observed_time import describe_blind_periods
 from firedamp_reporting_api.shifts import Period
 from firedamp_reporting_api.site_history import SiteHistory
@@ -32,7 +37,7 @@ from firedamp_reporting_api.store.meters import calibrations_between, meter_chan
 from firedamp_reporting_api.store.networks import networks_of
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
-from firedamp_reporting_api.store.trends import Summary
+from firedamp_reporting_api.store.trends import Marked, Summary
 
 
 class AnsweredAlarm(NamedTuple):
@@ -42,23 +47,19 @@ class AnsweredAlarm(NamedTuple):
     comments: str
 
 
-class LoadFigure(NamedTuple):
-    name: str
-    value: str
-    guide: str = ""
-    exceeded: bool = False
-
-
 @dataclass(frozen=True)
 class PeriodReport:
     history: SiteHistory  # it ends before the period does while that is still running
     period: Period
     conclusion: Conclusion
+    events: list[Event]  # without confirmed gas tests and meter faults
+    networks: list[Network]  # of those
+    marked: list[Marked]  # the readings of those tests and faults
     sensors: dict[str, Summary]
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     advisories: list[Advisory]
-    load: list[LoadFigure]
+    load: load.AlarmLoad
     calibrations: list[Calibration]
     meter_changes: list[MeterChange]
     setup_changes: list[setups.SetupRecord]
@@ -68,34 +69,40 @@ class PeriodReport:
 def gather_report(connection: Connection, name: str, period: Period, now_ms: int) -> PeriodReport:
     start_ms, until_ms = span = period.start_ms, min(period.end_ms, now_ms)
     if until_ms <= start_ms:
-        raise InputError("This period has not begun yet.")
+        raise InputError(_("This period has not begun yet."))
     history = SiteHistory.read(connection, name, *span)
-    site = history.site
-    sensors = reading_summary(connection, name, site.names, *span)
+    site, findings = history.site, history.findings
+    marked = [Marked(it.sensor, it.start_ms, it.end_ms + 1) for it in findings.values() if it.excluded]
+    sensors = reading_summary(connection, name, site.names, *span, marked)
     unobserved_ms = dict.fromkeys(site.names, 0)
     for gap in history.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
-    events = events_between(connection, name, *span)
+    events = real_events(events_between(connection, name, *span), history.register, findings)
     alarms = alarms_between(connection, name, *span)
     advisories = advisories_between(connection, name, *span)
     incomplete = [*_incomplete(connection, history, sensors, unobserved_ms, now_ms), *doubts_from(advisories)]
-    alarmed = [
-        (last.sensor, GRADE_OF_SEVERITY[last.worst]) for *_, last in alarms if last.kind == "limit" and last.sensor
-    ]
+    real = real_alarms((changes[-1] for changes in alarms), findings)
+    alarmed = [(it.sensor, GRADE_OF_SEVERITY[it.worst]) for it in real if it.kind == "limit" and it.sensor]
     if period.end_ms >= now_ms:
         alarmed += history.snapshot.past_limit.items()
     networks = networks_of(connection, name, [event.event_id for event in events])
-    conclusion = draw_conclusion(site, *span, events, history.register, unobserved_ms, incomplete, alarmed, networks)
+    register = real_rows(history.register, findings)
+    conclusion = draw_conclusion(site, *span, events, register, unobserved_ms, incomplete, alarmed, networks)
+    if marked:
+        conclusion.sentences.append(not_gas_sentence(len(marked)))
     conclusion.sentences.extend(describe_blind_periods(history.blind_periods))
     return PeriodReport(
         history=history,
         period=period,
         conclusion=conclusion,
+        events=events,
+        networks=networks,
+        marked=marked,
         sensors=sensors,
         unobserved_ms=unobserved_ms,
         alarms=alarms,
         advisories=advisories,
-        load=_load_figures(load.alarm_load(chain.from_iterable(alarms), *span)),
+        load=load.alarm_load(chain.from_iterable(alarms), *span),
         calibrations=with_results(connection, calibrations_between(connection, name, *span), now_ms),
         meter_changes=meter_changes_between(connection, name, *span),
         setup_changes=[it for it in setups.setup_history(connection, name) if start_ms <= it.changed_ms < until_ms],
@@ -113,10 +120,10 @@ def _incomplete(
     site = history.site
     watched = [name for name, sensor in site.sensors.items() if sensor.limits]
     if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
-        yield f"There is no usable reading of {listed(unseen)} in this period."
+        yield _("There is no usable reading of %(sensors)s in this period.") % {"sensors": listed(unseen)}
     yield from map(sentence, dict.fromkeys(filter(None, (setup_fault(version.site) for version in history.versions))))
     if trouble := stage_fault(site_cursors(connection, site.site), "event-detector", now_ms):
-        yield f"{sentence(trouble)}, so the register may lack the latest exceedances."
+        yield _("%(trouble)s, so the register may lack the latest exceedances.") % {"trouble": sentence(trouble)}
 
 
 def answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
@@ -130,21 +137,3 @@ def answered(changes: tuple[Alarm, ...]) -> AnsweredAlarm:
         load.response_to(changes),
         "; ".join(comments),
     )
-
-
-def _load_figures(found: load.AlarmLoad) -> list[LoadFigure]:
-    busy = found.per_hour > load.ACCEPTABLE_PER_HOUR
-    flooded = found.worst_ten_minutes > load.FLOOD_ABOVE
-    return [
-        LoadFigure("Times the horn sounded", str(found.sounded)),
-        LoadFigure(
-            "In an hour, on average", f"{found.per_hour:.1f}", f"about {load.ACCEPTABLE_PER_HOUR} at most", busy
-        ),
-        LoadFigure("In the worst ten minutes", str(found.worst_ten_minutes), f"{load.FLOOD_ABOVE} at most", flooded),
-        LoadFigure("Floods", str(len(found.floods)), "none", bool(found.floods)),
-        LoadFigure("Chattering", listed(found.chattering) or "none", "none", bool(found.chattering)),
-        LoadFigure("Never answered", str(found.unanswered)),
-        LoadFigure("Escalated", str(found.escalated)),
-        LoadFigure("Median time to answer", duration(found.median_response_ms)),
-        LoadFigure("Slowest answer", duration(found.slowest_response_ms)),
-    ]

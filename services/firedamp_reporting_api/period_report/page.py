@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 from sqlalchemy import Connection
 
+from firedamp.store.meters import MeterChange
+from firedamp_presentation.changes import describe_action
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.calibration_results.words import describe_result
+from firedamp_reporting_api.period_report.figures import load_figures
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 ROWS_A_PAGE = 100
@@ -42,9 +45,17 @@ def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> 
         drawn=drawn,
         register=register,
         alarms=alarms,
+        load=load_figures(report.load),
         answered=answered,
+        describe_change=_describe_change,
         describe_result=describe_result,
     )
+
+
+def _describe_change(change: MeterChange) -> str:
+    if change.sensor:
+        return describe_action(f"meter.{change.action}", change.sensor)
+    return describe_action("face.close" if change.action == "take_out_of_service" else "face.reopen", "")
 
 
 def _list_page(rows: Sequence[Any], page: int | None) -> ListPage:

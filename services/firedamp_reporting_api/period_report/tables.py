@@ -4,42 +4,29 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from firedamp_presentation.advisories import describe_advisory
-from firedamp_presentation.explanations import remarks
-from firedamp_presentation.sheets import Cell, Sheet, to_csv, to_xlsx
+from firedamp_presentation.finding_words import register_marks
+from firedamp_presentation.sheets import Cell, Sheet, to_csv
 from firedamp_presentation.wording import local
 from firedamp_reporting_api.calibration_results.figures import Figures
+from firedamp_reporting_api.period_report.common_sheets import register_sheet, summary_sheet
+from firedamp_reporting_api.period_report.figures import load_figures
 from firedamp_reporting_api.period_report.gather import PeriodReport, answered
 
 
-def as_xlsx(report: PeriodReport) -> bytes:
-    return to_xlsx(_sheets(report))
-
-
-def as_csv(report: PeriodReport) -> bytes:
+def as_csv(sheets: Sequence[Sheet]) -> bytes:
     """The sheets one under another. The byte order mark tells Excel that it is UTF-8."""
     rows: list[Sequence[Cell]] = []
-    for sheet in _sheets(report):
+    for sheet in sheets:
         rows += [[sheet.name], sheet.columns, *sheet.rows, []]
     return to_csv(rows).encode("utf-8-sig")
 
 
-def _sheets(report: PeriodReport) -> list[Sheet]:
+def report_sheets(report: PeriodReport, of_review: Sequence[Sheet] = ()) -> list[Sheet]:
     history, site = report.history, report.history.site
 
     def at(time_ms: int | None) -> datetime | None:
         return None if time_ms is None else local(time_ms, site.timezone)
 
-    summary: list[tuple[Cell, Cell]] = [
-        ("result", report.conclusion.headline),
-        *(("note", sentence) for sentence in report.conclusion.sentences),
-        ("site", site.site),
-        ("period", report.period.name),
-        ("start", at(report.period.start_ms)),
-        ("end", at(history.end_ms)),
-        ("hours", (history.end_ms - report.period.start_ms) / 3_600_000),
-        ("finished", history.end_ms == report.period.end_ms),
-        ("time zone", str(site.timezone)),
-    ]
     sensors = [
         {
             "sensor": name,
@@ -55,27 +42,10 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
         for name, found in report.sensors.items()
     ]
     return [
-        Sheet("Summary", ["item", "value"], summary),
+        summary_sheet(site, report.period, history.end_ms, report.conclusion),
+        *of_review,
         Sheet("Sensors", list(sensors[0]), [list(row.values()) for row in sensors]),
-        Sheet(
-            "Exceedances",
-            ["sensor", "start", "end", "severity", "peak", "limit", "ongoing", "remarks", "at_warning_s", "at_alarm_s"],
-            [
-                (
-                    it.sensor,
-                    at(it.start_ms),
-                    at(it.end_ms),
-                    it.severity,
-                    it.peak,
-                    it.limit,
-                    it.ongoing,
-                    remarks(it),
-                    it.at_warning_s,
-                    it.at_alarm_s,
-                )
-                for it in history.register
-            ],
-        ),
+        register_sheet(site, history.register, history.findings, register_marks(history.findings)),
         Sheet(
             "Unobserved",
             ["sensor", "start", "end"],
@@ -101,7 +71,11 @@ def _sheets(report: PeriodReport) -> list[Sheet]:
                 for it, sounded, answer, comments in map(answered, report.alarms)
             ],
         ),
-        Sheet("Alarm load", ["figure", "value", "isa_18_2", "exceeded"], report.load),
+        Sheet(
+            "Alarm load",
+            ["figure", "value", "isa_18_2", "exceeded"],
+            [(it.name, it.text, it.guide, it.exceeded) for it in load_figures(report.load)],
+        ),
         Sheet(
             "Calibrations",
             ["sensor", "start", "end", "test_gas", "who", "comment", "result", *Figures._fields, "completed_by"],

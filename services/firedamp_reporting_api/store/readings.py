@@ -10,7 +10,7 @@ from firedamp.store.history.block import SeriesBlock
 from firedamp.store.history.head import LatestReading, int_if_known, none_if_nan
 from firedamp.store.history.reading import read_head
 from firedamp.store.tables import READINGS, backfilled
-from firedamp_reporting_api.store.trends import Summary, Trend, TrendReader
+from firedamp_reporting_api.store.trends import Marked, Summary, Trend, TrendReader
 
 
 def _latest_of(head: SeriesBlock) -> dict[str, LatestReading]:
@@ -43,6 +43,6 @@ def reading_trend(
 
 
 def reading_summary(
-    connection: Connection, site: str, sensors: Sequence[str], start_ms: int, end_ms: int
+    connection: Connection, site: str, sensors: Sequence[str], start_ms: int, end_ms: int, marked: Sequence[Marked] = ()
 ) -> dict[str, Summary]:
-    return TrendReader(connection, READINGS, site, tuple(sensors)).summary(start_ms, end_ms)
+    return TrendReader(connection, READINGS, site, tuple(sensors), marked).summary(start_ms, end_ms)

@@ -64,7 +64,18 @@ class Trend:
         return cls(buckets.sensors, width_ms, buckets.times_ms, low, high, high_ms, mean, count.astype(int), marked)
 
 
+class Marked(NamedTuple):
+    """A sensor's readings in a span that people have found to be no gas. They count as test gas does."""
+
+    sensor: str
+    start_ms: int
+    end_ms: int
+
+
+@dataclass(frozen=True)
 class TrendReader(SeriesReader):
+    marked: Sequence[Marked] = ()
+
     def trend(self, start_ms: int, end_ms: int, points: int) -> Trend:
         """At most `points` buckets of a round width. The first and last hold only what lies within the span."""
         width_ms = bucket_width_ms(start_ms, end_ms, points)
@@ -90,21 +101,57 @@ class TrendReader(SeriesReader):
             for sensor, low, high, high_ms, mean, count, marked in rows
         }
 
+    def buckets_within(self, edges_ms: Ints) -> Iterator[SeriesBlock]:
+        """Statistics from the first edge to the last, in buckets of which none crosses an edge."""
+        levels = [level for level in ROLL_UPS if not (edges_ms[1:-1] % level.width_ms).any()]
+        return self._parts(int(edges_ms[0]), int(edges_ms[-1]), levels)
+
+    def minutes(self, spans: Sequence[tuple[int, int]]) -> Iterator[SeriesBlock]:
+        """Statistics by minute, for many spans in order of time. A minute can come in two parts."""
+        if spans:
+            tail, _ = self._tail(spans[0][0], spans[-1][1])
+            yield coarsen(statistics_of(tail), MINUTE_MS)
+        for span in spans:
+            yield from self._pages(ROLL_UPS[0], *span)
+
     def _buckets(
         self, start_ms: int, end_ms: int, levels: Sequence[PageLevel], width_ms: int, origin_ms: int
     ) -> SeriesBlock:
-        tail, flushed_ms = self._tail(start_ms, end_ms)
-        parts = chain(self._cover(start_ms, flushed_ms, levels), [statistics_of(tail)])
+        parts = self._parts(start_ms, end_ms, levels)
         return coarsen(concatenate([coarsen(part, width_ms, origin_ms) for part in parts]), width_ms, origin_ms)
 
+    def _parts(self, start_ms: int, end_ms: int, levels: Sequence[PageLevel]) -> Iterator[SeriesBlock]:
+        tail, flushed_ms = self._tail(start_ms, end_ms)
+        return map(self._set_marked_apart, chain(self._cover(start_ms, flushed_ms, levels), [statistics_of(tail)]))
+
     def _cover(self, start_ms: int, end_ms: int, levels: Sequence[PageLevel]) -> Iterator[SeriesBlock]:
-        """Whole buckets of the coarsest level, with finer ones and at last single frames to fill the edges."""
+        """Whole buckets of the coarsest level, with finer ones and at last single frames to fill the edges.
+
+        A bucket that is marked only in part is an edge too.
+        """
         if not levels:
             yield from map(statistics_of, self._pages(FRAMES, start_ms, end_ms))
             return
         *finer, level = levels
-        first_ms = min(start_ms + -start_ms % level.width_ms, end_ms)
-        last_ms = max(end_ms - end_ms % level.width_ms, first_ms)
+        width_ms = level.width_ms
+        first_ms = min(start_ms + -start_ms % width_ms, end_ms)
+        last_ms = max(end_ms - end_ms % width_ms, first_ms)
+        inside_ms = (ms for _, *span in self.marked for ms in span if ms % width_ms and first_ms < ms < last_ms)
+        split_ms = sorted({ms - ms % width_ms for ms in inside_ms})
         yield from self._cover(start_ms, first_ms, finer)
-        yield from self._pages(level, first_ms, last_ms)
+        for page in self._pages(level, first_ms, last_ms):
+            yield page.take(~np.isin(page.times_ms, split_ms)) if split_ms else page
+        for from_ms in split_ms:
+            yield from self._cover(from_ms, from_ms + width_ms, finer)
         yield from self._cover(last_ms, end_ms, finer)
+
+    def _set_marked_apart(self, buckets: SeriesBlock) -> SeriesBlock:
+        for sensor, start_ms, end_ms in self.marked if len(buckets.times_ms) else ():
+            if start_ms <= buckets.times_ms[-1] and end_ms > buckets.times_ms[0] and sensor in buckets.sensors:
+                buckets = buckets._replace(cells=buckets.cells.copy())
+                own = buckets.between(start_ms, end_ms).cells[:, buckets.sensors.index(sensor)]
+                low, high, high_ms, total, count, marked = own
+                np.fmax(marked, high, out=marked)
+                low[:] = high[:] = high_ms[:] = np.nan
+                total[:] = count[:] = 0
+        return buckets

@@ -1,7 +1,7 @@
-"""When the site's shifts and days start, for handovers and reports."""
+"""When the site's shifts, days and weeks start, and when its reviews are mailed."""
 
 from datetime import time
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, field_validator
 
@@ -15,6 +15,8 @@ def _without_zone(clock: time) -> time:
 
 
 ClockTime = Annotated[time, AfterValidator(_without_zone)]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 
 
 class ReportSettings(Section):
@@ -25,6 +27,8 @@ class ReportSettings(Section):
         "Night": time(22),
     }
     day_starts: ClockTime = time(0)
+    week_starts: Weekday = "monday"
+    mail_at: ClockTime = time(7)  # a review is mailed at the first such time after its period
 
     @field_validator("shifts")
     @classmethod
