@@ -1,14 +1,17 @@
 """Changes of a site file, and entries of the audit log, in a user's words."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from firedamp.access import ALL_SITES
+from firedamp.schemas.reasons import Reason
 from firedamp_presentation.finding_words import finding_cause_title
 from firedamp_presentation.language import N_, TranslatedTable, _
-from firedamp_presentation.wording import listed, moment, with_local_marks
+from firedamp_presentation.sentences import sentence
+from firedamp_presentation.wording import listed, moment, separated, with_local_marks
 
 LIMIT_WORDS = TranslatedTable(
     {
@@ -29,6 +32,7 @@ _ACTIONS = TranslatedTable(
         "meter.calibrate": N_("Declared a calibration of {subject}"),
         "meter.end_calibration": N_("Ended the calibration of {subject}"),
         "meter.complete_calibration": N_("Completed the result of a calibration of {subject}"),
+        "meter.clear_suspicion": N_("Cleared the suspicion of {subject}"),
         "meter.move": N_("Moved {subject}"),
         "meter.replace": N_("Replaced {subject}"),
         "meter.retire": N_("Retired {subject}"),
@@ -80,9 +84,16 @@ _DETAIL_WORDS = TranslatedTable(
         "sites": N_("Sites"),
         "test_gas": N_("Test gas"),
         "wall_display": N_("Wall display"),
+        "done": N_("Done"),
+        "result": N_("Result"),
+        "zero_found": N_("Zero as found"),
+        "zero_left": N_("Zero as left"),
+        "span_found": N_("Span as found"),
+        "span_left": N_("Span as left"),
+        "response_s": N_("Response time (in seconds)"),
     }
 )
-_ROLES = TranslatedTable(
+ROLE_WORDS = TranslatedTable(
     {
         "viewer": N_("viewer"),
         "dispatcher": N_("dispatcher"),
@@ -90,8 +101,20 @@ _ROLES = TranslatedTable(
         "administrator": N_("administrator"),
     }
 )
+# These details hold a code, which is also its English word.
+_CODES = ("scopes", "wants", "lowest_severity", "result")
+# The history of a setup is stored as these sentences.
+_SETUP_CHANGES = (
+    N_("Published site file %(version)s"),
+    N_("Promoted model %(version)s"),
+    N_("Put model %(version)s in shadow"),
+    N_("Took model %(version)s out of shadow"),
+    N_("Withdrew model %(version)s"),
+    N_("Rolled back to model %(version)s"),
+)
+_WITHDRAWN = N_("withdrew model %(version)s, which no longer fits")
 _TIMES = ("start", "end", "until")
-_SAID_ELSEWHERE = ("change", "changes", "before", "after", "model_version", "shadow_version", "sensor")
+_SAID_ELSEWHERE = ("what_code", "change", "changes", "before", "after", "model_version", "shadow_version", "sensor")
 _SETTING_UNITS = TranslatedTable({"_s": N_("in seconds"), "_ms": N_("in milliseconds")})
 
 
@@ -106,10 +129,23 @@ def on_site_clock(iso_time: str, zone: ZoneInfo) -> str:
 
 def describe_action(action: str, subject: str) -> str:
     if action in _SAID_BY_THEIR_SUBJECT:
-        return subject
+        return describe_setup_change(subject)
     if action in _ACTIONS:
         return _ACTIONS[action].format(subject, subject=subject)
     return f"{_words(action.partition('.')[2] or action).capitalize()}: {subject}"
+
+
+def describe_setup_change(english: str) -> str:
+    """Without the list of what changed in a site file, which is made again from its versions."""
+    for template in _SETUP_CHANGES:
+        if found := re.match(template % {"version": r"([^\s;]+)"}, english):
+            return _(template) % {"version": found[1]}
+    return _("Rolled back to no model") if english == "Rolled back to no model" else english
+
+
+def describe_withdrawals(english: str) -> list[str]:
+    """Of the models that gave way to a site file."""
+    return [_(_WITHDRAWN) % {"version": it} for it in re.findall("; " + _WITHDRAWN % {"version": r"(\S+)"}, english)]
 
 
 def describe_details(details: Mapping[str, Any], zone: ZoneInfo) -> list[str]:
@@ -120,13 +156,15 @@ def describe_details(details: Mapping[str, Any], zone: ZoneInfo) -> list[str]:
             lines.append(_("Cause: %(cause)s") % {"cause": finding_cause_title(value)})
         elif value is not None and key not in _SAID_ELSEWHERE and not key.endswith("_id"):
             shown = on_site_clock(value, zone) if key in _TIMES else None
+            if key == "what" and details.get("what_code"):
+                shown = sentence(Reason(**details["what_code"]), value)
             lines.append(f"{_detail(key)}: {shown or _value(value, key)}")
     for key, value in details.get("after", {}).items():
         if key == "disabled":
             lines.append(_("Disabled") if value else _("Enabled again"))
         else:
             lines.append(_changed(_detail(key), details["before"][key], value, key))
-    withdrawn = [part.capitalize() for part in details.get("change", "").split("; ") if part.startswith("withdrew")]
+    withdrawn = [line.capitalize() for line in describe_withdrawals(details.get("change", ""))]
     return [*lines, *describe_site_changes(details.get("changes", {})), *withdrawn]
 
 
@@ -174,9 +212,13 @@ def _value(value: Any, key: str = "") -> str:
             return with_local_marks(f"{value:.15g}")
         case _ if not value:
             return _("none")
+        case str() if key in _CODES:
+            return _(value)
+        case list() if key in _CODES:
+            return separated(map(_, value))
         case dict() if key == "roles":
             return listed(
-                _("%(role)s at %(site)s") % {"role": _ROLES.get(role, role), "site": _value(site)}
+                _("%(role)s at %(site)s") % {"role": ROLE_WORDS.get(role, role), "site": _value(site)}
                 for site, role in value.items()
             )
         case dict():

@@ -15,6 +15,13 @@ RESULT_WORDS = TranslatedTable(
         "not_recorded": N_("No result on record"),
     }
 )
+# As the audit log holds them.
+AUDITED_RESULTS = {
+    "passed": N_("passed"),
+    "failed": N_("failed"),
+    "not_done": N_("not done"),
+    "not_recorded": N_("not recorded"),
+}
 FIGURE_WORDS = TranslatedTable(
     {
         "zero_found": N_("Zero as found"),

@@ -18,7 +18,7 @@ from firedamp_reporting_api.routes import destinations, models, people, setup
 from firedamp_reporting_api.routes.destinations import DestinationItem, TheDestination
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between, unfinished_calibrations
-from firedamp_reporting_api.store.setups import last_site_with, zone_of
+from firedamp_reporting_api.store.setups import change_for_reader, last_site_with, zone_of
 from firedamp_reporting_api.store.sources import device_statuses
 
 router = page_router()
@@ -69,7 +69,11 @@ def one_meter(screen: TheScreen, site: TheSite, name: str) -> HTMLResponse:
 @router.get("/sites/{site}/setup")
 def site_file(screen: TheScreen, caller: MayEngineer, site: TheSite, paging: Paging) -> HTMLResponse:
     file = setup.get_site_file(caller, site.site, screen.backend)
-    return screen.show("setup.html", site, file=file, history=setup.list_setup_history(site, screen.backend, paging))
+    history = setup.list_setup_history(site, screen.backend, paging)
+    with screen.connect() as connection:
+        for item in history.items:
+            item.change = change_for_reader(connection, site.site, item.change)
+    return screen.show("setup.html", site, file=file, history=history)
 
 
 @router.get("/sites/{site}/sources")

@@ -18,14 +18,6 @@ MODEL_STATES = TranslatedTable({"in_force": N_("In force"), "shadow": N_("Shadow
 SEVERITIES = TranslatedTable({"advisory": N_("advisory"), "warning": N_("warning"), "alarm": N_("alarm")})
 WANTS = TranslatedTable({"everything": N_("everything"), "alarms": N_("alarms"), "escalations": N_("escalations")})
 SCOPES = TranslatedTable(SCOPE_WORDS)
-ROLES = TranslatedTable(
-    {
-        "viewer": N_("viewer"),
-        "dispatcher": N_("dispatcher"),
-        "engineer": N_("engineer"),
-        "administrator": N_("administrator"),
-    }
-)
 METER_ACTIONS = TranslatedTable(
     {
         "move": N_("Move"),

@@ -1,9 +1,10 @@
 """Alarms, and what operators do with them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Query, Response
+from msgspec import to_builtins
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
@@ -136,7 +137,7 @@ def add_comment(found: OperableAlarm, backend: TheBackend, body: NewComment) -> 
     """At any time, also once the alarm is over. It changes nothing."""
     caller, site, alarm = found
     with backend.engine.begin() as connection:
-        details = {"what": alarm.what, "sensor": alarm.sensor}
+        details = {**_audited(alarm), "sensor": alarm.sensor}
         entry_id = audit.record(connection, caller, "alarm.comment", alarm.alarm_id, body.comment, site, **details)
         return CommentItem.model_validate(connection.execute(audit_log.select().filter_by(entry_id=entry_id)).one())
 
@@ -154,7 +155,7 @@ async def acknowledge(
             "alarm.acknowledge_again",
             found.alarm.alarm_id,
             body.comment,
-            what=found.alarm.what,
+            **_audited(found.alarm),
         )
         return AlarmItem.of(found.site, found.alarm)
     return await _act(backend, found, seen, "acknowledge", body, response)
@@ -211,7 +212,7 @@ async def _act(
     check_shelving(request, (await pipeline.read(backend, lambda db: current_site(db, site))).alarms)
     if why_not := refusal(alarm, request):
         raise Conflict(why_not)
-    details = {"what": alarm.what, "sensor": alarm.sensor, "action_id": request.action_id}
+    details = {**_audited(alarm), "sensor": alarm.sensor, "action_id": request.action_id}
     details |= {"until": format_time(until_ms)} if until_ms else {}
     entry = await pipeline.record(backend, caller, site, f"alarm.{action}", alarm.alarm_id, body.comment, **details)
     await entry.submit(request)
@@ -220,6 +221,10 @@ async def _act(
     if outcome is None:
         response.status_code = 202
     return AlarmItem.of(site, outcome or alarm)
+
+
+def _audited(alarm: Alarm) -> dict[str, Any]:
+    return {"what": alarm.what, "what_code": to_builtins(alarm.what_code)}
 
 
 def _outcome(connection: Connection, request: AlarmAction) -> Alarm | None:

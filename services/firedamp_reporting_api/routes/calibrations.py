@@ -25,6 +25,7 @@ from firedamp_reporting_api.calibration_results.store import (
     completed,
     with_results,
 )
+from firedamp_reporting_api.calibration_results.words import AUDITED_RESULTS
 from firedamp_reporting_api.dependencies import MayOperate, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import AnyPeriod, TheSite, sensor_of
@@ -207,7 +208,7 @@ def complete_calibration(
         if known.outcome.result == "pending":
             raise Conflict(_("That calibration of %(sensor)s has not ended. End it first.") % named)
         outcome = completed(connection, known, figures, caller.name, body.comment)
-        details = {"calibration_id": calibration_id, **figures, "result": outcome.result.replace("_", " ")}
+        details = {"calibration_id": calibration_id, **figures, "result": AUDITED_RESULTS[outcome.result]}
         action, sensor = "meter.complete_calibration", known.record.sensor
         entry_id = audit.record(connection, caller, action, sensor, body.comment, site.site, **details)
         add_entry(connection, known, entry_id, outcome)

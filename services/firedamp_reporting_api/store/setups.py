@@ -4,6 +4,7 @@ A change only adds a row to the history. The runner of ingest watches that histo
 so a change that is committed takes effect even if the process that made it dies.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
 from typing import Any, Literal
@@ -29,8 +30,8 @@ from firedamp.store.setups import (
 )
 from firedamp.store.tables import model_files, setups, site_files
 from firedamp.store.upsert import upsert
-from firedamp_presentation.changes import describe_site_changes
-from firedamp_presentation.language import _, use_language
+from firedamp_presentation.changes import describe_setup_change, describe_site_changes, describe_withdrawals
+from firedamp_presentation.language import _, current_language, use_language
 from firedamp_presentation.wording import UTC, listed
 
 ModelAction = Literal["promote", "shadow", "unshadow", "roll_back", "withdraw"]
@@ -151,6 +152,17 @@ def _differences(before: Any, after: Any, *place: str) -> Iterator[tuple[str, di
 def _changed_since(connection: Connection, site: Site, version: int) -> str:
     changes = version and describe_site_changes(site_differences(stored_site(connection, site.site, version), site))
     return f" ({listed(changes)})" if changes else ""
+
+
+def change_for_reader(connection: Connection, site: str, english: str) -> str:
+    """An entry of the site's history, which is stored in English, in the current language."""
+    if current_language() == "en":
+        return english
+    change = describe_setup_change(english)
+    if published := re.match(r"Published site file (\d+) \(", english):
+        version = int(published[1])
+        change += _changed_since(connection, stored_site(connection, site, version), version - 1)
+    return "; ".join([change, *describe_withdrawals(english)])
 
 
 def _why_stale(connection: Connection, setup: SetupRecord, base_version: int) -> str:
