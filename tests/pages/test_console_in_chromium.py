@@ -3,6 +3,7 @@
 import re
 import threading
 from contextlib import contextmanager
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -179,6 +180,21 @@ def test_with_the_server_down_no_open_page_says_anything_calm(tmp_path):
             assert calm.findall(left_open.locator("body").inner_text()) == [], left_open.url
 
 
+def type_limits_in_polish(page, server):
+    def try_limit(typed):
+        page.locator("#limits [name=warning]").fill(typed)
+        page.locator("#limits [name=reason]").fill("Zarządzenie")
+        page.locator("#limits button").click()
+
+    page.goto(f"{server.url}/sites/small/meters/{quote(METER)}")
+    expect(page.locator("#limits [name=alarm]")).to_have_value("1,5")
+    for typed, refusal in [("1.250", "np. 1,5"), ("1,75", "1,75"), ("1 2", "np. 1,5")]:
+        try_limit(typed)
+        expect(page.locator("#toast.failed")).to_contain_text(refusal)
+    try_limit("1,250")
+    eventually(lambda: ok(server.client.get("/v1/sites/small"))["sensors"][METER]["warning"] == 1.25)
+
+
 def test_each_form_of_the_administration(tmp_path):
     with (
         console_server(tmp_path, sites=[SITE]) as server,
@@ -274,6 +290,14 @@ def test_each_form_of_the_administration(tmp_path):
         expect(page.locator("tr", has_text="Mined out")).to_contain_text("chief")
 
         follow("chief")
+        page.locator("[name=language]").select_option("pl")
+        submit("Save", "user.change")
+        expect(page.locator("html")).to_have_attribute("lang", "pl")
+        assert "CONNECTION LOST" not in page.locator("#lost").text_content()
+        type_limits_in_polish(page, server)
+        follow("chief")
+        page.locator("[name=language]").select_option("")
+        submit("Zapisz", "user.change")
         submit("Change it", "user.password", password=PASSWORD, new_password="another long passphrase")
         submit("Sign out", "session.end")
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
