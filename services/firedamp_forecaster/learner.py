@@ -20,7 +20,7 @@ MISS_EACH_SIDE = 0.025
 GROWTH = np.arange(1, STEPS + 1)[:, None] ** 0.35  # of the usual error with the step
 
 _HALF_LIFE = 5000  # minutes, of both regressions
-_SCORE_HALF_LIFE = 1000
+SCORE_HALF_LIFE = 1000
 _MAX_SPREAD_RATIO = 5  # neither a correction nor an outcome that is learned from may be larger
 _CORRECTION_SHRINKAGE, _SPREAD_SHRINKAGE = 400, 100
 _FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.7, 1.8, 12
@@ -147,7 +147,7 @@ class OnlineLearner(msgspec.Struct):
         # Adaptive conformal inference, on the quantile itself: each miss widens its side and each hit narrows it.
         known.margins = (known.margins * np.exp(_MARGIN_RATE * self.excess_misses)).clip(_LEAST_MARGIN, _MOST_MARGIN)
         self.excess_misses[:] = 0
-        self.tally.fade(0.5 ** (self.unlearned / _SCORE_HALF_LIFE))
+        self.tally.fade(0.5 ** (self.unlearned / SCORE_HALF_LIFE))
         self.unlearned = 0
 
 

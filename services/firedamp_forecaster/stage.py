@@ -7,7 +7,7 @@ from firedamp.models import Model
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import Floats, Message
 from firedamp.schemas.blocks import take
-from firedamp.schemas.control import EndOfStream, MeterChanged
+from firedamp.schemas.control import EndOfStream, ExcludedSpan, MeterChanged, ReadingsExcluded
 from firedamp.schemas.forecasts import STEP_MS, Forecasts, ForecastScore
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import realign
@@ -15,6 +15,7 @@ from firedamp_forecaster.learner import ErrorTotals, ForecastBand, OnlineLearner
 from firedamp_forecaster.minutes import MinuteAligner, Minutes, OpenMinute
 from firedamp_forecaster.predictors import Predictor, load_predictors
 from firedamp_forecaster.recent import PAST, RecentWindows, reach
+from firedamp_forecaster.score_history import ScoreHistory
 
 _JUDGED_AFTER_MINUTES = 720
 _STALE_ABOVE_RATIO = 1.1
@@ -25,6 +26,8 @@ class ForecasterState(msgspec.Struct):
     minute: OpenMinute
     past: Floats  # (sensors, PAST)
     learners: dict[str, OnlineLearner]  # by `Track.key`
+    scored: dict[str, ScoreHistory] = {}  # by the same
+    excluded: tuple[ExcludedSpan, ...] = ()
 
 
 class TargetForecaster(msgspec.Struct, frozen=True):
@@ -43,7 +46,7 @@ class TargetForecaster(msgspec.Struct, frozen=True):
     def score(self, at_ms: int, tally: ErrorTotals) -> ForecastScore:
         moved = tally.persistence_squared_error > 1e-9
         ratio = tally.squared_error / tally.persistence_squared_error if moved else None
-        coverage = tally.inside / tally.steps
+        coverage = tally.inside / tally.steps if tally.steps else 0
         poor = (ratio or 0) > _STALE_ABOVE_RATIO or coverage < _STALE_BELOW_COVERAGE
         return ForecastScore(
             sensor=self.target,
@@ -90,6 +93,9 @@ class Forecaster(Stage[ForecasterState]):
             case MeterChanged(sensor=changed):
                 self._keep(state, [name for name in self.sensors if name != changed])
                 return []
+            case ReadingsExcluded(spans=spans) if spans != state.excluded:
+                state.excluded = spans
+                return [self._score(state, track) for track in self.tracks if track.key in state.scored]
             case _:
                 return []
         return [output for minutes in pieces for output in self._forecast(state, minutes)]
@@ -107,6 +113,13 @@ class Forecaster(Stage[ForecasterState]):
             track.key: (track.target in known and state.learners.get(track.key)) or track.predictor.start()
             for track in self.tracks
         }
+        going_on = {track.key for track in self.tracks if track.target in known}
+        state.scored = {key: history for key, history in state.scored.items() if key in going_on}
+
+    def _score(self, state: ForecasterState, track: TargetForecaster) -> ForecastScore:
+        history = state.scored[track.key]
+        own = [span for span in state.excluded if span.sensor == track.target]
+        return track.score(history.at_ms, history.without(own))
 
     def _forecast(self, state: ForecasterState, minutes: Minutes) -> list[Message]:
         recent = RecentWindows(
@@ -122,7 +135,9 @@ class Forecaster(Stage[ForecasterState]):
                 features, reach(self.site.sensors[track.target])
             )
             bands.append(band)
-            scores += [track.score(at_ms, tally) for at_ms, tally in tallies]
+            for at_ms, tally in tallies:
+                state.scored.setdefault(track.key, ScoreHistory()).add(at_ms, tally)
+                scores.append(self._score(state, track))
         scores.sort(key=lambda score: score.at_ms)
         if not minutes.heard.any():
             return [*scores]

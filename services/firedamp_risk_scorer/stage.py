@@ -5,7 +5,7 @@ import numpy as np
 
 from firedamp.runtime.stage import Setup, Stage
 from firedamp.schemas.base import Flags, Floats, Message
-from firedamp.schemas.control import EndOfStream, MeterChanged
+from firedamp.schemas.control import EndOfStream, MeterChanged, ReadingsExcluded
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.risk import Risk
 from firedamp.series.baseline import BaselineSegment
@@ -45,6 +45,8 @@ class RiskScorer(Stage[ScorerState]):
                 return self._score(state, state.unchanged.repeat(self.site, message))
             case EndOfStream():
                 return self._score(state, None)
+            case ReadingsExcluded(spans=spans):
+                return self._warner.exclude(state.warner, spans)
             case MeterChanged(sensor=sensor):
                 self._scoring.forget(state.scoring, sensor)
                 self._warner.forget(state.warner, sensor)

@@ -7,9 +7,11 @@ import numpy as np
 
 from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.schemas.base import Flags, Ints
+from firedamp.schemas.control import ExcludedSpan
 from firedamp.schemas.risk import Figures, WarningScore
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.budget import RecentRuns, next_least_probability
+from firedamp_risk_scorer.warning.exclusions import real_gas, without_unknown
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, runs_of, within
 from firedamp_risk_scorer.warning.policy import WarningPolicy
 
@@ -45,6 +47,17 @@ class FlagRuns(msgspec.Struct):
     def drop_before(self, name: str, at_ms: int) -> None:
         self.by_name[name] = self[name][self[name][:, 1] > at_ms]
 
+    def without(self, site: Site, spans: Sequence[ExcludedSpan]) -> "FlagRuns":
+        if not spans:
+            return self
+        by_target = {name: self[f"{OVER_LIMIT} {name}"] for name in site.targets}
+        over_limit = real_gas(site, self[OVER_LIMIT], by_target, spans)
+        known = {
+            name: without_unknown(site, self[name], over_limit, spans, whole=name != OBSERVED)
+            for name in (OBSERVED, PRE_ALARM, IN_FORCE, SHADOW)
+        }
+        return FlagRuns(known | {OVER_LIMIT: over_limit})
+
     def metrics(self, site: Site, names: Iterable[str], start_ms: int, end_ms: int) -> list[WarningMetrics]:
         over_limit, observed = (within(self[name], start_ms, end_ms) for name in (OVER_LIMIT, OBSERVED))
         events = events_of(over_limit, site)
@@ -56,6 +69,7 @@ class TrackRecord(msgspec.Struct):
     since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
     slot: int | None = None  # the three hours that the last frame fell in
     least_probability: dict[str, float | None] = msgspec.field(default_factory=dict)  # by role; see `budget`
+    excluded: tuple[ExcludedSpan, ...] = ()  # they leave the scores, but never change when the warning is on
 
     def keep_to_budget(self, site: Site, role: str, policy: WarningPolicy, at_ms: int, standing: bool) -> None:
         warning = within(self.runs[role], self.since_ms[role], at_ms)
@@ -69,7 +83,7 @@ class TrackRecord(msgspec.Struct):
 
     def score(self, site: Site, role: str, version: str | None, at_ms: int) -> WarningScore:
         since_ms = max(self.since_ms[role], at_ms - _SCORED_MS)
-        ours, theirs = self.runs.metrics(site, (role, PRE_ALARM), since_ms, at_ms)
+        ours, theirs = self.runs.without(site, self.excluded).metrics(site, (role, PRE_ALARM), since_ms, at_ms)
         return WarningScore(
             at_ms=at_ms,
             since_ms=since_ms,

@@ -10,6 +10,7 @@ import numpy as np
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.base import Flags, Floats, Message
 from firedamp.schemas.blocks import take
+from firedamp.schemas.control import ExcludedSpan
 from firedamp.schemas.risk import EarlyWarning, WarningStates
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
@@ -103,12 +104,23 @@ class Warner:
             target_states, least = list(state.targets[role].values()), record.least_probability.get(role)
             by_role[role] = model.evaluate(target_states, grid.times_ms, steps, fallback, least)
             flags[role] = trigger if self._by_trigger else any_row(by_role[role].on) | over
+        if reached.shape[1] > 1 and over.any():
+            flags |= {f"{OVER_LIMIT} {name}": own for name, own in zip(self._site.targets, reached[3], strict=True)}
         record.runs.add(self._site, grid.times_ms, flags)
         outputs = [*self._announcements(state, grid, steps, by_role[IN_FORCE]), *scores]
         if steps is not None:
             state.last_precursors = steps.values[..., -1:].copy()
         restated = self._restated(grid, by_role[IN_FORCE])
         return Warnings(flags[IN_FORCE], np.fmax.reduce(by_role[IN_FORCE].chances, axis=0), outputs, restated)
+
+    def exclude(self, state: WarnerState, spans: tuple[ExcludedSpan, ...]) -> list[Message]:
+        """Scores each model again at once, if these are news."""
+        record = state.record
+        if spans == record.excluded:
+            return []
+        record.excluded, last_ms = spans, int(record.runs[OBSERVED][:, 1].max(initial=0))
+        scored = {role: it for role, it in self._models.items() if record.since_ms.get(role, last_ms) < last_ms}
+        return [record.score(self._site, role, model.version, last_ms) for role, model in scored.items()]
 
     def forget(self, state: WarnerState, sensor: str) -> None:
         self._precursors.forget(state.precursors, self._site.rows.get(sensor, -1))
