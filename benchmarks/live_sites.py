@@ -1,11 +1,15 @@
 """Sites that post the same rows once a second, each with its own token and connection, spread over the second."""
 
+import asyncio
 import json
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle
+
+import uvloop
 
 from benchmarks.deployed import Client
 from firedamp.clock import now_ms
@@ -17,6 +21,33 @@ LOOK_EVERY_S = 0.05
 GIVE_UP_S = 30
 
 
+class Gateway:
+    def __init__(self, port, site, token):
+        self.port, self.reader, self.writer = port, None, None
+        self.head = f"POST /v1/sites/{site}/readings HTTP/1.1\r\nHost: firedamp\r\nAuthorization: Bearer {token}\r\n"
+
+    async def post(self, body):
+        request = f"{self.head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+        while True:
+            if self.writer is None or self.writer.is_closing():
+                self.reader, self.writer = await asyncio.open_connection("127.0.0.1", self.port)
+            try:
+                self.writer.write(request)
+                head = await self.reader.readuntil(b"\r\n\r\n")
+                answer = await self.reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+            except (ConnectionError, asyncio.IncompleteReadError):  # the server closes a connection that has been idle
+                self.close()
+                continue
+            if head.split()[1] not in (b"429", b"503"):
+                assert b'"frames_accepted":1,' in answer, answer
+                return
+            await asyncio.sleep(0.2)
+
+    def close(self):
+        if self.writer:
+            self.writer.close()
+
+
 class Mines:
     def __init__(self, firedamp, sites, frames, crossings):
         self.firedamp, self.sites, self.crossings = firedamp, sites, crossings
@@ -26,18 +57,24 @@ class Mines:
         self.acknowledged, self.alarms = [], []
         self.started_s = time.monotonic()
 
-    def send(self, number, site):
-        client = Client(self.firedamp.ingest)
+    async def send_all(self):
+        await asyncio.gather(*map(self.send, range(len(self.sites)), self.sites))
+
+    async def send(self, number, site):
+        """On one event loop and without an HTTP library, since the senders share the cores with what they measure."""
+        gateway = Gateway(self.firedamp.ingest.port, site, self.tokens[site])
         for second, row in enumerate(cycle(self.rows)):
             due_s = self.started_s + second + number / len(self.sites)
-            if self.stopped.wait(due_s - time.monotonic()):
-                return
+            await asyncio.sleep(due_s - time.monotonic())
+            if self.stopped.is_set():
+                break
             if meter := self.crossings.get((site, second)):
                 self.alarms.append(self.lookers.submit(self.look_for, site, meter, due_s))
             read_ms = now_ms() - round((time.monotonic() - due_s) * 1000)
             frame = {"time": format_time(read_ms), "values": row | {meter: 5.0} if meter else row}
-            client.post(site, encode({"frames": [frame]}), self.tokens[site])
+            await gateway.post(encode({"frames": [frame]}))
             self.acknowledged.append((second, time.monotonic() - due_s))
+        gateway.close()
 
     def look_for(self, site, meter, due_s):
         client = Client(self.firedamp.api)
@@ -59,10 +96,10 @@ def issue_token(firedamp, site):
 def live_sites(firedamp, sites, frames, crossings=None):
     """`crossings` names, by site and second, a meter that reads past its alarm limit then."""
     mines = Mines(firedamp, sites, frames, crossings or {})
-    with ThreadPoolExecutor(len(sites)) as senders:
-        sent = senders.map(mines.send, range(len(sites)), sites)
+    with ThreadPoolExecutor(1) as senders:
+        sent = senders.submit(uvloop.run, mines.send_all())
         try:
             yield mines
         finally:
             mines.stopped.set()
-        list(sent)
+        sent.result()

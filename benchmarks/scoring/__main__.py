@@ -1,25 +1,25 @@
-"""Risk scoring of a backlog on Kafka: the risk scorer beside a Faust agent and Quix Streams.
+"""Risk scoring of a backlog on Kafka: the risk scorer's runner beside Quix Streams.
 
     python -m benchmarks.scoring
 
-All three read the same records and must give the same risk, stage and trigger, by `preset: paper`. Each is timed from
-its first result to its last. Quix Streams does not fit our pins, so the first run installs it in out/benchmarks/.
+Both run the same stage on the same records, send its results to Kafka and store them in TimescaleDB. Each is timed
+from its first commit to its last, and the results must be the same. Quix Streams does not fit our pins, so the first
+run installs it in out/benchmarks/.
 """
 
-import json
 import os
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from contextlib import closing, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import msgspec
 import numpy as np
-from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.deployed import cpu_s, servers_cpu_s, site_texts
 from benchmarks.measure import FIREDAMP, SCRATCH, seed_option
@@ -28,10 +28,7 @@ from firedamp.runtime.records import Outgoing
 from firedamp.schemas.blocks import join, take
 from firedamp.schemas.codec import encode
 from firedamp.schemas.envelope import Envelope
-from firedamp.series.anomaly import AnomalyScorer
-from firedamp.site import parse_site
 from firedamp.store.progress import all_cursors
-from firedamp_ingest.cleaning.quality import clean_frames
 from firedamp_ingest.intake.pieces import MAX_PIECE_CELLS
 from firedamp_lab.simulator import simulate
 from tests.support.live import free_port
@@ -42,6 +39,7 @@ HERE = Path(__file__).parent
 QUIX = "quixstreams==3.28.1"
 SITES = [f"site-{number}" for number in range(20)]
 BASELINE_FRAMES = 60
+QUIX_COMMITS = 20  # about as many as Firedamp makes
 COMPARED = ("times_ms", "risk", "stage", "trigger")
 
 
@@ -49,22 +47,9 @@ def quix_python():
     folder, uv = SCRATCH / QUIX.replace("==", "-"), [sys.executable, "-m", "uv", "--quiet"]
     if not folder.exists():
         subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", folder, QUIX, f"numpy=={np.__version__}"], check=True)
+    same = [f"{name}=={version(name)}" for name in ("msgspec", "numpy", "psycopg2-binary", "sqlalchemy")]
+    subprocess.run([*uv, "pip", "install", "--python", folder, QUIX, *same, "--editable", HERE.parents[1]], check=True)
     return folder / "bin" / "python"
-
-
-def described(site):
-    """What formula.py needs to know of a site."""
-    anomaly = AnomalyScorer(site)
-    return {
-        "baseline_frames": BASELINE_FRAMES,
-        "directions": anomaly.direction.tolist(),
-        "subsystems": [
-            [site.rows[name] for name, it in site.sensors.items() if it.subsystem == kind]
-            for kind in anomaly.subsystems
-        ],
-        "alarms": [(site.rows[name], site.sensors[name].alarm) for name in site.targets],
-    }
 
 
 def fill_topic(kafka, frames, size):
@@ -108,55 +93,44 @@ def time_backlog(worker, progress, total):
     return sample_at(total) - first
 
 
-def results_on(kafka, topic):
-    """Each site's scored frames, with a row for each of COMPARED."""
+def results_on(kafka):
+    """Each site's frames, with a row for each of COMPARED."""
     parts = defaultdict(list)
-    for record in kafka.read(topic):
-        message = msgspec.json.decode(record.value)
-        if "risk" in (body := message.get("body", message)):
+    for record in kafka.read("risk"):
+        if "risk" in (body := msgspec.json.decode(record.value)["body"]):
             parts[record.site].append(np.array([body[name] for name in COMPARED], float))
-    results = np.stack([np.hstack(parts[site]) for site in SITES])
-    return results[..., ~np.isnan(results[0, 1])]
+    return np.stack([np.hstack(parts[site]) for site in SITES])
 
 
-def compare(simulation, frames, size, python_with_quix):
-    texts = site_texts(simulation.site_text, SITES, preset="paper", baseline_s=BASELINE_FRAMES)
-    workers = {
-        "Firedamp": ("risk", [*FIREDAMP, "serve", "risk-scorer", "--port", str(free_port())]),
-        "Faust agent": ("faust-risk", [sys.executable, HERE / "with_faust.py", "worker"]),
-        "Quix Streams": ("quix-risk", [python_with_quix, HERE / "with_quix.py"]),
-    }
+def measure(name, command, texts, frames, size):
     with (
         TemporaryDirectory() as folder,
         new_deployment(shared_env(), partitions=1) as env,
         stack(Path(folder), env, services=(), sites=texts) as store,
-        closing(KafkaConsumer(**(kafka := Kafka(cluster_settings(env))).client_options)) as watcher,
     ):
-        with kafka.admin() as admin:
-            layout = {"num_partitions": 1, "replication_factor": 1}
-            admin.create_topics({kafka.name(topic): layout for topic in ("faust-risk", "quix-risk")})
+        kafka = Kafka(cluster_settings(env))
         total = fill_topic(kafka, frames, size)
-        settings = env | {"BENCHMARK_SITE": json.dumps(described(parse_site(texts[0]))), "OMP_NUM_THREADS": "1"}
 
-        def progress(topic):
-            if topic != "risk":  # a record out for each record in
-                return sum(watcher.end_offsets([TopicPartition(kafka.name(topic), 0)]).values())
+        def progress():
             with store.engine.connect() as connection:
                 return sum(cursor.next_offset for cursor in all_cursors(connection))
 
-        print(f"{total * size:,} frames of {len(SITES)} sites, {size} to a message")
-        print(f"  {'frames a second':16}{'of the clock':>14}{'of its CPU':>14}{'with servers':>14}")
-        for name, (topic, command) in workers.items():
-            with running(command, settings, Path(folder)) as worker:
-                count, wall_s, own_s, servers_s = time_backlog(worker, lambda topic=topic: progress(topic), total)
-            print(f"  {name:16}" + "".join(f"{count * size / s:14,.0f}" for s in (wall_s, own_s, own_s + servers_s)))
+        settings = env | {"BENCHMARK_COMMIT_EVERY": str(total // QUIX_COMMITS), "OMP_NUM_THREADS": "1"}
+        with running(command, settings, Path(folder)) as worker:
+            count, wall_s, own_s, servers_s = time_backlog(worker, progress, total)
+        print(f"  {name:16}" + "".join(f"{count * size / s:14,.0f}" for s in (wall_s, own_s, own_s + servers_s)))
+        return results_on(kafka)
 
-        ours, *others = (results_on(kafka, topic) for topic, _ in workers.values())
-        assert ours.shape == (len(SITES), len(COMPARED), len(frames) - BASELINE_FRAMES)
-        for theirs in others:
-            np.testing.assert_allclose(theirs[:, 1:], ours[:, 1:], rtol=1e-9, atol=1e-8)
-            np.testing.assert_array_equal(theirs[:, 0], ours[:, 0])
-        print("  The results are the same.")
+
+def compare(simulation, frames, size, python_with_quix):
+    texts = site_texts(simulation.site_text, SITES, baseline_s=BASELINE_FRAMES)
+    print(f"{len(frames) * len(SITES):,} frames of {len(SITES)} sites, {size} to a message")
+    print(f"  {'frames a second':16}{'of the clock':>14}{'of its CPU':>14}{'with servers':>14}")
+    ours = measure("Firedamp", [*FIREDAMP, "serve", "risk-scorer", "--port", str(free_port())], texts, frames, size)
+    theirs = measure("Quix Streams", [python_with_quix, HERE / "with_quix.py"], texts, frames, size)
+    assert np.isfinite(ours[:, COMPARED.index("risk")]).mean() > 0.5
+    np.testing.assert_allclose(theirs, ours, rtol=1e-13, atol=1e-8)
+    print("  The results are the same.")
 
 
 @click.command()
@@ -166,9 +140,6 @@ def compare(simulation, frames, size, python_with_quix):
 def main(seed, singles, blocks):
     simulation, python_with_quix = simulate(1, seed), quix_python()
     frames = join(list(simulation.blocks()))
-    # The alternatives know nothing of gaps and faulty meters, so the readings have none.
-    values = frames.values[:, frames.usable.all(axis=0)]
-    frames = clean_frames(simulation.site, frames.times_ms[0] + 1000 * np.arange(values.shape[1]), values)
     for size, count in ((MAX_PIECE_CELLS // len(frames.sensors), blocks), (1, singles)):
         compare(simulation, take(frames, slice(size * count)), size, python_with_quix)
 

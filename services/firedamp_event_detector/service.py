@@ -10,5 +10,6 @@ SERVICE = Service(
     EventDetector,
     recorders=(record_exceedances, record_events, record_unobserved, record_advisories),
     tasks=(complete_earlier_rows,),
+    max_delay_s=3,
     catches_up=True,
 )

@@ -13,7 +13,7 @@ from firedamp.store.migrate import upgrade, upgrade_to
 from firedamp.store.tables import alarms, events
 from firedamp_cli.backup import back_up, restore_database
 from firedamp_ingest.store import record_readings
-from firedamp_reporting_api.sql_views import fill_minutes
+from firedamp_reporting_api.sql_views import fill_minutes, sites_with_readings
 from tests.support.mines import START_MS
 from tests.support.results import record
 from tests.support.servers import new_database
@@ -28,7 +28,7 @@ def frames(first_s, values, quality=0):
 
 
 def minutes(engine):
-    while fill_minutes(engine):
+    while fill_minutes(engine, sites_with_readings(engine)):
         pass
     with engine.connect() as connection:
         connection.exec_driver_sql("SET LOCAL ROLE firedamp_reader")

@@ -1,4 +1,5 @@
 import asyncio
+import os
 
 import click
 import uvloop
@@ -10,6 +11,8 @@ from firedamp_cli.process.server import configure_logs, listen, serve
 from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
+
+LOWER_PRIORITY = 5
 
 
 @click.command()
@@ -32,4 +35,7 @@ def command(service: str, port: int | None) -> None:
 
     with listen(settings) as listener:
         asyncio.run(keep_trying("start", lambda: asyncio.to_thread(prepare_store)))
-        uvloop.run(serve(Runner([load_service(service)], backend, STAGE_SERVICES), settings, listener))
+        loaded = load_service(service)
+        if loaded.can_wait:
+            os.nice(LOWER_PRIORITY)
+        uvloop.run(serve(Runner([loaded], backend, STAGE_SERVICES), settings, listener))

@@ -35,8 +35,13 @@ class Runner:
         """`watched` names the services whose stages must be running, in this process or another."""
         self._services, self._backend, self._watched = services, backend, watched
         self.consumers = [StageConsumer(service, backend) for service in services if service.stage]
-        # The usual pages of API documentation load scripts from the internet.
-        self.app = FastAPI(title="Firedamp", version=version("firedamp"), docs_url=None, redoc_url=None)
+        self.app = FastAPI(
+            title="Firedamp",
+            version=version("firedamp"),
+            docs_url=None,  # the usual pages of API documentation load scripts from the internet
+            redoc_url=None,
+            telemetry={"tracing": False, "metrics": False, "logs": False},  # or each request looks for an exporter
+        )
         configure_app(self.app, backend)
         add_probes(self.app, backend.engine, self.consumers)
         for service in services:

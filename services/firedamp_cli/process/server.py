@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import gc
 import logging
+import resource
 import signal
 import socket
 import ssl
@@ -84,6 +85,13 @@ def _tune_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
+def _allow_many_connections() -> None:
+    """Each gateway keeps one open, and a process usually starts with a limit of 1,024 files."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS states no limit, and refuses that
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 async def serve(runner: Runner, settings: ProcessSettings, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C. Requests are finished first, then each stage's batch, and then all is checkpointed."""
     config = uvicorn.Config(
@@ -104,6 +112,7 @@ async def serve(runner: Runner, settings: ProcessSettings, listener: socket.sock
             "FIREDAMP_TLS_CERTIFICATE and FIREDAMP_TLS_KEY must be a PEM certificate and its key."
         ) from error
     _tune_memory()
+    _allow_many_connections()
     try:
         async with runner.running():
             log.info("started", url=settings.url, stages=[consumer.service.name for consumer in runner.consumers])

@@ -42,9 +42,10 @@ IN_FLIGHT_BYTES = Rate(100_000, burst=2**20)  # far above a live site, which is 
 MESSAGE_BYTES = 2000  # what a message costs beyond its size
 MAX_HOLD_S = 5
 MAX_QUEUE_S = 15
-WRITTEN_RECORDS = Rate(100, burst=100, max_wait_s=0.04)
+WRITTEN_RECORDS = Rate(100, burst=100, max_wait_s=0.08)
 BATCHES = Rate(10)
 BUSY_SHARE = 0.1  # seconds of work for each second of rest
+ALARM_PATH_DELAY_S = 0.15  # the longest rest of a stage that a limit alarm waits for
 BATCH_BYTES = 2**20  # from one partition. It bounds how long one site's bulk keeps another waiting.
 BACKLOG_BYTES = BATCH_BYTES // 2
 BULK_RECORD_BYTES = 2**16
@@ -134,7 +135,7 @@ class BatchPacer:
     """How much a stage fetches, and how long it rests afterwards. `max_delay_s` is that of its `Service`."""
 
     def __init__(self, max_delay_s: float) -> None:
-        self.batch_bytes = 4 * BATCH_BYTES if max_delay_s else BATCH_BYTES
+        self.batch_bytes = 4 * BATCH_BYTES if max_delay_s > ALARM_PATH_DELAY_S else BATCH_BYTES
         self._batches, self._busy = LeakyBucket(BATCHES), LeakyBucket(Rate(BUSY_SHARE, max_wait_s=max_delay_s))
 
     def rest_s(self, partitions: Iterable[Sequence[Record]], started_s: float, ended_s: float) -> float:

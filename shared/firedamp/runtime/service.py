@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from firedamp.runtime.backend import Backend
 from firedamp.runtime.background_tasks import StageTask
+from firedamp.runtime.flow import ALARM_PATH_DELAY_S
 from firedamp.runtime.stage import Stage
 from firedamp.schemas.base import Message
 from firedamp.schemas.envelope import Envelope
@@ -29,12 +30,17 @@ class Service:
     mount: Callable[[FastAPI, Backend], None] | None = None  # adds the service's HTTP routes
     tasks: tuple[Task, ...] = ()
     stage_tasks: tuple[type[StageTask], ...] = ()
-    # How long a busy stage may let frames collect, as a block costs little more than one. 0 on a limit alarm's path.
-    max_delay_s: float = 0
+    # How long a busy stage may let frames collect, as a block costs little more than one.
+    max_delay_s: float = ALARM_PATH_DELAY_S
     # If `readings` loses records, the stage is given the stored readings that it has missed, as a backfill.
     catches_up: bool = False
     # The topic holds the only copy of its records. In place of lost ones the stage is given `ReadingsLost`.
     reports_losses: bool = False
+
+    @property
+    def can_wait(self) -> bool:
+        """No limit alarm waits for this service, so it gives way to those that one does wait for."""
+        return self.max_delay_s > ALARM_PATH_DELAY_S
 
     def record(self, connection: Connection, envelopes: Sequence[Envelope[Message]]) -> None:
         for recorder in self.recorders:

@@ -16,7 +16,7 @@ from firedamp.runtime.settings import ClusterSettings
 from firedamp.schemas.base import Block, Message
 from firedamp.schemas.envelope import Envelope
 from firedamp.schemas.reader import Malformed, decode_record
-from firedamp.schemas.topics import entry_topic
+from firedamp.schemas.topics import TOPICS, entry_topic
 
 BACKLOG = 5000
 
@@ -40,13 +40,15 @@ class Fanout:
     async def keep_publishing(self) -> None:
         while await self._offered.wait():
             self._offered.clear()
-            pipeline = self._redis.pipeline(transaction=False)
+            pipeline, latest = self._redis.pipeline(transaction=False), {}
             while self._waiting:
                 envelope, value = self._waiting.popleft()
                 topic = entry_topic(envelope.body).name
                 pipeline.publish(f"{self._prefix}results:{envelope.site}:{topic}", value)
                 if isinstance(envelope.body, Block):
-                    pipeline.hset(f"{self._prefix}latest:{envelope.site}", topic, value)
+                    latest[self._latest_key(envelope.site, topic)] = value
+            if latest:
+                pipeline.mset(latest)
             try:
                 await pipeline.execute()
             except (RedisError, OSError) as error:
@@ -58,16 +60,22 @@ class Fanout:
             with suppress(RedisError, OSError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.psubscribe(f"{self._prefix}results:{site or '*'}:*")
-                    latest: Any = await self._redis.hgetall(f"{self._prefix}latest:{site}") if site else {}
-                    for topic, value in latest.items():
-                        if envelope := _open(str(site), topic.decode(), value):
-                            yield envelope
+                    for envelope in await self._latest(site) if site else ():
+                        yield envelope
                     while True:
                         if news := await subscription.get_message(timeout=1):
                             _, of_site, topic = news["channel"].decode().rsplit(":", 2)
                             if envelope := _open(of_site, topic, news["data"]):
                                 yield envelope
             await asyncio.sleep(1)
+
+    async def _latest(self, site: str) -> list[Envelope[Message]]:
+        values: Any = await self._redis.mget([self._latest_key(site, topic) for topic in TOPICS])
+        opened = (_open(site, topic, value) for topic, value in zip(TOPICS, values, strict=True) if value)
+        return [envelope for envelope in opened if envelope]
+
+    def _latest_key(self, site: str, topic: str) -> str:
+        return f"{self._prefix}latest:{site}:{topic}"
 
     async def close(self) -> None:
         await self._redis.aclose()
