@@ -1,6 +1,7 @@
 """The dependency analyzer. It remembers just enough readings to cover the window of the next event."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from firedamp.series.events import EventFinder
 from firedamp.series.scoring import ScoringPipeline, ScoringState
 from firedamp.series.spans import SpanTracker
 from firedamp.series.unchanged import Unchanged
+from firedamp.site import Site
 from firedamp_dependency_analyzer.network import NetworkBuilder
 from firedamp_dependency_analyzer.window import cut_window, window_span_ms
 
@@ -37,12 +39,13 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
     name = "dependency-analyzer"
     state_type = AnalyzerState
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, variants: Sequence[Site] = ()) -> None:
+        """Each event also gets a network for each variant, which is the site with other settings of edges or paths."""
         super().__init__(setup)
         self._scoring = ScoringPipeline(self.site)
         self._events = EventFinder(self.site)
         self._last_day = History(self.site)
-        self._networks = NetworkBuilder(self.site, self._scoring.anomaly, self._last_day)
+        self._builders = [NetworkBuilder(it, self._scoring.anomaly, self._last_day) for it in (self.site, *variants)]
 
     def start(self) -> AnalyzerState:
         return AnalyzerState(Unchanged(), self._scoring.start(), SpanTracker(), [], [])
@@ -99,7 +102,7 @@ class DependencyAnalyzer(Stage[AnalyzerState]):
         while state.waiting and window_span_ms(self.site, state.waiting[0])[1] <= now_ms:
             event = state.waiting.pop(0)
             window = cut_window(self.site, self._scoring.anomaly, state.history, event)
-            networks.append(self._networks.build(event, window, self._last_day_of(state)))
+            networks += (builder.build(event, window, self._last_day_of(state)) for builder in self._builders)
         return networks
 
     def _trim(self, state: AnalyzerState, now_ms: int) -> None:

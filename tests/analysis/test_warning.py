@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import pytest
@@ -24,7 +26,8 @@ from firedamp_risk_scorer.warning.policy import (
     read_warning_plan,
 )
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
-from tests.support.contract import check_contract, cuts, only, run
+from firedamp_risk_scorer.warning.training import recorder as recorder_module
+from tests.support.contract import assert_same, check_contract, cuts, only, run
 from tests.support.mines import START_MS, frames_of, rough_frames, small_site
 
 SITE = small_site()
@@ -176,6 +179,17 @@ def test_a_site_that_never_had_an_event_can_be_trained():
     assert switches(warn(model=model_of(SITE, plan), RETURN=np.linspace(0.4, 0.94, 100).round(1)))
     flat = train(SITE, record(SITE, [frames_of(SITE, RETURN=[0.0] * 5000)]))
     assert flat.policy == DEFAULT_PLAN.policy and "untrained" in flat.account[0]
+
+
+def test_a_long_file_is_learned_from_its_latest_steps(monkeypatch):
+    frames = frames_of(SITE, RETURN=(0.45 + 0.25 * np.sin(np.arange(20_000) / 40)).round(1))
+    whole = record(SITE, [frames])
+    monkeypatch.setattr(recorder_module, "_MOST_VALUES", 11 * 7000)
+    for edges in ([0, 20_000], [0, 3000, 9000, 9001, 15_500, 20_000]):
+        latest = record(SITE, [take(frames, slice(*it)) for it in pairwise(edges)])
+        assert_same(latest.precursors, take(whole.precursors, slice(-7000, None)), tolerance=1e-8)
+        assert 0 < len(latest.reached[3]) < len(whole.reached[3]) / 2
+    assert "learned from its last 19 h" in train(SITE, latest).account[-1]
 
 
 def test_a_shadow_model_is_scored_beside_the_one_in_force_and_sounds_nothing():

@@ -5,16 +5,21 @@ import pytest
 from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import load_site
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation import run
 from firedamp_lab.evaluation.run import evaluate_warnings
+from firedamp_lab.evaluation.warning import disk_series, scored_span, thresholds
 from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
 from firedamp_lab.evaluation.warning.recording import UNTRAINED, Recording
 from firedamp_lab.evaluation.warning.threshold_rule import ThresholdRule
 from firedamp_presentation.wording import UTC, local
+from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
+from tests.analysis.test_warning_budget import busy, site_with
+from tests.support.contract import only
 from tests.support.mines import (
     REAL_DATA,
     START_MS,
@@ -145,6 +150,42 @@ def test_our_curve_is_drawn_with_the_rule_that_runs_live(tmp_path, seed, interva
     site = small_site(interval_s=interval_s, sensors=sensors_with(FACE={"target": True}))
     recording = Recording(site, DiskSeries(tmp_path), 0)
     recording.record_untrained([rough_frames(site, seed, 1500)], Setup(site))
-    live = recording.series[f"{UNTRAINED}.warning"]
+    live = recording.series.read(f"{UNTRAINED}.warning", 0, recording.frame_count)
     assert 0 < live.mean() < 1
-    assert (ThresholdRule.of_probability(recording, DEFAULT_PLAN).under(DEFAULT_PLAN.policy) == live).all()
+    (replayed,) = ThresholdRule.of_probability(recording, UNTRAINED, DEFAULT_PLAN).under(DEFAULT_PLAN.policy)
+    assert (replayed == live).all()
+
+
+def test_no_table_depends_on_where_the_series_are_cut_into_chunks(tmp_path_factory, monkeypatch):
+    site = small_site(sensors=sensors_with(FACE={"target": True}), baseline_s=3600)
+    frames = rough_frames(site, seed=1, count=1500)
+    monkeypatch.setattr(scored_span, "_MOST_SAMPLED_FRAMES", 300)
+    monkeypatch.setattr(thresholds, "_CURVE_SHARES_ON", np.array([0.05, 0.4]))
+
+    def tables():
+        found = evaluate_warnings(lambda: [frames], Setup(site), tmp_path_factory.mktemp("scratch"))
+        return {name: table.as_csv() for name, table in found.tables.items()}
+
+    whole = tables()
+    monkeypatch.setattr(disk_series, "CHUNK_LENGTH", 211)
+    assert tables() == whole and "paper-table-6" in whole
+
+
+def test_the_time_to_the_limit_is_scored_against_the_time_that_the_gas_took(tmp_path):
+    site = small_site()
+    gas = ([0.4] * 200 + np.linspace(0.4, 1.0, 31).round(2).tolist() + [0.4] * 50) * 3
+    frames, model = frames_of(site, RETURN=gas), model_until(site, START_MS)
+    table = evaluate_warnings(lambda: [frames], Setup(site, model), tmp_path).tables["warning-time-to-limit"]
+    first = only(EarlyWarning, RiskScorer(Setup(site)).step(RiskScorer(Setup(site)).start(), frames))[0]
+    taken_s = 2300 - (first.at_ms - START_MS) / 1000
+    assert values(table, "Always 150 s")[:2] == [3, pytest.approx(abs(150 - taken_s), abs=5)]
+    assert values(table, "Firedamp")[3] == pytest.approx(first.time_to_limit_s - taken_s, abs=5)
+    assert values(table, "Straight line")[1] < 15  # as the gas does rise in a straight line
+
+
+def test_a_warning_that_its_budget_made_less_sensitive_is_shown_beside_itself_at_full_sensitivity(tmp_path):
+    site = site_with(max_share_in_alert=0.02)
+    frames = frames_of(site, RETURN=busy(0.9))
+    found = evaluate_warnings(lambda: [frames], Setup(site, model_until(site, START_MS)), tmp_path)
+    adapted, full = (values(found.tables["warnings"], it) for it in ("Firedamp", "Firedamp at full sensitivity"))
+    assert adapted[1] < full[1] and any("was less sensitive for" in note for note in found.notes)

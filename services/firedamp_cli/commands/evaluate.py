@@ -12,10 +12,11 @@ from firedamp_cli.findings_option import GivenFindings, findings_option
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
 from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
-from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
+from firedamp_lab.evaluation.forecast.comparison import compare_forecasts, require_neural_rivals
 from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
 from firedamp_lab.evaluation.run import evaluate_warnings
 from firedamp_lab.evaluation.shift_test import shift_test
+from firedamp_lab.evaluation.spool import FrameSpool
 from firedamp_lab.evaluation.warning.causes import causes_beside
 
 
@@ -46,6 +47,8 @@ def command(
     """
     if deep and (no_forecast or model_path):
         raise click.UsageError("--deep fits more forecasters, so it goes with neither --no-forecast nor --model.")
+    if deep:
+        require_neural_rivals()
     whole_site = with_file_options(load_site(site_path), files)
     site, given = whole_site.measured, GivenFindings(findings_path, whole_site)
     model = Model.load(model_path) if model_path else None
@@ -55,16 +58,17 @@ def command(
     causes = causes_beside(file)
 
     out.mkdir(parents=True, exist_ok=True)
-    if not no_forecast:
-        forecasts = compare_forecasts(
-            site, minutes_of(site, export.blocks()), model=model, deep=deep, seed=seed, progress=True
-        )
     with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
-        warnings = evaluate_warnings(export.blocks, setup, Path(scratch), causes, seed)
+        spool = FrameSpool(export.blocks(), Path(scratch))
+        warnings = evaluate_warnings(spool.blocks, setup, Path(scratch), causes, seed)
+        shifted = shift_test(spool.blocks(), site)
+        if not no_forecast:  # last, because the libraries that it loads stay in memory
+            minutes = minutes_of(site, spool.blocks())
+            forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
     account = list(given.account(export.report))
-    evaluation = Evaluation(setup, file.name, warnings, forecasts, shift_test(export.blocks(), site), notes + account)
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes + account)
     write_evaluation(evaluation, out)
     click.echo(
         "\n".join(

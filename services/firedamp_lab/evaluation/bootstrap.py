@@ -16,7 +16,7 @@ class Bootstrap:
     """Every method is scored on the same draws, so the interval of a difference is a paired one."""
 
     def __init__(self, times_ms: Ints, interval_ms: int, seed: int) -> None:
-        """From the frames that were observed. Each block has as many, so a gap is no evidence."""
+        """From evenly spaced observed frames. Each block has as many, so a gap is no evidence."""
         self.count = min(max(len(times_ms) * interval_ms // _SHORTEST_BLOCK_MS, 1), _MOST_BLOCKS)
         self.cuts_ms: Ints = times_ms[np.arange(1, self.count) * len(times_ms) // self.count]
         self.has_draws = self.count >= _LEAST_BLOCKS
@@ -31,16 +31,19 @@ class Bootstrap:
     def count_by_block(self, times_ms: Ints) -> Ints:
         return np.bincount(self.block_of(times_ms), minlength=self.count)
 
+    def sum_by_block(self, times_ms: Ints, values: Floats | Ints | Flags) -> Floats:
+        return np.bincount(self.block_of(times_ms), values, self.count).astype(float)
+
     def ratio(self, tops: Floats | Ints, bottoms: Floats | Ints) -> Floats:
         """Of two sums over blocks, for each row of `weights`."""
         return quotient(self.weights @ tops, self.weights @ bottoms)
 
-    def shares(self, times_ms: Ints, hits: Flags) -> Floats:
-        return self.ratio(self.count_by_block(times_ms[hits]), self.count_by_block(times_ms))
+    def means(self, times_ms: Ints, values: Floats | Flags) -> Floats:
+        return self.ratio(self.sum_by_block(times_ms, values), self.count_by_block(times_ms))
 
     def share(self, times_ms: Ints, hits: Flags) -> Estimate:
         """The bootstrap calls 5 of 5 certain, so the interval is at least Wilson's for independent trials."""
-        drawn = estimate(self.shares(times_ms, hits))
+        drawn = estimate(self.means(times_ms, hits))
         if not len(hits):
             return drawn
         low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(CONFIDENCE, "wilson")

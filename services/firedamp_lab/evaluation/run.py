@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from firedamp.errors import InputError
 from firedamp.models import Model
@@ -20,19 +21,18 @@ from firedamp_lab.evaluation.warning.causes import Cause
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
 from firedamp_lab.evaluation.warning.conclusion import conclude
 from firedamp_lab.evaluation.warning.disk_series import DiskSeries
-from firedamp_lab.evaluation.warning.methods import methods_of
+from firedamp_lab.evaluation.warning.methods import FULL_SENSITIVITY, methods_of
 from firedamp_lab.evaluation.warning.mistakes import false_warnings, missed_events
 from firedamp_lab.evaluation.warning.recording import TRAINED, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_lab.evaluation.warning.thresholds import threshold_tables
+from firedamp_lab.evaluation.warning.time_to_limit import time_to_limit_table
 from firedamp_presentation.conclusion import Conclusion
 from firedamp_presentation.wording import UTC, duration, local, moment, reading
 from firedamp_risk_scorer.warning.policy import pre_alarm_level, read_warning_plan
 from firedamp_risk_scorer.warning.training import WarningRecorder, train_warning
 
 Reader = Callable[[], Iterable[Frames]]  # starts the export afresh
-
-_FRAMES_AT_ONCE = 16_384  # up to nine stages work side by side, and each keeps arrays of its last block
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,6 @@ def evaluate_warnings(
     read: Reader, setup: Setup, scratch: Path, causes: Mapping[str, Cause] | None = None, seed: int = 0
 ) -> WarningEvaluation:
     """Without a model, the warning is trained on the first half of the frames."""
-    read = partial(_in_small_blocks, read)
     recording, model = _record(read, setup, scratch, seed)
     notes = []
     if causes is not None:
@@ -68,25 +67,25 @@ def evaluate_warnings(
     standing = MethodComparison.of(ScoredSpan(recording, trained_until_ms, causes, seed), methods)
     tables = list(_held_out_tables(recording, standing))
 
+    if less_sensitive_ms := recording.less_sensitive_ms(trained_until_ms):
+        notes.append(
+            f"To keep to its budget, Firedamp’s warning was less sensitive for {duration(less_sensitive_ms)} of the "
+            f"scored time. The row ‘{FULL_SENSITIVITY}’ shows what that changed."
+        )
+
     after_baseline = None
     baseline_span = f"the baseline span, which is the first {duration(setup.site.baseline_s * 1000)}"
-    if recording.baseline_end_ms > recording.series["times_ms"][-1]:
+    if recording.baseline_end_ms > recording.last_ms:
         notes.append(f"The paper preset, its baselines and its tables were left out: the file ends in {baseline_span}.")
     else:
         after_baseline = ScoredSpan(recording, recording.baseline_end_ms, causes, seed)
-        tables += _after_baseline_tables(read, recording, MethodComparison.of(after_baseline, methods))
+        tables += _after_baseline_tables(read, recording, MethodComparison.of(after_baseline, methods), scratch)
         if not recording.baselines.thresholds:
             notes.append(f"The nine baselines were left out: too little varies in {baseline_span}.")
         if not after_baseline.events:
             notes.append(f"The paper’s tables were left out: there is no event after {baseline_span}.")
     by_name = {table.name: table for table in tables}
     return WarningEvaluation(conclude(standing), standing.span, after_baseline, by_name, plan.account, notes)
-
-
-def _in_small_blocks(read: Reader) -> Iterator[Frames]:
-    for frames in read():
-        for start in range(0, len(frames), _FRAMES_AT_ONCE):
-            yield take(frames, slice(start, start + _FRAMES_AT_ONCE))
 
 
 def _record(read: Reader, setup: Setup, scratch: Path, seed: int) -> tuple[Recording, Model]:
@@ -96,10 +95,9 @@ def _record(read: Reader, setup: Setup, scratch: Path, seed: int) -> tuple[Recor
         raise InputError(f"{site.site} has nothing to warn of. Give a methane sensor 'target: true' in the site file.")
     recording = Recording(site, DiskSeries(scratch), seed)
     recording.record_untrained(read(), setup)
-    times_ms = recording.series["times_ms"]
-    first_ms, middle_ms, last_ms = times_ms[[0, len(times_ms) // 2, -1]].tolist()
+    first_ms, middle_ms = (int(recording.series.item("times_ms", it)) for it in (0, recording.frame_count // 2))
     model = setup.model or _train(site, read(), first_ms, middle_ms, seed)
-    if last_ms < model.data_end_ms:
+    if recording.last_ms < model.data_end_ms:
         raise InputError(
             f"The model was trained on readings up to {moment(model.data_end_ms, site.timezone)}, and this export has "
             "none after that. Give it later readings, or leave out --model."
@@ -123,16 +121,20 @@ def _held_out_tables(recording: Recording, standing: MethodComparison) -> Iterat
     yield standing.table("warnings")
     yield standing.differences("warning-differences")
     yield from threshold_tables(standing)
-    on = recording.series[f"{TRAINED}.warning"][span.frames]
-    yield missed_events(standing, on)
-    yield false_warnings(span, on, recording.series[f"{TRAINED}.probability"][span.frames])
-    yield auc_table(span, standing.methods)
-    yield reliability_table(span, standing.methods)
+    on, probability = (recording.series.source(f"{TRAINED}.{field}") for field in ("warning", "probability"))
+    runs = np.concatenate(list(span.runs(span.chunks(on))))
+    yield missed_events(standing, runs)
+    yield false_warnings(span, runs, probability)
+    yield auc_table(span, recording.over_limit, standing.methods)
+    yield reliability_table(span, recording.over_limit, standing.methods)
+    yield time_to_limit_table(recording, span)
 
 
-def _after_baseline_tables(read: Reader, recording: Recording, standing: MethodComparison) -> Iterator[ResultTable]:
+def _after_baseline_tables(
+    read: Reader, recording: Recording, standing: MethodComparison, scratch: Path
+) -> Iterator[ResultTable]:
     yield standing.table("warnings-after-baseline")
     yield standing.differences("warning-differences-after-baseline")
     if events := standing.span.events:
         yield from trigger_tables(recording, standing.span, standing.methods)
-        yield from network_tables(read(), recording.paper, events)
+        yield from network_tables(read(), recording.paper, events, scratch)

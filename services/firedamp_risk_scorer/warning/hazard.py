@@ -60,10 +60,13 @@ def time_to_limit_s(chance: float, precursors: Floats, limit: float) -> float | 
     if not 0 < chance < 1:
         return None
     wait_s = HORIZON_MS / 1000 * np.log1p(-chance / 2) / np.log1p(-chance)
+    return float(round(min(wait_s, straight_line_s(precursors, limit))))
+
+
+def straight_line_s(precursors: Floats, limit: float) -> float:
+    """When the present rise would reach the limit, for one target at one step."""
     rise_per_s = precursors[Precursor.RISE_FAST] / 60  # the mean of two minutes lags a steady rise by one
-    if rise_per_s > 0:
-        wait_s = min(wait_s, (limit - precursors[Precursor.LEVEL]) / rise_per_s)
-    return float(round(wait_s))
+    return float((limit - precursors[Precursor.LEVEL]) / rise_per_s) if rise_per_s > 0 else np.inf
 
 
 def reasons(weights: Mapping[str, float], precursors: Floats, limit: Floats) -> list[Reason]:

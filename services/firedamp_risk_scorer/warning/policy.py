@@ -105,9 +105,16 @@ class WarningLatch(msgspec.Struct):
         return reached | (standing & (times_ms - reached_ms < site.detection.merge_gap_s * 1000 - LEAD_MS))
 
 
-def replay(site: Site, policy: WarningPolicy, limits: Floats, times_ms: Ints, peaks: Floats, chances: Floats) -> Flags:
-    """Whether any target is warned of at each step of a whole stream. Floats have a row per target."""
-    on = np.zeros(len(times_ms), bool)
-    for name, (limit,), its_peaks, chance in zip(site.targets, limits, peaks, chances, strict=True):
-        on |= WarningLatch().update(site, name, policy, limit, times_ms, its_peaks, chance)
-    return on
+class PolicyReplay:
+    """Runs a policy over recorded steps. Successive calls continue one stream."""
+
+    def __init__(self, site: Site, policy: WarningPolicy, limits: Floats) -> None:
+        self._site, self._policy, self._limits = site, policy, limits
+        self._latches = {name: WarningLatch() for name in site.targets}
+
+    def update(self, times_ms: Ints, peaks: Floats, chances: Floats) -> Flags:
+        """Whether any target is warned of at each step. Floats have a row per target."""
+        on = np.zeros(len(times_ms), bool)
+        for row, (name, latch) in enumerate(self._latches.items()):
+            on |= latch.update(self._site, name, self._policy, self._limits[row, 0], times_ms, peaks[row], chances[row])
+        return on

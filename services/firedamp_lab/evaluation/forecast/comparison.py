@@ -60,8 +60,8 @@ def compare_forecasts(
 ) -> ForecastComparison:
     """`deep` adds the neural rivals and the paper's model. With `model` nothing is fitted: it is scored on all that
     is later than its own data. A target with too little data gets a note and no rows."""
-    if deep and not (find_spec("neuralforecast") and find_spec("chronos")):
-        raise InputError("The neural rivals need an extra. In Firedamp's folder, run: pip install '.[compare]'")
+    if deep:
+        require_neural_rivals()
     comparison = ForecastComparison([], [], [])
     for target, given in load_predictors(site, model).items():
         try:
@@ -84,6 +84,11 @@ def compare_forecasts(
                     ForecastRow(target, name, steps, score(trial, steps), _ratio(trial, steps, seed))
                 )
     return comparison
+
+
+def require_neural_rivals() -> None:
+    if not (find_spec("neuralforecast") and find_spec("chronos")):
+        raise InputError("The neural rivals need an extra. In Firedamp's folder, run: pip install '.[compare]'")
 
 
 def _after_training(history: TargetHistory, model: Model) -> int:

@@ -1,13 +1,16 @@
 """The paper's dependency networks, and how much they depend on their settings: its Tables 8, 9 and 11."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from firedamp.runtime.offline import run_offline
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.detections import Event
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.networks import Network
@@ -31,22 +34,30 @@ _DEPTH_CHANGES = {f"Paths of up to {depth} sensors": {"max_path_sensors": depth}
 SETTING = Column("setting", "Setting")
 
 
-def network_tables(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> list[ResultTable]:
-    networks = _networks_by_setting(blocks, paper, events)
-    found = {name: _recurrence(variant) for name, variant in networks.items()}
+def network_tables(blocks: Iterable[Frames], paper: Site, events: Sequence[Event], scratch: Path) -> list[ResultTable]:
+    found, dominant = {}, {}
+    for name, path in _write_networks(blocks, paper, events, scratch).items():
+        with path.open("rb") as lines:
+            networks = [decode(line, Network) for line in lines]
+        found[name] = _recurrence(networks)
+        dominant[name] = [it for it, _ in Counter(it.paths[0].sensors for it in networks if it.paths).most_common()]
+        del networks
     printed = found[AS_PRINTED]
-    return [_statistics(printed), _critical(printed), _network_sensitivity(found), _depth_sensitivity(networks, found)]
+    return [_statistics(printed), _critical(printed), _network_sensitivity(found), _depth_sensitivity(dominant, found)]
 
 
-def _networks_by_setting(blocks: Iterable[Frames], paper: Site, events: Sequence[Event]) -> dict[str, list[Network]]:
+def _write_networks(blocks: Iterable[Frames], paper: Site, events: Sequence[Event], scratch: Path) -> dict[str, Path]:
+    """A file for each setting, so that only one setting's networks are in memory at a time."""
     settings = _NETWORK_CHANGES | _DEPTH_CHANGES
     sites = [paper.model_copy(update={"network": paper.network.model_copy(update=it)}) for it in settings.values()]
-    # No setting moves a window, so each event gets a network from every analyzer, in their order.
-    by_event = defaultdict(list)
-    for output in run_offline(blocks, [DependencyAnalyzer(Setup(site)) for site in sites]):
-        if isinstance(output, Network):
-            by_event[output.event_id].append(output)
-    return {name: [by_event[event.event_id][number] for event in events] for number, name in enumerate(settings)}
+    paths = {name: scratch / f"networks-{number}" for number, name in enumerate(settings)}
+    wanted = {event.event_id for event in events}
+    outputs = run_offline(blocks, [DependencyAnalyzer(Setup(sites[0]), sites[1:])])
+    networks = (it for it in outputs if isinstance(it, Network) and it.event_id in wanted)
+    for network, path in zip(networks, cycle(paths.values())):
+        with path.open("ab") as file:
+            file.write(encode(network) + b"\n")
+    return paths
 
 
 def _recurrence(networks: list[Network]) -> Recurrence:
@@ -95,15 +106,12 @@ def _network_sensitivity(found: dict[str, Recurrence]) -> ResultTable:
     return ResultTable("paper-table-11", "Table 11. Other network settings", columns, rows, note)
 
 
-def _depth_sensitivity(networks: dict[str, list[Network]], found: dict[str, Recurrence]) -> ResultTable:
-    def dominant(name: str) -> list[tuple[str, ...]]:
-        return [path for path, _ in Counter(it.paths[0].sensors for it in networks[name] if it.paths).most_common()]
-
+def _depth_sensitivity(dominant: dict[str, list[tuple[str, ...]]], found: dict[str, Recurrence]) -> ResultTable:
     def reported(name: str) -> list[tuple[str, ...]]:
         return [path.sensors for path in found[name].paths]
 
     rows = [
-        (name, _overlap(dominant(AS_PRINTED), dominant(name), 5), _overlap(reported(AS_PRINTED), reported(name), 5))
+        (name, _overlap(dominant[AS_PRINTED], dominant[name], 5), _overlap(reported(AS_PRINTED), reported(name), 5))
         for name in _DEPTH_CHANGES
     ]
     columns = [

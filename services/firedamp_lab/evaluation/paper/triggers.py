@@ -9,11 +9,11 @@ from scipy.stats import binomtest
 from firedamp.schemas.base import Flags, Floats
 from firedamp_lab.evaluation.paper.networks import AS_PRINTED, SETTING
 from firedamp_lab.evaluation.tables import METHOD, Column, ResultTable
-from firedamp_lab.evaluation.warning.baselines import sustained
-from firedamp_lab.evaluation.warning.methods import Method, paper_methods
+from firedamp_lab.evaluation.warning.disk_series import Source
+from firedamp_lab.evaluation.warning.methods import Method, at_least, paper_methods, sustained_source
 from firedamp_lab.evaluation.warning.recording import PAPER, Recording
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
-from firedamp_risk_scorer.warning.metrics import LEAD_MS, runs_of
+from firedamp_risk_scorer.warning.metrics import LEAD_MS
 
 ANY = "Any target"
 _LEAD_S = LEAD_MS / 1000
@@ -45,14 +45,16 @@ class Windows:
         targets = (ANY, *span.site.targets) if len(span.site.targets) > 1 else (ANY,)
         self.crossings_ms = {target: np.array([it.get(target, np.nan) for it in crossings]) for target in targets}
 
-    def leads_s(self, on: Flags) -> dict[str, Floats]:
+    def leads_s(self, on: Source) -> dict[str, Floats]:
         """From each window's first trigger to each target's first crossing. NaN if the target did not cross."""
-        on_ms = np.append(self.span.times_ms[on], np.inf)
-        first_ms = on_ms[on_ms.searchsorted(self._opens_ms)]
+        span, first_ms = self.span, np.full(len(self._opens_ms), np.inf)
+        for times_ms, flags in zip(span.chunks(span.times_ms), span.chunks(on), strict=True):
+            on_ms = np.append(times_ms[flags], np.inf)
+            first_ms = np.minimum(first_ms, on_ms[on_ms.searchsorted(self._opens_ms)])
         return {target: (crossing_ms - first_ms) / 1000 for target, crossing_ms in self.crossings_ms.items()}
 
-    def rates(self, name: str, on: Flags) -> Iterator[tuple[str | float | None, ...]]:
-        in_alert = self.span.metrics(on).alert_share
+    def rates(self, name: str, on: Source) -> Iterator[tuple[str | float | None, ...]]:
+        in_alert = float(self.span.figures(self.span.chunks(on))[1].in_alert[0])
         for target, leads_s in self.leads_s(on).items():
             effective_s = leads_s[leads_s >= _LEAD_S].tolist()
             typical_s = (fmean(effective_s), median(effective_s)) if effective_s else (None, None)
@@ -63,10 +65,11 @@ def trigger_tables(recording: Recording, span: ScoredSpan, methods: Sequence[Met
     """`span` starts where the baseline span ends, and has events."""
     windows = Windows(recording, span)
     papers_first = {method.name: method for method in [*paper_methods(recording), *methods]}
-    flags = {name: method.load().on[span.frames] for name, method in papers_first.items()}
-    risk = recording.series[f"{PAPER}.risk"]
+    flags = {name: method.on for name, method in papers_first.items()}
+    risk = recording.series.source(f"{PAPER}.risk")
     varied = {
-        name: sustained(risk, frames, share)[span.frames] >= level for name, (frames, share, level) in _TRIGGERS.items()
+        name: at_least(level, sustained_source(risk, frames, share))
+        for name, (frames, share, level) in _TRIGGERS.items()
     }
     note = (
         "Rates are shares of all events, as in the paper, so a target that seldom reaches its limit has low ones. "
@@ -93,7 +96,7 @@ def mcnemar(first: Flags, second: Flags) -> tuple[int, int, float]:
     return only_first, only_second, float(binomtest(only_first, differing).pvalue) if differing else 1.0
 
 
-def _rates(windows: Windows, flags: dict[str, Flags]) -> list[tuple[str | float | None, ...]]:
+def _rates(windows: Windows, flags: dict[str, Source]) -> list[tuple[str | float | None, ...]]:
     by_method = [windows.rates(name, on) for name, on in flags.items()]
     return [row for by_target in zip(*by_method, strict=True) for row in by_target]
 
@@ -112,7 +115,7 @@ def _events(recording: Recording) -> ResultTable:
     )
 
 
-def _by_target(windows: Windows, on: Flags) -> ResultTable:
+def _by_target(windows: Windows, on: Source) -> ResultTable:
     rows = []
     for target, leads_s in windows.leads_s(on).items():
         crossed, effective = int(np.isfinite(windows.crossings_ms[target]).sum()), int((leads_s >= _LEAD_S).sum())
@@ -127,18 +130,18 @@ def _by_target(windows: Windows, on: Flags) -> ResultTable:
     return ResultTable("paper-table-5", "Table 5. The paper preset by target", columns, rows)
 
 
-def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> ResultTable:
-    severity = recording.series["severity"][span.frames]
-    states = {
-        "Gas at a warning limit only": severity == 1,
-        "Gas at an alarm limit": severity == 2,
-        "Gas at either": severity > 0,
+def _occupancy(recording: Recording, span: ScoredSpan, trigger: Source) -> ResultTable:
+    severity = recording.series.source("severity")
+    states: dict[str, Source] = {
+        "Gas at a warning limit only": lambda start, end: severity(start, end) == 1,
+        "Gas at an alarm limit": at_least(2, severity),
+        "Gas at either": recording.over_limit,
         "Trigger on": trigger,
     }
     rows = []
     for state, on in states.items():
-        runs = runs_of(span.times_ms, on & span.observed, span.site)
-        rows.append((state, float(on[span.observed].mean()), float(np.diff(runs).mean()) / 1000 if len(runs) else None))
+        count, on_ms = np.sum([(len(it), np.diff(it).sum()) for it in span.runs(span.chunks(on))], axis=0).tolist()
+        rows.append((state, on_ms / max(span.observed_ms, 1), on_ms / count / 1000 if count else None))
     columns = [
         Column("state", "State"),
         Column("share", "Share of the time", ".4f"),
@@ -148,7 +151,7 @@ def _occupancy(recording: Recording, span: ScoredSpan, trigger: Flags) -> Result
     return ResultTable("paper-table-6", "Table 6. Occupancy", columns, rows, note)
 
 
-def _mcnemar(windows: Windows, flags: dict[str, Flags]) -> ResultTable:
+def _mcnemar(windows: Windows, flags: dict[str, Source]) -> ResultTable:
     effective = {name: windows.leads_s(on)[ANY] >= _LEAD_S for name, on in flags.items()}
     rows = [(name, *mcnemar(effective[PAPER], theirs)) for name, theirs in effective.items() if name != PAPER]
     columns = [

@@ -7,22 +7,22 @@ import numpy as np
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp_lab.evaluation.bootstrap import Bootstrap, estimate, quotient
 from firedamp_lab.evaluation.tables import METHOD, Column, Estimate, ResultTable
+from firedamp_lab.evaluation.warning.disk_series import Source
 from firedamp_lab.evaluation.warning.methods import Method
 from firedamp_lab.evaluation.warning.recording import TRAINED, UNTRAINED
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_risk_scorer.warning.hazard import HORIZON_MS
 
 _CONTEST_MS = 180_000, 360_000
-_MOST_FRAMES = 200_000
 _PROBABILITY_EDGES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1])
 
 
-def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTable:
-    frames, reached = outcomes(span, *_CONTEST_MS)
-    below, times_ms, rows = ~span.over_limit[frames], span.times_ms[frames], []
+def auc_table(span: ScoredSpan, over_limit: Source, methods: Sequence[Method]) -> ResultTable:
+    known, reached = outcomes(span, over_limit, *_CONTEST_MS)
+    below, times_ms, rows = ~span.sample(span.chunks(over_limit))[known], span.sample_ms[known], []
     for method in methods:
-        if (score := method.load().score) is not None:
-            scores = np.nan_to_num(score[span.frames][frames], nan=-np.inf, neginf=-np.inf)
+        if method.score:
+            scores = np.nan_to_num(span.sample(span.chunks(method.score))[known], nan=-np.inf, neginf=-np.inf)
             from_any = auc(span.bootstrap, times_ms, scores, reached)
             from_below = auc(span.bootstrap, times_ms[below], scores[below], reached[below])
             rows.append((method.name, from_any, from_below))
@@ -38,18 +38,18 @@ def auc_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTable:
     return ResultTable("warning-auc", "Area under the ROC curve", columns, rows if reached.any() else [], note)
 
 
-def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTable:
-    frames, reached = outcomes(span, 1, HORIZON_MS)
-    rows = []
+def reliability_table(span: ScoredSpan, over_limit: Source, methods: Sequence[Method]) -> ResultTable:
+    known, reached = outcomes(span, over_limit, 1, HORIZON_MS)
+    is_over, times_ms, rows = span.sample(span.chunks(over_limit))[known], span.sample_ms[known], []
     for method in methods:
-        if method.name not in (TRAINED, UNTRAINED) or (score := method.load().score) is None:
+        if method.name not in (TRAINED, UNTRAINED) or not method.score:
             continue
-        chances = np.where(span.over_limit[frames], np.nan, score[span.frames][frames])
+        chances = np.where(is_over, np.nan, span.sample(span.chunks(method.score))[known])
         bins = np.where(np.isnan(chances), -1, _PROBABILITY_EDGES[1:-1].searchsorted(chances, "right"))
         for index in np.unique(bins[bins >= 0]):
             inside = bins == index
             label = "{:g} to {:g}".format(*_PROBABILITY_EDGES[index : index + 2])
-            happened = span.bootstrap.share(span.times_ms[frames[inside]], reached[inside])
+            happened = span.bootstrap.share(times_ms[inside], reached[inside])
             rows.append((method.name, label, int(inside.sum()), float(chances[inside].mean()), happened))
     columns = [
         METHOD,
@@ -62,23 +62,22 @@ def reliability_table(span: ScoredSpan, methods: Sequence[Method]) -> ResultTabl
     return ResultTable("warning-reliability", "Reliability of the probability", columns, rows, note)
 
 
-def outcomes(span: ScoredSpan, from_ms: int, to_ms: int) -> tuple[Ints, Flags]:
-    """An even sample of frames, and whether a limit was reached in that span after each, ends included.
-
-    A frame whose span was not all observed is left out, since its outcome may be unknown.
-    """
-    times_ms, interval_ms = span.times_ms, span.site.interval_ms
-    frames = np.flatnonzero(span.observed)[:: len(times_ms) // _MOST_FRAMES + 1]
+def outcomes(span: ScoredSpan, over_limit: Source, from_ms: int, to_ms: int) -> tuple[Flags, Flags]:
+    """The sampled frames for which all that time ahead was observed, ends included, and whether it reached a limit."""
+    interval_ms = span.site.interval_ms
     nearest = -(-from_ms // interval_ms)
     furthest = max(to_ms // interval_ms, nearest)
+    first_ms, last_ms = (span.sample_ms + steps * interval_ms for steps in (nearest, furthest))
 
-    def count(flags: Flags) -> Ints:
-        flagged_ms = times_ms[flags]
-        first, last = (times_ms[frames] + steps * interval_ms for steps in (nearest, furthest))
-        return flagged_ms.searchsorted(last, "right") - flagged_ms.searchsorted(first)
+    def count(source: Source) -> Ints:
+        counts = np.zeros(len(first_ms), np.int64)
+        for times_ms, flags in zip(span.chunks(span.times_ms), span.chunks(source), strict=True):
+            flagged_ms = times_ms[flags]
+            counts += flagged_ms.searchsorted(last_ms, "right") - flagged_ms.searchsorted(first_ms)
+        return counts
 
-    whole = count(span.observed) > furthest - nearest
-    return frames[whole], count(span.over_limit)[whole] > 0
+    known = count(span.observed) > furthest - nearest
+    return known, count(over_limit)[known] > 0
 
 
 def auc(bootstrap: Bootstrap, times_ms: Ints, scores: Floats, reached: Flags) -> Estimate:

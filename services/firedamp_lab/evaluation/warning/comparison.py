@@ -31,7 +31,7 @@ class MethodComparison:
     def of(cls, span: ScoredSpan, methods: Sequence[Method]) -> "MethodComparison":
         standing = cls(span, [method for method in methods if method.fitted_until_ms <= span.start_ms])
         for method in standing.methods:
-            scored = span.figures(method.load().on[span.frames])
+            scored = span.figures(span.chunks(method.on))
             standing.timely[method.name], standing.figures[method.name] = scored
         return standing
 

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from firedamp.schemas.base import Flags, Floats
+from firedamp.schemas.base import Ints
 from firedamp_lab.evaluation.tables import Column, ResultTable
 from firedamp_lab.evaluation.warning.comparison import MethodComparison
+from firedamp_lab.evaluation.warning.disk_series import Source, chunk_bounds
 from firedamp_lab.evaluation.warning.methods import PRE_ALARM
 from firedamp_lab.evaluation.warning.recording import TRAINED
 from firedamp_lab.evaluation.warning.scored_span import ScoredSpan
 from firedamp_presentation.wording import local
+from firedamp_risk_scorer.warning.metrics import false_runs
 
 _START = Column("start", "Start")
 
 
-def missed_events(standing: MethodComparison, on: Flags) -> ResultTable:
+def missed_events(standing: MethodComparison, runs: Ints) -> ResultTable:
     span, rows = standing.span, []
-    runs, seen = span.runs(on), span.timely(span.observed)
+    seen = span.timely(span.chunks(span.observed))
     for index in np.flatnonzero(~standing.timely[TRAINED]):
         event = span.events[index]
         leading = runs[(runs[:, 0] < event.start_ms) & (runs[:, 1] >= event.start_ms), 0]
@@ -45,17 +47,19 @@ def missed_events(standing: MethodComparison, on: Flags) -> ResultTable:
     return ResultTable("missed-events", "Missed events", columns, rows, note)
 
 
-def false_warnings(span: ScoredSpan, on: Flags, probability: Floats) -> ResultTable:
-    runs = span.runs(on)[span.metrics(on).false]
+def false_warnings(span: ScoredSpan, runs: Ints, probability: Source) -> ResultTable:
+    runs = runs[false_runs(runs, span.event_spans)]
+    runs = runs[np.argsort(runs[:, 0] - runs[:, 1], kind="stable")]
+    frames = span.series.count_before("times_ms", runs.ravel()).reshape(-1, 2)
     starts_ms = np.append(span.event_spans[:, 0], np.nan)
     rows = [
         (
             local(start_ms, span.site.timezone),
             (end_ms - start_ms) / 60_000,
-            float(np.fmax.reduce(probability[slice(*span.times_ms.searchsorted([start_ms, end_ms]))])),
+            float(np.fmax.reduce([np.fmax.reduce(probability(*it)) for it in chunk_bounds(first, end)])),
             float(starts_ms[starts_ms.searchsorted(end_ms)] - end_ms) / 60_000,
         )
-        for start_ms, end_ms in runs[np.argsort(runs[:, 0] - runs[:, 1], kind="stable")].tolist()
+        for (start_ms, end_ms), (first, end) in zip(runs.tolist(), frames.tolist(), strict=True)
     ]
     columns = [
         _START,

@@ -47,7 +47,7 @@ def calibrated(plan: WarningPlan, precursors: PrecursorSeries, highest: Floats) 
 
 def _examples(precursors: PrecursorSeries, rungs: Floats) -> tuple[Floats, Flags]:
     """The terms at steps below a limit, and whether it was then reached within the horizon."""
-    stride = max(1, len(precursors) * rungs[..., 0].size // _MAX_ROWS)
+    stride = len(precursors) * rungs[..., 0].size // _MAX_ROWS + 1
     steps = np.flatnonzero(precursors.times_ms + hazard.HORIZON_MS <= precursors.times_ms[-1])[::stride]
     ends = precursors.times_ms.searchsorted(precursors.times_ms[steps] + hazard.HORIZON_MS, "right")
     sampled, terms, outcomes = precursors.values[..., steps], [], []

@@ -10,7 +10,7 @@ import numpy as np
 from firedamp.schemas.base import Floats
 from firedamp.schemas.blocks import take
 from firedamp.site import Site
-from firedamp_presentation.wording import counted, percent
+from firedamp_presentation.wording import counted, duration, percent
 from firedamp_risk_scorer.warning import hazard
 from firedamp_risk_scorer.warning.metrics import WarningMetrics
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE, WarningPlan, WarningPolicy, pre_alarm_level
@@ -52,6 +52,9 @@ def _plan(site: Site, recorded: TrainingData) -> WarningPlan:
     best = max(scores, key=lambda choice: scores[choice], default=None)
     every_term, policy = best or (True, None)
     account = tuple(_describe(site, trials, scored[best] if best else None))
+    if recorded.shortened:
+        used = duration(int(precursors.times_ms[-1] - precursors.times_ms[0]))
+        account += (f"  The file is long, so the warning learned from its last {used} only.",)
     return calibrated(WarningPlan(fit(precursors, limits, every_term), policy, account), precursors, limits[:1])
 
 

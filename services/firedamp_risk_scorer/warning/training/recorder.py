@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from firedamp.schemas.base import Floats, Ints
-from firedamp.schemas.blocks import join
 from firedamp.schemas.frames import Frames
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import Resampler
@@ -14,10 +13,11 @@ from firedamp.series.limits import LimitTable
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.policy import pre_alarm_level
-from firedamp_risk_scorer.warning.precursors import PrecursorExtractor, PrecursorSeries
+from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorExtractor, PrecursorSeries
 from firedamp_risk_scorer.warning.track_record import OBSERVED, FlagRuns
 
 _RUNGS = 10  # the real limits, then each pre-alarm level in turn as a limit
+_MOST_VALUES = 16_000_000  # of precursors, which are 128 MB: 56 days of three targets, or 168 days of one
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,37 @@ class TrainingData:
     rungs: Floats  # (rungs, targets, 1)
     observed: Ints  # runs in which some target was known
     reached: list[Ints]  # by rung, the runs in which some target was at or above it
+    shortened: bool  # older steps were dropped, to bound memory
+
+
+class _LatestSteps:
+    """A ring buffer of precursors."""
+
+    def __init__(self, targets: int) -> None:
+        size = _MOST_VALUES // (len(Precursor) * max(targets, 1))
+        self._times_ms, self._values = np.empty(size, np.int64), np.empty((len(Precursor), targets, size))
+        self._added = 0
+
+    @property
+    def dropped(self) -> bool:
+        return self._added > len(self._times_ms)
+
+    @property
+    def first_ms(self) -> int:
+        return int(self._times_ms[self._added % len(self._times_ms) if self.dropped else 0])
+
+    def add(self, steps: PrecursorSeries) -> None:
+        size = len(self._times_ms)
+        places = np.arange(self._added, self._added + len(steps))[-size:] % size
+        self._times_ms[places], self._values[..., places] = steps.times_ms[-size:], steps.values[..., -size:]
+        self._added += len(steps)
+
+    def finish(self) -> PrecursorSeries | None:
+        if self.dropped:
+            for row in (self._times_ms, *self._values.reshape(-1, len(self._times_ms))):
+                row[:] = np.roll(row, -self._added)  # row by row, so that there is no second copy of the whole
+        kept = slice(self._added)
+        return PrecursorSeries(times_ms=self._times_ms[kept], values=self._values[..., kept]) if self._added else None
 
 
 class WarningRecorder:
@@ -39,7 +70,7 @@ class WarningRecorder:
                 [pre_alarm_level(site.sensors[name], it) for name, it in zip(site.targets, rungs[-1], strict=True)]
             )
         self._rungs, self._runs = np.array(rungs)[:, :, None], FlagRuns()
-        self._signs: list[PrecursorSeries] = []
+        self._steps = _LatestSteps(len(site.targets))
 
     def add(self, frames: Frames) -> None:
         unchanged, grid_state, precursor_state = self._states
@@ -50,10 +81,13 @@ class WarningRecorder:
         flags = {str(rung): any_row(peaks >= limits) for rung, limits in enumerate(self._rungs)}
         self._runs.add(self._site, grid.times_ms, flags | {OBSERVED: any_row(~np.isnan(peaks))})
         if precursors := self._precursors.extract(precursor_state, grid):
-            self._signs.append(precursors)
+            self._steps.add(precursors)
+        if self._steps.dropped:
+            for name in self._runs.by_name:
+                self._runs.drop_before(name, self._steps.first_ms)
 
     def finish(self) -> TrainingData:
-        precursors, self._signs = join(self._signs) if self._signs else None, []  # the parts are as large as the whole
-        return TrainingData(
-            precursors, self._rungs, self._runs[OBSERVED], [self._runs[str(rung)] for rung in range(_RUNGS)]
-        )
+        """Hands over the recording, and keeps none of it."""
+        steps, self._steps = self._steps, _LatestSteps(0)
+        reached = [self._runs[str(rung)] for rung in range(_RUNGS)]
+        return TrainingData(steps.finish(), self._rungs, self._runs[OBSERVED], reached, steps.dropped)

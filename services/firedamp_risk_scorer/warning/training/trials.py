@@ -6,7 +6,7 @@ from firedamp.schemas.base import Floats
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.budget import BUDGET_USED
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, within
-from firedamp_risk_scorer.warning.policy import WarningPolicy, replay
+from firedamp_risk_scorer.warning.policy import PolicyReplay, WarningPolicy
 from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorSeries
 from firedamp_risk_scorer.warning.training.recorder import TrainingData
 
@@ -19,7 +19,7 @@ class PolicyTrial:
     """One rung's limits, over the span of the precursors that are kept for validation."""
 
     def __init__(self, site: Site, recorded: TrainingData, rung: int, precursors: PrecursorSeries) -> None:
-        self._site, self._signs = site, precursors
+        self._site, self._precursors = site, precursors
         self.rung, self.limits = rung, recorded.rungs[rung]
         end_ms = int(precursors.times_ms[-1]) + site.interval_ms
         over, near, self._observed = (
@@ -33,8 +33,10 @@ class PolicyTrial:
         )
 
     def run(self, policy: WarningPolicy, chances: Floats) -> WarningMetrics:
-        times_ms = self._signs.times_ms
-        on = replay(self._site, policy, self.limits, times_ms, self._signs.values[Precursor.PEAK], chances)
+        times_ms = self._precursors.times_ms
+        on = PolicyReplay(self._site, policy, self.limits).update(
+            times_ms, self._precursors.values[Precursor.PEAK], chances
+        )
         runs = merged(np.column_stack([times_ms[on], self._step_ends_ms[on]]), 1)
         return measure_warning(runs, self.events, self._observed)
 
