@@ -18,7 +18,7 @@ from firedamp_lab.evaluation.warning.threshold_rule import ThresholdRule
 from firedamp_presentation.wording import UTC, local
 from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, MODEL_FILE
-from tests.analysis.test_warning_budget import busy, site_with
+from tests.analysis.test_warning_budget import KEEN, busy, site_with
 from tests.support.contract import only
 from tests.support.mines import (
     REAL_DATA,
@@ -186,6 +186,6 @@ def test_the_time_to_the_limit_is_scored_against_the_time_that_the_gas_took(tmp_
 def test_a_warning_that_its_budget_made_less_sensitive_is_shown_beside_itself_at_full_sensitivity(tmp_path):
     site = site_with(max_share_in_alert=0.02)
     frames = frames_of(site, RETURN=busy(0.9))
-    found = evaluate_warnings(lambda: [frames], Setup(site, model_until(site, START_MS)), tmp_path)
+    found = evaluate_warnings(lambda: [frames], Setup(site, model_until(site, START_MS, KEEN)), tmp_path)
     adapted, full = (values(found.tables["warnings"], it) for it in ("Firedamp", "Firedamp at full sensitivity"))
     assert adapted[1] < full[1] and any("was less sensitive for" in note for note in found.notes)
