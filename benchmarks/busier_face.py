@@ -5,12 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import yaml
 
 from benchmarks.measure import seed_option
 from firedamp.clock import DAY_MS
 from firedamp.models import Model
 from firedamp.runtime.stage import Setup
-from firedamp.site import load_site
+from firedamp.site import parse_site
 from firedamp.site.warning import WarningSettings
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.run import evaluate_warnings
@@ -37,9 +38,11 @@ def report(title, read, site, model=None):
 
 def real(folder, limit):
     """The untrained warning, from the second day on."""
-    site = load_site(folder / "site.yaml")
-    lowered = {name: site.sensors[name].model_copy(update={"warning": limit}) for name in site.targets}
-    site = type(site).model_validate(site.model_dump(exclude_unset=True) | {"sensors": site.sensors | lowered})
+    settings = yaml.safe_load((folder / "site.yaml").read_text())
+    for sensor in settings["sensors"].values():
+        if sensor.get("target"):
+            sensor["warning"] = limit
+    site = parse_site(yaml.safe_dump(settings, sort_keys=False))
     blocks = list(open_export(folder / "readings.csv", site).blocks())
     start, end = (local(blocks[0].times_ms[0] + it, UTC).isoformat() for it in (0, DAY_MS))
     report(f"Limit {limit}", lambda: blocks, site, Model.assemble(site, {}, start, end, 0))

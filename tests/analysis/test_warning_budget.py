@@ -8,7 +8,7 @@ from firedamp.site.warning import WarningSettings
 from firedamp_risk_scorer.stage import RiskScorer
 from firedamp_risk_scorer.warning.policy import DEFAULT_PLAN, WarningPlan, WarningPolicy
 from firedamp_risk_scorer.warning.track_record import less_sensitive_ms
-from tests.analysis.test_warning import model_of, warn
+from tests.analysis.test_warning import NEVER, model_of, warn
 from tests.support.contract import check_contract, only, run
 from tests.support.mines import START_MS, frames_of, small_site
 
@@ -62,6 +62,17 @@ def test_a_single_build_up_never_makes_it_less_sensitive_however_small_the_budge
     warning, first = join(only(Risk, said)).warning, int(np.argmax(gas >= 1.0))
     assert warning[:first].sum() > 10 and warning[first - 1]
     assert not any(least_probabilities(said))
+
+
+def test_calm_days_pay_for_a_busy_one():
+    site = site_with(max_share_in_alert=0.06, max_false_per_day=1000)
+    calm_first, alone = (warn(site, model_of(site, KEEN), RETURN=[0.4] * it * DAY + [*busy(1)]) for it in (4, 0))
+    assert any(least_probabilities(alone)) and not any(least_probabilities(calm_first))
+
+
+def test_a_pre_alarm_that_no_warning_shared_can_be_reviewed_days_later():
+    site = site_with()
+    assert least_probabilities(warn(site, model_of(site, NEVER), RETURN=[0.9] * 5 + [0.4] * 2 * DAY)) == [None] * 16
 
 
 def test_a_review_does_not_raise_the_bar_under_a_standing_warning():

@@ -1,7 +1,7 @@
 """Keeps the live warning within its nuisance budget, by setting a least probability that a warning needs.
 
-At each review, the cost of the last day is compared with the budget. Over it, the least probability goes up. Under it,
-the least probability comes down, until the model's own policy applies again. The probability itself never adapts.
+If both the last day and the last week were over the budget, a review raises the least probability. Otherwise it lowers
+it, until the model's own policy applies again. The probability itself never adapts.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedamp.clock import DAY_MS
+from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site import Site
 from firedamp_risk_scorer.warning.metrics import false_runs, merged, overlap_ms, timely_for, within
 from firedamp_risk_scorer.warning.policy import WarningPolicy
 
+REVIEW_EVERY_MS = 3 * HOUR_MS
 BUDGET_USED = 0.95  # the next days will differ
 # Where the site sets no budget it is the pre-alarm's cost, but so little as this is not worth a missed event.
 _HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY = 0.05, 10
@@ -24,27 +25,31 @@ _RISE_GAP_MS = 60_000  # gas that falls back for less than this has not fallen b
 
 
 class RecentRuns(NamedTuple):
+    since_ms: int  # from when the warning is judged, at most a week ago
     warning: Ints
     pre_alarm: Ints
-    raised: Ints  # some target is at most one step under its pre-alarm level
+    raised: Ints  # some target is at most one step under its pre-alarm level; of the last day only
     events: Ints
 
 
 def next_least_probability(
-    site: Site, policy: WarningPolicy, least: float | None, runs: RecentRuns, span_ms: tuple[int, int], standing: bool
+    site: Site, policy: WarningPolicy, least: float | None, runs: RecentRuns, now_ms: int, standing: bool
 ) -> float | None:
-    """None is full sensitivity. `span_ms` is the time since the last review. `standing` says if a warning is on."""
-    start_ms, end_ms = span_ms
+    """None is full sensitivity. `standing` says whether a warning is on."""
     own = max(min(policy.near_probability, policy.any_probability), _LOWEST)
-    day = _budget_spent(site, runs, end_ms - DAY_MS, end_ms, _cost_without_build_up)
-    if _worse_than_pre_alarm(site, runs, end_ms):
-        step = min(day.max(), 1 / _LARGEST_STEP)
-    elif (day <= 1).all():
-        step = day.max()
+    spent = np.minimum(
+        _budget_spent(site, runs, now_ms - DAY_MS, now_ms, _cost_without_build_up),
+        _budget_spent(site, runs, min(runs.since_ms, now_ms - DAY_MS), now_ms, _cost),  # calm days pay for busy ones
+    )
+    if _worse_than_pre_alarm(site, runs, now_ms):
+        step = min(spent.max(), 1 / _LARGEST_STEP)
+    elif (spent <= 1).all():
+        step = spent.max()
     elif standing:  # a review never ends a warning
         return least
     else:  # a busy spell that is over stays in the day's cost, but must not raise it again and again
-        step = np.minimum(day, _budget_spent(site, runs, start_ms, end_ms, _cost)).max().clip(1, _LARGEST_STEP)
+        lately = _budget_spent(site, runs, now_ms - REVIEW_EVERY_MS, now_ms, _cost)
+        step = np.minimum(spent, lately).max().clip(1, _LARGEST_STEP)
     least = min(round((least or own) * float(step), 3), _HIGHEST)
     return least if least > round(own, 3) else None
 
@@ -61,8 +66,8 @@ def _budget_spent(
     site: Site, runs: RecentRuns, start_ms: int, end_ms: int, cost: Callable[[Ints, Ints, Ints], Floats]
 ) -> Floats:
     """Time in alert and false warnings, each as a share of what the span allows."""
-    warning, pre_alarm, raised, events = (within(it, start_ms, end_ms) for it in runs)
-    all_runs = np.concatenate([raised, warning])
+    warning, pre_alarm, raised, events = (within(it, start_ms, end_ms) for it in runs[1:])
+    all_runs = np.concatenate([raised, pre_alarm, warning])
     rises = merged(np.sort(all_runs, axis=0), _RISE_GAP_MS)  # sorting starts and ends apart keeps their union
     per_share = np.array([end_ms - start_ms - np.diff(events).sum(), (end_ms - start_ms) / DAY_MS])
     allowed = np.maximum(cost(pre_alarm, events, rises), per_share * (_HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY))

@@ -10,7 +10,7 @@ from firedamp.schemas.base import Flags, Ints
 from firedamp.schemas.control import ExcludedSpan
 from firedamp.schemas.risk import Figures, WarningScore
 from firedamp.site import Site
-from firedamp_risk_scorer.warning.budget import RecentRuns, next_least_probability
+from firedamp_risk_scorer.warning.budget import REVIEW_EVERY_MS, RecentRuns, next_least_probability
 from firedamp_risk_scorer.warning.exclusions import real_gas, without_unknown
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, runs_of, within
 from firedamp_risk_scorer.warning.policy import WarningPolicy
@@ -18,7 +18,6 @@ from firedamp_risk_scorer.warning.policy import WarningPolicy
 OBSERVED, OVER_LIMIT, PRE_ALARM, RAISED = "observed", "over limit", "pre-alarm", "raised"
 IN_FORCE, SHADOW = "in force", "shadow"
 
-REVIEW_EVERY_MS = 3 * HOUR_MS
 _SCORED_MS = 7 * DAY_MS
 _ENOUGH_EVENTS = 5
 _ENOUGH_ALERT_MS = HOUR_MS
@@ -72,10 +71,10 @@ class TrackRecord(msgspec.Struct):
     excluded: tuple[ExcludedSpan, ...] = ()  # they leave the scores, but never change when the warning is on
 
     def keep_to_budget(self, site: Site, role: str, policy: WarningPolicy, at_ms: int, standing: bool) -> None:
-        warning = within(self.runs[role], self.since_ms[role], at_ms)
-        runs = RecentRuns(warning, self.runs[PRE_ALARM], self.runs[RAISED], events_of(self.runs[OVER_LIMIT], site))
-        least, span_ms = self.least_probability.get(role), (at_ms - REVIEW_EVERY_MS, at_ms)
-        self.least_probability[role] = next_least_probability(site, policy, least, runs, span_ms, standing)
+        since_ms, least = max(self.since_ms[role], at_ms - _SCORED_MS), self.least_probability.get(role)
+        warning, events = within(self.runs[role], since_ms, at_ms), events_of(self.runs[OVER_LIMIT], site)
+        runs = RecentRuns(since_ms, warning, self.runs[PRE_ALARM], self.runs[RAISED], events)
+        self.least_probability[role] = next_least_probability(site, policy, least, runs, at_ms, standing)
 
     def trim(self, now_ms: int) -> None:
         for name in self.runs.by_name:

@@ -15,6 +15,7 @@ from firedamp.schemas.risk import EarlyWarning, WarningStates
 from firedamp.series.arrays import any_row
 from firedamp.series.grid import GridFrames
 from firedamp.series.limits import LimitTable
+from firedamp_risk_scorer.warning.budget import REVIEW_EVERY_MS
 from firedamp_risk_scorer.warning.model import ModelOutput, TargetState, WarningModel
 from firedamp_risk_scorer.warning.policy import WarningLatch, pre_alarm_level
 from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorExtractor, PrecursorSeries, PrecursorState
@@ -24,7 +25,6 @@ from firedamp_risk_scorer.warning.track_record import (
     OVER_LIMIT,
     PRE_ALARM,
     RAISED,
-    REVIEW_EVERY_MS,
     SHADOW,
     TrackRecord,
 )
