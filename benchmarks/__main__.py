@@ -10,6 +10,7 @@ RUNS = (
     "analyze",
     "read_export",
     "report",
+    "review",
     "evaluate",
     "forecast",
     "kan_head",

@@ -72,6 +72,7 @@ _DETAIL_WORDS = TranslatedTable(
         "sensors": N_("Sensors"),
         "scopes": N_("May"),
         "wants": N_("Gets"),
+        "reviews": N_("Reviews"),
         "start": N_("From"),
         "end": N_("End"),
         "until": N_("Until"),
@@ -102,7 +103,8 @@ ROLE_WORDS = TranslatedTable(
     }
 )
 # These details hold a code, which is also its English word.
-_CODES = ("scopes", "wants", "lowest_severity", "result")
+_CODES = ("scopes", "wants", "lowest_severity", "result", "reviews")
+N_("week"), N_("month")  # of reviews
 # The history of a setup is stored as these sentences.
 _SETUP_CHANGES = (
     N_("Published site file %(version)s"),
@@ -213,7 +215,7 @@ def _value(value: Any, key: str = "") -> str:
         case _ if not value:
             return _("none")
         case str() if key in _CODES:
-            return _(value)
+            return _(value.replace("_", " "))
         case list() if key in _CODES:
             return separated(map(_, value))
         case dict() if key == "roles":

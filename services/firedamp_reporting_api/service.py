@@ -9,6 +9,7 @@ from firedamp_reporting_api.calibration_results.store import settle_results
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.findings.announcer import restate_exclusions
 from firedamp_reporting_api.retention import apply_retention
+from firedamp_reporting_api.review.mail import mail_reviews
 from firedamp_reporting_api.routes import (
     advisories,
     alarms,
@@ -63,5 +64,7 @@ def mount(app: FastAPI, backend: Backend) -> None:
 
 
 SERVICE = Service(
-    name="reporting-api", mount=mount, tasks=(apply_retention, keep_views_filled, settle_results, restate_exclusions)
+    name="reporting-api",
+    mount=mount,
+    tasks=(apply_retention, keep_views_filled, settle_results, mail_reviews, restate_exclusions),
 )

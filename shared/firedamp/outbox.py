@@ -31,7 +31,7 @@ class Destination:
     language: Language | None = None  # if not the site's
 
     def cares_about(self, alarm: Alarm) -> bool:
-        return not self.gone and RANK[alarm.worst] >= RANK[self.lowest_severity]
+        return not self.gone and self.wants != "no_alarms" and RANK[alarm.worst] >= RANK[self.lowest_severity]
 
 
 DESTINATIONS_IN_USE = select(*(destinations.c[field.name] for field in fields(Destination))).filter_by(removed=False)
@@ -78,7 +78,7 @@ def queue_standing_alarms(connection: Connection, sites: Collection[str], now_ms
             "alarms": alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED),
             "escalations": alarm.escalated,
         }
-        if wanted[destination.wants] and destination.cares_about(alarm):
+        if destination.cares_about(alarm) and wanted[destination.wants]:
             site, time_ms = destination.site, alarm.changed_ms
             notice = Notice(id=alarm.change_id, type="alarm.raised", site=site, time_ms=time_ms, alarm=alarm)
             enqueue(connection, destination, notice, now_ms)

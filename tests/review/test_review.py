@@ -1,6 +1,7 @@
 """The review of a week in which the clocks go back, live and from a file."""
 
 import csv
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -11,12 +12,14 @@ import pytest
 from firedamp.runtime.stage import Setup
 from firedamp.site import load_site, parse_site
 from firedamp_cli.analysis.run import analyze
+from firedamp_reporting_api.review import mail
 from firedamp_reporting_api.shifts import month_at, week_at
 from tests.pages.test_period_report import ms, sheets, summary
 from tests.review.plain import figures_by_shift
 from tests.support.live import eventually, live
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
-from tests.support.people import PROMPT_SITE, ok, send
+from tests.support.people import PROMPT_SITE, limit_alarm, ok, send
+from tests.support.receivers import mail_server
 
 WARSAW = ZoneInfo("Europe/Warsaw")
 SITE = PROMPT_SITE.replace("UTC", "Europe/Warsaw").replace("interval_s: 10", "interval_s: 120").replace(
@@ -27,7 +30,7 @@ SITE = PROMPT_SITE.replace("UTC", "Europe/Warsaw").replace("interval_s: 10", "in
     "  CAPTURE: {kind: drainage_capture, drained: DRAIN, make: MAKE}\n"
     "rules: [{name: Slow down, when: [{sensor: RETURN, at_least: 1.45}]}]\n"
 )
-SERVICES = ("ingest", "event-detector", "dependency-analyzer", "reporting-api")
+SERVICES = ("ingest", "event-detector", "dependency-analyzer", "alert-grader", "reporting-api")
 WEEK = {"period": "week", "at": "2024-10-23"}
 START_S, END_S = ms("2024-10-21T00:00+02:00") // 1000, ms("2024-10-28T00:00+01:00") // 1000
 
@@ -76,7 +79,11 @@ def loaded(mine, frames):
 
 @pytest.fixture(scope="module")
 def mine(tmp_path_factory):
-    with live(tmp_path_factory.mktemp("review"), *SERVICES, sites=[SITE]) as client:
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setattr(mail, "_EVERY_S", 0.2)
+        patch.setattr(mail, "now_ms", lambda: ms("2024-10-30T12:00Z"))
+        client = stack.enter_context(live(tmp_path_factory.mktemp("review"), *SERVICES, sites=[SITE]))
         loaded(client, readings())
         eventually(lambda: totals(sheets(client, **WEEK))["events", ""][0] == 6)
         eventually(lambda: totals(sheets(client, **WEEK))["not_analysed", ""][0] == 0)
@@ -192,6 +199,27 @@ def test_a_confirmed_gas_test_stays_in_the_register_and_leaves_every_figure(mine
     finally:
         sign(tested, "other")
     assert summary(sheets(mine, **day))["result"] == "Methane reached its alarm limit in 1 event."
+
+
+def test_the_review_is_mailed_in_the_destinations_language_to_one_that_wants_no_alarms(mine):
+    destinations, asked = "/v1/sites/small/destinations", {"name": "Manager", "reviews": ["week"], "wants": "no_alarms"}
+    refused = mine.post(destinations, json=asked | {"address": "http://127.0.0.1:1/hook"})
+    assert (refused.status_code, "attached files" in refused.text) == (422, True)
+    with mail_server() as (address, mailbox):
+        added = ok(mine.post(destinations, json=asked | {"channel": "apprise", "address": address, "language": "pl"}))
+        assert added["reviews"] == ["week"]
+        send(mine, FACE=1.6)
+        limit_alarm(mine, "FACE")
+        log = f"{destinations}/{added['destination_id']}/deliveries"
+        eventually(
+            lambda: [(it["type"], it["status"]) for it in ok(mine.get(log))["items"]] == [("review", "delivered")]
+        )
+        ok(mine.delete(f"{destinations}/{added['destination_id']}"))
+    (received,) = mailbox
+    files = {part.get_filename(): part.get_payload(decode=True) for part in received.iter_attachments()}
+    assert "21 paź 2024" in received["subject"]
+    assert '<html lang="pl">' in files["small-week-2024-10-21.html"].decode()
+    assert totals(workbook(files["small-week-2024-10-21.xlsx"]))["events", ""] == (6, 1)
 
 
 @needs_real_data

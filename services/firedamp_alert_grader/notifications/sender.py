@@ -174,7 +174,7 @@ async def _send(receiver: Receiver, recipient: str, notice: Notice, site: Site |
         return Outcome(False, "The secret key is missing or has changed", reached=False)
     try:
         with use_language(find_language(receiver.language) or (site.language if site else "en")):
-            notice = replace(notice, text=notice_text(notice, now_ms(), site))
+            notice = replace(notice, text=notice.text or notice_text(notice, now_ms(), site))
         return await channel_named(receiver.channel)(credentials.address, credentials.secret, recipient).send(notice)
     except Exception as error:  # its text may quote the address
         return Outcome(False, f"Could not send: {type(error).__name__}", reached=False)

@@ -16,7 +16,14 @@ COLOURS = TranslatedTable(
 DIRECTIONS = TranslatedTable({"rising": N_("▲ rising"), "falling": N_("▼ falling"), "steady": N_("steady")})
 MODEL_STATES = TranslatedTable({"in_force": N_("In force"), "shadow": N_("Shadow"), "stored": N_("Stored")})
 SEVERITIES = TranslatedTable({"advisory": N_("advisory"), "warning": N_("warning"), "alarm": N_("alarm")})
-WANTS = TranslatedTable({"everything": N_("everything"), "alarms": N_("alarms"), "escalations": N_("escalations")})
+WANTS = TranslatedTable(
+    {
+        "everything": N_("everything"),
+        "alarms": N_("alarms"),
+        "escalations": N_("escalations"),
+        "no_alarms": N_("no alarms"),
+    }
+)
 SCOPES = TranslatedTable(SCOPE_WORDS)
 METER_ACTIONS = TranslatedTable(
     {
@@ -50,7 +57,8 @@ ALARM_CHANGES = TranslatedTable(
         "retired": N_("No longer watched"),
     }
 )
-NOTICES = TranslatedTable({"test": N_("Test"), "heartbeat": N_("Heartbeat")})
+REVIEWS = TranslatedTable({"week": N_("Also the weekly review"), "month": N_("Also the monthly review")})
+NOTICES = TranslatedTable({"test": N_("Test"), "heartbeat": N_("Heartbeat"), "review": N_("Ventilation review")})
 
 
 def typed_number(value: float | None) -> str | None:

@@ -1,7 +1,5 @@
 """The review of a week or a month, read from the store."""
 
-from typing import Literal
-
 from sqlalchemy import Connection
 
 from firedamp.schemas.base import LONG_AGO_MS
@@ -16,7 +14,6 @@ from firedamp_reporting_api.shifts import month_at, week_at
 from firedamp_reporting_api.status.meters import due_ms
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
 
-ReviewPeriod = Literal["week", "month"]
 REVIEW_PERIODS = {"week": week_at, "month": month_at}
 
 

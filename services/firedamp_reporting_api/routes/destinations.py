@@ -23,6 +23,7 @@ from firedamp_reporting_api.dependencies import MayAdminister, TheBackend
 from firedamp_reporting_api.paging import Page, Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.store import audit, destinations
+from firedamp_reporting_api.store.review_mailings import ReviewPeriod, mailed_periods
 from firedamp_reporting_api.times import TimeOut
 
 router = APIRouter(prefix="/v1/sites/{site}/destinations", tags=["Notifications"])
@@ -37,6 +38,7 @@ class NewDestination(RequestBody):
     wants: Wants | None = Field(None, description="Without it, what suits the channel.")
     lowest_severity: Priority = "advisory"
     language: LanguageSetting | None = Field(None, description="Of notices for people. Without it, the site's.")
+    reviews: list[ReviewPeriod] = Field([], description="Also mail the review of each week, or month, or both.")
     reason: Comment = ""
 
 
@@ -52,6 +54,7 @@ class DestinationItem(BaseModel):
     channel: str
     address: str = Field(validation_alias="shown_address", description="Without its credentials.")
     wants: Wants
+    reviews: list[ReviewPeriod]
     lowest_severity: Priority
     language: Language | None = Field(description="Of notices for people. If null, the site's.")
     failing_since: TimeOut | None = Field(validation_alias="failing_since_ms", description="Of any recipient.")
@@ -87,6 +90,7 @@ def describe(connection: Connection, key: SecretKey | None, destination: Destina
     return vars(destination) | {
         "recipients": list(map(vars, recipients)),
         "failing_since_ms": min(filter(None, (it.failing_since_ms for it in recipients)), default=None),
+        "reviews": mailed_periods(connection, destination.destination_id),
         "key_missing": read_credentials(connection, key, destination.destination_id) is None,
     }
 
@@ -119,7 +123,7 @@ def add_destination(
         added, secret = destinations.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
         item = AddedDestination.model_validate(describe(connection, key, added) | {"secret": secret})
         details = item.model_dump(
-            include={"destination_id", "channel", "address", "wants", "lowest_severity", "language"}
+            include={"destination_id", "channel", "address", "wants", "reviews", "lowest_severity", "language"}
         )
         audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
     return item

@@ -1,5 +1,6 @@
 """Adds, removes and tests a site's destinations, and reads their delivery log."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 from uuid import uuid4
@@ -27,6 +28,7 @@ from firedamp.store.tables import alarms, deliveries, destinations, recipients
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import integer
 from firedamp_reporting_api.store.credentials import forget_credentials, store_credentials
+from firedamp_reporting_api.store.review_mailings import ReviewPeriod, add_mailings
 
 MAX_ADDRESS_CHARS = 2000
 
@@ -48,6 +50,7 @@ def add_destination(
     wants: Wants | None = None,
     lowest_severity: Priority = "advisory",
     language: Language | None = None,
+    reviews: Collection[ReviewPeriod] = (),
 ) -> tuple[Destination, str]:
     """The destination, and its signing secret if its channel has one. That is never shown again."""
     if key is None:
@@ -62,10 +65,13 @@ def add_destination(
     destination = Destination(
         uuid4().hex, site, name, channel, way.check(address), wants or way.wants, lowest_severity, language=language
     )
+    if reviews and not way.takes_attachments(address):
+        raise InputError(_("A review is sent as attached files, which this address cannot take. Use e-mail."))
     identity, secret = {"destination_id": destination.destination_id}, way.new_secret()
     connection.execute(destinations.insert(), asdict(destination))
     connection.execute(recipients.insert(), [identity | {"recipient": it} for it in way.recipients(address)])
     store_credentials(connection, key, destination.destination_id, DestinationSecrets(address, secret))
+    add_mailings(connection, destination.destination_id, reviews)
     queue_standing_alarms(connection, [site], now_ms(), destination.destination_id)
     return destination, secret
 

@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import apprise
+from apprise.attachment.memory import AttachMemory
 from apprise.plugins.email import NotifyEmail
 
 from firedamp.channels.base import Channel, Notice, Outcome, silence_logs
@@ -67,6 +68,10 @@ class Apprise(Channel):
     def recipients(address: str) -> list[str]:
         return list(_targets_by_recipient(_service(address)))
 
+    @staticmethod
+    def takes_attachments(address: str) -> bool:
+        return bool(_service(address).attachment_support)
+
     async def send(self, notice: Notice) -> Outcome:
         # A thread of its own: stuck mail servers must not use up the threads that other work shares.
         thread = ThreadPoolExecutor(1)
@@ -81,6 +86,7 @@ class Apprise(Channel):
         if self.recipient:
             vars(service).update(_targets_by_recipient(service)[self.recipient])
         title, body = (text.title, text.body) if service.title_maxlen else ("", text.without_title(service.body_maxlen))
-        if apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+        files = [AttachMemory(it.content, it.name, it.media_type) for it in notice.attachments]
+        if apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT, attach=files or None):
             return Outcome(True, "Accepted")
         return Outcome(False, "Not accepted")

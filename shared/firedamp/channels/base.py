@@ -8,8 +8,8 @@ import msgspec
 
 from firedamp.schemas.alarms import Alarm
 
-# Every change and the heartbeat; what sounds the horn; or only what nobody has acknowledged in time.
-Wants = Literal["everything", "alarms", "escalations"]
+# Every change and the heartbeat; what sounds the horn; only what nobody has acknowledged in time; or no alarms.
+Wants = Literal["everything", "alarms", "escalations", "no_alarms"]
 
 
 class NoticeText(NamedTuple):
@@ -33,13 +33,20 @@ class NoticeText(NamedTuple):
         return text
 
 
+class Attachment(NamedTuple):
+    name: str
+    media_type: str
+    content: bytes
+
+
 class Notice(msgspec.Struct, frozen=True, kw_only=True):
     id: str  # the same whenever it is sent again
-    type: str  # heartbeat, test, or alarm.CHANGE
+    type: str  # heartbeat, test, review, or alarm.CHANGE
     site: str
     time_ms: int
     alarm: Alarm | None = None
     active_alarms: tuple[str, ...] = ()  # in a heartbeat
+    attachments: tuple[Attachment, ...] = ()  # of a review, whose `text` is also made beforehand
     # As of the moment of sending:
     timezone: str = "UTC"  # the site's
     standing: Alarm | None = None  # if `alarm` has ended, another that still stands on the same sensor
@@ -72,6 +79,10 @@ class Channel(ABC):
     def recipients(address: str) -> list[str]:
         """Names, safe to show, of those in the address who can be sent to separately. An empty one is for all."""
         return [""]
+
+    @staticmethod
+    def takes_attachments(address: str) -> bool:
+        return False
 
     @staticmethod
     def new_secret() -> str:

@@ -283,6 +283,13 @@ recipients = Table(
     Column("paused_until_ms", BigInteger, nullable=False, server_default="0"),  # after a failure
     Column("seen_number", BigInteger, nullable=False, server_default="0"),  # a later delivery ends the pause
 )
+review_mailings = Table(
+    "review_mailings",
+    metadata,
+    Column("destination_id", Text, primary_key=True),
+    Column("period", Text, primary_key=True),  # week or month
+    Column("queued_until_ms", BigInteger),  # the end of the last period whose review went into `deliveries`
+)
 deliveries = Table(
     "deliveries",
     metadata,
