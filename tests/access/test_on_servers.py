@@ -2,7 +2,7 @@ import pytest
 
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp_reporting_api.actions import pipeline
-from tests.support.live import live
+from tests.support.live import eventually, live
 from tests.support.people import PROMPT_SITE, browser, limit_alarm, ok, send, sign_in, signed_in
 from tests.support.servers import cluster_settings
 
@@ -32,6 +32,12 @@ def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
         rest = ok(officer.get(f"{SITE}/audit", params={"cursor": first["next"]}))
         done = [entry["action"] for entry in first["items"] + rest["items"]]
         assert done == ["meter.take_out_of_service", "alarm.acknowledge", "meter.calibrate", "site.publish"]
+
+        (row,) = eventually(lambda: ok(officer.get(f"{SITE}/findings/open"))["items"])
+        finding = {"cause": "cutting", "action": "Slowed the shearer"}
+        ok(officer.post(f"{SITE}/exceedances/{row['exceedance_id']}/findings", json=finding))
+        assert ok(officer.get(f"{SITE}/findings/open"))["items"] == []
+        assert "Slowed the shearer" in officer.get("/sites/small/findings?show=signed").text
 
         (calibration,) = ok(officer.get(f"{SITE}/calibrations"))["items"]
         assert ok(officer.post(f"{SITE}/calibrations/{calibration['calibration_id']}/end", json={}))["cancelled"]

@@ -91,6 +91,7 @@ def test_a_span_whose_seconds_were_dropped_still_covers_its_exceedance(tmp_path)
         (EXPORTED.replace("meter_fault", "meter_falt"), "line 4: the cause is 'meter_falt'"),
         (EXPORTED.replace("T00:20:10Z", "T01:20:10Z"), "the exceedance_id says 20200106T002010Z"),
         (EXPORTED.replace('b",', "b,"), "Check its quotes"),
+        (f"{EXPORTED}small,RETURN,,,,cutting,signed,,,,,{ID}", "line 6: line 2 has another finding"),
         (BY_HAND.format("06/01/2020 01:20", "06/01/2020 01:21"), "more than one way"),
         (BY_HAND.format("2020-01-06", "2020-01-06"), "Write a time"),
         (BY_HAND.format("2020-10-25 02:20", "2020-10-25 02:21"), "twice"),

@@ -100,7 +100,10 @@ def test_findings_are_shown_counted_exported_and_kept(mine, tmp_path):
     assert "They agreed in 1 of 2 findings." in mine.get("/sites/small/findings").text
     for page in ("findings?show=signed", f"findings/{TEST}"):
         assert "&lt;b&gt;bold" in mine.get(f"/sites/small/{page}").text
-    assert "Confirmed: not gas" in mine.get("/sites/small/events/small-20200106T002000Z").text
+    for page in ("events", "events/small-20200106T002000Z"):
+        assert mine.get(f"/sites/small/{page}").text.count("Confirmed: not gas") == 1
+    report = mine.get("/sites/small/report", params={"period": "day", "at": "2020-01-06T01:00"}).text
+    assert "reached its warning limit in 1 event" in report and "Gas test, confirmed by admin" in report
 
     (file := tmp_path / "findings.csv").write_bytes(mine.get(f"{SITE}/findings.csv").content)
     assert next(csv.DictReader(io.StringIO(file.read_text("utf-8"))))["action"] == f"'{typed}"

@@ -79,6 +79,9 @@ def _run_into_the_event(backend, backup):
         eventually(lambda: len(items(client, "alarms?kind=limit")) == 2)
         (alarm,) = [it for it in items(client, "alarms?kind=limit") if it["active"]]
         assert client.post(f"/v1/alarms/{alarm['alarm_id']}/acknowledge", json={"comment": "Seen"}).status_code == 200
+        over = eventually(lambda: items(client, "exceedances"))[0]["exceedance_id"]
+        finding = {"cause": "cutting", "action": "Slowed the shearer"}
+        client.post(f"/v1/sites/small/exceedances/{over}/findings", json=finding).raise_for_status()
     back_up(backend.engine, backup)
     backend.engine.dispose()
 

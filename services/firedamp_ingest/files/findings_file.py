@@ -51,6 +51,7 @@ def read_findings(path: Path, site: Site) -> FindingsFile:
     """Raises InputError for a row that could be misread."""
     names, excluded, unconfirmed, unknown = SensorNames(site), [], 0, []
     for rows, zone in _tables(path, site):
+        _refuse_contradictions(rows)
         confirmed = []
         for row in rows:
             if (cause := _cause(row)) not in NOT_GAS:
@@ -142,7 +143,17 @@ def _cause(row: _Row) -> FindingCause | None:
     return _word(row, "cause", FINDING_CAUSES) if row.cells["cause"] else None
 
 
+def _refuse_contradictions(rows: Sequence[_Row]) -> None:
+    """An export holds only current findings, but two exports that were joined can hold a corrected one too."""
+    first: dict[str, _Row] = {}
+    for row in filter(lambda row: row.cells.get("exceedance_id"), rows):
+        earlier = first.setdefault(row.cells["exceedance_id"], row)
+        if any(earlier.cells.get(title) != row.cells.get(title) for title in ("cause", "status")):
+            raise InputError(f"{row.place}: line {earlier.line} has another finding of this exceedance. Keep one.")
+
+
 def _check_site(row: _Row, site: Site) -> None:
+    """A spreadsheet may have rewritten a name that is a number."""
     named = row.cells.get("site")
     is_ours = row.cells.get("exceedance_id", "").startswith(f"{site.site}-") and not (named or "").strip("0123456789")
     if named and normalize(named) != normalize(site.site) and not is_ours:

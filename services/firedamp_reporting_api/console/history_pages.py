@@ -13,6 +13,7 @@ from firedamp.store.tables import events
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.plan_view import read_replay_view
 from firedamp_reporting_api.console.requested_period import RequestedPeriod
+from firedamp_reporting_api.findings.verdict import events_without_gas
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
@@ -38,7 +39,8 @@ def event_list(screen: TheScreen, site: TheSite, paging: Paging) -> HTMLResponse
     with screen.connect() as connection:
         page = paging.fetch(connection, select_events(site.site), keys, event_of, descending=True)
         recurrence = recurrence_between(connection, site, screen.now_ms - _RECURRENCE_DAYS * DAY_MS, screen.now_ms)
-    return screen.show("events.html", site, page=page, recurrence=recurrence, days=_RECURRENCE_DAYS)
+        not_gas = events_without_gas(connection, site.site, page.items)
+    return screen.show("events.html", site, page=page, not_gas=not_gas, recurrence=recurrence, days=_RECURRENCE_DAYS)
 
 
 @router.get("/sites/{site}/events/{event_id}")

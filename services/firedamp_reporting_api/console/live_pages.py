@@ -12,6 +12,7 @@ from firedamp_reporting_api.console.live_view import read_live_view
 from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_router
 from firedamp_reporting_api.console.plan_view import current_drawing
 from firedamp_reporting_api.console.scores import current_scores
+from firedamp_reporting_api.findings.verdict import events_without_gas
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
 from firedamp_reporting_api.site_history import SiteHistory
@@ -50,12 +51,14 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         view = read_live_view(connection, site, screen.now_ms)
         events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
+        not_gas = events_without_gas(connection, site.site, events)
         drawing = current_drawing(connection, site)
         scores = current_scores(connection, site.site)
     return screen.show(
         "site.html",
         site,
         view=view,
+        not_gas=not_gas,
         drawing=drawing,
         stale=scores.stale,
         least_probability=scores.least_probability,

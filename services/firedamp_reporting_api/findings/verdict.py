@@ -4,10 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from firedamp.findings import Finding
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.detections import Event, Exceedance
+from firedamp_reporting_api.store.events import exceedances_between
+from firedamp_reporting_api.store.findings import findings_between
 
 
 def real_rows(register: Iterable[Exceedance], findings: Mapping[str, Finding]) -> list[Exceedance]:
@@ -37,6 +40,16 @@ def real_events(
         elif left:
             real.append(_of_rows(event, left))
     return real
+
+
+def events_without_gas(connection: Connection, site: str, events: Sequence[Event]) -> set[str]:
+    """The ids of those that were confirmed gas tests or meter faults throughout."""
+    span = min((it.start_ms for it in events), default=0), max((it.end_ms + 1 for it in events), default=0)
+    findings = findings_between(connection, site, *span) if events else {}
+    if not any(finding.excluded for finding in findings.values()):
+        return set()
+    real = real_events(events, exceedances_between(connection, site, *span), findings)
+    return {it.event_id for it in events} - {it.event_id for it in real}
 
 
 def real_alarms(alarms: Iterable[Alarm], findings: Mapping[str, Finding]) -> list[Alarm]:
