@@ -39,6 +39,7 @@ def test_a_shift_on_kafka_and_timescaledb(cluster_env, monkeypatch):
         assert ok(officer.get(f"{SITE}/findings/open"))["items"] == []
         assert "Slowed the shearer" in officer.get("/sites/small/findings?show=signed").text
 
+        send(mine)  # a meter that is still high when its calibration ends cannot be given another
         (calibration,) = ok(officer.get(f"{SITE}/calibrations"))["items"]
         assert ok(officer.post(f"{SITE}/calibrations/{calibration['calibration_id']}/end", json={}))["cancelled"]
         assert [meter["last_calibration"] for meter in ok(officer.get(f"{SITE}/meters"))["items"]].count(None) == len(
