@@ -13,6 +13,7 @@ from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.frames import Quality
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
+from firedamp.schemas.outlooks import Outlook
 from firedamp.schemas.risk import EarlyWarning
 from firedamp.site import Site
 from firedamp_presentation.language import _, ngettext
@@ -55,6 +56,7 @@ class Findings:
     warning_share: float
     less_sensitive_ms: int  # for how long the budget made the early warning less sensitive
     forecasts: ForecastFindings | None
+    outlooks: list[Outlook]  # at the start of each shift
     not_gas: dict[str, FindingCause] = field(default_factory=dict)  # by exceedance id, as people confirmed
 
     @property

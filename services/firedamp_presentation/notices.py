@@ -6,6 +6,7 @@ from firedamp.channels.base import Notice, NoticeText
 from firedamp.schemas.alarms import Alarm
 from firedamp.site import Site
 from firedamp_presentation.language import N_, TranslatedTable, _
+from firedamp_presentation.outlook import outlook_notice
 from firedamp_presentation.sentences import for_reader, paragraph, sentence
 from firedamp_presentation.wording import clock, day, described, duration, moment, with_local_marks
 
@@ -20,6 +21,8 @@ _TITLES_WITHOUT_ALARM = TranslatedTable(
 def notice_text(notice: Notice, now_ms: int, site: Site | None = None) -> NoticeText:
     """In the current language. `site` gives the sensors' descriptions."""
     alarm, zone = notice.alarm, ZoneInfo(notice.timezone)
+    if notice.outlook:
+        return outlook_notice(notice.outlook, notice.site, zone, site)
     if alarm is None:
         title = _TITLES_WITHOUT_ALARM[notice.type] % {"site": notice.site}
         line = _("Messages reach you. This is not an alarm.")

@@ -2,28 +2,19 @@
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
-from itertools import pairwise
-from typing import NamedTuple
 
 from firedamp.site import Site
+from firedamp.site.periods import Period, clock_ms, period_at
 from firedamp.site.reports import WEEKDAYS
 from firedamp_presentation.language import _
 
 
-class Period(NamedTuple):
-    """From `start_ms` up to, but not including, `end_ms`."""
-
-    name: str
-    start_ms: int
-    end_ms: int
-
-
 def shift_at(site: Site, at_ms: int) -> Period:
-    return _period_at(site, at_ms, {shift_title(name): clock for name, clock in site.reports.shifts.items()})
+    return period_at(site, at_ms, {shift_title(name): clock for name, clock in site.reports.shifts.items()})
 
 
 def day_at(site: Site, at_ms: int) -> Period:
-    return _period_at(site, at_ms, {_("Day"): site.reports.day_starts})
+    return period_at(site, at_ms, {_("Day"): site.reports.day_starts})
 
 
 def week_at(site: Site, at_ms: int) -> Period:
@@ -39,14 +30,14 @@ def month_at(site: Site, at_ms: int) -> Period:
 
 def next_time_ms(site: Site, clock: time, after_ms: int) -> int:
     """When the site's clock next shows this time."""
-    return _period_at(site, after_ms, {"": clock}).end_ms
+    return period_at(site, after_ms, {"": clock}).end_ms
 
 
-def latest_periods(period_at: Callable[[Site, int], Period], site: Site, now_ms: int, count: int) -> list[Period]:
+def latest_periods(find_period: Callable[[Site, int], Period], site: Site, now_ms: int, count: int) -> list[Period]:
     """The present one first."""
-    periods = [period_at(site, now_ms)]
+    periods = [find_period(site, now_ms)]
     while len(periods) < count:
-        periods.append(period_at(site, periods[-1].start_ms - 1))
+        periods.append(find_period(site, periods[-1].start_ms - 1))
     return periods
 
 
@@ -58,20 +49,8 @@ def shift_title(name: str) -> str:
 def _date_at(site: Site, at_ms: int) -> date:
     """Until `day_starts`, it is still the day before."""
     today = datetime.fromtimestamp(at_ms / 1000, site.timezone).date()
-    return today - timedelta(days=at_ms < _start_ms(site, today, site.reports.day_starts))
+    return today - timedelta(days=at_ms < clock_ms(site, today, site.reports.day_starts))
 
 
 def _whole_days(site: Site, name: str, first: date, end: date) -> Period:
-    return Period(name, *(_start_ms(site, day, site.reports.day_starts) for day in (first, end)))
-
-
-def _period_at(site: Site, at_ms: int, start_times: dict[str, time]) -> Period:
-    today = datetime.fromtimestamp(at_ms / 1000, site.timezone).date()
-    days = [today + timedelta(days=offset) for offset in (-1, 0, 1)]
-    starts = sorted((_start_ms(site, day, clock), name) for day in days for name, clock in start_times.items())
-    return next(Period(name, start, end) for (start, name), (end, _) in pairwise(starts) if at_ms < end)
-
-
-def _start_ms(site: Site, day: date, clock: time) -> int:
-    """A time that autumn repeats is its first pass; one that spring skips is an hour later."""
-    return round(datetime.combine(day, clock, site.timezone).timestamp() * 1000)
+    return Period(name, *(clock_ms(site, day, site.reports.day_starts) for day in (first, end)))

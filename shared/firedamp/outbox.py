@@ -29,6 +29,7 @@ class Destination:
     lowest_severity: Priority
     gone: bool = False
     language: Language | None = None  # if not the site's
+    outlooks: bool = False  # whether it is sent the outlook for each shift
 
     def cares_about(self, alarm: Alarm) -> bool:
         return not self.gone and self.wants != "no_alarms" and RANK[alarm.worst] >= RANK[self.lowest_severity]

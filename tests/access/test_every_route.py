@@ -31,6 +31,7 @@ LET_IN = {
     r"POST /v1/sites/{site}/exceedances/.*/findings": DISPATCHERS,
     r"POST /v1/sites/{site}/.*/clear-suspicion": ENGINEERS,
     r"(PUT|POST|DELETE) /v1/sites/{site}/plan.*": ENGINEERS,
+    r"POST /v1/sites/{site}/outlook/plans": DISPATCHERS,
     r"POST /v1/sites/{site}/models.*": ENGINEERS,
     r"GET (/v1)?/(sites/{site}|alarms/{alarm_id}).*": VIEWERS,
 }

@@ -10,13 +10,14 @@ import numpy as np
 from firedamp.ingest_report import IngestReport
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.advisories import Advisory
-from firedamp.schemas.base import Message
+from firedamp.schemas.base import Block, Message
 from firedamp.schemas.causes import Cause
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.forecasts import Forecasts
 from firedamp.schemas.frames import Frames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.networks import Network
+from firedamp.schemas.outlooks import Outlook
 from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk, WarningScore
 from firedamp.series.limits import LimitTable
 from firedamp_cli.analysis.parquet import ParquetFile, derived_table, forecast_table, risk_table
@@ -48,6 +49,7 @@ class Collector:
         self._crossings: dict[str, list[tuple[int, tuple[Cause, ...]]]] = defaultdict(list)
         self._warnings: list[EarlyWarning | WarningScore] = []
         self._grades: list[ForecastGrade] = []
+        self._outlooks: list[Outlook] = []
 
     def add(self, message: Message) -> None:
         match message:
@@ -67,6 +69,13 @@ class Collector:
                 self._warnings.append(message)
             case ForecastGrade():
                 self._grades.append(message)
+            case Outlook():
+                self._outlooks.append(message)
+            case Block():
+                self._add_block(message)
+
+    def _add_block(self, message: Block) -> None:
+        match message:
             case Frames():
                 self._add_readings(message)
             case Risk():
@@ -112,6 +121,7 @@ class Collector:
             warning_share=self._frames["warning"] / self._frames["all"],
             less_sensitive_ms=less_sensitive_ms(scores, ingest.first_ms, ingest.last_ms),
             forecasts=forecasts,
+            outlooks=[it for it in self._outlooks if it.start_ms >= ingest.first_ms],
         )
 
     def _exceedance_causes(self) -> Iterator[tuple[str, tuple[Cause, ...]]]:

@@ -12,6 +12,7 @@ from firedamp_cli.analysis.collector import Collector
 from firedamp_cli.analysis.tables import write_tables
 from firedamp_dependency_analyzer.stage import DependencyAnalyzer
 from firedamp_event_detector.stage import EventDetector
+from firedamp_forecaster.outlook.stage import ShiftOutlook
 from firedamp_ingest.files import open_export
 from firedamp_ingest.files.exclusions import Exclusions
 from firedamp_presentation.findings import Findings
@@ -34,6 +35,7 @@ def analyze(
 ) -> Findings:
     """A run that fails leaves earlier results in `out` as they were. `language` is the report's, if not the site's."""
     stages: list[Stage[Any]] = [EventDetector(setup), RiskScorer(setup), DependencyAnalyzer(setup)]
+    stages.append(ShiftOutlook(setup, ahead=False))
     grader = None
     if forecast and setup.site.targets:
         from firedamp_alert_grader.stage import AlertGrader

@@ -71,6 +71,20 @@ def write_tables(findings: Findings, folder: Path) -> None:
         ),
     )
     write(
+        "outlook.csv",
+        "time probability",
+        ((_utc(it.start_ms), it.probability) for it in findings.outlooks),
+    )
+    write(
+        "outlook-targets.csv",
+        "time sensor probability peak peak_low peak_high reasons",
+        (
+            (_utc(shift.start_ms), it.sensor, it.probability, it.peak, it.peak_low, it.peak_high, " ".join(it.reasons))
+            for shift in findings.outlooks
+            for it in shift.targets
+        ),
+    )
+    write(
         "problems.csv",
         "file line column cause",
         ((it.file, it.line, it.column, it.cause) for it in findings.ingest.past_limit + findings.ingest.problems),

@@ -13,6 +13,7 @@ from firedamp_cli.options import model_option, out_folder_option, readings_argum
 from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts, require_neural_rivals
+from firedamp_lab.evaluation.outlook import OutlookEvaluation
 from firedamp_lab.evaluation.page import PAGE, Evaluation, write_evaluation
 from firedamp_lab.evaluation.run import evaluate_warnings
 from firedamp_lab.evaluation.shift_test import shift_test
@@ -41,7 +42,7 @@ def command(
     findings_path: Path | None,
     files: FileSettings,
 ) -> None:
-    """Score the early warning and the forecasts on FILE, beside their baselines, and test its causes.
+    """Score the early warning, the forecasts and the outlook on FILE, beside their baselines, and test its causes.
 
     Everything is scored on readings later than those it was fitted to. Without --model, that is the end of FILE.
     """
@@ -62,13 +63,14 @@ def command(
         spool = FrameSpool(export.blocks(), Path(scratch))
         warnings = evaluate_warnings(spool.blocks, setup, Path(scratch), causes, seed)
         shifted = shift_test(spool.blocks(), site)
+        outlook = OutlookEvaluation.of(spool.blocks, site)
         if not no_forecast:  # last, because the libraries that it loads stay in memory
             minutes = minutes_of(site, spool.blocks())
             forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
     account = list(given.account(export.report))
-    evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes + account)
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes + account, outlook)
     write_evaluation(evaluation, out)
     click.echo(
         "\n".join(

@@ -13,6 +13,7 @@ from firedamp.runtime.stage import Setup
 from firedamp_lab.evaluation.bootstrap import CONFIDENCE
 from firedamp_lab.evaluation.forecast.comparison import ForecastComparison
 from firedamp_lab.evaluation.forecast.tables import forecast_sentences, forecast_tables
+from firedamp_lab.evaluation.outlook import OutlookEvaluation
 from firedamp_lab.evaluation.paper import PAPER_TABLES
 from firedamp_lab.evaluation.run import WarningEvaluation
 from firedamp_lab.evaluation.shift_test import shift_test_sentence
@@ -55,17 +56,20 @@ class Evaluation:
     forecasts: ForecastComparison | None
     shift_test: ResultTable
     notes: list[str]  # on the export
+    outlook: OutlookEvaluation
 
     @cached_property
     def tables(self) -> dict[str, ResultTable]:
         forecasts = forecast_tables(self.forecasts) if self.forecasts else ()
-        return self.warnings.tables | {table.name: table for table in (*forecasts, self.shift_test)}
+        return self.warnings.tables | {
+            table.name: table for table in (*forecasts, *self.outlook.tables, self.shift_test)
+        }
 
     @property
     def conclusion(self) -> Conclusion:
         conclusion = self.warnings.conclusion
         forecasts = forecast_sentences(self.forecasts) if self.forecasts else ()
-        findings = [*conclusion.sentences, *forecasts, shift_test_sentence(self.shift_test)]
+        findings = [*conclusion.sentences, *forecasts, self.outlook.sentence, shift_test_sentence(self.shift_test)]
         return conclusion._replace(sentences=[*findings, *self.warnings.notes, *self.notes])
 
 

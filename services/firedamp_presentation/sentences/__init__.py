@@ -20,6 +20,7 @@ from firedamp_presentation.wording import amount, described, duration, listed, p
 # Parameters that are written otherwise than their type suggests.
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "chance": percent,
+    "chance_before": percent,
     "estimate_ms": roughly,
     "tags": lambda names: listed(names, 3),
     "destinations": lambda names: listed((f"'{name}'" for name in names), len(names)),

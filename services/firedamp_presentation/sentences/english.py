@@ -86,6 +86,30 @@ SENTENCES: dict[Code, str] = {
     Code.FORECAST_PEAK: N_("The forecast peaks at {value} in minute {minute}"),
     Code.NO_FRESH_READING: N_("There is no fresh, good reading of {sensor}"),
     Code.SENSOR_PAST_LIMIT: N_("{sensor} is past a limit"),
+    # The outlook for a shift
+    Code.OUTLOOK_USUAL_PEAK: N_(
+        "In the last week a shift at {sensor} typically peaked at {value}. Its limit is {limit}."
+    ),
+    Code.OUTLOOK_HIGHER_OF_LATE: N_(
+        "Gas at {sensor} has been higher of late. In the last {span_ms} it reached {value}."
+    ),
+    Code.OUTLOOK_LOWER_OF_LATE: N_("Gas at {sensor} has been lower of late. In the last {span_ms} it reached {value}."),
+    Code.OUTLOOK_HIGH_TIME: N_("Gas at {sensor} is usually higher at this time of the week."),
+    Code.OUTLOOK_LOW_TIME: N_("Gas at {sensor} is usually lower at this time of the week."),
+    Code.OUTLOOK_PLANNED_CUTTING: N_("The plan to cut for {hours} takes the chance from {chance_before} to {chance}."),
+    Code.OUTLOOK_PRESSURE_FALL: N_(
+        "The forecast fall in pressure of {change} takes the chance from {chance_before} to {chance}."
+    ),
+    Code.OUTLOOK_PRESSURE_RISE: N_(
+        "The forecast rise in pressure of {change} takes the chance from {chance_before} to {chance}."
+    ),
+    Code.OUTLOOK_CUTTING_UNUSED: N_("The planned cutting was not used: there are too few readings of the machines."),
+    Code.OUTLOOK_PRESSURE_UNUSED: N_("The pressure forecast was not used: there are too few readings of a barometer."),
+    Code.OUTLOOK_TOO_LITTLE_HISTORY: N_(
+        "There is too little history of {sensor}: {have} of the {need} that are needed."
+    ),
+    Code.OUTLOOK_UNOBSERVED: N_("{sensor} was not observed enough in the hours before the shift."),
+    Code.OUTLOOK_TARGETS_APART: N_("The targets have too seldom been observed at the same time."),
     # Sensors and sources
     Code.SENSOR_SILENT: N_("{sensor} is silent"),
     Code.SENSOR_FAULTY: N_("{sensor} is faulty"),

@@ -12,12 +12,14 @@ from firedamp_reporting_api.calibration_results.words import FIGURE_WORDS, descr
 from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.dependencies import MayAdminister, MayAdministerAll, MayEngineer
+from firedamp_reporting_api.outlook.scores import score_outlooks
 from firedamp_reporting_api.paging import Pager, Paging
 from firedamp_reporting_api.parameters import TheSite, sensor_of
 from firedamp_reporting_api.routes import destinations, models, people, setup
 from firedamp_reporting_api.routes.destinations import DestinationItem, TheDestination
 from firedamp_reporting_api.status.meters import meter_states
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between, unfinished_calibrations
+from firedamp_reporting_api.store.outlooks import recent_record
 from firedamp_reporting_api.store.setups import change_for_reader, last_site_with, zone_of
 from firedamp_reporting_api.store.sources import device_statuses
 
@@ -95,8 +97,13 @@ def source_list(screen: TheScreen, _: MayEngineer, site: TheSite) -> HTMLRespons
 def model_list(screen: TheScreen, site: TheSite) -> HTMLResponse:
     with screen.connect() as connection:
         scores = current_scores(connection, site.site)
+        outlook_scores = score_outlooks(*recent_record(connection, site.site))
     return screen.show(
-        "models.html", site, scores=scores, stored=models.list_models(site, screen.backend, Pager()).items
+        "models.html",
+        site,
+        scores=scores,
+        outlook_scores=outlook_scores,
+        stored=models.list_models(site, screen.backend, Pager()).items,
     )
 
 

@@ -14,6 +14,7 @@ from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.plan_view import read_replay_view
 from firedamp_reporting_api.console.requested_period import RequestedPeriod
 from firedamp_reporting_api.findings.verdict import events_without_gas
+from firedamp_reporting_api.outlook.views import read_outlook_panel
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
@@ -87,6 +88,7 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         reports = [gather_report(connection, site.site, shift, now_ms + 1) for shift in shifts]
         notes = notes_between(connection, site.site, now_ms - 3 * DAY_MS, now_ms + 1)
         meters = meter_states(connection, site, now_ms)
+        outlook = read_outlook_panel(connection, site, now_ms)
         open_findings = newest_open(connection, site.site, _OPEN_FINDINGS_SHOWN), count_open(connection, site.site)
     blind = {name: CONDITION_WORDS[condition] for name, condition in reports[0].history.snapshot.blind.items()}
     return screen.show(
@@ -97,4 +99,5 @@ def handover(screen: TheScreen, site: TheSite) -> HTMLResponse:
         meters=meters,
         blind=blind,
         open_findings=open_findings,
+        outlook=outlook,
     )

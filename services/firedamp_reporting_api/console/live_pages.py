@@ -13,9 +13,11 @@ from firedamp_reporting_api.console.page import TEMPLATES, TheScreen, page_route
 from firedamp_reporting_api.console.plan_view import current_drawing
 from firedamp_reporting_api.console.scores import current_scores
 from firedamp_reporting_api.findings.verdict import events_without_gas
+from firedamp_reporting_api.outlook.views import read_outlook_panel, standing_outlooks
 from firedamp_reporting_api.paging import Paging
 from firedamp_reporting_api.parameters import ReadableAlarm, TheSite, current_site
 from firedamp_reporting_api.site_history import SiteHistory
+from firedamp_reporting_api.status.views import readable_sites
 from firedamp_reporting_api.store import alarms as store
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.setups import current_sites
@@ -43,7 +45,10 @@ def alarm_banner(screen: TheScreen) -> HTMLResponse:
 
 @router.get("/")
 def all_sites(screen: TheScreen) -> HTMLResponse:
-    return screen.show("overview.html")
+    with screen.connect() as connection:
+        sites = current_sites(connection, readable_sites(connection, screen.caller))
+        outlooks = standing_outlooks(connection, (site for site in sites if site.targets), screen.now_ms)
+    return screen.show("overview.html", outlooks=outlooks)
 
 
 @router.get("/sites/{site}")
@@ -53,6 +58,7 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
         events = events_between(connection, site.site, screen.now_ms - DAY_MS, screen.now_ms)
         not_gas = events_without_gas(connection, site.site, events)
         drawing = current_drawing(connection, site)
+        outlook = read_outlook_panel(connection, site, screen.now_ms)
         scores = current_scores(connection, site.site)
     return screen.show(
         "site.html",
@@ -60,6 +66,7 @@ def one_site(screen: TheScreen, site: TheSite) -> HTMLResponse:
         view=view,
         not_gas=not_gas,
         drawing=drawing,
+        outlook=outlook,
         stale=scores.stale,
         least_probability=scores.least_probability,
         events=events[::-1],

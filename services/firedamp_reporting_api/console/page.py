@@ -21,7 +21,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.site import Site
 from firedamp.validation import plain_problem
 from firedamp.web.callers import authenticator
-from firedamp_presentation import changes
+from firedamp_presentation import changes, outlook
 from firedamp_presentation.language import N_, TranslatedTable, _, use_language
 from firedamp_presentation.sentences import for_reader, paragraph
 from firedamp_presentation.templating import environment
@@ -29,11 +29,13 @@ from firedamp_reporting_api.console import terms
 from firedamp_reporting_api.console.alarm_banner import read_alarm_banner
 from firedamp_reporting_api.console.reader_language import page_language
 from firedamp_reporting_api.dependencies import AnyCaller, TheBackend
+from firedamp_reporting_api.outlook import scores as outlook_scores
 from firedamp_reporting_api.store import audit
 
 TEMPLATES = environment("firedamp_reporting_api.console")
 TEMPLATES.globals |= {"possible_actions": possible_actions, "changes_in_words": changes, "terms": terms}
 TEMPLATES.globals |= {"for_reader": for_reader, "paragraph": paragraph}
+TEMPLATES.globals |= {"outlook_words": outlook, "outlook_scoring": outlook_scores}
 TEMPLATES.filters |= {"segment": lambda name: quote(name, safe="")}
 _FIELD_WORDS = TranslatedTable(
     {"start": N_("From"), "end": N_("To"), "at": N_("The time"), "hours": N_("Hours"), "sensor": N_("Sensors")}

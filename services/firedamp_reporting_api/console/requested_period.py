@@ -8,11 +8,12 @@ from fastapi import Depends, Query
 from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.errors import InputError
 from firedamp.site import Site
+from firedamp.site.periods import Period
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import integer
 from firedamp_reporting_api.console.page import TheScreen
 from firedamp_reporting_api.parameters import TheSite
-from firedamp_reporting_api.shifts import Period, day_at, month_at, shift_at, week_at
+from firedamp_reporting_api.shifts import day_at, month_at, shift_at, week_at
 
 MOST_DAYS = 1100
 PeriodKind = Literal["shift", "day", "week", "month"]

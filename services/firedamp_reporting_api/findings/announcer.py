@@ -15,7 +15,7 @@ from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.parameters import OpenPeriod
 from firedamp_reporting_api.store.findings import finding_of, select_findings
 
-_SCORED_MS = 8 * DAY_MS  # no live score reaches further back
+_SCORED_MS = 85 * DAY_MS  # the outlook reaches furthest back: twelve weeks
 _RESTATE_EVERY_S = 600
 
 log = structlog.get_logger()

@@ -6,11 +6,11 @@ from firedamp.clock import HOUR_MS
 from firedamp.findings import Finding
 from firedamp.schemas.detections import Exceedance
 from firedamp.site import Site
+from firedamp.site.periods import Period
 from firedamp_presentation.conclusion import Conclusion
 from firedamp_presentation.explanations import remarks
 from firedamp_presentation.sheets import Cell, Sheet
 from firedamp_presentation.wording import local
-from firedamp_reporting_api.shifts import Period
 
 
 def summary_sheet(site: Site, period: Period, until_ms: int, conclusion: Conclusion) -> Sheet:

@@ -15,6 +15,7 @@ from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.detections import Event
 from firedamp.schemas.networks import Network
+from firedamp.site.periods import Period
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
 from firedamp_presentation.advisories import doubts_from
@@ -26,7 +27,6 @@ from firedamp_presentation.wording import GRADE_OF_SEVERITY, listed
 from firedamp_reporting_api.calibration_results.store import Calibration, with_results
 from firedamp_reporting_api.findings.verdict import real_alarms, real_events, real_rows
 from firedamp_reporting_api.observed_time import describe_blind_periods
-from firedamp_reporting_api.shifts import Period
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.status.grade import setup_fault, stage_fault
 from firedamp_reporting_api.store.advisories import advisories_between

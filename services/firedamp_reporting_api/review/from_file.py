@@ -12,6 +12,7 @@ from firedamp.schemas.frames import Frames, Quality
 from firedamp.series.causes.roles import sensors_by_role
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
+from firedamp.site.periods import Period
 from firedamp_presentation.finding_words import not_gas_marks
 from firedamp_presentation.findings import Findings
 from firedamp_presentation.language import _
@@ -21,7 +22,7 @@ from firedamp_reporting_api.review.page import review_html
 from firedamp_reporting_api.review.records import Records, Statistics, raise_highs
 from firedamp_reporting_api.review.review import Review
 from firedamp_reporting_api.review.sheets import file_xlsx
-from firedamp_reporting_api.shifts import Period, shift_at
+from firedamp_reporting_api.shifts import shift_at
 
 
 class FileReadings:

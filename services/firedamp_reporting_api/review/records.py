@@ -13,8 +13,9 @@ from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network
 from firedamp.site import Site
+from firedamp.site.periods import Period
 from firedamp_presentation.conclusion import Conclusion
-from firedamp_reporting_api.shifts import Period, shift_at
+from firedamp_reporting_api.shifts import shift_at
 
 
 class Statistics(NamedTuple):

@@ -39,6 +39,7 @@ class NewDestination(RequestBody):
     lowest_severity: Priority = "advisory"
     language: LanguageSetting | None = Field(None, description="Of notices for people. Without it, the site's.")
     reviews: list[ReviewPeriod] = Field([], description="Also mail the review of each week, or month, or both.")
+    outlooks: bool = Field(False, description="Also send the outlook for each shift: an hour before, and at its start.")
     reason: Comment = ""
 
 
@@ -56,6 +57,7 @@ class DestinationItem(BaseModel):
     wants: Wants
     reviews: list[ReviewPeriod]
     lowest_severity: Priority
+    outlooks: bool
     language: Language | None = Field(description="Of notices for people. If null, the site's.")
     failing_since: TimeOut | None = Field(validation_alias="failing_since_ms", description="Of any recipient.")
     recipients: list[RecipientItem]
@@ -123,7 +125,16 @@ def add_destination(
         added, secret = destinations.add_destination(connection, key, site.site, **body.model_dump(exclude={"reason"}))
         item = AddedDestination.model_validate(describe(connection, key, added) | {"secret": secret})
         details = item.model_dump(
-            include={"destination_id", "channel", "address", "wants", "reviews", "lowest_severity", "language"}
+            include={
+                "destination_id",
+                "channel",
+                "address",
+                "wants",
+                "reviews",
+                "lowest_severity",
+                "language",
+                "outlooks",
+            }
         )
         audit.record(connection, caller, "destination.add", added.name, body.reason, site.site, **details)
     return item

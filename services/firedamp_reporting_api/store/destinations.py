@@ -51,6 +51,7 @@ def add_destination(
     lowest_severity: Priority = "advisory",
     language: Language | None = None,
     reviews: Collection[ReviewPeriod] = (),
+    outlooks: bool = False,
 ) -> tuple[Destination, str]:
     """The destination, and its signing secret if its channel has one. That is never shown again."""
     if key is None:
@@ -63,7 +64,15 @@ def add_destination(
         raise InputError(_("A site can have at most %(most)s destinations.") % {"most": MAX_DESTINATIONS_PER_SITE})
     way = channel_named(channel)
     destination = Destination(
-        uuid4().hex, site, name, channel, way.check(address), wants or way.wants, lowest_severity, language=language
+        uuid4().hex,
+        site,
+        name,
+        channel,
+        way.check(address),
+        wants or way.wants,
+        lowest_severity,
+        language=language,
+        outlooks=outlooks,
     )
     if reviews and not way.takes_attachments(address):
         raise InputError(_("A review is sent as attached files, which this address cannot take. Use e-mail."))

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 import msgspec
 
 from firedamp.schemas.alarms import Alarm
+from firedamp.schemas.outlooks import Outlook
 
 # Every change and the heartbeat; what sounds the horn; only what nobody has acknowledged in time; or no alarms.
 Wants = Literal["everything", "alarms", "escalations", "no_alarms"]
@@ -41,12 +42,13 @@ class Attachment(NamedTuple):
 
 class Notice(msgspec.Struct, frozen=True, kw_only=True):
     id: str  # the same whenever it is sent again
-    type: str  # heartbeat, test, review, or alarm.CHANGE
+    type: str  # heartbeat, test, review, outlook, or alarm.CHANGE
     site: str
     time_ms: int
     alarm: Alarm | None = None
     active_alarms: tuple[str, ...] = ()  # in a heartbeat
     attachments: tuple[Attachment, ...] = ()  # of a review, whose `text` is also made beforehand
+    outlook: Outlook | None = None
     # As of the moment of sending:
     timezone: str = "UTC"  # the site's
     standing: Alarm | None = None  # if `alarm` has ended, another that still stands on the same sensor

@@ -33,6 +33,8 @@ def _payload(notice: Notice) -> bytes:
     data: dict[str, object] = {"site": notice.site}
     if notice.alarm:
         data["alarm"] = notice.alarm
+    if notice.outlook:
+        data["outlook"] = notice.outlook
     if notice.type == "heartbeat":
         data["active_alarms"] = notice.active_alarms
     timestamp = datetime.fromtimestamp(notice.time_ms / 1000, UTC)

@@ -110,6 +110,9 @@ class SiteProcessor:
             yield from ((message, cause) for message in step(self._states[lane], part))
 
         if isinstance(body, EndOfStream) and lane != MAIN_LANE:
+            cause = replace(envelope, lane=MAIN_LANE, backfill=self.checkpoint.backfilling)
+            main = self._states.get(MAIN_LANE) or self._stage.start()
+            yield from ((message, cause) for message in self._stage.absorb(main, self._states[lane]))
             self._close_lane(lane)
         elif isinstance(body, Frames) and lane == MAIN_LANE:
             yield from ((message, envelope) for message in self._after_frames(backfill=envelope.backfill))

@@ -52,6 +52,10 @@ class Stage(ABC, Generic[StateT]):
         """As `step`, for a message of a backfill, which must sound nothing."""
         return self.step(state, message)
 
+    def absorb(self, state: StateT, backfill: StateT) -> list[Message]:
+        """A backfill of older history has ended, on a state of its own. `state` may learn from that one."""
+        return []
+
     def restate(self, state: StateT, wall_ms: int) -> list[Level]:
         """All that stands, for whoever has missed a change. A live runner asks now and then, after live frames."""
         return []

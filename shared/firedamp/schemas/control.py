@@ -54,7 +54,7 @@ class ExcludedSpan(msgspec.Struct, frozen=True):
 
 
 class ReadingsExcluded(Message, frozen=True, kw_only=True):
-    """All the confirmed gas tests and meter faults of about the last week. They leave scores, and change no alarm."""
+    """All the confirmed gas tests and meter faults of the last 12 weeks. They leave scores, and change no alarm."""
 
     spans: tuple[ExcludedSpan, ...]
 

@@ -108,6 +108,21 @@ class Code(Enum):
     NO_FRESH_READING = "sensor"
     SENSOR_PAST_LIMIT = "sensor"
 
+    # The outlook for a shift
+    OUTLOOK_USUAL_PEAK = "sensor value limit"
+    OUTLOOK_HIGHER_OF_LATE = "sensor value span_ms"
+    OUTLOOK_LOWER_OF_LATE = "sensor value span_ms"
+    OUTLOOK_HIGH_TIME = "sensor"
+    OUTLOOK_LOW_TIME = "sensor"
+    OUTLOOK_PLANNED_CUTTING = "hours chance_before chance"
+    OUTLOOK_PRESSURE_FALL = "change chance_before chance"
+    OUTLOOK_PRESSURE_RISE = "change chance_before chance"
+    OUTLOOK_CUTTING_UNUSED = ""
+    OUTLOOK_PRESSURE_UNUSED = ""
+    OUTLOOK_TOO_LITTLE_HISTORY = "sensor have need"
+    OUTLOOK_UNOBSERVED = "sensor"
+    OUTLOOK_TARGETS_APART = ""
+
     # Sensors and sources
     SENSOR_SILENT = "sensor"
     SENSOR_FAULTY = "sensor"

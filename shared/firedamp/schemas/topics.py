@@ -33,6 +33,7 @@ from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received
 from firedamp.schemas.networks import Network
+from firedamp.schemas.outlooks import Outlook, ShiftOutcome, ShiftPlan
 from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore, WarningStates
 
@@ -65,14 +66,21 @@ RECEIVED = Topic(
 READINGS = Topic(
     "readings",
     "Readings in order, each with its quality.",
-    (Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream, ReadingsExcluded),
+    (
+        *(Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream),
+        *(ReadingsExcluded, ShiftPlan),
+    ),
 )
 EVENTS = Topic(
     "events", "The register, events, advisories and unobserved time.", (Exceedance, Event, Unobserved, Advisory), 30
 )
 RISK = Topic("risk", "Risk, stage, trigger and early warning for each frame.", (Risk, WarningScore))
 NETWORKS = Topic("networks", "Each event's dependency network and paths.", (Network,), 30)
-FORECASTS = Topic("forecasts", "Forecasts of the targets, and how they scored.", (Forecasts, ForecastScore))
+FORECASTS = Topic(
+    "forecasts",
+    "Forecasts, outlooks for shifts, and how they scored.",
+    (Forecasts, ForecastScore, Outlook, ShiftOutcome),
+)
 SIGNALS = Topic(
     "signals",
     "All that can raise, explain or change an alarm.",

@@ -15,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 from firedamp.clock import DAY_MS
@@ -201,6 +202,34 @@ forecasts = Table(
 )
 
 
+outlooks = Table(
+    "outlooks",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("ahead", Boolean, primary_key=True),
+    Column("known", Boolean, nullable=False),
+    Column("body", Text, nullable=False),
+)
+shift_outcomes = Table(
+    "shift_outcomes",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("known", Boolean, nullable=False),
+    Column("body", Text, nullable=False),
+)
+shift_plans = Table(
+    "shift_plans",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("start_ms", BigInteger, primary_key=True),
+    Column("cutting_hours", Double),
+    Column("pressure_change_hpa", Double),
+    Column("who", Text, nullable=False),
+)
+
+
 # The last message of each kind about each subject. A kind has one writer: the service that produces it.
 conditions = Table(
     "conditions",
@@ -266,6 +295,7 @@ destinations = Table(
     Column("wants", Text, nullable=False),
     Column("lowest_severity", Text, nullable=False),
     Column("language", Text),  # of its notices, if not the site's
+    Column("outlooks", Boolean, nullable=False, server_default=false()),
     Column("gone", Boolean, nullable=False, default=False),  # its receiver wants no more; a test can undo that
     Column("removed", Boolean, nullable=False, default=False),
 )

@@ -1,0 +1,1 @@
+"""The outlook for the next shift, learned from the site's own hourly peaks."""
