@@ -21,6 +21,7 @@ LIMIT_WORDS = TranslatedTable(
         "low_alarm": N_("low alarm limit"),
     }
 )
+_SENSOR_KEYS = TranslatedTable({"location": N_("location"), "description": N_("description")})
 _ACTIONS = TranslatedTable(
     {
         "alarm.acknowledge": N_("Acknowledged an alarm"),
@@ -188,7 +189,7 @@ def _site_change(place: str, before: Any, after: Any) -> str:
         return (_("%(sensor)s removed") if after is None else _("%(sensor)s added")) % {"sensor": rest}
     if section in ("sensors", "derived"):
         name, _dot, key = rest.rpartition(".")
-        setting = f"{name}: {LIMIT_WORDS.get(key) or _words(key)}"
+        setting = f"{name}: {LIMIT_WORDS.get(key) or _SENSOR_KEYS.get(key) or _words(key)}"
     else:
         setting = ", ".join(map(_words, place.split("."))).capitalize()
     return _changed(setting, before, after, place)

@@ -12,11 +12,20 @@ from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Unobserved
 from firedamp.site import Site
 from firedamp.store.meters import SERVICE_ACTIONS
+from firedamp_presentation.language import N_, TranslatedTable, _
 from firedamp_presentation.wording import duration, listed
 from firedamp_reporting_api.status.snapshot import SiteSnapshot
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
 
-_NOT_GAS = {"gas_test": "being tested with gas", "meter_fault": "at fault"}
+_CAUSES = TranslatedTable(
+    {
+        "calibration": N_("%(sensor)s was being calibrated for %(duration)s"),
+        "gas_test": N_("%(sensor)s was being tested with gas for %(duration)s"),
+        "meter_fault": N_("%(sensor)s was at fault for %(duration)s"),
+        "out_of_service": N_("%(sensor)s was out of service for %(duration)s"),
+        "closed": N_("the face was closed for %(duration)s"),
+    }
+)
 
 
 class BlindPeriod(NamedTuple):
@@ -34,9 +43,9 @@ def blind_periods(
     tested = calibrations_between(connection, site, start_ms, end_ms)
     periods = [
         *out_of_service_periods(connection, site, end_ms),
-        *(BlindPeriod(it.sensor, it.start_ms, it.end_ms, "being calibrated") for it in tested),
+        *(BlindPeriod(it.sensor, it.start_ms, it.end_ms, "calibration") for it in tested),
         *(
-            BlindPeriod(it.sensor, it.start_ms, it.end_ms + snapshot.site.interval_ms, _NOT_GAS[it.cause])
+            BlindPeriod(it.sensor, it.start_ms, it.end_ms + snapshot.site.interval_ms, it.cause)
             for it in findings
             if it.excluded
         ),
@@ -63,12 +72,15 @@ def merge_with_gaps(
 
 def describe_blind_periods(periods: Iterable[BlindPeriod]) -> list[str]:
     """A sentence, if people's actions left any time unobserved."""
-    lengths_ms: Counter[str] = Counter()
+    lengths_ms: Counter[tuple[str, str]] = Counter()
     for period in periods:
         if period.cause:
-            lengths_ms[f"{period.sensor or 'the face'} was {period.cause}"] += period.end_ms - period.start_ms
-    phrases = [f"{what} for {duration(length_ms)}" for what, length_ms in lengths_ms.most_common()]
-    return [f"This time counts as not observed: {listed(phrases)}."] if phrases else []
+            lengths_ms[period.sensor, period.cause] += period.end_ms - period.start_ms
+    phrases = [
+        _CAUSES[cause] % {"sensor": sensor, "duration": duration(length_ms)}
+        for (sensor, cause), length_ms in lengths_ms.most_common()
+    ]
+    return [_("This time counts as not observed: %(periods)s.") % {"periods": listed(phrases)}] if phrases else []
 
 
 def out_of_service_periods(connection: Connection, site: str, end_ms: int) -> Iterator[BlindPeriod]:
@@ -77,7 +89,7 @@ def out_of_service_periods(connection: Connection, site: str, end_ms: int) -> It
     for change in reversed(meter_changes_between(connection, site, LONG_AGO_MS, end_ms)):
         if change.action == "take_out_of_service":
             last_ms = min(next_ms.get(change.sensor, end_ms), change.until_ms or end_ms)
-            yield BlindPeriod(change.sensor, change.at_ms, last_ms, "out of service" if change.sensor else "closed")
+            yield BlindPeriod(change.sensor, change.at_ms, last_ms, "out_of_service" if change.sensor else "closed")
         if change.action in SERVICE_ACTIONS:
             next_ms[change.sensor] = change.at_ms
 

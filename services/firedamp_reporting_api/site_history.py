@@ -16,6 +16,7 @@ from firedamp.site import Site
 from firedamp.store.setups import site_versions, stored_site
 from firedamp_presentation.charts import Line, Rule, Span, limit_rules, range_line, time_chart
 from firedamp_presentation.explanations import risk_rules, risk_spans, sensor_spans, sensor_title
+from firedamp_presentation.language import _
 from firedamp_reporting_api.findings.verdict import real_rows
 from firedamp_reporting_api.observed_time import BlindPeriod, blind_periods, merge_with_gaps
 from firedamp_reporting_api.status.snapshot import SiteSnapshot
@@ -109,13 +110,13 @@ class SiteHistory:
         warned_ms = trend.times_ms[trend.high[trend.sensors.index("warning")] > 0].tolist()
         on_ms = max(trend.width_ms, site.interval_ms)
         return time_chart(
-            "Risk, from all sensors",
+            _("Risk, from all sensors"),
             *span,
             site.timezone,
             trend_lines(trend, "risk", site.source_silent_after_ms),
             rules=risk_rules(site),
             spans=[
-                *(Span("early warning", at_ms, at_ms + on_ms, "blue") for at_ms in warned_ms),
+                *(Span(_("early warning"), at_ms, at_ms + on_ms, "blue") for at_ms in warned_ms),
                 *risk_spans(site, self.unobserved, real_rows(self.register, self.findings)),
             ],
             height=90,
@@ -142,5 +143,5 @@ def trend_lines(trend: Trend, name: str, silent_after_ms: int, gaps: Sequence[Un
     lines = [range_line(trend.times_ms, trend.low[row], trend.high[row], max_gap_ms, breaks_ms=breaks_ms)]
     if (high := trend.marked_high[row] > 0).any():
         marked = np.where(high, trend.marked_high[row], np.nan)
-        lines.append(Line("test gas or suspect", trend.times_ms, marked, "unknown", max_gap_ms))
+        lines.append(Line(_("test gas or suspect"), trend.times_ms, marked, "unknown", max_gap_ms))
     return lines

@@ -1,7 +1,7 @@
 """What a period's report says, read from the store."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ from firedamp_reporting_api.store.meters import calibrations_between, meter_chan
 from firedamp_reporting_api.store.networks import networks_of
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
+from firedamp_reporting_api.store.setups import change_for_reader
 from firedamp_reporting_api.store.trends import Marked, Summary
 
 
@@ -47,7 +48,7 @@ class AnsweredAlarm(NamedTuple):
     comments: str
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class PeriodReport:
     history: SiteHistory  # it ends before the period does while that is still running
     period: Period
@@ -105,7 +106,11 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         load=load.alarm_load(chain.from_iterable(alarms), *span),
         calibrations=with_results(connection, calibrations_between(connection, name, *span), now_ms),
         meter_changes=meter_changes_between(connection, name, *span),
-        setup_changes=[it for it in setups.setup_history(connection, name) if start_ms <= it.changed_ms < until_ms],
+        setup_changes=[
+            dataclasses.replace(it, change=change_for_reader(connection, name, it.change))
+            for it in setups.setup_history(connection, name)
+            if start_ms <= it.changed_ms < until_ms
+        ],
         notes=notes_between(connection, name, *span),
     )
 

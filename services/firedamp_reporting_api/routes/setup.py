@@ -178,7 +178,8 @@ async def publish_site_file(
             require(caller, "administer", site)
         check_base_version(connection, site, body.base_version)
         changes = describe_site_changes(site_differences(old, new)) if old else []
-        confirmation.check(connection, new, [f"This changes: {listed(changes, most=20)}."] if changes else [])
+        asked = _("This changes: %(changes)s.") % {"changes": listed(changes, most=20)}
+        confirmation.check(connection, new, [asked] if changes else [])
         return setup_changes.publish_site(connection, caller, body.text, body.reason)
 
     return SetupItem.of(await pipeline.change_setup(backend, publish))

@@ -9,6 +9,7 @@ from sqlalchemy import Engine
 
 from firedamp.access import ADMIN, ALL_SITES, Caller
 from firedamp.web.callers import ADMIN_TOKEN_VARIABLE
+from firedamp_presentation.language import N_
 from firedamp_reporting_api.store import people, tokens
 
 FIRST_SIGN_IN = "first-sign-in.txt"
@@ -24,7 +25,7 @@ def create_first_admin(engine: Engine) -> None:
     if engine.dialect.name != "sqlite":
         return  # Replicas have no folder that their operator reads. 'firedamp users' and 'tokens' do it there.
     path = Path(engine.url.database or "").with_name(FIRST_SIGN_IN)
-    by, reason = Caller("firedamp", "command"), "First start"
+    by, reason = Caller("firedamp", "command"), N_("First start")
     with engine.begin() as connection:
         if people.list_users(connection):
             return

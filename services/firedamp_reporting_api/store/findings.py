@@ -10,6 +10,7 @@ from firedamp.findings import NOT_GAS, SETTLED, Finding
 from firedamp.schemas.base import LONG_AGO_MS
 from firedamp.schemas.detections import Event, Exceedance
 from firedamp.store.tables import exceedances, findings
+from firedamp_presentation.language import _
 from firedamp_reporting_api.store.events import read_spans, select_spans
 
 _row, _signed, _later = exceedances.c, findings.c, findings.alias("later").c
@@ -79,4 +80,4 @@ def exceedance_of(connection: Connection, site: str, exceedance_id: str) -> Exce
     query = select(exceedances).filter_by(site=site, exceedance_id=exceedance_id)
     for row in read_spans(connection, query, Exceedance):
         return row
-    raise NotFound(f"The site {site} has no exceedance with this id.")
+    raise NotFound(_("The site %(site)s has no exceedance with this id.") % {"site": site})
