@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from firedamp.store.meters import MeterChange
 from firedamp_presentation.changes import describe_action
+from firedamp_presentation.sentences import for_reader
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.calibration_results.words import describe_result
 from firedamp_reporting_api.period_report.figures import load_figures
@@ -47,6 +48,7 @@ def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> 
         alarms=alarms,
         load=load_figures(report.load),
         answered=answered,
+        for_reader=for_reader,
         describe_change=_describe_change,
         describe_result=describe_result,
     )
