@@ -38,7 +38,6 @@ from tests.support.stack import stack
 HERE = Path(__file__).parent
 QUIX = "quixstreams==3.28.1"
 SITES = [f"site-{number}" for number in range(20)]
-BASELINE_FRAMES = 60
 QUIX_COMMITS = 20  # about as many as Firedamp makes
 COMPARED = ("times_ms", "risk", "stage", "trigger")
 
@@ -123,7 +122,7 @@ def measure(name, command, texts, frames, size):
 
 
 def compare(simulation, frames, size, python_with_quix):
-    texts = site_texts(simulation.site_text, SITES, baseline_s=BASELINE_FRAMES)
+    texts = site_texts(simulation.site_text, SITES, baseline_s=len(frames) // 4)
     print(f"{len(frames) * len(SITES):,} frames of {len(SITES)} sites, {size} to a message")
     print(f"  {'frames a second':16}{'of the clock':>14}{'of its CPU':>14}{'with servers':>14}")
     ours = measure("Firedamp", [*FIREDAMP, "serve", "risk-scorer", "--port", str(free_port())], texts, frames, size)
