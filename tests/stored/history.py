@@ -23,6 +23,7 @@ from firedamp_reporting_api.store.risk import latest_risk
 from firedamp_reporting_api.store.setups import add_model, change_model, publish_site
 from tests.support.live import body_of, eventually, live
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
+from tests.support.plans import place, upload
 from tests.support.results import gas
 from tests.support.servers import cluster_settings, new_deployment, shared_env
 
@@ -82,6 +83,8 @@ def _run_into_the_event(backend, backup):
         over = eventually(lambda: items(client, "exceedances"))[0]["exceedance_id"]
         finding = {"cause": "cutting", "action": "Slowed the shearer"}
         client.post(f"/v1/sites/small/exceedances/{over}/findings", json=finding).raise_for_status()
+        upload(client).raise_for_status()
+        place(client, RETURN=(0.75, 0.5)).raise_for_status()
     back_up(backend.engine, backup)
     backend.engine.dispose()
 

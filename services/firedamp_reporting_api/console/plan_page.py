@@ -1,5 +1,7 @@
 """The page on which an engineer uploads the plan and places things on it."""
 
+from typing import Any
+
 from fastapi.responses import HTMLResponse
 
 from firedamp.store.tables import plans
@@ -22,5 +24,9 @@ def edit_plan(screen: TheScreen, _: MayEngineer, site: TheSite, paging: Paging) 
         query, keys = store.select_plans(site.site), [plans.c.version]
         history = paging.fetch(connection, query, keys, store.plan_of, descending=True)
     moved = [name for name in site.names if name in saved.layout.sensors and name not in plan.layout.sensors]
-    limits = {"max_bytes": MAX_PICTURE_BYTES, "too_many_bytes": too_many_bytes(), "max_arrows": MAX_ARROWS}
+    limits: dict[str, Any] = {
+        "max_bytes": MAX_PICTURE_BYTES,
+        "too_many_bytes": too_many_bytes(),
+        "max_arrows": MAX_ARROWS,
+    }
     return screen.show("plan.html", site, plan=plan, moved=moved, history=history, **limits)

@@ -72,7 +72,7 @@ def read_replay_view(connection: Connection, window: SiteHistory, event: Event, 
 def _looks(name: str, states: list[SensorState], sites: list[Site]) -> dict[str, Any]:
     """Each different look once, and for each step the number of its look."""
     looks: dict[tuple[SensorState, int], int] = {}
-    listed = []
+    listed: list[tuple[str, bool, str, str]] = []
     steps = []
     for state, site in zip(states, sites, strict=True):
         if (key := (state, id(site))) not in looks:

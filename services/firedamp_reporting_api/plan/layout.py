@@ -49,5 +49,5 @@ class Arrow(RequestBody):
 
 
 class Layout(RequestBody):
-    sensors: dict[Name, Place] = Field({}, max_length=MAX_SENSORS)
-    arrows: list[Arrow] = Field([], max_length=MAX_ARROWS)
+    sensors: dict[Name, Place] = Field(default={}, max_length=MAX_SENSORS)
+    arrows: list[Arrow] = Field(default=[], max_length=MAX_ARROWS)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import structlog
+
 from firedamp.errors import InputError
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import number
@@ -14,6 +16,8 @@ from firedamp_reporting_api.plan import decoder
 MAX_PICTURE_BYTES = 20_000_000
 MEDIA_TYPE = "image/webp"
 DECODE_TIMEOUT_S = 45  # the console waits 60 s for an answer
+
+log = structlog.get_logger()
 
 
 class Picture(NamedTuple):
@@ -36,7 +40,9 @@ def clean_picture(upload: bytes) -> Picture:
         answer = subprocess.run(command, input=upload, capture_output=True, timeout=DECODE_TIMEOUT_S, check=True).stdout
     except subprocess.TimeoutExpired:
         raise InputError(_("The picture took too long to read. Save it again as PNG, at a lower resolution.")) from None
-    except subprocess.CalledProcessError:
+    except subprocess.CalledProcessError as error:
+        why = error.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        log.warning("a picture could not be decoded", status=error.returncode, why=why)
         raise InputError(_("The picture is damaged or incomplete. Save it again as PNG or JPEG.")) from None
     head, content = answer.split(b"\n", 1)
     outcome, width, height = head.decode().split()

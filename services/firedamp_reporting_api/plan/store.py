@@ -40,7 +40,8 @@ def select_plans(site: str) -> Select[*tuple[Any, ...]]:
 
 
 def plan_of(row: Row[*tuple[Any, ...]]) -> Plan:
-    return Plan(**row._asdict() | {"layout": Layout.model_validate(row.layout, extra="ignore")})
+    """It skips a key that a later release added."""
+    return Plan(**row._asdict())._replace(layout=Layout.model_validate(row.layout, extra="ignore"))
 
 
 def plan_in_force(connection: Connection, site: str, at_ms: int | None = None) -> Plan:
