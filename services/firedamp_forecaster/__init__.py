@@ -2,6 +2,6 @@
 
 Live, `stage` averages frames into `minutes`, takes trailing windows of them (`recent`), builds `features` from those,
 and passes them to the online `learner`. A predictor (`predictors`) chooses the input sensors, and adds the output of
-the trained `trees` or `paper` model. `training` runs a target's `history` through the same code, and keeps the one of
-the `candidates` with the best `scores`.
+the trained `trees`, `small_kan`, their `blend`, or the `paper` model. `training` runs a target's `history` through the
+same code, and keeps the one of the `candidates` with the best `scores`.
 """

@@ -1,29 +1,33 @@
 """The default forecaster: the best of a few candidates, by rolling-origin validation."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from firedamp.forecast_maps import spearman
-from firedamp.schemas.base import Ints
+from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.blocks import join
-from firedamp_forecaster import trees
+from firedamp_forecaster import blend, trees
 from firedamp_forecaster.features import MOST_NEIGHBOURS, neighbours
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.learner import bounded, trainable_minutes, without_holes
-from firedamp_forecaster.predictors import PERSISTENCE, Predictor
-from firedamp_forecaster.recent import windows
+from firedamp_forecaster.predictors import PERSISTENCE, BaseKind, Predictor, has_torch
+from firedamp_forecaster.recent import RecentWindows, windows
 from firedamp_forecaster.scores import Backtest, ForecastMetrics, score, without_leaps
 
-RIDGE, BLEND = "online ridge", "online ridge with extra trees"
+RIDGE, TREES = "online ridge", "online ridge with extra trees"
+KAN, BLEND = "small KAN-iTransformer", "small KAN-iTransformer with extra trees"
 ORIGINS = (0.4, 0.6, 0.8)  # shares of the data that are fitted to; each is scored up to the next
 
 _MOST_INPUTS = 7
 MOST_SAMPLES = 40_000
 _VALIDATION_TREES, _FINAL_TREES = 40, 160
+_VALIDATION_NETWORKS, FINAL_NETWORKS = 2, 8
 
 
 def at_most(count: int, minutes: Ints, seed: int) -> Ints:
@@ -41,44 +45,78 @@ def leading_sensors(history: TargetHistory) -> list[str]:
     return sorted((name for name in strength if strength[name] > 0), key=lambda name: -strength[name])
 
 
-def with_trees(
-    history: TargetHistory, ridge: Predictor, inputs: tuple[str, ...], tree_count: int, seed: int
-) -> Predictor:
-    features, correction = history.features(ridge), ridge.recipe.knowledge.correction
-    minutes = at_most(MOST_SAMPLES, trainable_minutes(features, history.outcomes), seed)
-    if correction is None or not len(minutes):
-        return ridge
-    missed = (
-        bounded(without_holes(history.outcomes) - features.level, features.typical_change)
-        - correction.weights @ features.moves
-    )
-    content = trees.fit(history.recent.only(inputs), minutes, missed[:, minutes], tree_count, seed)
-    return Predictor.of(msgspec.structs.replace(ridge.recipe, name=BLEND, inputs=inputs, base_kind="trees"), content)
+@dataclass(frozen=True)
+class Candidates:
+    """Each is fitted to the history when it is first asked for. Trees and networks learn what the ridge misses."""
+
+    history: TargetHistory
+    seed: int
+    tree_count: int = _FINAL_TREES
+    most_networks: int = FINAL_NETWORKS
+
+    def fit(self, name: str) -> Predictor:
+        if name == PERSISTENCE:
+            return self.history.train(Predictor.persistence(self.history.target))
+        if name == RIDGE or not len(self.samples[1]):
+            return self._ridge
+        if name == TREES:
+            return self._on_ridge(name, "trees", self._forest)
+        if name == KAN:
+            return self._on_ridge(name, "small_kan", self._networks)
+        return self._on_ridge(name, "blend", blend.dump(self._forest, self._networks))
+
+    def _on_ridge(self, name: str, kind: BaseKind, content: bytes) -> Predictor:
+        recipe = msgspec.structs.replace(self._ridge.recipe, name=name, inputs=self.inputs, base_kind=kind)
+        return Predictor.of(recipe, content)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        history, leading = self.history, leading_sensors(self.history)
+        likely = [name for name in neighbours(history.site, history.target) if name in leading]
+        return tuple(dict.fromkeys([history.target, *leading[:1], *likely[:2], *leading]))[:_MOST_INPUTS]
+
+    @cached_property
+    def _ridge(self) -> Predictor:
+        return self.history.train(Predictor.linear(RIDGE, self.inputs[: 1 + MOST_NEIGHBOURS]))
+
+    @cached_property
+    def samples(self) -> tuple[RecentWindows, Ints, Floats]:
+        """The inputs, the minutes to learn from, and what the ridge missed at those: (STEPS, minutes)."""
+        history, correction = self.history, self._ridge.recipe.knowledge.correction
+        assert correction
+        features = history.features(self._ridge)
+        minutes = at_most(MOST_SAMPLES, trainable_minutes(features, history.outcomes), self.seed)
+        change = bounded(without_holes(history.outcomes) - features.level, features.typical_change)
+        return history.recent.only(self.inputs), minutes, (change - correction.weights @ features.moves)[:, minutes]
+
+    @cached_property
+    def _forest(self) -> bytes:
+        return trees.fit(*self.samples, self.tree_count, self.seed)
+
+    @cached_property
+    def _networks(self) -> bytes:
+        from firedamp_forecaster.small_kan import fitting  # imports torch
+
+        return fitting.fit(*self.samples, self.most_networks, self.seed)
 
 
-def fit_candidates(history: TargetHistory, tree_count: int, seed: int) -> dict[str, Predictor]:
+def default_candidates() -> tuple[str, ...]:
     """In order of preference where they tie."""
-    leading = leading_sensors(history)
-    likely = [name for name in neighbours(history.site, history.target) if name in leading]
-    inputs = tuple(dict.fromkeys([history.target, *leading[:1], *likely[:2], *leading]))[:_MOST_INPUTS]
-    ridge = history.train(Predictor.linear(RIDGE, inputs[: 1 + MOST_NEIGHBOURS]))
-    return {
-        RIDGE: ridge,
-        BLEND: with_trees(history, ridge, inputs, tree_count, seed),
-        PERSISTENCE: history.train(Predictor.persistence(history.target)),
-    }
+    return (RIDGE, TREES, *((KAN, BLEND) if has_torch() else ()), PERSISTENCE)
 
 
-def fit_best(
-    history: TargetHistory, seed: int, advance: Callable[[], object] = lambda: None
-) -> tuple[Predictor, dict[str, ForecastMetrics]]:
-    """The winner, fitted to the whole history, and how each candidate did. Calls `advance` after each fit."""
+def validate(
+    history: TargetHistory, names: Sequence[str], seed: int, advance: Callable[[], object] = lambda: None
+) -> dict[str, ForecastMetrics]:
+    """How each candidate does on minutes later than those that it was fitted to. Calls `advance` after each origin."""
     trials: dict[str, list[Backtest]] = defaultdict(list)
     for start, end in pairwise(history.after_share(share) for share in (*ORIGINS, 1)):
-        for name, predictor in fit_candidates(history.between(0, start), _VALIDATION_TREES, seed).items():
-            trials[name].append(history.between(start, end).backtest(predictor))
+        candidates = Candidates(history.between(0, start), seed, _VALIDATION_TREES, _VALIDATION_NETWORKS)
+        for name in names:
+            trials[name].append(history.between(start, end).backtest(candidates.fit(name)))
         advance()
-    scores = {name: score(without_leaps(join(parts), history.reach)) for name, parts in trials.items()}
-    best = fit_candidates(history, _FINAL_TREES, seed)[min(scores, key=lambda name: scores[name].mse)]
-    advance()
-    return best, scores
+    return {name: score(without_leaps(join(parts), history.reach)) for name, parts in trials.items()}
+
+
+def best_of(scores: dict[str, ForecastMetrics]) -> str:
+    return min(scores, key=lambda name: scores[name].mse)

@@ -23,15 +23,21 @@ from firedamp_forecaster.recent import PAST, RecentWindows
 from firedamp_forecaster.scores import ForecastMetrics
 
 PLAN_FILE = "forecast.json"
-PLAN_FORMAT = 1
+PLAN_FORMAT = 2  # adds the small KAN-iTransformer. A model without one is written as 1, so that 0.2.0 can run it.
 PERSISTENCE = "persistence"
 SIMPLE = N_("simple forecaster (untrained, learns as it goes)")
+INSTALL_TORCH = "In Firedamp's folder, run: pip install '.[torch]'"
 
 # What training fixed: from the recent past of its inputs, target first, to the expected change, (STEPS, minutes).
 Base = Callable[[RecentWindows], Floats]
-BaseKind = Literal["trees", "kan"]
+BaseKind = Literal["trees", "small_kan", "blend", "kan"]  # "kan" is the paper's model
 # Each has `load(content: bytes) -> Base`, and is imported only if a model needs it.
-_MODULES = {"trees": "firedamp_forecaster.trees", "kan": "firedamp_forecaster.paper.base"}
+_MODULES = {
+    "trees": "firedamp_forecaster.trees",
+    "small_kan": "firedamp_forecaster.small_kan.ensemble",
+    "blend": "firedamp_forecaster.blend",
+    "kan": "firedamp_forecaster.paper.base",
+}
 
 
 class TargetPlan(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +52,7 @@ class TargetPlan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ForecastPlan(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = PLAN_FORMAT
+    format: int
     validation: dict[str, dict[str, ForecastMetrics]]  # by target, then by candidate
     recipes: dict[str, TargetPlan]
 
@@ -93,9 +99,13 @@ class Predictor:
         return build_features(recent, self.recipe.neighbour_count, times_ms, observed, base)
 
 
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
 def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise InputError("The KAN-iTransformer needs torch. In Firedamp's folder, run: pip install '.[torch]'")
+    if not has_torch():
+        raise InputError(f"The KAN-iTransformer needs torch. {INSTALL_TORCH}")
 
 
 def read_plan(files: Mapping[str, bytes]) -> ForecastPlan:

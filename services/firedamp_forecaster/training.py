@@ -8,10 +8,10 @@ from firedamp.forecast_maps import MAPS_FILE, ForecastMaps, SensorMap, spearman
 from firedamp.models import WEIGHTS_SUFFIX
 from firedamp.schemas.codec import encode
 from firedamp.site import Site
-from firedamp_forecaster.candidates import ORIGINS, fit_best
+from firedamp_forecaster.candidates import KAN, ORIGINS, Candidates, best_of, default_candidates, validate
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.minutes import Minutes
-from firedamp_forecaster.predictors import PLAN_FILE, ForecastPlan, require_torch
+from firedamp_forecaster.predictors import INSTALL_TORCH, PLAN_FILE, PLAN_FORMAT, ForecastPlan, has_torch, require_torch
 from firedamp_presentation.wording import percent
 
 
@@ -20,8 +20,9 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
         raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
     histories = [TargetHistory.of(site, minutes, target) for target in site.targets]
     paper = site.forecast.model == "kan_itransformer"
-    if paper:
+    if site.forecast.model != "best":
         require_torch()
+    if paper:
         from firedamp_forecaster.paper.fitting import fit_paper  # imports torch
 
     files, recipes, validation, attention = {}, {}, {}, None
@@ -32,25 +33,32 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
                 predictor, validation[history.target], attended = fit_paper(history, seed, bar.update)
                 attention = attention or attended
             else:
-                predictor, validation[history.target] = fit_best(history, seed, bar.update)
+                names = [KAN] if site.forecast.model == "kan" else default_candidates()
+                validation[history.target] = validate(history, names, seed, bar.update)
+                predictor = Candidates(history, seed).fit(best_of(validation[history.target]))
         recipes[history.target] = predictor.recipe
         if predictor.base:
             name = f"forecast-{number}{WEIGHTS_SUFFIX}"
             files[name] = predictor.base_content
             recipes[history.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
     maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)
-    plan = encode(ForecastPlan(validation=validation, recipes=recipes))
+    has_small_kan = any(recipe.base_kind in ("small_kan", "blend") for recipe in recipes.values())
+    plan = encode(ForecastPlan(format=PLAN_FORMAT if has_small_kan else 1, validation=validation, recipes=recipes))
     return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(maps)}
 
 
 def describe(plan: ForecastPlan) -> list[str]:
-    """What was chosen for each target, and how it did on validation data."""
+    """What was tried and chosen for each target, how it did on validation data, and what the model needs."""
     lines = []
     for target, recipe in plan.recipes.items():
         lines.append(f"{target}: {recipe.name}, from {', '.join(recipe.inputs)}.")
         for name, scores in plan.validation[target].items():
             ratio = "the gas never moved" if scores.ratio is None else f"{scores.ratio:.3f} of persistence's error"
             lines.append(f"  {name}: {ratio}; {percent(scores.coverage)} inside the 95% interval")
-        if (plan.validation[target][recipe.name].ratio or 0) > 1 + 1e-6:
+        if (plan.validation[target][best_of(plan.validation[target])].ratio or 0) > 1 + 1e-6:
             lines.append("  This model loses to repeating the last minute. Do not run a mine on it: train the default.")
-    return lines
+    if not has_torch():
+        lines.append(f"The {KAN} was not tried, as training it needs torch. {INSTALL_TORCH}")
+    if any(recipe.base_kind == "kan" for recipe in plan.recipes.values()):
+        return [*lines, "This model needs torch wherever it runs. Firedamp refuses it where torch is missing."]
+    return [*lines, "This model runs on any installation of this release, with or without torch."]

@@ -25,7 +25,7 @@ class SensorMap(msgspec.Struct, frozen=True):
 
 class ForecastMaps(msgspec.Struct, frozen=True):
     spearman: SensorMap
-    # A row attends to the columns, and sums to 1. Only a KAN-iTransformer has one.
+    # A row attends to the columns, and sums to 1. Only the paper's model has one.
     attention: SensorMap | None = None
 
 

@@ -11,7 +11,7 @@ from firedamp_ingest.files import open_export
 from firedamp_lab.evaluation.forecast.baselines import ForecastTask, lightgbm, ridge
 from firedamp_lab.evaluation.forecast.comparison import compare_forecasts
 from firedamp_lab.evaluation.forecast.tables import forecast_sentences
-from tests.support.faces import face_frames, trained
+from tests.support.faces import face_frames, trained, without_torch
 from tests.support.mines import REAL_DATA, needs_real_data, small_site
 from tests.support.requirements import import_from_extra
 
@@ -61,6 +61,7 @@ def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
     assert_uses_the_present_and_not_the_future(deep_baselines.deep_baselines()[name])
 
 
+@without_torch()
 def test_the_table_has_every_quick_method_for_one_step_and_ten():
     comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))
     rows = {(row.method, row.steps): row for row in comparison.rows}
@@ -73,6 +74,7 @@ def test_the_table_has_every_quick_method_for_one_step_and_ten():
     assert comparison.notes == ["RETURN: fitted to 799 minutes, and scored on 201 later minutes."]
 
 
+@without_torch()
 def test_without_lightgbm_the_rest_is_compared_and_the_verdict_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))
@@ -82,6 +84,7 @@ def test_without_lightgbm_the_rest_is_compared_and_the_verdict_says_how_to_get_i
     )
 
 
+@without_torch()
 def test_a_given_model_is_scored_only_on_minutes_after_its_own_data():
     model = trained(SITE, face_frames(SITE, seed=1, minutes=600))  # its manifest claims two days
     scored, too_early = (
@@ -101,6 +104,7 @@ def test_too_little_data_is_a_note_and_not_a_table():
 
 
 @needs_real_data
+@without_torch()
 def test_on_a_real_longwall_the_default_beats_the_baselines_with_honest_intervals():
     site = load_site(REAL_DATA / "longwall-30s" / "site.yaml")
     minutes = minutes_of(site, open_export(REAL_DATA / "longwall-30s" / "readings.csv", site).blocks())

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
+from firedamp.errors import InputError
 from firedamp.forecast_maps import SensorMap, read_maps, spearman
 from firedamp.runtime.stage import Setup
 from firedamp_forecaster.history import minutes_of
@@ -18,7 +19,7 @@ from firedamp_forecaster.recent import RecentWindows
 from firedamp_forecaster.stage import Forecaster
 from firedamp_forecaster.training import describe
 from tests.support.contract import check_contract
-from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained
+from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained, without_torch
 from tests.support.mines import frames_of, rough_frames, small_site
 
 SITE = small_site(interval_s=60, preset="paper", forecast={"most_epochs": 6})
@@ -136,4 +137,10 @@ def test_training_repeats_from_a_seed_and_says_when_it_loses_to_persistence():
     first, again, other = (trained(site, frames, seed) for seed in (0, 0, 1))
     assert first.files == again.files
     assert first.files["forecast-1.safetensors"] != other.files["forecast-1.safetensors"]
-    assert "loses to repeating the last minute" in describe(read_plan(first.files))[-1]
+    assert "loses to repeating the last minute" in describe(read_plan(first.files))[-2]
+
+
+def test_the_paper_model_says_that_it_needs_torch_and_is_refused_without(model):
+    assert "needs torch wherever it runs" in describe(read_plan(model.files))[-1]
+    with without_torch(), pytest.raises(InputError, match="needs torch"):
+        Forecaster(Setup(SITE, model))

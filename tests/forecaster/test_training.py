@@ -26,11 +26,16 @@ from firedamp_forecaster.predictors import PLAN_FILE, read_plan
 from firedamp_forecaster.recent import RecentWindows
 from firedamp_forecaster.stage import Forecaster
 from tests.support.contract import assert_same, check_contract, cuts, only, run
-from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained
+from tests.support.faces import face_frames, forecasts_of, ratio_and_coverage, trained, without_torch
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames, small_site
-from tests.support.requirements import import_from_extra
 
 SITE = small_site(interval_s=60)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_torch():
+    with without_torch():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -140,19 +145,24 @@ def test_a_model_for_other_targets_or_from_a_newer_release_is_refused(model):
     sensors["FACE"]["target"] = True
     with pytest.raises(InputError, match="does not fit"):
         Forecaster(Setup(small_site(sensors=sensors), model))
-    for content, cause in [(msgspec.json.encode({"format": 2}), "format 2"), (b'{"format": 1}', "damaged")]:
+    for content, cause in [(msgspec.json.encode({"format": 3}), "format 3"), (b'{"format": 1}', "damaged")]:
         with pytest.raises(InputError, match=cause):
             Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: content})))
 
 
 @pytest.mark.parametrize(
-    "edit", [{"neighbour_count": 1}, {"inputs": ["RETURN", "NO SUCH"]}, {"base_file": "gone"}, {"base_kind": "kan"}]
+    "edit",
+    [
+        {"neighbour_count": 1},
+        {"inputs": ["RETURN", "NO SUCH"]},
+        {"base_file": "gone"},
+        {"base_kind": "small_kan"},
+        {"base_kind": "blend"},
+    ],
 )
 def test_a_model_whose_parts_do_not_match_is_refused_before_it_meets_a_reading(model, edit):
     plan = json.loads(model.files[PLAN_FILE])
     plan["recipes"]["RETURN"] |= edit
-    if edit.get("base_kind") == "kan":
-        import_from_extra("torch", "torch")
     with pytest.raises(InputError, match="damaged"):
         Forecaster(Setup(SITE, Model({**model.files, PLAN_FILE: json.dumps(plan).encode()})))
 
@@ -169,13 +179,23 @@ def test_train_writes_the_same_model_from_the_same_seed_and_needs_no_torch(train
     result = CliRunner().invoke(main, [*arguments, str(tmp_path / "first")])
     assert result.exit_code == 0, result.output
     assert "of persistence's error" in result.output
-    script = "import sys, firedamp_cli.main as m; m.main(standalone_mode=False); assert 'torch' not in sys.modules"
+    assert "small KAN-iTransformer was not tried, as training it needs torch" in result.output
+    script = (
+        "import sys, firedamp_cli.main as m, tests.support.faces as faces; faces.without_torch().start();"
+        "m.main(standalone_mode=False); assert 'torch' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", script, *arguments, tmp_path / "second"], check=True)
     first, second = Model.load(tmp_path / "first"), Model.load(tmp_path / "second")
     assert first.version == second.version
     assert (first.manifest.data_start, first.manifest.data_end) == ("2020-01-06T00:00:00Z", "2020-01-06T11:40:00Z")
     assert json.loads(first.files[PLAN_FILE])["validation"]["RETURN"]["online ridge"]["ratio"] < 0.9
     assert read_maps(first).spearman.sensors == SITE.names
+
+
+def test_without_torch_a_kan_is_refused_and_other_models_keep_the_format_that_earlier_releases_read(model):
+    with pytest.raises(InputError, match="needs torch"):
+        trained(small_site(interval_s=60, forecast={"model": "kan"}), face_frames(SITE, seed=1, minutes=400))
+    assert read_plan(model.files).format == 1
 
 
 def test_train_says_when_there_is_too_little_data_and_writes_nothing(train_arguments, tmp_path):

@@ -1,5 +1,7 @@
 """A made-up face whose gas can be forecast, and scores of forecasts that owe nothing to the product's own."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from firedamp.models import Model
@@ -27,6 +29,11 @@ def face_frames(site, seed, minutes):
         FACE=np.round(0.3 + gas + noise[1], 2),
         RETURN=np.round(0.4 + np.pad(gas, (4, 0))[:minutes] + noise[2], 2),
     )
+
+
+def without_torch():
+    """As in an installation that lacks it. Training is also much quicker."""
+    return patch("firedamp_forecaster.predictors.find_spec", lambda name: None)
 
 
 def trained(site, frames, seed=0):

@@ -1,1 +1,1 @@
-"""The KAN-iTransformer and its preparation of data, as published. Only this package imports torch."""
+"""The KAN-iTransformer and its preparation of data, as published. It needs torch to train and to run."""

@@ -16,10 +16,10 @@ _LEAST_VARIANCE = 1e-3  # of a window, in standard units: a flat one is not blow
 class GraphAttention(nn.Module):
     """Equations 14 to 16."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = WIDTH) -> None:
         super().__init__()
-        self.project = nn.Linear(WIDTH, WIDTH, bias=False)
-        self.attend = nn.Parameter(torch.randn(HEADS, WIDTH // HEADS, 2) * (HEADS / WIDTH) ** 0.5)
+        self.project = nn.Linear(width, width, bias=False)
+        self.attend = nn.Parameter(torch.randn(HEADS, width // HEADS, 2) * (HEADS / width) ** 0.5)
 
     def forward(self, tokens: Tensor, graph: Tensor) -> tuple[Tensor, Tensor]:
         heads = self.project(tokens).unflatten(-1, (HEADS, -1)).transpose(1, 2)  # (batch, heads, variables, width)
@@ -30,18 +30,22 @@ class GraphAttention(nn.Module):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int = WIDTH, dropout: float = DROPOUT) -> None:
         super().__init__()
-        self.attention = GraphAttention()
-        self.feed_forward = nn.Sequential(nn.Linear(WIDTH, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH))
+        self.attention = GraphAttention(width)
+        self.feed_forward = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         # A token is one variable's history, so these normalise along time and never across variables.
-        self.first_norm, self.second_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, tokens: Tensor, graph: Tensor) -> tuple[Tensor, Tensor]:
         gathered, attention = self.attention(tokens, graph)
+        return self.update(tokens, gathered), attention
+
+    def update(self, tokens: Tensor, gathered: Tensor) -> Tensor:
         tokens = self.first_norm(tokens + self.dropout(gathered))
-        return self.second_norm(tokens + self.dropout(self.feed_forward(tokens))), attention
+        updated: Tensor = self.second_norm(tokens + self.dropout(self.feed_forward(tokens)))
+        return updated
 
 
 class KanITransformer(nn.Module):

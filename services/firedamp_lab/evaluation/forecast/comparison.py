@@ -13,10 +13,10 @@ from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
-from firedamp_forecaster.candidates import fit_best
+from firedamp_forecaster.candidates import KAN, Candidates, best_of, default_candidates, validate
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.minutes import Minutes
-from firedamp_forecaster.predictors import Predictor, load_predictors
+from firedamp_forecaster.predictors import Predictor, has_torch, load_predictors
 from firedamp_forecaster.scores import Backtest, ForecastMetrics, score
 from firedamp_lab.evaluation.bootstrap import estimate, quotient
 from firedamp_lab.evaluation.forecast.baselines import ForecastTask, Rival, lightgbm, ridge
@@ -24,7 +24,7 @@ from firedamp_lab.evaluation.tables import Estimate
 
 FITTED_SHARE = 0.8
 DEFAULT, SIMPLE, PERSISTENCE = "Firedamp default", "Firedamp untrained", "Persistence"
-GIVEN = "Firedamp, the given model"
+GIVEN, SMALL_KAN = "Firedamp, the given model", "Firedamp, small KAN-iTransformer"
 _PAPER_VARIANTS: dict[str, dict[str, bool]] = {
     "KAN-iTransformer": {},
     "KAN-iTransformer without the graph": {"graph": False},
@@ -119,8 +119,9 @@ def _ready_methods(later: TargetHistory, given: Predictor) -> dict[str, Callable
 
 def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Backtest]]:
     earlier, later = history.between(0, split), history.between(split, len(history))
-    default, persistence = fit_best(earlier, seed)[0], earlier.train(Predictor.persistence(history.target))
-    task = ForecastTask(history, default.recipe.inputs, split, seed)
+    candidates, persistence = Candidates(earlier, seed), earlier.train(Predictor.persistence(history.target))
+    default = candidates.fit(best_of(validate(earlier, default_candidates(), seed)))
+    task = ForecastTask(history, candidates.inputs, split, seed)
 
     def theirs(rival: Rival) -> Backtest:
         """A rival gives a mean. Its intervals are made as ours are, starting from those of persistence."""
@@ -141,6 +142,8 @@ def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -
         "Ridge": partial(theirs, ridge),
         "LightGBM": partial(theirs, lightgbm),
     }
+    if has_torch():
+        methods[SMALL_KAN] = lambda: later.backtest(candidates.fit(KAN))
     if deep:
         from firedamp_lab.evaluation.forecast.deep_baselines import deep_baselines
 
