@@ -192,7 +192,8 @@ def type_limits_in_polish(page, server):
         try_limit(typed)
         expect(page.locator("#toast.failed")).to_contain_text(refusal)
     try_limit("1,250")
-    eventually(lambda: ok(server.client.get("/v1/sites/small"))["sensors"][METER]["warning"] == 1.25)
+    expect(page.locator("#limits [name=warning]")).to_have_value("1,25")
+    assert audited(server.client, "site.")[0]["details"]["changes"][f"sensors.{METER}.warning"]["after"] == 1.25
 
 
 def test_each_form_of_the_administration(tmp_path):

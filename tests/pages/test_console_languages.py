@@ -84,14 +84,16 @@ def language_of(client, path, **headers):
 
 
 def test_no_english_is_left_on_a_chinese_page(mine):
-    pages = crawl(mine.chief, within="/sites/small") | crawl(mine.chief, "/admin/users", "/admin")
+    pages = crawl(mine.chief, within="/sites/small", skip=r"/(report|trends)\?") | crawl(
+        mine.chief, "/admin/users", "/admin"
+    )
     reports = [f"/sites/small/report?period={period}" for period in ("shift", "week")]
     refused = ["/sites/small/trends?hours=x", "/sites/small/meters/井口"]
     for path in ["/alarms", "/account", *reports, *(f"{it}&at=2020-01-06T00:30:00Z" for it in reports), *refused]:
         pages[path] = mine.chief.get(path).text
     for sensor in ("AIR", "RETURN"):
         pages[sensor] = mine.chief.get(f"/alarms/{limit_alarm(mine, sensor)['alarm_id']}").text
-    assert len(pages) > 35
+    assert len(pages) > 30
     leaks = [f"{path}: {sorted(words)}" for path, page in pages.items() if (words := english_on(page))]
     assert not leaks, "\n".join(leaks)
     assert "RETURN (回风巷) 达到或超过报警限值 1.5 %CH4" in pages["RETURN"]

@@ -40,7 +40,7 @@ def load_history(mine):
     eventually(lambda: "as GraphML" in crawl(mine, "/sites/small/events", "/sites/small/events/").popitem()[1])
 
 
-def crawl(client, start="/", within="/"):
+def crawl(client, start="/", within="/", skip=r"/report\?"):
     """Every page that links lead to, by address."""
     pages, waiting = {}, [start]
     while waiting:
@@ -48,7 +48,9 @@ def crawl(client, start="/", within="/"):
         assert answer.status_code == 200, f"{address}: {answer.status_code}"
         pages[address] = answer.text
         links = set(map(html.unescape, re.findall(r'<a (?!download)[^>]*?href="(/[^"]*)"', answer.text)))
-        waiting += [link for link in links - {*pages, *waiting} if link.startswith(within) and "/report?" not in link]
+        waiting += [
+            link for link in links - {*pages, *waiting} if link.startswith(within) and not re.search(skip, link)
+        ]
     return pages
 
 
