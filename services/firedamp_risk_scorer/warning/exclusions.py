@@ -25,7 +25,7 @@ def real_gas(site: Site, over_limit: Ints, by_target: Mapping[str, Ints], spans:
 def without_unknown(site: Site, runs: Ints, over_limit: Ints, spans: Sequence[ExcludedSpan], *, whole: bool) -> Ints:
     """`over_limit` is the real gas. With `whole`, a run that such a span set off goes altogether."""
     events = events_of(over_limit, site)
-    unknown = _subtract(_widened(spans, MARGIN_MS, MARGIN_MS), _union(events - [LEAD_MS, 0]))
+    unknown = _subtract(_widened(spans, MARGIN_MS, MARGIN_MS), _union(events - np.array([LEAD_MS, 0], np.int64)))
     if whole:
         set_off = overlap_ms(unknown, runs[:, 0], runs[:, 0] + 1) > 0
         runs = runs[~(set_off & false_runs(runs, events))]
