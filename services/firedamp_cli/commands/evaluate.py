@@ -69,11 +69,9 @@ def command(
             forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
-    account = list(given.account(export.report))
-    evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes + account, outlook)
+    notes += given.account(export.report)
+    evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes, outlook)
     write_evaluation(evaluation, out)
     click.echo(
-        "\n".join(
-            [f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, *account, f"Page: {out / PAGE}"]
-        )
+        "\n".join([f"{evaluation.conclusion.headline}.", *evaluation.conclusion.sentences, f"Page: {out / PAGE}"])
     )
