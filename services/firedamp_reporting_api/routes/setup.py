@@ -70,6 +70,7 @@ class SensorItem(BaseModel):
     site_version: int
     subsystem: str
     unit: str
+    description: str
     location: str
     resolution: float | None
     range: tuple[float, float] | None
