@@ -10,9 +10,6 @@ from firedamp_presentation.sentences import known, paragraph, sentence
 from firedamp_presentation.wording import with_local_marks
 from firedamp_reporting_api.status.views import FindingItem, SiteSummary
 
-COLOURS = TranslatedTable(
-    {"green": N_("green"), "blue": N_("blue"), "orange": N_("orange"), "red": N_("red"), "unknown": N_("unknown")}
-)
 DIRECTIONS = TranslatedTable({"rising": N_("▲ rising"), "falling": N_("▼ falling"), "steady": N_("steady")})
 MODEL_STATES = TranslatedTable({"in_force": N_("In force"), "shadow": N_("Shadow"), "stored": N_("Stored")})
 SEVERITIES = TranslatedTable({"advisory": N_("advisory"), "warning": N_("warning"), "alarm": N_("alarm")})
