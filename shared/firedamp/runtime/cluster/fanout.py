@@ -40,7 +40,7 @@ class Fanout:
     async def keep_publishing(self) -> None:
         while await self._offered.wait():
             self._offered.clear()
-            pipeline, latest = self._redis.pipeline(transaction=False), {}
+            pipeline, latest = self._redis.pipeline(transaction=False), dict[Any, Any]()
             while self._waiting:
                 envelope, value = self._waiting.popleft()
                 topic = entry_topic(envelope.body).name
