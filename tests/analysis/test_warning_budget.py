@@ -64,6 +64,18 @@ def test_a_single_build_up_never_makes_it_less_sensitive_however_small_the_budge
     assert not any(least_probabilities(said))
 
 
+def test_a_budget_for_false_warnings_never_breaks_a_warning_into_more():
+    gas = busy(2) + np.random.default_rng(0).normal(0, 0.03, 2 * DAY).round(2)
+
+    def warned(most):
+        site = site_with(max_false_per_day=most, max_share_in_alert=0.9)
+        return join(only(Risk, warn(site, model_of(site, KEEN), RETURN=gas))).warning.astype(int)
+
+    free, kept = warned(1000), warned(2)
+    free_ends, kept_ends = (set(np.flatnonzero(np.diff(it) < 0)) for it in (free, kept))
+    assert kept_ends < free_ends and (kept <= free).all()
+
+
 def test_calm_days_pay_for_a_busy_one():
     site = site_with(max_share_in_alert=0.06, max_false_per_day=1000)
     calm_first, alone = (warn(site, model_of(site, KEEN), RETURN=[0.4] * it * DAY + [*busy(1)]) for it in (4, 0))
@@ -104,7 +116,7 @@ def test_without_a_budget_it_follows_the_pre_alarm_but_not_to_the_point_of_missi
 
 
 def test_the_adaptation_keeps_the_stage_contract():
-    site = site_with(max_share_in_alert=0.02)
+    site = site_with(max_share_in_alert=0.05, max_false_per_day=1)
     stage, frames = RiskScorer(Setup(site, shadow=model_of(site, KEEN))), frames_of(site, RETURN=busy(1))
     assert len(set(least_probabilities(run(stage, [frames])))) > 3
     check_contract(stage, [frames], [it / DAY for it in (179, 180, 181, 400, 900, 1261)], tolerance=1e-7)

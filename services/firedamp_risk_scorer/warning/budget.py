@@ -1,7 +1,8 @@
 """Keeps the live warning within its nuisance budget, by setting a least probability that a warning needs.
 
 If both the last day and the last week were over the budget, a review raises the least probability. Otherwise it lowers
-it, until the model's own policy applies again. The probability itself never adapts.
+it, until the model's own policy applies again. Time in alert moves what a warning needs to stay on, and false warnings
+what it needs to start. The probability itself never adapts.
 """
 
 from collections.abc import Callable
@@ -12,8 +13,8 @@ import numpy as np
 from firedamp.clock import DAY_MS, HOUR_MS
 from firedamp.schemas.base import Floats, Ints
 from firedamp.site import Site
-from firedamp_risk_scorer.warning.metrics import false_runs, merged, overlap_ms, timely_for, within
-from firedamp_risk_scorer.warning.policy import WarningPolicy
+from firedamp_risk_scorer.warning.metrics import false_runs, merged, overlap_ms, timely_for, union, within
+from firedamp_risk_scorer.warning.policy import LeastProbability, WarningPolicy
 
 REVIEW_EVERY_MS = 3 * HOUR_MS
 BUDGET_USED = 0.95  # the next days will differ
@@ -33,25 +34,24 @@ class RecentRuns(NamedTuple):
 
 
 def next_least_probability(
-    site: Site, policy: WarningPolicy, least: float | None, runs: RecentRuns, now_ms: int, standing: bool
-) -> float | None:
-    """None is full sensitivity. `standing` says whether a warning is on."""
+    site: Site, policy: WarningPolicy, least: LeastProbability, runs: RecentRuns, now_ms: int, standing: bool
+) -> LeastProbability:
+    """`standing` says whether a warning is on."""
     own = max(min(policy.near_probability, policy.any_probability), _LOWEST)
     spent = np.minimum(
         _budget_spent(site, runs, now_ms - DAY_MS, now_ms, _cost_without_build_up),
         _budget_spent(site, runs, min(runs.since_ms, now_ms - DAY_MS), now_ms, _cost),  # calm days pay for busy ones
     )
+    # A busy spell that is over stays in the day's cost, but must not raise the least probability again and again.
+    lately = _budget_spent(site, runs, now_ms - REVIEW_EVERY_MS, now_ms, _cost)
+    largest_step = 1 if standing else _LARGEST_STEP  # a review never ends a warning
+    steps = np.minimum(spent, lately.clip(1, largest_step))
     if _worse_than_pre_alarm(site, runs, now_ms):
-        step = min(spent.max(), 1 / _LARGEST_STEP)
-    elif (spent <= 1).all():
-        step = spent.max()
-    elif standing:  # a review never ends a warning
-        return least
-    else:  # a busy spell that is over stays in the day's cost, but must not raise it again and again
-        lately = _budget_spent(site, runs, now_ms - REVIEW_EVERY_MS, now_ms, _cost)
-        step = np.minimum(spent, lately).max().clip(1, _LARGEST_STEP)
-    least = min(round((least or own) * float(step), 3), _HIGHEST)
-    return least if least > round(own, 3) else None
+        steps = np.minimum(steps, 1 / _LARGEST_STEP)
+    to_stay = max(least.to_stay, own) * steps[0]
+    to_start = max(least.to_start, least.to_stay if steps[1] > 1 else 0, own) * steps[1]
+    bounded = (min(round(float(it), 3), _HIGHEST) for it in (to_stay, to_start))
+    return LeastProbability(*(it if it > round(own, 3) else 0.0 for it in bounded))
 
 
 def _worse_than_pre_alarm(site: Site, runs: RecentRuns, now_ms: int) -> bool:
@@ -67,8 +67,7 @@ def _budget_spent(
 ) -> Floats:
     """Time in alert and false warnings, each as a share of what the span allows."""
     warning, pre_alarm, raised, events = (within(it, start_ms, end_ms) for it in runs[1:])
-    all_runs = np.concatenate([raised, pre_alarm, warning])
-    rises = merged(np.sort(all_runs, axis=0), _RISE_GAP_MS)  # sorting starts and ends apart keeps their union
+    rises = merged(union(np.concatenate([raised, pre_alarm, warning])), _RISE_GAP_MS)
     per_share = np.array([end_ms - start_ms - np.diff(events).sum(), (end_ms - start_ms) / DAY_MS])
     allowed = np.maximum(cost(pre_alarm, events, rises), per_share * (_HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY))
     for index, budget in enumerate((site.early_warning.max_share_in_alert, site.early_warning.max_false_per_day)):

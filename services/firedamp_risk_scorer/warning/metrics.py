@@ -49,6 +49,11 @@ def merged(spans: Ints, gap_ms: int) -> Ints:
     return np.column_stack([spans[np.append(True, apart), 0], spans[np.append(apart, True), 1]])
 
 
+def union(spans: Ints) -> Ints:
+    """Of spans in any order, which may overlap."""
+    return merged(np.sort(spans, axis=0), 1)  # sorting starts and ends apart keeps their union
+
+
 def events_of(over_limit: Ints, site: Site) -> Ints:
     """Events, from the runs in which a target is at or above its limit."""
     return merged(over_limit, max(round(site.detection.merge_gap_s * 1000) - site.interval_ms, 1))

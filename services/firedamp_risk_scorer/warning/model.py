@@ -15,7 +15,7 @@ from firedamp.site import Site
 from firedamp_presentation.sentences import worded
 from firedamp_presentation.wording import quantity
 from firedamp_risk_scorer.warning import hazard
-from firedamp_risk_scorer.warning.policy import WarningLatch, read_warning_plan
+from firedamp_risk_scorer.warning.policy import LeastProbability, WarningLatch, read_warning_plan
 from firedamp_risk_scorer.warning.precursors import Precursor, PrecursorSeries
 
 
@@ -47,7 +47,7 @@ class WarningModel:
         times_ms: Ints,
         steps: PrecursorSeries | None,
         fallback: Flags,
-        least_probability: float | None,
+        least: LeastProbability,
     ) -> ModelOutput:
         """The probability and warning for each frame. A model without a policy gives `fallback` as its warning."""
         chances, on = np.array([[it.chance] for it in target_states]), np.array([[it.on] for it in target_states])
@@ -55,7 +55,7 @@ class WarningModel:
         if steps is not None:
             new = hazard.probability(self._weights, steps.values, self._limits)
             chances = np.concatenate([chances, new], axis=1)
-            on = np.concatenate([on, self._decide(target_states, steps, new, least_probability)], axis=1)
+            on = np.concatenate([on, self._decide(target_states, steps, new, least)], axis=1)
             ends = np.append(times_ms.searchsorted(steps.times_ms), len(times_ms))
             frames_per_step = ends - previous(ends, 0)
         on = on.repeat(frames_per_step, axis=1) if self.policy else fallback
@@ -87,13 +87,19 @@ class WarningModel:
         )
 
     def _decide(
-        self, target_states: list[TargetState], steps: PrecursorSeries, chances: Floats, least_probability: float | None
+        self, target_states: list[TargetState], steps: PrecursorSeries, chances: Floats, least: LeastProbability
     ) -> Flags:
         on, peaks = np.zeros(chances.shape, bool), steps.values[Precursor.PEAK]
         if self.policy:
-            policy = self.policy.at_least(least_probability)
             for target, (name, target_state) in enumerate(zip(self._site.targets, target_states, strict=True)):
                 on[target] = target_state.latch.update(
-                    self._site, name, policy, self._limits[target, 0], steps.times_ms, peaks[target], chances[target]
+                    self._site,
+                    name,
+                    self.policy,
+                    self._limits[target, 0],
+                    steps.times_ms,
+                    peaks[target],
+                    chances[target],
+                    least,
                 )
         return on

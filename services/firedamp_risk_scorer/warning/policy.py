@@ -25,12 +25,19 @@ class WarningPolicy(msgspec.Struct, frozen=True):
     any_probability: float  # enough at any level
     hold_s: float
 
-    def at_least(self, probability: float | None) -> "WarningPolicy":
-        if probability is None:
-            return self
-        return WarningPolicy(
-            max(self.near_probability, probability), max(self.any_probability, probability), self.hold_s
-        )
+
+class LeastProbability(msgspec.Struct, frozen=True):
+    """What a warning needs beyond its policy, to keep to the budget. Zero adds nothing."""
+
+    to_stay: float = 0  # shortens warnings, but may break one into several
+    to_start: float = 0  # makes warnings fewer
+
+    @property
+    def highest(self) -> float | None:
+        return max(self.to_stay, self.to_start) or None
+
+
+FULL_SENSITIVITY = LeastProbability()
 
 
 class WarningPlan(msgspec.Struct, frozen=True):
@@ -71,6 +78,7 @@ class WarningLatch(msgspec.Struct):
     likely: Latch = msgspec.field(default_factory=Latch)
     limit_alarm: Latch = msgspec.field(default_factory=Latch)  # by the detector's rule, whose topic is not followed
     reached_ms: int = LONG_AGO_MS
+    started: Latch = msgspec.field(default_factory=Latch)
 
     def update(
         self,
@@ -81,18 +89,23 @@ class WarningLatch(msgspec.Struct):
         times_ms: Ints,
         peaks: Floats,
         chance: Floats,
+        least: LeastProbability = FULL_SENSITIVITY,
     ) -> Flags:
-        near_probability = min(policy.near_probability, policy.any_probability)
+        near_probability = max(min(policy.near_probability, policy.any_probability), least.to_stay)
         latched = self.held.on or self.likely.on or self.limit_alarm.on
         if not (latched or ((chance >= near_probability) | (peaks >= limit)).any()):
             return np.zeros(len(times_ms), bool)  # as at most live steps
         handed_over = self._handed_over(site, target, limit, times_ms, peaks)
         pre_alarm, silent_ms = pre_alarm_level(site.sensors[target], limit), site.silent_after_ms(target)
-        needed = np.where(peaks >= pre_alarm, near_probability, policy.any_probability)
+        needed = np.where(peaks >= pre_alarm, near_probability, max(policy.any_probability, least.to_stay))
         rise = (chance >= needed) & ~handed_over
         held = self.held.update(times_ms, rise, ~np.isnan(peaks), round(policy.hold_s * 1000), silent_ms)
         likely = self.likely.update(times_ms, rise, handed_over | (chance < _RELEASE * near_probability), 0, silent_ms)
-        return held & likely
+        on = held & likely
+        if least.to_start > near_probability:
+            return self.started.update(times_ms, rise & (chance >= least.to_start), ~on, 0, silent_ms)
+        self.started.on = bool(on[-1])
+        return on
 
     def _handed_over(self, site: Site, target: str, limit: float, times_ms: Ints, peaks: Floats) -> Flags:
         """When a limit alarm replaces the warning. The warning resumes early enough to precede the next event."""

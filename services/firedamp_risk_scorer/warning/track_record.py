@@ -13,7 +13,7 @@ from firedamp.site import Site
 from firedamp_risk_scorer.warning.budget import REVIEW_EVERY_MS, RecentRuns, next_least_probability
 from firedamp_risk_scorer.warning.exclusions import real_gas, without_unknown
 from firedamp_risk_scorer.warning.metrics import WarningMetrics, events_of, measure_warning, merged, runs_of, within
-from firedamp_risk_scorer.warning.policy import WarningPolicy
+from firedamp_risk_scorer.warning.policy import FULL_SENSITIVITY, LeastProbability, WarningPolicy
 
 OBSERVED, OVER_LIMIT, PRE_ALARM, RAISED = "observed", "over limit", "pre-alarm", "raised"
 IN_FORCE, SHADOW = "in force", "shadow"
@@ -67,11 +67,14 @@ class TrackRecord(msgspec.Struct):
     runs: FlagRuns = msgspec.field(default_factory=FlagRuns)
     since_ms: dict[str, int] = msgspec.field(default_factory=dict)  # when each model began
     slot: int | None = None  # the three hours that the last frame fell in
-    least_probability: dict[str, float | None] = msgspec.field(default_factory=dict)  # by role; see `budget`
+    least_probability: dict[str, LeastProbability] = msgspec.field(default_factory=dict)  # by role
     excluded: tuple[ExcludedSpan, ...] = ()  # they leave the scores, but never change when the warning is on
 
+    def least_of(self, role: str) -> LeastProbability:
+        return self.least_probability.get(role, FULL_SENSITIVITY)
+
     def keep_to_budget(self, site: Site, role: str, policy: WarningPolicy, at_ms: int, standing: bool) -> None:
-        since_ms, least = max(self.since_ms[role], at_ms - _SCORED_MS), self.least_probability.get(role)
+        since_ms, least = max(self.since_ms[role], at_ms - _SCORED_MS), self.least_of(role)
         warning, events = within(self.runs[role], since_ms, at_ms), events_of(self.runs[OVER_LIMIT], site)
         runs = RecentRuns(since_ms, warning, self.runs[PRE_ALARM], self.runs[RAISED], events)
         self.least_probability[role] = next_least_probability(site, policy, least, runs, at_ms, standing)
@@ -92,7 +95,7 @@ class TrackRecord(msgspec.Struct):
             warning=_figures(ours),
             pre_alarm=_figures(theirs),
             stale=_is_stale(site, ours, theirs),
-            least_probability=self.least_probability.get(role),
+            least_probability=self.least_of(role).highest,
         )
 
 

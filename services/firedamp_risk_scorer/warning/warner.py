@@ -101,7 +101,7 @@ class Warner:
         flags, by_role = {OBSERVED: observed, RAISED: raised, PRE_ALARM: near, OVER_LIMIT: over}, {}
         for role, model in self._models.items():
             record.since_ms.setdefault(role, int(grid.times_ms[0]))
-            target_states, least = list(state.targets[role].values()), record.least_probability.get(role)
+            target_states, least = list(state.targets[role].values()), record.least_of(role)
             by_role[role] = model.evaluate(target_states, grid.times_ms, steps, fallback, least)
             flags[role] = trigger if self._by_trigger else any_row(by_role[role].on) | over
         if reached.shape[1] > 1 and over.any():
