@@ -32,8 +32,8 @@ def least_probabilities(said):
 
 
 @pytest.mark.parametrize("budget", [{"max_share_in_alert": 0.04}, {"max_false_per_day": 8, "max_share_in_alert": 0.9}])
-def test_a_busy_face_is_brought_within_the_budget_and_a_calm_day_restores_the_sensitivity(budget):
-    gas = np.concatenate([busy(5), np.full(DAY + 200, 0.4)])
+def test_a_busy_face_is_brought_within_the_budget_and_calm_days_restore_the_sensitivity(budget):
+    gas = np.concatenate([busy(5), np.full(4 * DAY, 0.4)])
 
     def last_busy_days(site):
         said = warn(site, model_of(site, KEEN), RETURN=gas)
@@ -49,7 +49,7 @@ def test_a_busy_face_is_brought_within_the_budget_and_a_calm_day_restores_the_se
     assert cost[key] <= 1.15 * budget[key] and unlimited[key] > 2 * budget[key]
     assert not any(least_probabilities(free))
     assert least_probabilities(said)[-1] is None
-    assert 4 < less_sensitive_ms(only(WarningScore, said), START_MS, 2 * START_MS) / 86_400_000 < 6
+    assert 4 < less_sensitive_ms(only(WarningScore, said), START_MS, 2 * START_MS) / 86_400_000 < 9
     np.testing.assert_array_equal(*(join(only(Risk, it)).probability for it in (free, said)))
 
 

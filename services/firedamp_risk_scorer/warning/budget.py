@@ -22,6 +22,7 @@ BUDGET_USED = 0.95  # the next days will differ
 _HARMLESS_SHARE, _HARMLESS_FALSE_PER_DAY = 0.05, 10
 _LOWEST, _HIGHEST = 0.02, 0.5  # an even chance always warns
 _LARGEST_STEP = 2.0
+_SLOW_RETURN = 0.9  # the step on a calm day in a busy week, such as a Sunday
 _RISE_GAP_MS = 60_000  # gas that falls back for less than this has not fallen back
 
 
@@ -38,14 +39,12 @@ def next_least_probability(
 ) -> LeastProbability:
     """`standing` says whether a warning is on."""
     own = max(min(policy.near_probability, policy.any_probability), _LOWEST)
-    spent = np.minimum(
-        _budget_spent(site, runs, now_ms - DAY_MS, now_ms, _cost_without_build_up),
-        _budget_spent(site, runs, min(runs.since_ms, now_ms - DAY_MS), now_ms, _cost),  # calm days pay for busy ones
-    )
+    day = _budget_spent(site, runs, now_ms - DAY_MS, now_ms, _cost_without_build_up)
+    week = _budget_spent(site, runs, min(runs.since_ms, now_ms - DAY_MS), now_ms, _cost)  # calm days pay for busy ones
     # A busy spell that is over stays in the day's cost, but must not raise the least probability again and again.
     lately = _budget_spent(site, runs, now_ms - REVIEW_EVERY_MS, now_ms, _cost)
     largest_step = 1 if standing else _LARGEST_STEP  # a review never ends a warning
-    steps = np.minimum(spent, lately.clip(1, largest_step))
+    steps = np.minimum.reduce([day.clip(_SLOW_RETURN), week, lately.clip(1, largest_step)])
     if _worse_than_pre_alarm(site, runs, now_ms):
         steps = np.minimum(steps, 1 / _LARGEST_STEP)
     to_stay = max(least.to_stay, own) * steps[0]
