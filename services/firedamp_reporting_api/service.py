@@ -8,6 +8,7 @@ from firedamp.web.app import configure_app
 from firedamp_reporting_api.calibration_results.store import settle_results
 from firedamp_reporting_api.console import mount_console
 from firedamp_reporting_api.findings.announcer import restate_exclusions
+from firedamp_reporting_api.outlook.stored_history import hand_over_history
 from firedamp_reporting_api.retention import apply_retention
 from firedamp_reporting_api.review.mail import mail_reviews
 from firedamp_reporting_api.routes import (
@@ -68,5 +69,5 @@ def mount(app: FastAPI, backend: Backend) -> None:
 SERVICE = Service(
     name="reporting-api",
     mount=mount,
-    tasks=(apply_retention, keep_views_filled, settle_results, mail_reviews, restate_exclusions),
+    tasks=(apply_retention, keep_views_filled, settle_results, mail_reviews, restate_exclusions, hand_over_history),
 )

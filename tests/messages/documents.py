@@ -20,7 +20,7 @@ from firedamp.schemas.envelope import MESSAGE_VERSION, Envelope
 from firedamp.schemas.frames import StrayFrames
 from firedamp.schemas.ingest import Frame, QualifiedValue, Readings, Received
 from firedamp.schemas.networks import Network
-from firedamp.schemas.outlooks import ShiftOutcome, ShiftPlan
+from firedamp.schemas.outlooks import ShiftOutcome, ShiftPlan, StoredHistory
 from firedamp.schemas.reasons import Code
 from firedamp.schemas.topics import INPUT, TOPICS
 from firedamp_cli.services import load_service
@@ -68,6 +68,7 @@ def one_of_each_type():
         control.MeterChanged(sensor="FACE"),
         control.SuspicionCleared(sensor="FACE"),
         control.ReadingsExcluded(spans=(control.ExcludedSpan("FACE", START_MS, START_MS + 90_000),)),
+        StoredHistory(frames=frames),
         ShiftPlan(start_ms=START_MS, cutting_hours=5.5, pressure_change_hpa=-4.0),
         ShiftOutcome(start_ms=START_MS, end_ms=START_MS + 28_800_000, reached=True, targets={"RETURN": True}),
         control.SourceHealth(silent=True, wall_ms=START_MS, last_received_ms=None),

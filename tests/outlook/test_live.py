@@ -3,12 +3,15 @@
 import json
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from firedamp.clock import DAY_MS, HOUR_MS, MINUTE_MS, now_ms
 from firedamp.runtime.stage import Setup
 from firedamp.schemas.blocks import take
-from firedamp.schemas.outlooks import Outlook
+from firedamp.schemas.outlooks import Outlook, ShiftPlan
 from firedamp.site import parse_site
 from firedamp_forecaster.outlook.stage import ShiftOutlook
+from firedamp_reporting_api.outlook.stored_history import stored_history
 from firedamp_reporting_api.times import format_time
 from tests.support.contract import only, run
 from tests.support.live import body_of, eventually, live
@@ -85,3 +88,24 @@ def test_an_older_backfill_and_a_plan_reach_the_console_and_those_who_want_a_not
         ]:
             refusal = mine.post(f"{API}/outlook/plans", json=body)
             assert (refusal.status_code, problem in refusal.json()["detail"]) == (422, True)
+
+
+def test_readings_that_were_stored_before_the_first_outlook_are_learned_from(tmp_path):
+    next_ms = now_ms() // (10 * MINUTE_MS) * (10 * MINUTE_MS) + 50 * MINUTE_MS
+    site = parse_site(text := site_whose_shift_starts(next_ms))
+    frames = take(working_days(site, 8, start_ms=next_ms - 8 * DAY_MS), slice(-4))
+    stage, plan = ShiftOutlook(Setup(site)), ShiftPlan(start_ms=next_ms, cutting_hours=2, pressure_change_hpa=1)
+    expected = only(Outlook, run(stage, [plan, frames]))[-1]
+    assert expected.probability_without_plan
+
+    with live(tmp_path, "ingest", sites=[text]) as mine:
+        ok(mine.post(f"{API}/readings", json=body_of(frames, backfill=True)))
+
+        def history():
+            with mine.engine.connect() as connection:
+                found = list(stored_history(connection, site, next_ms))
+            return sum(len(it.frames) for it in found) == len(frames) and found
+
+        messages = eventually(history)
+    revised = only(Outlook, run(stage, [plan, take(frames, slice(-1, None)), *messages]))[-1]
+    assert replace(revised, made_ms=expected.made_ms) == expected

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from firedamp.clock import HOUR_MS
-from firedamp.schemas.outlooks import Outlook, ShiftOutcome, ShiftPlan, TargetOutlook
+from firedamp.schemas.outlooks import MEMORY_MS, Outlook, ShiftOutcome, ShiftPlan, TargetOutlook
 from firedamp.schemas.reasons import Code, Quantity, Reason
 from firedamp.series.arrays import any_column
 from firedamp.site import Sensor, Site
 from firedamp.site.periods import Period
-from firedamp_forecaster.outlook.history import MEMORY_MS, OBSERVED_SHARE, History, reached_from, warning_limit
+from firedamp_forecaster.outlook.history import OBSERVED_SHARE, History, reached_from, warning_limit
 from firedamp_forecaster.outlook.model import LEAST_CASES, PlanInput, Prediction, ShiftModel
 from firedamp_presentation.sentences import worded
 from firedamp_presentation.wording import quantity

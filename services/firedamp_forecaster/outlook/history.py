@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from firedamp.clock import DAY_MS, HOUR_MS
+from firedamp.clock import HOUR_MS
 from firedamp.schemas.base import Flags, Floats, Ints
 from firedamp.schemas.control import ExcludedSpan
 from firedamp.series.arrays import realign
 from firedamp.site import Sensor, Site
 
-MEMORY_MS = 84 * DAY_MS
 PARTS = 12
 OBSERVED_SHARE = 0.85  # of a slot's parts, or of a shift's hours, for it to count as observed
 
@@ -28,8 +27,12 @@ class Slot(NamedTuple):
     start_ms: int
     end_ms: int
 
-    def bits(self, times_ms: Ints) -> Ints:
-        return 1 << (times_ms - self.start_ms) * PARTS // (self.end_ms - self.start_ms)
+    def part(self, time_ms: int) -> int:
+        """The nearest, for a time outside the slot."""
+        return min(max((time_ms - self.start_ms) * PARTS // (self.end_ms - self.start_ms), 0), PARTS - 1)
+
+    def part_start_ms(self, part: int) -> int:
+        return self.start_ms - part * (self.start_ms - self.end_ms) // PARTS
 
 
 class Hours(NamedTuple):
@@ -73,12 +76,13 @@ class History(msgspec.Struct):
 
     def add_readings(self, slot: Slot, times_ms: Ints, levels: Floats, limits: Floats) -> int:
         """`levels` has a row for each target, and NaN where there is no reading. Gives the slot's column."""
-        column, bits = self.column(slot), slot.bits(times_ms)
-        peaks = np.fmax.reduce(levels, axis=1)
-        self.peaks[:, column] = np.fmax(self.peaks[:, column], np.minimum(peaks, _LARGEST))
-        self.seen[:, column] |= np.bitwise_or.reduce(bits * ~np.isnan(levels), axis=1).astype(np.uint16)
-        if (peaks >= limits).any():
-            self.high[:, column] |= np.bitwise_or.reduce(bits * (levels >= limits[:, None]), axis=1).astype(np.uint16)
+        column, parts = self.column(slot), range(slot.part(int(times_ms[0])), slot.part(int(times_ms[-1])) + 1)
+        edges = times_ms.searchsorted([*map(slot.part_start_ms, parts), slot.end_ms])
+        (filled,) = (edges[:-1] < edges[1:]).nonzero()
+        peaks, bits = np.fmax.reduceat(levels, edges[filled], axis=1), (1 << parts[0] << filled).astype(np.uint16)
+        self.peaks[:, column] = np.fmax(self.peaks[:, column], np.minimum(np.fmax.reduce(peaks, axis=1), _LARGEST))
+        self.seen[:, column] |= ~np.isnan(peaks) @ bits
+        self.high[:, column] |= (peaks >= limits[:, None]) @ bits
         return column
 
     def merge(self, other: "History") -> None:
@@ -140,8 +144,7 @@ class History(msgspec.Struct):
                 slot = Slot(int(self.ends_ms[column] - self.lengths_ms[column]), int(self.ends_ms[column]))
                 if slot.start_ms > it.end_ms:
                     break
-                first, last = slot.bits(np.clip([it.start_ms, it.end_ms], slot.start_ms, slot.end_ms - 1)).tolist()
-                high[row, column] &= (2**PARTS - 1) ^ (2 * last - first)
+                high[row, column] &= (2**PARTS - 1) ^ (2 ** (slot.part(it.end_ms) + 1) - 2 ** slot.part(it.start_ms))
                 peaks[row, column] = warning_limit(sensors[row]) if high[row, column] else np.nan
         return peaks
 

@@ -19,6 +19,7 @@ _OFFSET = 0.5  # under the logarithm, so that flicker near zero weighs little
 _CAP = 2  # times the limit or the usual high, whichever is more. A gas test must not wreck the fit
 _RIDGE = 2.0
 _SMOOTHING = 0.17  # the scale of the logistic curve over each past error, in standard deviations
+_OVERFIT_SHIFTS = 12  # a fit errs less on its own cases than on the next, the more so the fewer shifts it has seen
 _LEAST_SPREAD = 0.03
 _LEAST_CHANCE = 0.01
 _PEAK_QUANTILES = np.array([0.1, 0.5, 0.9])
@@ -115,6 +116,7 @@ class ShiftModel:
         chances, peaks = np.zeros(len(is_case)), np.zeros((len(is_case), 3))
         for row in np.flatnonzero(self.known & is_case.any(axis=1)):
             errors = np.sort((self._outcomes[row] - expected[row])[is_case[row]])
+            errors *= (1 + _OVERFIT_SHIFTS * self._length / len(errors)) ** 0.5
             possible = self._usual[row, -1] + expected[row, -1] + errors
             scale = _SMOOTHING * max(errors.std(), _LEAST_SPREAD)
             chances[row] = (1 + np.tanh((possible - np.log(1 + _OFFSET)) / (2 * scale)).mean()) / 2

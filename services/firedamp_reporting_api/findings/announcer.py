@@ -10,12 +10,13 @@ from firedamp.findings import NOT_GAS
 from firedamp.outages import OUTAGES, describe_outage
 from firedamp.runtime.backend import Backend
 from firedamp.schemas.control import ExcludedSpan, ReadingsExcluded
+from firedamp.schemas.outlooks import MEMORY_MS
 from firedamp.store.tables import findings
 from firedamp_reporting_api.actions import pipeline
 from firedamp_reporting_api.parameters import OpenPeriod
 from firedamp_reporting_api.store.findings import finding_of, select_findings
 
-_SCORED_MS = 85 * DAY_MS  # the outlook reaches furthest back: twelve weeks
+_SCORED_MS = MEMORY_MS + DAY_MS  # the outlook reaches furthest back
 _RESTATE_EVERY_S = 600
 
 log = structlog.get_logger()

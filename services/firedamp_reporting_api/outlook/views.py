@@ -9,6 +9,7 @@ from firedamp.clock import HOUR_MS
 from firedamp.schemas.outlooks import Outlook
 from firedamp.site import Site
 from firedamp.site.periods import Period
+from firedamp_reporting_api.findings.verdict import events_without_gas
 from firedamp_reporting_api.shifts import shift_at
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.outlooks import StoredPlan, latest_outlooks, plans_from
@@ -63,5 +64,6 @@ def read_outlook_panel(connection: Connection, site: Site, now_ms: int) -> Outlo
     while len(shifts) < _PLANNED_SHIFTS:
         shifts.append(shift_at(site, shifts[-1].end_ms))
     plans = plans_from(connection, site.site, shifts[0].start_ms)
-    reached = bool(events_between(connection, site.site, standing.current.shift.start_ms, now_ms + 1))
+    events = events_between(connection, site.site, standing.current.shift.start_ms, now_ms + 1)
+    reached = len(events) > len(events_without_gas(connection, site.site, events))
     return OutlookPanel(standing, reached, [(it, plans.get(it.start_ms, StoredPlan(it.start_ms))) for it in shifts])

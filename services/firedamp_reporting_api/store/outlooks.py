@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, func, select
 
 from firedamp.schemas.codec import decode
 from firedamp.schemas.outlooks import Outlook, ShiftOutcome
@@ -37,6 +37,10 @@ def latest_outlooks(connection: Connection, shifts: list[tuple[str, int]]) -> di
     query = select(outlooks).where(outlooks.c.site.in_(sites), outlooks.c.start_ms.in_(starts_ms))
     rows = connection.execute(query.order_by(outlooks.c.ahead.desc()))
     return {key: decode(body, Outlook) for key, body in {(it.site, it.start_ms): it.body for it in rows}.items()}
+
+
+def first_outlook_ms(connection: Connection, site: str) -> int | None:
+    return connection.scalar(select(func.min(outlooks.c.start_ms)).filter_by(site=site))
 
 
 def recent_record(connection: Connection, site: str) -> tuple[list[Outlook], list[ShiftOutcome]]:

@@ -3,7 +3,10 @@
 import msgspec
 
 from firedamp.schemas.base import Message
+from firedamp.schemas.frames import Frames
 from firedamp.schemas.reasons import Reason
+
+MEMORY_MS = 84 * 86_400_000  # how far back an outlook looks
 
 
 class TargetOutlook(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,3 +57,12 @@ class ShiftPlan(Message, frozen=True, kw_only=True):
     start_ms: int
     cutting_hours: float | None = None
     pressure_change_hpa: float | None = None  # from the shift's start to its end
+
+
+class StoredHistory(Message, frozen=True, kw_only=True):
+    """Stored readings from before the site's first outlook, as after an upgrade.
+
+    A frame stands for the five minutes from its time: each target's highest reading, and the mean of other sensors.
+    """
+
+    frames: Frames

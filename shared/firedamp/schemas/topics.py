@@ -33,7 +33,7 @@ from firedamp.schemas.frames import Frames, StrayFrames
 from firedamp.schemas.grades import ForecastGrade
 from firedamp.schemas.ingest import Readings, ReadingsLost, Received
 from firedamp.schemas.networks import Network
-from firedamp.schemas.outlooks import Outlook, ShiftOutcome, ShiftPlan
+from firedamp.schemas.outlooks import Outlook, ShiftOutcome, ShiftPlan, StoredHistory
 from firedamp.schemas.present import PresentState
 from firedamp.schemas.risk import Drivers, EarlyWarning, Risk, WarningScore, WarningStates
 
@@ -68,7 +68,7 @@ READINGS = Topic(
     "Readings in order, each with its quality.",
     (
         *(Frames, StrayFrames, ReadingsLost, SetupChanged, MeterChanged, SuspicionCleared, EndOfStream),
-        *(ReadingsExcluded, ShiftPlan),
+        *(ReadingsExcluded, ShiftPlan, StoredHistory),
     ),
 )
 EVENTS = Topic(
