@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from firedamp.schemas.outlooks import Outlook, ShiftOutcome
+from firedamp_lab.evaluation.outlook import OutlookEvaluation
 from firedamp_reporting_api.outlook.scores import score_outlooks
-from tests.support.shifts import SHIFT_MS
+from tests.support.mines import small_site
+from tests.support.shifts import SHIFT_MS, working_days
 
 
 def scored(chances, results, **more):
@@ -35,3 +37,13 @@ def test_intervals_hold_the_truth_for_chances_that_are_right():
     assert 0.13 < methods[0].brier.low < 1 / 6 < methods[0].brier.high < 0.21
     assert all(it.difference.low > 0 for it in methods[1:])
     assert sum(it.reached.low < it.said < it.reached.high for it in bins) >= 4
+
+
+def test_evaluate_scores_the_outlook_beside_the_rules_and_shows_what_plans_can_add():
+    site = small_site(interval_s=3600)
+    evaluation = OutlookEvaluation.of(lambda: [working_days(site, 17)], site)
+    scores = {it.method: it for it in evaluation.site.methods}
+    assert list(scores) == ["outlook", "hour_ahead", "hindsight_plan", "last_shift", "last_three", "last_week"]
+    assert scores["hindsight_plan"].brier.value < scores["outlook"].brier.value
+    assert f"{scores['outlook'].brier.value:.3f} over 28 shifts" in evaluation.sentence
+    assert len(evaluation.tables[0].as_csv().splitlines()) == 1 + len(scores)

@@ -103,6 +103,13 @@ def test_a_plan_moves_the_chance_and_says_by_how_much(usual):
     assert idle.reason_codes[-1].params["chance_before"] == usual[-2].probability
 
 
+def test_more_cutting_never_lowers_the_chance(usual):
+    frames = take(FRAMES, np.arange(len(FRAMES)))
+    frames.values[SITE.rows["CUTTER"]] = 80 - frames.values[SITE.rows["CUTTER"]]
+    last = only(Outlook, said(ShiftPlan(start_ms=LAST_MS, cutting_hours=8), frames))[-1]
+    assert (last.probability, last.probability_without_plan) == (usual[-1].probability, None)
+
+
 def test_a_plan_that_history_cannot_judge_is_said_to_be_unused(usual):
     site = small_site(interval_s=1800, sensors=sensors_with(CUTTER=None, BARO=None))
     plan = ShiftPlan(start_ms=LAST_MS, cutting_hours=0, pressure_change_hpa=3)

@@ -16,6 +16,7 @@ from firedamp_ingest.files import open_export
 from firedamp_reporting_api.store.events import events_between, exceedances_between
 from firedamp_reporting_api.store.forecasts import forecasts_between
 from firedamp_reporting_api.store.networks import get_network
+from firedamp_reporting_api.store.outlooks import outlook_and_outcome, select_outlooks
 from firedamp_reporting_api.store.risk import risk_rows
 from tests.support.contract import assert_same
 from tests.support.live import body_of
@@ -65,6 +66,9 @@ class Mine:
                 assert_same(stored.edges, self.findings.networks[event.event_id].edges)
             self._assert_risk(risk_rows(db, name, 0, until_ms, 10**6), until_ms)
             self._assert_forecasts(forecasts_between(db, name, 0, until_ms), until_ms)
+            stored = [outlook_and_outcome(row)[0] for row in db.execute(select_outlooks(name)).all()]
+            at_start = [it for it in stored if not it.ahead and it.start_ms >= self.frames.times_ms[0]]
+            assert sorted(at_start, key=lambda it: it.start_ms) == self.findings.outlooks != []
         return True
 
     def _read(self, name, until_ms):

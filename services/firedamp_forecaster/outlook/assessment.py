@@ -29,8 +29,11 @@ def assess(site: Site, history: History, shift: Period, from_ms: int, made_ms: i
     plan_reasons: list[list[Reason]] = [[] for _ in model.known]
     used: list[PlanInput] = []
     for given, unused, code, params in _plan_inputs(model, plan):
-        before, planned = planned, model.predict(*used, given) if given else planned
-        used += [given] if given else []
+        before = planned
+        # Noise in the history must not turn a fall in pressure, or more cutting, into good news.
+        if given and (with_it := model.predict(*used, given)).is_plausible:
+            planned = with_it
+            used.append(given)
         for row, reasons in enumerate(plan_reasons):
             chances = {"chance_before": _rounded(before.chances[row]), "chance": _rounded(planned.chances[row])}
             reasons.append(code(**params, **chances) if given else unused())

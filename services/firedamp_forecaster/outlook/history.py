@@ -80,7 +80,7 @@ class History(msgspec.Struct):
         edges = times_ms.searchsorted([*map(slot.part_start_ms, parts), slot.end_ms])
         (filled,) = (edges[:-1] < edges[1:]).nonzero()
         peaks, bits = np.fmax.reduceat(levels, edges[filled], axis=1), (1 << parts[0] << filled).astype(np.uint16)
-        self.peaks[:, column] = np.fmax(self.peaks[:, column], np.minimum(np.fmax.reduce(peaks, axis=1), _LARGEST))
+        self.peaks[:, column] = np.fmax(self.peaks[:, column], np.fmax.reduce(peaks, axis=1).clip(-_LARGEST, _LARGEST))
         self.seen[:, column] |= ~np.isnan(peaks) @ bits
         self.high[:, column] |= (peaks >= limits[:, None]) @ bits
         return column

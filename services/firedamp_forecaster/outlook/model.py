@@ -33,11 +33,12 @@ class Prediction(NamedTuple):
     peaks: Floats  # (series, 3): low, likely and high, as shares of the limit
     recent_effect: Floats  # on the log peak, of the last hours and days
     rhythm_effect: Floats  # of the same time on earlier days and weeks
+    is_plausible: bool  # whether the last of the plans acts in the direction that physics allows
 
 
 @dataclass(frozen=True)
 class PlanInput:
-    """Something that can be known beforehand: its features for each past hour, and as planned for this shift."""
+    """Something that can be known beforehand, and of which more can only bring more gas."""
 
     past: Floats  # (features, hours)
     planned: Floats  # (features,)
@@ -90,8 +91,8 @@ class ShiftModel:
 
     def pressure(self, change_hpa: float) -> PlanInput | None:
         series = self._pressure_hpa / 10  # tens of hPa vary about as much as the other features
-        change = _lead(series, self._reach) - _lead(series, self._reach - self._length)
-        return self._input(change, change_hpa / 10, np.zeros((1, len(series))))
+        fall = _lead(series, self._reach - self._length) - _lead(series, self._reach)
+        return self._input(fall, -change_hpa / 10, np.zeros((1, len(series))))
 
     def _input(self, coming: Floats, planned: float, before: Floats) -> PlanInput | None:
         past = coming - before
@@ -128,6 +129,7 @@ class ShiftModel:
             self._shares(peaks),
             effects[_RECENT].sum(axis=0),
             effects[_RHYTHM].sum(axis=0),
+            not plans or bool(weights[-len(plans[-1].planned) :].sum() > 0),
         )
 
     def _shares(self, logs: Floats) -> Floats:

@@ -74,7 +74,7 @@ class OutlookEvaluation:
     @property
     def tables(self) -> list[ResultTable]:
         scores = ResultTable(
-            "outlook",
+            "outlook-scores",
             "The chance of reaching the limit in a shift",
             [
                 Column("subject", "Of"),
