@@ -79,8 +79,9 @@ def august(engine, site, form):
     with engine.connect() as connection:
         report = gather_report(connection, site.site, month_at(site, START_MS + 40 * DAY_MS), now_ms())
         review = read_review(connection, report, "month", now_ms())
-    written = review_html(review) if form == "page" else to_xlsx(report_sheets(report, review_sheets(review)))
-    return report, written
+        if form == "page":
+            return report, review_html(review)
+        return report, to_xlsx(report_sheets(connection, report, review_sheets(review)))
 
 
 @click.command(help=__doc__)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
 import numpy as np
 from markupsafe import Markup
 
@@ -28,6 +29,13 @@ _TITLES = TranslatedTable(
 )
 
 
+class EventCauses(msgspec.Struct, frozen=True):
+    """All that a period's report needs of a `Network`, which takes far longer to read."""
+
+    causes: tuple[Cause, ...] = ()
+    air_measured: bool = False
+
+
 def cause_title(kind: str) -> str:
     return _TITLES.get(kind) or kind.replace("_", " ").capitalize()
 
@@ -37,7 +45,7 @@ def cause_text(causes: Sequence[Cause], site: Site | None = None) -> str:
     return " ".join(sentences(codes, english, site))
 
 
-def cause_pattern(networks: Sequence[Network], events: int) -> str:
+def cause_pattern(networks: Sequence[Network | EventCauses], events: int) -> str:
     """'31 of 33 events followed cutting; the air was normal.' Each counts under its main cause. Empty without any."""
     main = Counter(network.causes[0].kind for network in networks if network.causes)
     return describe_pattern(main, events, sum(network.air_measured for network in networks))

@@ -7,7 +7,7 @@ from firedamp.schemas.detections import Event, Exceedance
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
 from firedamp.schemas.networks import Network
 from firedamp.site import Site
-from firedamp_presentation.causes import cause_pattern
+from firedamp_presentation.causes import EventCauses, cause_pattern
 from firedamp_presentation.explanations import looks_like_gas_test
 from firedamp_presentation.language import _, ngettext
 from firedamp_presentation.sentences import paragraph
@@ -39,7 +39,7 @@ def draw_conclusion(
     unobserved_ms: Mapping[str, float],
     incomplete: Sequence[str] = (),
     alarmed: Iterable[tuple[str, Grade]] = (),
-    networks: Sequence[Network] = (),
+    networks: Sequence[Network | EventCauses] = (),
 ) -> Conclusion:
     """`alarmed` are sensors known to have been past a limit. The register can lag, or have them under a wrong clock."""
     real = [row for row in exceedances if not row.calibration]

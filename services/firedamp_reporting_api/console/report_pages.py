@@ -13,7 +13,7 @@ from firedamp_reporting_api.console.page import TheScreen, page_router
 from firedamp_reporting_api.console.requested_period import PERIODS, PeriodKind, RequestedPeriod
 from firedamp_reporting_api.parameters import TheSite
 from firedamp_reporting_api.period_report.gather import gather_report
-from firedamp_reporting_api.period_report.page import as_html, draw_charts
+from firedamp_reporting_api.period_report.page import as_html
 from firedamp_reporting_api.period_report.tables import as_csv, report_sheets
 from firedamp_reporting_api.review.page import review_html
 from firedamp_reporting_api.review.sheets import review_sheets
@@ -47,10 +47,9 @@ def one_report(
     with screen.connect() as connection:
         report = gather_report(connection, site.site, span, screen.now_ms)
         review = read_review(connection, report, period, screen.now_ms) if period in REVIEW_PERIODS else None
-        drawn = draw_charts(connection, report) if format == "html" and not review else []
-    if format == "html":
-        return HTMLResponse(review_html(review) if review else as_html(report, drawn, page))
+        if format == "html":
+            return HTMLResponse(review_html(review) if review else as_html(connection, report, page))
+        sheets = report_sheets(connection, report, review_sheets(review) if review else ())
     write, media_type = _DOWNLOADS[format]
     name = f"{site.site}-{local(span.start_ms, site.timezone):%Y-%m-%d-%H%M}.{format}"
-    sheets = report_sheets(report, review_sheets(review) if review else ())
     return Response(write(sheets), media_type=media_type, headers=attachment(name))

@@ -14,11 +14,11 @@ from firedamp.errors import InputError
 from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.alarms import Alarm
 from firedamp.schemas.detections import Event
-from firedamp.schemas.networks import Network
 from firedamp.site.periods import Period
 from firedamp.store import setups
 from firedamp.store.meters import MeterChange
 from firedamp_presentation.advisories import doubts_from
+from firedamp_presentation.causes import EventCauses
 from firedamp_presentation.conclusion import Conclusion, draw_conclusion
 from firedamp_presentation.finding_words import not_gas_sentence
 from firedamp_presentation.language import _
@@ -34,7 +34,7 @@ from firedamp_reporting_api.store.alarms import alarms_between
 from firedamp_reporting_api.store.events import events_between
 from firedamp_reporting_api.store.handovers import Note, notes_between
 from firedamp_reporting_api.store.meters import calibrations_between, meter_changes_between
-from firedamp_reporting_api.store.networks import networks_of
+from firedamp_reporting_api.store.networks import causes_of
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import reading_summary
 from firedamp_reporting_api.store.setups import change_for_reader
@@ -54,9 +54,8 @@ class PeriodReport:
     period: Period
     conclusion: Conclusion
     events: list[Event]  # without confirmed gas tests and meter faults
-    networks: list[Network]  # of those
+    networks: list[EventCauses]  # of those
     marked: list[Marked]  # the readings of those tests and faults
-    sensors: dict[str, Summary]
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     advisories: list[Advisory]
@@ -74,19 +73,18 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     history = SiteHistory.read(connection, name, *span)
     site, findings = history.site, history.findings
     marked = [Marked(it.sensor, it.start_ms, it.end_ms + 1) for it in findings.values() if it.excluded]
-    sensors = reading_summary(connection, name, site.names, *span, marked)
     unobserved_ms = dict.fromkeys(site.names, 0)
     for gap in history.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
     events = real_events(events_between(connection, name, *span), history.register, findings)
     alarms = alarms_between(connection, name, *span)
     advisories = advisories_between(connection, name, *span)
-    incomplete = [*_incomplete(connection, history, sensors, unobserved_ms, now_ms), *doubts_from(advisories)]
+    incomplete = [*_incomplete(connection, history, unobserved_ms, now_ms), *doubts_from(advisories)]
     real = real_alarms((changes[-1] for changes in alarms), findings)
     alarmed = [(it.sensor, GRADE_OF_SEVERITY[it.worst]) for it in real if it.kind == "limit" and it.sensor]
     if period.end_ms >= now_ms:
         alarmed += history.snapshot.past_limit.items()
-    networks = networks_of(connection, name, [event.event_id for event in events])
+    networks = causes_of(connection, name, [event.event_id for event in events])
     register = real_rows(history.register, findings)
     conclusion = draw_conclusion(site, *span, events, register, unobserved_ms, incomplete, alarmed, networks)
     if marked:
@@ -99,7 +97,6 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         events=events,
         networks=networks,
         marked=marked,
-        sensors=sensors,
         unobserved_ms=unobserved_ms,
         alarms=alarms,
         advisories=advisories,
@@ -115,16 +112,19 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     )
 
 
+def read_sensors(connection: Connection, report: PeriodReport) -> dict[str, Summary]:
+    history = report.history
+    site = history.site
+    return reading_summary(connection, site.site, site.names, history.start_ms, history.end_ms, report.marked)
+
+
 def _incomplete(
-    connection: Connection,
-    history: SiteHistory,
-    sensors: Mapping[str, Summary],
-    unobserved_ms: Mapping[str, int],
-    now_ms: int,
+    connection: Connection, history: SiteHistory, unobserved_ms: Mapping[str, int], now_ms: int
 ) -> Iterator[str]:
     site = history.site
-    watched = [name for name, sensor in site.sensors.items() if sensor.limits]
-    if unseen := [name for name in watched if not sensors[name].readings and unobserved_ms[name]]:
+    watched = [name for name, sensor in site.sensors.items() if sensor.limits and unobserved_ms[name]]
+    found = reading_summary(connection, site.site, watched, history.start_ms, history.end_ms) if watched else {}
+    if unseen := [name for name in watched if not found[name].readings]:
         yield _("There is no usable reading of %(sensors)s in this period.") % {"sensors": listed(unseen)}
     yield from map(sentence, dict.fromkeys(filter(None, (setup_fault(version.site) for version in history.versions))))
     if trouble := stage_fault(site_cursors(connection, site.site), "event-detector", now_ms):

@@ -13,7 +13,7 @@ from firedamp_presentation.sentences import for_reader
 from firedamp_presentation.templating import environment
 from firedamp_reporting_api.calibration_results.words import describe_result
 from firedamp_reporting_api.period_report.figures import load_figures
-from firedamp_reporting_api.period_report.gather import PeriodReport, answered
+from firedamp_reporting_api.period_report.gather import PeriodReport, answered, read_sensors
 
 ROWS_A_PAGE = 100
 _MOST_CHARTS = 8
@@ -29,21 +29,22 @@ class ListPage(NamedTuple):
     skipped: int = 0
 
 
-def draw_charts(connection: Connection, report: PeriodReport) -> list[Markup]:
+def _draw_charts(connection: Connection, report: PeriodReport) -> list[Markup]:
     """Of the targets, then of the other sensors that reached a limit."""
     history, site = report.history, report.history.site
     charted = dict.fromkeys([*site.targets, *(row.sensor for row in history.register if row.sensor in site.sensors)])
     return history.reading_charts(connection, list(charted)[:_MOST_CHARTS], height=90)
 
 
-def as_html(report: PeriodReport, drawn: Sequence[Markup], page: int | None) -> str:
+def as_html(connection: Connection, report: PeriodReport, page: int | None) -> str:
     """Without `page` it is whole. Either way, the conclusion and every figure are of the whole period."""
     template = environment(__package__).get_template("period.html")
     register, alarms = _list_page(report.history.register, page), _list_page(report.alarms, page)
     return template.render(
         report=report,
         site=report.history.site,
-        drawn=drawn,
+        drawn=_draw_charts(connection, report),
+        sensors=read_sensors(connection, report),
         register=register,
         alarms=alarms,
         load=load_figures(report.load),

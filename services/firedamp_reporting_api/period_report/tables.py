@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from sqlalchemy import Connection
+
 from firedamp_presentation.advisories import describe_advisory
 from firedamp_presentation.finding_words import register_marks
 from firedamp_presentation.sheets import Cell, Sheet, to_csv
@@ -10,7 +12,7 @@ from firedamp_presentation.wording import local
 from firedamp_reporting_api.calibration_results.figures import Figures
 from firedamp_reporting_api.period_report.common_sheets import register_sheet, summary_sheet
 from firedamp_reporting_api.period_report.figures import load_figures
-from firedamp_reporting_api.period_report.gather import PeriodReport, answered
+from firedamp_reporting_api.period_report.gather import PeriodReport, answered, read_sensors
 
 
 def as_csv(sheets: Sequence[Sheet]) -> bytes:
@@ -21,7 +23,7 @@ def as_csv(sheets: Sequence[Sheet]) -> bytes:
     return to_csv(rows).encode("utf-8-sig")
 
 
-def report_sheets(report: PeriodReport, of_review: Sequence[Sheet] = ()) -> list[Sheet]:
+def report_sheets(connection: Connection, report: PeriodReport, of_review: Sequence[Sheet] = ()) -> list[Sheet]:
     history, site = report.history, report.history.site
 
     def at(time_ms: int | None) -> datetime | None:
@@ -39,7 +41,7 @@ def report_sheets(report: PeriodReport, of_review: Sequence[Sheet] = ()) -> list
             "readings": found.readings,
             "unobserved_s": report.unobserved_ms[name] / 1000,
         }
-        for name, found in report.sensors.items()
+        for name, found in read_sensors(connection, report).items()
     ]
     return [
         summary_sheet(site, report.period, history.end_ms, report.conclusion),

@@ -94,10 +94,11 @@ def _notice(engine: Engine, at_ms: int, name: str, kind: str, start_ms: int, lan
             period = REVIEW_PERIODS[kind](site, start_ms)
             report = gather_report(connection, name, period, now_ms())
             review = read_review(connection, report, kind, now_ms())
+            sheets = report_sheets(connection, report, review_sheets(review))
         stem = f"{name}-{kind}-{local(start_ms, site.timezone):%Y-%m-%d}"
         files = (
             Attachment(f"{stem}.html", "text/html", review_html(review).encode()),
-            Attachment(f"{stem}.xlsx", XLSX_TYPE, to_xlsx(report_sheets(report, review_sheets(review)))),
+            Attachment(f"{stem}.xlsx", XLSX_TYPE, to_xlsx(sheets)),
         )
         text = _text(review)
     return Notice(id=f"review-{stem}", type="review", site=name, time_ms=at_ms, text=text, attachments=files)

@@ -1,7 +1,7 @@
 """Each meter's figures in each shift."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 from math import isnan
 from typing import NamedTuple
@@ -70,7 +70,9 @@ class MeterTable:
     def in_shifts_named(self, name: str) -> dict[str, MeterFigures]:
         return self.over([place for place, shift in enumerate(self.shifts) if shift.name == name])
 
-    def over(self, places: Sequence[int] | slice = slice(None)) -> dict[str, MeterFigures]:
+    def over(
+        self, places: Sequence[int] | slice = slice(None), among: Container[str] | None = None
+    ) -> dict[str, MeterFigures]:
         """By sensor, over the shifts at these places. A sensor that the site did not have then is left out."""
         low, high, total, count = (layer[:, places] for layer in self._found)
         if not low.size:
@@ -98,7 +100,11 @@ class MeterTable:
         ]
         installed = self._installed_ms[:, places].any(axis=1).tolist()
         rows = zip(self._records.site.names, installed, np.array(columns).T.tolist(), strict=True)
-        return {name: _figures(values) for name, is_installed, values in rows if is_installed}
+        return {
+            name: _figures(values)
+            for name, is_installed, values in rows
+            if is_installed and (among is None or name in among)
+        }
 
     def cutting_of_site(self) -> tuple[float | None, float | None]:
         """The minutes that were lost, and those that may have been."""

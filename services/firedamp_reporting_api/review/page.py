@@ -92,14 +92,15 @@ def _calendar(review: Review) -> dict[str, dict[str, ShiftCell]]:
     for place, shift in enumerate(review.meters.shifts):
         whole = shift_at(review.records.site_at(shift.start_ms), shift.start_ms)
         places[day(whole.start_ms, site.timezone), shift.name].append(place)
+    with_limits = {name for name, sensor in site.sensors.items() if sensor.limits}
     calendar = defaultdict[str, dict[str, ShiftCell]](dict)
     for (date, name), own in places.items():
-        calendar[date][name] = _cell(site, review.meters.over(own))
+        calendar[date][name] = _cell(site, review.meters.over(own, with_limits))
     return calendar
 
 
 def _cell(site: Site, found: Mapping[str, MeterFigures]) -> ShiftCell:
-    watched = [figures for name, figures in found.items() if site.sensors[name].limits]
+    watched = found.values()
     highs = {name: high for name in site.targets if name in found and (high := found[name].maximum) is not None}
     target = max(highs, key=lambda name: site.sensors[name].to_percent(highs[name]), default=None)
     counts = [it.exceedances for it in watched if it.exceedances is not None]

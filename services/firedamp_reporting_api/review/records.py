@@ -14,6 +14,7 @@ from firedamp.schemas.detections import Event, Exceedance, Unobserved
 from firedamp.schemas.networks import Network
 from firedamp.site import Site
 from firedamp.site.periods import Period
+from firedamp_presentation.causes import EventCauses
 from firedamp_presentation.conclusion import Conclusion
 from firedamp_reporting_api.shifts import shift_at
 
@@ -76,12 +77,13 @@ class Records:
     conclusion: Conclusion
     register: Sequence[Exceedance]
     events: Sequence[Event]  # without confirmed gas tests and meter faults
-    networks: Sequence[Network]  # of those events
+    networks: Sequence[Network | EventCauses]  # of those events
     advisories: Sequence[Advisory]
     unobserved: Sequence[Unobserved]
     findings: Mapping[str, Finding] = field(default_factory=dict)
     marks: Mapping[str, str] = field(default_factory=dict)  # what the register says of them, by exceedance id
     takes_findings: bool = False  # a file does not, nor does a period without readings
+    not_running_ms: int = 0  # the part of the period before the site was set up
     # These two are None if Firedamp was not running then, as for a file.
     calibrations: CalibrationTally | None = None
     alarm_load: AlarmLoad | None = None

@@ -8,6 +8,8 @@ from firedamp_reporting_api.review.meters import MeterTable
 from firedamp_reporting_api.review.records import Records
 from firedamp_reporting_api.review.totals import site_figures
 
+_ONLY_IF_ANY = ("cause/", "not_running")  # figures that are left out if they are 0 in both periods
+
 
 class Comparison(NamedTuple):
     """A figure is None in a period that cannot have it."""
@@ -41,7 +43,8 @@ def _compare(now: list[Figure], before: list[Figure]) -> list[Comparison]:
         Comparison(key, (own.get(key) or it).name, own.get(key), earlier.get(key))
         for key, it in (own | earlier).items()
     )
-    # Of the causes, only those that either period had.
     return [
-        row for row in rows if not row.key.startswith("cause/") or any(it and it.value for it in (row.now, row.before))
+        row
+        for row in rows
+        if not row.key.startswith(_ONLY_IF_ANY) or any(it and it.value for it in (row.now, row.before))
     ]

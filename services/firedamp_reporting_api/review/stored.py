@@ -27,7 +27,8 @@ def read_review(connection: Connection, report: PeriodReport, kind: str, now_ms:
 def _records(connection: Connection, report: PeriodReport, now_ms: int) -> Records:
     history = report.history
     # History that was loaded afterwards has no alarms and no calibrations, however many the mine had.
-    was_running = min(site_versions(connection, history.site.site).values()) < history.end_ms
+    started_ms = min(site_versions(connection, history.site.site).values())
+    was_running = started_ms < history.end_ms or bool(report.alarms)
     return Records(
         site=history.site,
         period=report.period,
@@ -42,7 +43,8 @@ def _records(connection: Connection, report: PeriodReport, now_ms: int) -> Recor
         unobserved=history.unobserved,
         findings=history.findings,
         marks=register_marks(history.findings),
-        takes_findings=bool(history.register) or any(found.readings for found in report.sensors.values()),
+        takes_findings=bool(history.register) or min(report.unobserved_ms.values()) < history.end_ms - history.start_ms,
+        not_running_ms=max(0, min(started_ms, history.end_ms) - history.start_ms),
         calibrations=_calibrations(connection, report, now_ms) if was_running else None,
         alarm_load=report.load if was_running else None,
     )

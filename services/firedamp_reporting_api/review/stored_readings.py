@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection
 
-from firedamp.clock import HOUR_MS, MINUTE_MS
+from firedamp.clock import MINUTE_MS
 from firedamp.schemas.base import Floats, Ints
 from firedamp.schemas.detections import Exceedance
 from firedamp.schemas.frames import Frames, Quality
@@ -14,7 +14,6 @@ from firedamp.site import Site
 from firedamp.store.tables import READINGS
 from firedamp_reporting_api.review.limit_runs import LimitRuns
 from firedamp_reporting_api.review.records import Statistics, raise_highs
-from firedamp_reporting_api.review.spans import joined
 from firedamp_reporting_api.site_history import SiteHistory
 from firedamp_reporting_api.store.trends import Marked, TrendReader
 
@@ -35,9 +34,7 @@ class StoredReadings:
 
     def minute_highs(self, sensors: Sequence[str], minutes_ms: Ints) -> Floats:
         highs = np.full((len(sensors), len(minutes_ms)), np.nan)
-        hours_ms = np.unique(minutes_ms - minutes_ms % HOUR_MS)  # a page holds an hour
-        starts_ms, ends_ms = joined(hours_ms, hours_ms + HOUR_MS)
-        for part in self._reader(sensors).minutes(list(zip(starts_ms.tolist(), ends_ms.tolist(), strict=True))):
+        for part in self._reader(sensors).minutes(minutes_ms):
             raise_highs(highs, minutes_ms, part.times_ms, part.cells[1])
         return highs
 
@@ -70,4 +67,5 @@ class StoredReadings:
 
 def _had_readings(reader: TrendReader, start_ms: int, end_ms: int) -> bool:
     """By the roll-ups, which outlive single frames."""
-    return any(part.cells[4].any() for part in reader.minutes([(start_ms - start_ms % MINUTE_MS, end_ms)]))
+    minutes_ms = np.arange(start_ms - start_ms % MINUTE_MS, end_ms, MINUTE_MS)
+    return any(part.between(minutes_ms[0], end_ms).cells[4].any() for part in reader.minutes(minutes_ms))

@@ -24,14 +24,15 @@ _MOST_NAMES = 40
 def site_figures(records: Records, meters: MeterTable) -> dict[str, list[Figure]]:
     whole = meters.over()
     watched = any(whole[name].exceedances is not None for name in records.site.targets)
+    not_running = time_figure("not_running", _("Not known, since Firedamp was not yet running"), records.not_running_ms)
     return {
         "summary": [*_summary(records, meters, whole, watched or bool(records.events))],
         "gas": [*_make_and_capture(records, meters, whole)],
         "causes": [*_causes(records)] if watched or records.events else [],
         "findings": [*_findings(records)] if records.takes_findings else [],
-        "calibrations": [*_calibrations(records.calibrations)] if records.calibrations else [],
+        "calibrations": [not_running, *_calibrations(records.calibrations)] if records.calibrations else [],
         "rules": [*_rules(records)],
-        "alarm_load": load_figures(records.alarm_load) if records.alarm_load else [],
+        "alarm_load": [not_running, *load_figures(records.alarm_load)] if records.alarm_load else [],
     }
 
 

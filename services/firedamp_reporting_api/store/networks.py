@@ -11,6 +11,7 @@ from firedamp.schemas.networks import BuildUp, Network
 from firedamp.site import Site
 from firedamp.store.packing import decompress
 from firedamp.store.tables import events, networks
+from firedamp_presentation.causes import EventCauses
 from firedamp_presentation.recurrence import Recurrence, find_recurrence
 
 _IDS_AT_ONCE = 500
@@ -27,10 +28,19 @@ def get_network(connection: Connection, site: str, event_id: str) -> Network | N
 
 def networks_of(connection: Connection, site: str, event_ids: Sequence[str]) -> list[Network]:
     """Those that have been made, without their build-ups."""
+    return list(map(_network_of, _packed(connection, site, event_ids)))
+
+
+def causes_of(connection: Connection, site: str, event_ids: Sequence[str]) -> list[EventCauses]:
+    """Of those whose networks have been made."""
+    return [decode(decompress(packed), EventCauses) for packed in _packed(connection, site, event_ids)]
+
+
+def _packed(connection: Connection, site: str, event_ids: Sequence[str]) -> list[bytes]:
     stored = select(networks.c.network).where(networks.c.site == site)
     firsts = range(0, len(event_ids), _IDS_AT_ONCE)
     batches = (stored.where(networks.c.event_id.in_(event_ids[first : first + _IDS_AT_ONCE])) for first in firsts)
-    return [_network_of(packed) for batch in batches for packed in connection.scalars(batch)]
+    return [packed for batch in batches for packed in connection.scalars(batch)]
 
 
 def _network_of(packed: bytes) -> Network:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from firedamp.schemas.base import Floats, Ints
 from firedamp.store.history.block import SeriesBlock, concatenate
 from firedamp.store.history.head import int_if_known, none_if_nan
 from firedamp.store.history.levels import FRAMES, ROLL_UPS, PageLevel
-from firedamp.store.history.reading import SeriesReader
+from firedamp.store.history.reading import SeriesReader, pages_holding
 from firedamp.store.history.statistics import coarsen, statistics_of
 
 _WIDTHS_MS = (
@@ -106,13 +106,13 @@ class TrendReader(SeriesReader):
         levels = [level for level in ROLL_UPS if not (edges_ms[1:-1] % level.width_ms).any()]
         return self._parts(int(edges_ms[0]), int(edges_ms[-1]), levels)
 
-    def minutes(self, spans: Sequence[tuple[int, int]]) -> Iterator[SeriesBlock]:
-        """Statistics by minute, for many spans in order of time. A minute can come in two parts."""
-        if spans:
-            tail, _ = self._tail(spans[0][0], spans[-1][1])
+    def minutes(self, times_ms: Ints) -> Iterator[SeriesBlock]:
+        """Statistics by minute, for at least the minutes that hold these ordered times. One can come in two parts."""
+        if len(times_ms):
+            tail, _ = self._tail(int(times_ms[0]), int(times_ms[-1]) + MINUTE_MS)
             yield coarsen(statistics_of(tail), MINUTE_MS)
-        for span in spans:
-            yield from self._pages(ROLL_UPS[0], *span)
+            pages = pages_holding(self.connection, self.tables, self.site, ROLL_UPS[0], times_ms)
+            yield from (page.only(self.sensors) for page in pages)
 
     def _buckets(
         self, start_ms: int, end_ms: int, levels: Sequence[PageLevel], width_ms: int, origin_ms: int
@@ -141,8 +141,9 @@ class TrendReader(SeriesReader):
         yield from self._cover(start_ms, first_ms, finer)
         for page in self._pages(level, first_ms, last_ms):
             yield page.take(~np.isin(page.times_ms, split_ms)) if split_ms else page
-        for from_ms in split_ms:
-            yield from self._cover(from_ms, from_ms + width_ms, finer)
+        for _, neighbours in groupby(enumerate(split_ms), lambda pair: pair[1] - pair[0] * width_ms):
+            starts_ms = [from_ms for _, from_ms in neighbours]
+            yield from self._cover(starts_ms[0], starts_ms[-1] + width_ms, finer)
         yield from self._cover(last_ms, end_ms, finer)
 
     def _set_marked_apart(self, buckets: SeriesBlock) -> SeriesBlock:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+import numpy as np
+from sqlalchemy import BigInteger, Connection, bindparam, select
 
+from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames
 from firedamp.store.history.block import SeriesBlock, concatenate
 from firedamp.store.history.head import NO_HEAD
@@ -17,6 +19,17 @@ _PAGES_AT_ONCE = 48
 def read_head(connection: Connection, tables: SeriesTables, site: str) -> SeriesBlock:
     packed = connection.scalar(select(tables.heads.c.grid).where(tables.heads.c.site == site))
     return SeriesBlock.unpack(packed) if packed else NO_HEAD
+
+
+def pages_holding(
+    connection: Connection, tables: SeriesTables, site: str, level: PageLevel, times_ms: Ints
+) -> Iterator[SeriesBlock]:
+    pages = tables.pages.c
+    starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
+    # As literals, since SQLite limits the number of parameters.
+    among = bindparam("starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True)
+    query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
+    return map(SeriesBlock.unpack, connection.scalars(query.order_by(pages.start_ms)).all())
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from firedamp.clock import now_ms
-from firedamp.schemas.base import Ints
 from firedamp.store.history.block import SeriesBlock, concatenate
 from firedamp.store.history.head import NO_HEAD, advance_head
 from firedamp.store.history.levels import FRAMES, ROLL_UPS, PageLevel
 from firedamp.store.history.merging import merge
+from firedamp.store.history.reading import pages_holding
 from firedamp.store.history.statistics import coarsen, statistics_of
 from firedamp.store.tables import SeriesTables
 from firedamp.store.upsert import upsert
@@ -85,26 +85,15 @@ def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived
     tail = connection.execute(tails.delete().where(tails.c.site == site).returning(tails.c.start_ms, tails.c.grid))
     arrived = [SeriesBlock.unpack(packed) for _, packed in sorted(tail)] + arrived
     times_ms = np.concatenate([grid.times_ms for grid in arrived])
-    merged = merge(_pages_holding(connection, tables, site, FRAMES, times_ms), arrived)
+    merged = merge(list(pages_holding(connection, tables, site, FRAMES, times_ms)), arrived)
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
     for level in ROLL_UPS:
         added = coarsen(added, level.width_ms)
-        stored = _pages_holding(connection, tables, site, level, added.times_ms)
+        stored = list(pages_holding(connection, tables, site, level, added.times_ms))
         rows += _page_rows(site, level, coarsen(concatenate([*stored, added]), level.width_ms) if stored else added)
     upsert(connection, tables.pages, rows)
     return merged.refused
-
-
-def _pages_holding(
-    connection: Connection, tables: SeriesTables, site: str, level: PageLevel, times_ms: Ints
-) -> list[SeriesBlock]:
-    pages = tables.pages.c
-    starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
-    # As literals, since SQLite limits the number of parameters.
-    among = bindparam("starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True)
-    query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
-    return [SeriesBlock.unpack(packed) for packed in connection.scalars(query.order_by(pages.start_ms))]
 
 
 def _page_rows(site: str, level: PageLevel, grid: SeriesBlock) -> list[dict[str, Any]]:
