@@ -201,6 +201,16 @@ def test_a_confirmed_gas_test_stays_in_the_register_and_leaves_every_figure(mine
     assert summary(sheets(mine, **day))["result"] == "Methane reached its alarm limit in 1 event."
 
 
+def test_a_month_that_is_still_running_has_its_ongoing_exceedance_and_its_alarm(mine):
+    send(mine, AIR=0.4)
+    asked = {"period": "month", "at": limit_alarm(mine, "AIR")["since"]}
+    eventually(lambda: totals(sheets(mine, **asked))["exceedances", ""][0])
+    found = sheets(mine, **asked)
+    assert totals(found)["sounded", ""][0] >= 1
+    assert sum(it["at_alarm_min"] or 0 for it in by_shift(found, "AIR").values()) > 0
+    assert "Not known, since Firedamp was not yet running" in mine.get("/sites/small/report", params=asked).text
+
+
 def test_the_review_is_mailed_in_the_destinations_language_to_one_that_wants_no_alarms(mine):
     destinations, asked = "/v1/sites/small/destinations", {"name": "Manager", "reviews": ["week"], "wants": "no_alarms"}
     refused = mine.post(destinations, json=asked | {"address": "http://127.0.0.1:1/hook"})
@@ -232,6 +242,14 @@ def test_a_real_longwall_has_the_figures_that_plain_loops_give(tmp_path):
     found = by_shift(workbook((tmp_path / "review.xlsx").read_bytes()), "MM116", UTC)
     assert sum(it["exceedances"] for it in found.values()) == 33
     assert_as_plain(found, figures_by_shift(gas, machine, UTC, 1.3, 1.5, 30, 120), gas[0][0])
+
+
+def test_a_row_with_a_wrong_year_does_not_fill_the_review_with_empty_shifts(tmp_path):
+    rows = ["2000-01-01T07:00:00Z,1.2,200", "2024-01-01T07:00:00Z,0.4,200", "2024-01-01T07:00:10Z,1.2,200"]
+    (tmp_path / "export.csv").write_text("\n".join(["time,RETURN,CUTTER", *rows]))
+    analyze(tmp_path / "export.csv", Setup(small_site()), tmp_path, forecast=False)
+    found = by_shift(workbook((tmp_path / "review.xlsx").read_bytes()), "RETURN", UTC).values()
+    assert [(it["exceedances"], it["unobserved_min"] // 1440) for it in found] == [(1, 0), (None, 8765), (1, 0)]
 
 
 def test_weeks_and_months_follow_the_sites_clock_and_leave_no_gap():

@@ -15,6 +15,7 @@ from firedamp.schemas.detections import Exceedance
 from firedamp.series.causes.roles import sensors_by_role
 from firedamp.series.cutting import running_share
 from firedamp_reporting_api.review.records import Records, Statistics
+from firedamp_reporting_api.review.spans import joined
 
 RESTART_MINUTES = 30
 
@@ -32,31 +33,29 @@ def cutting_lost(records: Records, rows: Sequence[Exceedance], edges_ms: Ints, f
     if not (machines := sensors_by_role(site, "cutting")):
         return None
     holds = [site.silent_after_ms(name) // MINUTE_MS for name in machines]  # how many minutes a reading stands for
-    lead = max(holds) + 1
-    origin = int(edges_ms[0]) // MINUTE_MS - lead
-    minutes_ms = np.arange(origin * MINUTE_MS, edges_ms[-1], MINUTE_MS)
     # Each row's first minute, the one after its last, and the end of the time for a restart.
-    bounds = np.array([(row.start_ms, row.end_ms) for row in rows], np.int64).reshape(-1, 2) // MINUTE_MS - origin
-    firsts, afters = np.maximum(bounds[:, 0], lead - 1), bounds[:, 1] + 1
-    ends = afters + RESTART_MINUTES
-
-    wanted = np.zeros(len(minutes_ms), bool)
-    for first, end in zip(np.maximum(firsts - lead, 0).tolist(), ends.tolist(), strict=True):
-        wanted[first:end] = True
-    drawn = np.full((len(machines), len(minutes_ms)), np.nan)
-    drawn[:, wanted] = records.readings.minute_highs(machines, minutes_ms[wanted])
+    start, end = int(edges_ms[0]) // MINUTE_MS, -(-int(edges_ms[-1]) // MINUTE_MS)
+    firsts = np.array([max(row.start_ms // MINUTE_MS, start - 1) for row in rows], np.int64)
+    afters = np.array([row.end_ms // MINUTE_MS + 1 for row in rows], np.int64)
+    ends = np.clip(afters + RESTART_MINUTES, firsts, end)
+    # Only those minutes are read, with enough before them to know how the machines stood.
+    windows = map(np.arange, *joined(firsts - max(holds) - 1, ends))
+    minutes = np.concatenate([np.empty(0, np.int64), *windows])
+    if not len(minutes):
+        return CuttingLost(*np.zeros((2, len(site.names) + 1, len(edges_ms) - 1)))
+    drawn = records.readings.minute_highs(machines, minutes * MINUTE_MS)
     most_drawn = np.fmax.reduce(found.high[[site.rows[name] for name in machines]], axis=1)
     cutting, known = _cutting(drawn, holds, most_drawn)
 
-    stopped, minutes = known & ~cutting, np.arange(len(minutes_ms))
-    before_stop = np.maximum.accumulate(np.where(stopped, 0, minutes))
-    stop_began = np.where(stopped & cutting[before_stop], before_stop + 1, -1)
-    lost, unseen = np.zeros((2, len(site.names) + 1, len(minutes_ms)), bool)
-    for row, first, after, end in zip(rows, firsts.tolist(), afters.tolist(), ends.tolist(), strict=True):
-        own, began = [site.rows[row.sensor], -1], stop_began[first:end]
-        lost[own, first:end] |= (first < began) & (began <= after)
-        unseen[own, first:end] |= ~known[first:end]
-    places = minutes_ms.searchsorted(edges_ms)
+    stopped = known & ~cutting
+    before_stop = np.maximum.accumulate(np.where(stopped, 0, np.arange(len(minutes))))
+    stop_began = np.where(stopped & cutting[before_stop], minutes[before_stop] + 1, minutes[0])
+    lost, unseen = np.zeros((2, len(site.names) + 1, len(minutes)), bool)
+    for row, first, after, last in zip(rows, firsts, afters, ends, strict=True):
+        own, window = [site.rows[row.sensor], -1], slice(*minutes.searchsorted([first, last]))
+        lost[own, window] |= (first < stop_began[window]) & (stop_began[window] <= after)
+        unseen[own, window] |= ~known[window]
+    places = (minutes * MINUTE_MS).searchsorted(edges_ms)
     return CuttingLost(_counts(lost, places), _counts(unseen, places))
 
 
@@ -66,7 +65,7 @@ def _cutting(drawn: Floats, holds: Sequence[int], most_drawn: Floats) -> tuple[F
     for machine, hold in zip(drawn, holds, strict=True):
         latest = np.maximum.accumulate(np.where(np.isnan(machine), 0, minutes))
         machine[:] = np.where(minutes - latest <= hold, machine[latest], np.nan)
-    return running_share(drawn, most_drawn) > 0.5, ~np.isnan(drawn).all(axis=0)
+    return running_share(drawn, most_drawn) > 0.5, np.isfinite(drawn).sum(axis=0) > 0
 
 
 def _counts(flags: Flags, places: Ints) -> Floats:

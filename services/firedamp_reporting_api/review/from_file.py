@@ -1,11 +1,12 @@
 """The records of a file, collected block by block while `analyze` reads it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from firedamp.clock import MINUTE_MS
+from firedamp.clock import DAY_MS, MINUTE_MS
 from firedamp.schemas.base import LONG_AGO_MS, Codes, Floats, Ints, Message
 from firedamp.schemas.detections import Exceedance, Unobserved
 from firedamp.schemas.frames import Frames, Quality
@@ -23,6 +24,8 @@ from firedamp_reporting_api.review.records import Records, Statistics, raise_hig
 from firedamp_reporting_api.review.review import Review
 from firedamp_reporting_api.review.sheets import file_xlsx
 from firedamp_reporting_api.shifts import shift_at
+
+_VOID_AFTER_MS = 31 * DAY_MS
 
 
 class FileReadings:
@@ -73,6 +76,11 @@ class FileReadings:
             networks=list(findings.networks.values()),
             advisories=findings.advisories,
             unobserved=[*findings.unobserved, *not_gas],
+            voids={
+                shift_at(site, before_ms).end_ms: shift_at(site, after_ms).start_ms
+                for (before_ms, _found), (after_ms, _next) in pairwise(self._parts)
+                if after_ms - before_ms > _VOID_AFTER_MS
+            },
             marks=not_gas_marks(findings.not_gas),
         )
 

@@ -17,6 +17,7 @@ from firedamp.outages import OUTAGES
 from firedamp.outbox import enqueue
 from firedamp.runtime.backend import Backend
 from firedamp.site import Site
+from firedamp.site.periods import Period
 from firedamp.store.setups import current_site
 from firedamp_presentation.language import _, use_language
 from firedamp_presentation.sheets import XLSX_TYPE, to_xlsx
@@ -27,7 +28,7 @@ from firedamp_reporting_api.review.page import review_html, review_title
 from firedamp_reporting_api.review.review import Review
 from firedamp_reporting_api.review.sheets import review_sheets
 from firedamp_reporting_api.review.stored import REVIEW_PERIODS, read_review
-from firedamp_reporting_api.shifts import Period, next_time_ms
+from firedamp_reporting_api.shifts import next_time_ms
 from firedamp_reporting_api.status.grade import stage_fault
 from firedamp_reporting_api.store.progress import site_cursors
 from firedamp_reporting_api.store.readings import first_reading_ms

@@ -98,7 +98,7 @@ class MeterTable:
             self._unobserved_ms[:, places].sum(axis=1) / MINUTE_MS,
             *np.where(judged[0], cutting, np.nan),
         ]
-        installed = self._installed_ms[:, places].any(axis=1).tolist()
+        installed = self._installed_ms[:, places].sum(axis=1) > 0
         rows = zip(self._records.site.names, installed, np.array(columns).T.tolist(), strict=True)
         return {
             name: _figures(values)

@@ -90,6 +90,8 @@ def _calendar(review: Review) -> dict[str, dict[str, ShiftCell]]:
     site = review.records.site
     places = defaultdict[tuple[str, str], list[int]](list)
     for place, shift in enumerate(review.meters.shifts):
+        if not shift.name:
+            continue
         whole = shift_at(review.records.site_at(shift.start_ms), shift.start_ms)
         places[day(whole.start_ms, site.timezone), shift.name].append(place)
     with_limits = {name for name, sensor in site.sensors.items() if sensor.limits}
@@ -119,7 +121,11 @@ def _charts(review: Review) -> Iterator[Markup]:
     for name in site.targets[:_MOST_CHARTS]:
         highs, means = (values.repeat(2) for values in review.meters.highs_and_means(name))
         lines = [Line(_("shift’s maximum"), times_ms, highs), Line(_("shift’s mean"), times_ms, means, "second")]
-        in_force = ((version.sensors[name], *span) for version, *span in records.versions if name in version.sensors)
-        rules = [rule for sensor, start_ms, end_ms in in_force for rule in limit_rules(sensor, start_ms, end_ms)]
+        rules = [
+            rule
+            for version, start_ms, end_ms in records.versions
+            if name in version.sensors
+            for rule in limit_rules(version.sensors[name], start_ms, end_ms)
+        ]
         span = records.period.start_ms, records.until_ms
         yield time_chart(sensor_title(site, name), *span, site.timezone, lines, rules=rules, height=70, from_zero=True)

@@ -83,6 +83,8 @@ class Records:
     findings: Mapping[str, Finding] = field(default_factory=dict)
     marks: Mapping[str, str] = field(default_factory=dict)  # what the register says of them, by exceedance id
     takes_findings: bool = False  # a file does not, nor does a period without readings
+    # By their start, the ends of long runs of shifts without a row. One wrong year in a file makes thousands.
+    voids: Mapping[int, int] = field(default_factory=dict)
     not_running_ms: int = 0  # the part of the period before the site was set up
     # These two are None if Firedamp was not running then, as for a file.
     calibrations: CalibrationTally | None = None
@@ -102,10 +104,12 @@ class Records:
         return next(site for site, _, end_ms in self.versions if time_ms < end_ms)
 
     def shifts(self) -> list[Period]:
-        """Cut to the period. Each is as the site file had it when it began."""
+        """Cut to the period. Each is as the site file had it when it began. A void has no name."""
         found, from_ms = [], self.period.start_ms
         while from_ms < self.until_ms:
             shift = shift_at(self.site_at(from_ms), from_ms)
+            if from_ms in self.voids:
+                shift = Period("", from_ms, self.voids[from_ms])
             found.append(Period(shift.name, from_ms, min(shift.end_ms, self.until_ms)))
             from_ms = shift.end_ms
         return found

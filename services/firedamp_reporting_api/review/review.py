@@ -31,7 +31,7 @@ class Review:
 
     @classmethod
     def of(cls, records: Records, previous: Records | None = None, source: str = "") -> Self:
-        meters, previous_meters = MeterTable(records), previous and MeterTable(previous)
+        meters, previous_meters = MeterTable(records), MeterTable(previous) if previous else None
         before = site_figures(previous, previous_meters) if previous and previous_meters else {}
         sections = {name: _compare(now, before.get(name, [])) for name, now in site_figures(records, meters).items()}
         return cls(records, meters, previous, previous_meters, sections, source)

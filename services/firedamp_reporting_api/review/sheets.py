@@ -8,6 +8,8 @@ from firedamp_reporting_api.period_report.common_sheets import register_sheet, s
 from firedamp_reporting_api.review.meters import MeterFigures, MeterTable
 from firedamp_reporting_api.review.review import Review
 
+_MOST_SHIFT_ROWS = 50_000  # more would take minutes to write
+
 
 def review_sheets(review: Review) -> list[Sheet]:
     columns = MeterFigures._fields
@@ -50,7 +52,9 @@ def _by_shift_name(review: Review) -> Iterator[list[Cell]]:
 
 
 def _each_shift(review: Review) -> Iterator[list[Cell]]:
-    zone = review.records.site.timezone
-    for place, shift in enumerate(review.meters.shifts):
-        start, end = local(shift.start_ms, zone), local(shift.end_ms, zone)
-        yield from ([start, end, shift.name, name, *found] for name, found in review.meters.over([place]).items())
+    site, shifts = review.records.site, review.meters.shifts
+    targets_first = sorted(site.sensors, key=lambda name: (name not in site.targets, not site.sensors[name].limits))
+    chosen = set(targets_first[: max(1, _MOST_SHIFT_ROWS // len(shifts))])
+    for place, shift in enumerate(shifts):
+        start, end = local(shift.start_ms, site.timezone), local(shift.end_ms, site.timezone)
+        yield from ([start, end, shift.name, name, *it] for name, it in review.meters.over([place], chosen).items())

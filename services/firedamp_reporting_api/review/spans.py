@@ -30,4 +30,5 @@ def covered_ms(starts_ms: Ints, ends_ms: Ints, edges_ms: Ints) -> Floats:
     begun = starts_ms.searchsorted(edges_ms)
     totals_ms = np.append(0, np.cumsum(ends_ms - starts_ms))[begun]
     still_to_come_ms = np.where(begun > 0, np.maximum(ends_ms[begun - 1] - edges_ms, 0), 0)
-    return np.diff(totals_ms - still_to_come_ms).astype(float)
+    covered: Floats = np.diff(totals_ms - still_to_come_ms).astype(float)
+    return covered

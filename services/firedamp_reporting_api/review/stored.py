@@ -65,7 +65,7 @@ def _calibrations(connection: Connection, report: PeriodReport, now_ms: int) -> 
             max((ms for it, ms in found if it == sensor and ms < before_ms), default=None)
             for found in (passed, replaced)
         )
-        due = meter and due_ms(meter, *lasts_ms)
+        due = due_ms(meter, *lasts_ms) if meter else None
         return None if due is None else due < before_ms
 
     # A meter stops being overdue when it passes, and may when the site file changes.
