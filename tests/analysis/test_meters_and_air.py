@@ -156,14 +156,14 @@ def analysed(tmp_path, folder, readings="readings.csv", site="site.yaml"):
     setup = Setup(parse_site((REAL_DATA / folder / site).read_text()))
     findings = analyze(REAL_DATA / folder / readings, setup, tmp_path, forecast=False)
     header, *rows = csv.reader((tmp_path / "advisories.csv").read_text().splitlines())
-    assert header == ["kind", "sensor", "start", "end"]
+    assert header == ["kind", "sensor", "start", "end", "rule"]
     return findings, rows
 
 
 @needs_real_data
 def test_the_real_longwall_loses_its_air_once_has_one_gas_test_and_no_suspect_meter(tmp_path):
     findings, rows = analysed(tmp_path, "longwall-30s")
-    assert [(sensor, start[8:16], end[8:16]) for kind, sensor, start, end in rows if kind != "pressure_fall"] == [
+    assert [(sensor, start[8:16], end[8:16]) for kind, sensor, start, end, _ in rows if kind != "pressure_fall"] == [
         ("PG072", "08T02:41", "08T04:44"),
         ("AS038", "08T02:43", "08T04:51"),
     ]

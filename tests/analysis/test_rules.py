@@ -128,6 +128,7 @@ def test_analyze_tries_a_plan_and_leaves_the_risk_as_it_was(tmp_path):
     assert summary["complete"] and not summary["missing_sensors"] and not any(summary["unobserved_s"].values())
     rows = [row for row in csv.DictReader((out / "advisories.csv").read_text().splitlines()) if row["kind"] == "rule"]
     assert [row["start"] for row in rows] == ["2020-01-06T00:15:00Z", "2020-01-06T00:31:40Z"]
+    assert {row["rule"] for row in rows} == {"<Make>"}
     derived = pl.read_parquet(out / "derived.parquet")
     assert derived.columns == ["time", "MAKE", "GRAHAM"] and derived["GRAHAM"].null_count() == 200
     assert derived["MAKE"].to_list() == ([1.44] * 90 + [7.2] * 10) * 2

@@ -40,8 +40,8 @@ def write_tables(findings: Findings, folder: Path) -> None:
     )
     write(
         "advisories.csv",
-        "kind sensor start end",
-        ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms)) for it in findings.advisories),
+        "kind sensor start end rule",
+        ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms), it.name) for it in findings.advisories),
     )
     write(
         "causes.csv",
