@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Frames
 from firedamp_ingest.intake.pieces import pieces
-from firedamp_lab.simulator import Disturbance, Simulation, draw_plan, simulate
+from firedamp_lab.simulator import Simulation, draw_plan, simulate
+from firedamp_lab.simulator.plan import build_up, calm_around
 from firedamp_reporting_api.store.forecasts import latest_forecast
 from firedamp_reporting_api.store.readings import latest_readings
 from firedamp_reporting_api.store.risk import latest_risk
@@ -20,20 +20,14 @@ SEED = 6
 HISTORY_S = 8 * 3600
 LONGEST_DAYS = 30
 
-_CALM_S = 2400  # before and after the build-up, so that nothing else is mixed up in it
 _LAST_PART_MS = 300_000
-_BUILD_UP = (Disturbance("cutting", -140, 300, 7), Disturbance("ventilation_fault", -40, 240, 0.4))
 
 
 class DemoMine:
     def __init__(self) -> None:
         self._start_ms = 0
         self._sent_ms = 0
-        self._usual = tuple(
-            it
-            for it in draw_plan(LONGEST_DAYS, SEED)
-            if it.start_s + it.duration_s < HISTORY_S - _CALM_S or it.start_s > HISTORY_S + _CALM_S
-        )
+        self._usual = calm_around(draw_plan(LONGEST_DAYS, SEED), HISTORY_S)
         self._simulation = self.simulate()
         self.site, self.site_text = self._simulation.site, self._simulation.site_text
 
@@ -51,7 +45,7 @@ class DemoMine:
                 await asyncio.sleep(1 - now_ms() % 1000 / 1000)
 
     def simulate(self, build_up_s: int | None = None) -> Simulation:
-        planted = [replace(it, start_s=build_up_s + it.start_s) for it in _BUILD_UP] if build_up_s else []
+        planted = build_up(build_up_s) if build_up_s else ()
         return simulate(LONGEST_DAYS, SEED, self._start_ms, (*self._usual, *planted))
 
     def _unsent(self, simulation: Simulation) -> Iterator[Frames]:

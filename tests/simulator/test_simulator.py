@@ -8,7 +8,7 @@ from firedamp.schemas.frames import Quality
 from firedamp.site import load_site
 from firedamp_cli.main import main
 from firedamp_ingest.files import open_export
-from firedamp_lab.simulator import simulate
+from firedamp_lab.simulator import live, simulate
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +56,25 @@ def test_the_command_writes_what_the_seed_gives_and_a_site_file_for_it(tmp_path)
     np.testing.assert_array_equal(read.values, join(list(simulation.blocks())).values)
     assert pl.read_csv(tmp_path / "m.causes.csv")["cause"].to_list() == [it.cause for it in simulation.events]
     assert not np.array_equal(read.values, join(list(simulate(0.6, seed=4).blocks())).values, equal_nan=True)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_live_file_keeps_up_with_the_clock_and_reaches_a_limit_in_about_five_minutes(tmp_path, monkeypatch, seed):
+    out, start_ms = tmp_path / "inbox" / "live.csv", 1_800_000_000_000 + seed * 30_000_000
+    waited_ms, rows_seen = [0], []
+
+    def sleep(seconds):
+        if seconds:
+            rows_seen.append(out.read_bytes().count(b"\n"))
+        waited_ms[0] += round(seconds * 30_000)  # a busy machine oversleeps
+        if waited_ms[0] > 360_000:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(live, "now_ms", lambda: start_ms + waited_ms[0])
+    monkeypatch.setattr(live, "sleep", sleep)
+    result = CliRunner().invoke(main, ["simulate", "--live", "--days", "0.01", "--seed", str(seed), "--out", str(out)])
+    assert result.exit_code == 0, result.output
+    assert list(out.parent.iterdir()) == [out] and rows_seen == list(range(866, 866 + 361, 30))
+    table = pl.read_csv(out, try_parse_dates=True)
+    first = table.filter(pl.max_horizontal("MM263", "MM264", "MM256") >= 1)["time"].dt.epoch("ms")[0]
+    assert 180_000 < first - start_ms < 360_000

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from math import ceil, isnan
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from tqdm import tqdm
 
 from firedamp_lab.simulator import draw_plan, simulate
 from firedamp_lab.simulator.export import write_causes, write_readings
+from firedamp_lab.simulator.live import in_real_time, simulate_live
 from firedamp_lab.simulator.plan import PLANTED, Kind, plant
 from firedamp_presentation.wording import counted
 
@@ -17,7 +19,8 @@ from firedamp_presentation.wording import counted
 @click.option(
     "--plant", "planted", type=click.Choice(list(PLANTED)), multiple=True, help="Add this in the second half."
 )
-def command(days: float, seed: int, out: Path, planted: tuple[Kind, ...]) -> None:
+@click.option("--live", is_flag=True, help="Write only readings: those of the last --days, then a new row each second.")
+def command(days: float, seed: int, out: Path, planted: tuple[Kind, ...], live: bool) -> None:
     """Write a simulated 28-sensor longwall at 1 Hz, its site file and the true cause of each event."""
     if isnan(days):
         raise click.BadParameter("give a number.", param_hint="--days")
@@ -25,6 +28,11 @@ def command(days: float, seed: int, out: Path, planted: tuple[Kind, ...]) -> Non
         raise click.BadParameter(
             "the readings are written as CSV, so give a name that ends in .csv.", param_hint="--out"
         )
+    if live:
+        if planted:
+            raise click.UsageError("--plant needs a run that has an end, so it cannot go with --live.")
+        _write_live(days, seed, out)
+        return
     site_path, causes_path = out.with_suffix(".yaml"), out.with_suffix(".causes.csv")
     simulation = simulate(
         days, seed, plan=(*draw_plan(days, seed), *(plant(kind, days) for kind in dict.fromkeys(planted)))
@@ -37,3 +45,11 @@ def command(days: float, seed: int, out: Path, planted: tuple[Kind, ...]) -> Non
     site_path.write_text(simulation.site_text, encoding="utf-8")
     write_causes(simulation.events, causes_path)
     click.echo(f"Wrote {out} with {counted(len(simulation.events), 'event')}, {site_path} and {causes_path}.")
+
+
+def _write_live(days: float, seed: int, out: Path) -> None:
+    simulation = simulate_live(days, seed)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    click.echo(f"Adding a row to {out} each second. Gas reaches its limit in about five minutes. Ctrl-C stops it.")
+    with suppress(KeyboardInterrupt):
+        write_readings(simulation.site, in_real_time(simulation.blocks()), out)

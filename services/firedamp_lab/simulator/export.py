@@ -19,6 +19,7 @@ def write_readings(site: Site, blocks: Iterable[Frames], path: Path) -> None:
             table = pl.DataFrame({"time": frames.times_ms, **dict(zip(frames.sensors, frames.values, strict=True))})
             table = table.fill_nan(None).cast({"time": pl.Datetime("ms")}).with_columns(pl.col(whole_numbers).cast(int))
             table.write_csv(file, include_header=not number, datetime_format=_ISO_UTC)
+            file.flush()  # an inbox may be following the file
 
 
 def write_causes(events: Iterable[TrueEvent], path: Path) -> None:

@@ -36,6 +36,7 @@ _SHIFT_STARTS_H = (0, 6, 12, 18)
 _MAINTENANCE_SHIFT_H = 6
 _TESTED_METERS = ("MM261", "MM262", "MM263", "MM264", "MM256", "MM211")
 _TEST_GAS = 2.2
+_CALM_S = 2400
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,16 @@ def plant(kind: Kind, days: float) -> Disturbance:
     """One of the kinds that are never drawn, from the middle of the run to its end."""
     strength, sensor = PLANTED[kind]
     return Disturbance(kind, days * DAY_S / 2, days * DAY_S / 2, strength, sensor)
+
+
+def build_up(at_s: float) -> Plan:
+    """Hard cutting and then a loss of air, which take the gas to its limit about a minute after `at_s`."""
+    return Disturbance("cutting", at_s - 140, 300, 7), Disturbance("ventilation_fault", at_s - 40, 240, 0.4)
+
+
+def calm_around(plan: Plan, at_s: float) -> Plan:
+    """The plan without whatever would be mixed up in a build-up at that time."""
+    return tuple(it for it in plan if it.start_s + it.duration_s < at_s - _CALM_S or it.start_s > at_s + _CALM_S)
 
 
 def _draw_day(rng: np.random.Generator, weekday: int) -> Iterator[Disturbance]:
