@@ -138,7 +138,7 @@ def describe_action(action: str, subject: str) -> str:
     if action in _SAID_BY_THEIR_SUBJECT:
         return describe_setup_change(subject)
     if action in _ACTIONS:
-        return _ACTIONS[action].format(subject, subject=subject)
+        return _ACTIONS[action].format(subject=subject)
     return f"{_words(action.partition('.')[2] or action).capitalize()}: {subject}"
 
 
