@@ -190,6 +190,8 @@ def test_a_confirmed_gas_test_stays_in_the_register_and_leaves_every_figure(mine
         counts = [found[key][0] for key in [("events", ""), ("exceedances", ""), ("fired", "Slow down"), ("open", "")]]
         assert (counts, found["cause", "gas_test"][0]) == ([5, 6, 1, 6], 1)
         assert [shift[it] for it in ("maximum", "exceedances", "at_alarm_min", "unobserved_min")] == [0.6, 0, 0, 4]
+        make = by_shift(week, "MAKE")[second("2024-10-25T06:00+02:00")]
+        assert (make["maximum"], make["unobserved_min"]) == pytest.approx((2.1 * 6 * 0.6, 4))
         assert [row["counted"] for row in week["Exceedances"] if row["finding"]] == ["False"]
         assert "not counted as gas (&lt;Checked&gt;)" in page
         of_day = sheets(mine, **day)

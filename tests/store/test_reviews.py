@@ -10,7 +10,7 @@ from firedamp.clock import DAY_MS, HOUR_MS, MINUTE_MS, now_ms
 from firedamp.encryption import SecretKey
 from firedamp.runtime.stage import Setup
 from firedamp.site import parse_site
-from firedamp.store.tables import calibration_results, calibrations, deliveries
+from firedamp.store.tables import calibration_results, calibrations, deliveries, exceedances, findings
 from firedamp_event_detector.service import SERVICE as DETECTOR
 from firedamp_ingest.store import record_readings
 from firedamp_reporting_api.period_report.gather import gather_report
@@ -72,6 +72,29 @@ def test_each_shift_is_judged_by_the_limits_and_shifts_of_its_own_time(engine, p
     assert "from 6 Jan 2020, 12:00: warning 0.8, alarm 1.2" in review_html(first_week(engine))
     remove_expired(engine, now_ms() + DAY_MS)
     assert at_limits()["Night shift"] == (1, None, None)
+
+
+def test_findings_are_counted_and_a_confirmed_one_stays_out_once_single_readings_are_gone(engine, publish):
+    peaks = [
+        (2.2, "gas_test", "meter"),
+        (1.1, "cutting", "air_loss"),
+        (1.2, "cutting", "cutting"),
+        (1.3, "other", None),
+    ]
+    values = gas((0.4, 3), *(run for peak, *_ in peaks for run in ((peak, 20), (0.4, 160))), (1.0, 1), (0.4, 999))
+    store_gas(engine, publish(START_MS), START_MS + 7 * HOUR_MS, values)
+    with engine.begin() as connection:
+        rows = connection.execute(select(exceedances).order_by("start_ms")).mappings().all()
+        for number, (row, (_, cause, suggested)) in enumerate(zip(rows, peaks, strict=False)):
+            signed = {name: row[name] for name in ("site", "exceedance_id", "sensor", "start_ms", "end_ms", "peak")}
+            signed |= {"action": "Checked", "who": "ewa", "by_engineer": True, "at_ms": 0}
+            connection.execute(findings.insert().values(entry_id=number, cause=cause, suggested=suggested, **signed))
+    review = first_week(engine)
+    shown = {row.key: row.now.text for row in review.sections["findings"]}
+    assert (shown["open"], shown["cause/cutting"], shown["agreed_share"]) == ("1", "2", "2 of 3 (67%)")
+    assert review.meters.over()["RETURN"][:4] == pytest.approx((1.3, values[values < 2].mean(), 0.4, 4))
+    remove_expired(engine, now_ms() + DAY_MS)
+    assert first_week(engine).meters.over()["RETURN"].maximum == 1.3
 
 
 def test_a_meter_that_was_calibrated_late_was_overdue(engine, publish):

@@ -1,6 +1,7 @@
 """What a verdict is drawn from, once confirmed gas tests and meter faults have left it. `findings` is by row id."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -54,15 +55,18 @@ def events_without_gas(connection: Connection, site: str, events: Sequence[Event
 
 def real_alarms(alarms: Iterable[Alarm], findings: Mapping[str, Finding]) -> list[Alarm]:
     """Without the limit alarms that such a row raised. One that still stands always counts."""
-    excluded = [finding for finding in findings.values() if finding.excluded]
+    excluded = defaultdict[str | None, list[Finding]](list)
+    for finding in findings.values():
+        if finding.excluded:
+            excluded[finding.sensor].append(finding)
 
     def raised_by(alarm: Alarm, it: Finding) -> bool:
-        return alarm.sensor == it.sensor and it.start_ms <= alarm.since_ms <= it.end_ms and not _is_worse(alarm, it)
+        return it.start_ms <= alarm.since_ms <= it.end_ms and not _is_worse(alarm, it)
 
     return [
         alarm
         for alarm in alarms
-        if alarm.kind != "limit" or alarm.active or not any(raised_by(alarm, it) for it in excluded)
+        if alarm.kind != "limit" or alarm.active or not any(raised_by(alarm, it) for it in excluded[alarm.sensor])
     ]
 
 

@@ -55,7 +55,7 @@ class PeriodReport:
     conclusion: Conclusion
     events: list[Event]  # without confirmed gas tests and meter faults
     networks: list[EventCauses]  # of those
-    marked: list[Marked]  # the readings of those tests and faults
+    marked: list[Marked]  # the readings of those tests and faults, and what was derived from them
     unobserved_ms: dict[str, int]
     alarms: list[tuple[Alarm, ...]]  # each with all its changes; `answered` sums one up
     advisories: list[Advisory]
@@ -72,7 +72,12 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         raise InputError(_("This period has not begun yet."))
     history = SiteHistory.read(connection, name, *span)
     site, findings = history.site, history.findings
-    marked = [Marked(it.sensor, it.start_ms, it.end_ms + 1) for it in findings.values() if it.excluded]
+    excluded = [finding for finding in findings.values() if finding.excluded]
+    marked = [
+        Marked(sensor, it.start_ms, it.end_ms + 1)
+        for it in excluded
+        for sensor in dict.fromkeys([it.sensor, *(own for own in site.derived if it.sensor in site.meters_behind(own))])
+    ]
     unobserved_ms = dict.fromkeys(site.names, 0)
     for gap in history.unobserved:
         unobserved_ms[gap.sensor] += gap.end_ms - gap.start_ms
@@ -87,8 +92,8 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
     networks = causes_of(connection, name, [event.event_id for event in events])
     register = real_rows(history.register, findings)
     conclusion = draw_conclusion(site, *span, events, register, unobserved_ms, incomplete, alarmed, networks)
-    if marked:
-        conclusion.sentences.append(not_gas_sentence(len(marked)))
+    if excluded:
+        conclusion.sentences.append(not_gas_sentence(len(excluded)))
     conclusion.sentences.extend(describe_blind_periods(history.blind_periods))
     return PeriodReport(
         history=history,

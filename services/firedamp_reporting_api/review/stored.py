@@ -3,6 +3,7 @@
 from sqlalchemy import Connection
 
 from firedamp.schemas.base import LONG_AGO_MS
+from firedamp.schemas.detections import Unobserved
 from firedamp.store.setups import site_versions
 from firedamp_presentation.finding_words import register_marks
 from firedamp_reporting_api.calibration_results.store import with_results
@@ -29,6 +30,10 @@ def _records(connection: Connection, report: PeriodReport, now_ms: int) -> Recor
     # History that was loaded afterwards has no alarms and no calibrations, however many the mine had.
     started_ms = min(site_versions(connection, history.site.site).values())
     was_running = started_ms < history.end_ms or bool(report.alarms)
+    lasts_ms = history.site.interval_ms - 1
+    not_gas = (
+        Unobserved(sensor=name, start_ms=from_ms, end_ms=to_ms + lasts_ms) for name, from_ms, to_ms in report.marked
+    )
     return Records(
         site=history.site,
         period=report.period,
@@ -40,7 +45,7 @@ def _records(connection: Connection, report: PeriodReport, now_ms: int) -> Recor
         events=report.events,
         networks=report.networks,
         advisories=report.advisories,
-        unobserved=history.unobserved,
+        unobserved=[*history.unobserved, *not_gas],
         findings=history.findings,
         marks=register_marks(history.findings),
         takes_findings=bool(history.register) or min(report.unobserved_ms.values()) < history.end_ms - history.start_ms,

@@ -15,6 +15,7 @@ from firedamp.store.history.levels import FRAMES, ROLL_UPS, PageLevel
 from firedamp.store.history.reading import SeriesReader, pages_holding
 from firedamp.store.history.statistics import coarsen, statistics_of
 
+_MOST_FRAMES_MS = 2 * HOUR_MS
 _WIDTHS_MS = (
     *(100, 200, 500),
     *(seconds * 1000 for seconds in (1, 2, 5, 10)),
@@ -143,7 +144,13 @@ class TrendReader(SeriesReader):
             yield page.take(~np.isin(page.times_ms, split_ms)) if split_ms else page
         for _, neighbours in groupby(enumerate(split_ms), lambda pair: pair[1] - pair[0] * width_ms):
             starts_ms = [from_ms for _, from_ms in neighbours]
-            yield from self._cover(starts_ms[0], starts_ms[-1] + width_ms, finer)
+            span = starts_ms[0], starts_ms[-1] + width_ms
+            # Meters are tested one after another, so one read of the frames serves many edges. Old ones are gone.
+            frames = list(self._pages(FRAMES, *span)) if span[1] - span[0] <= _MOST_FRAMES_MS else []
+            if frames and len(frames[0].times_ms) and frames[0].times_ms[0] < span[0] + MINUTE_MS:
+                yield statistics_of(concatenate(frames))
+            else:
+                yield from self._cover(*span, finer)
         yield from self._cover(last_ms, end_ms, finer)
 
     def _set_marked_apart(self, buckets: SeriesBlock) -> SeriesBlock:
