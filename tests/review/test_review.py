@@ -85,7 +85,8 @@ def mine(tmp_path_factory):
         patch.setattr(mail, "now_ms", lambda: ms("2024-10-30T12:00Z"))
         client = stack.enter_context(live(tmp_path_factory.mktemp("review"), *SERVICES, sites=[SITE]))
         loaded(client, readings())
-        eventually(lambda: totals(sheets(client, **WEEK))["events", ""][0] == 6)
+        span = {"start": iso(START_S), "end": iso(END_S)}  # cheaper to ask for than the review
+        eventually(lambda: len(ok(client.get("/v1/sites/small/events", params=span))["items"]) == 6)
         eventually(lambda: totals(sheets(client, **WEEK))["not_analysed", ""][0] == 0)
         yield client
 
