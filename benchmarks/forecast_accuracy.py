@@ -23,11 +23,12 @@ def line(ten, one):
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=Path)
-def main(folders):
+@click.option("--method", "methods", multiple=True, help="Score only the methods of these names.")
+def main(folders, methods):
     for folder in folders:
         site = load_site(folder / "site.yaml")
         minutes = minutes_of(site, open_export(folder / "readings.csv", site).blocks())
-        comparison = compare_forecasts(site, minutes, deep=True, progress=True)
+        comparison = compare_forecasts(site, minutes, deep=True, only=methods, progress=True)
         rows = {(row.sensor, row.method, row.steps): row for row in comparison.rows}
         for target in site.targets:
             print(f"\n### {site.site}, {target}\n\n{HEADER}")

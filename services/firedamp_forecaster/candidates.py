@@ -1,7 +1,9 @@
 """The default forecaster: the best of a few candidates, by rolling-origin validation."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -24,6 +26,7 @@ RIDGE, TREES = "online ridge", "online ridge with extra trees"
 KAN, BLEND = "small KAN-iTransformer", "small KAN-iTransformer with extra trees"
 ORIGINS = (0.4, 0.6, 0.8)  # shares of the data that are fitted to; each is scored up to the next
 
+_NEAR_TIE = 1.01
 _MOST_INPUTS = 7
 MOST_SAMPLES = 40_000
 _VALIDATION_TREES, _FINAL_TREES = 40, 160
@@ -95,7 +98,9 @@ class Candidates:
 
     @cached_property
     def _networks(self) -> bytes:
-        from firedamp_forecaster.small_kan import fitting  # imports torch
+        with suppress(AttributeError, TypeError):  # only glibc has this
+            ctypes.CDLL(None).malloc_trim(0)  # torch takes 500 MB, so first give back what earlier work has freed
+        from firedamp_forecaster.small_kan import fitting
 
         return fitting.fit(*self.samples, self.most_networks, self.seed)
 
@@ -119,4 +124,8 @@ def validate(
 
 
 def best_of(scores: dict[str, ForecastMetrics]) -> str:
-    return min(scores, key=lambda name: scores[name].mse)
+    """The least error wins. The blend wins a near tie, as validation fits it with fewer networks and less data."""
+    best = min(scores, key=lambda name: scores[name].mse)
+    if BLEND in scores and scores[BLEND].mse < min(_NEAR_TIE * scores[best].mse, scores[PERSISTENCE].mse):
+        return BLEND
+    return best

@@ -1,5 +1,6 @@
 """An export's minutes, for training and evaluation. They pass through the same code as live ones."""
 
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,8 @@ import numpy as np
 
 from firedamp.errors import InputError
 from firedamp.schemas.base import Floats, Ints
-from firedamp.schemas.blocks import join
+from firedamp.schemas.blocks import join, take
+from firedamp.schemas.forecasts import STEP_MS
 from firedamp.schemas.frames import Frames
 from firedamp.site import Site
 from firedamp_forecaster.features import Features
@@ -19,11 +21,12 @@ from firedamp_forecaster.recent import RecentWindows, reach
 from firedamp_forecaster.scores import Backtest
 
 LEAST_MINUTES = 360
+MOST_MINUTES = 30 * 24 * 60  # this bounds the memory and time of training, and a face changes within weeks
 _LEAST_PRESENCE = 0.8
 
 
 class MinuteRecorder:
-    """Gathers the minutes of a whole export, for all of a site's sensors, as its blocks are read."""
+    """Gathers the latest MOST_MINUTES of an export, for all of a site's sensors, as its blocks are read."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
@@ -32,14 +35,21 @@ class MinuteRecorder:
         none = Minutes(
             times_ms=np.empty(0, int), observed=nothing, level=nothing, latest=nothing, heard=np.empty(0, bool)
         )
-        self._pieces = [none]
+        self._pieces, self._count = deque([none]), 0
+        self.start_ms: int | None = None  # of the export's first minute, which may have been dropped
 
     def add(self, frames: Frames) -> None:
-        self._pieces += self._aligner.add(self._open, frames)
+        if self.start_ms is None and len(frames):
+            self.start_ms = int(frames.times_ms[0]) // STEP_MS * STEP_MS
+        for piece in self._aligner.add(self._open, frames):
+            self._pieces.append(piece)
+            self._count += len(piece)
+            while self._count - len(self._pieces[0]) >= MOST_MINUTES:
+                self._count -= len(self._pieces.popleft())
 
     def finish(self) -> Minutes:
-        pieces, self._pieces = self._pieces, []  # they are as large as the whole
-        return join([*pieces, *self._aligner.close(self._open, self.site)])
+        pieces, self._pieces = self._pieces, deque()  # they are as large as the whole
+        return take(join([*pieces, *self._aligner.close(self._open, self.site)]), slice(-MOST_MINUTES, None))
 
 
 def minutes_of(site: Site, blocks: Iterable[Frames]) -> Minutes:
@@ -63,7 +73,8 @@ class TargetHistory:
         history = cls(target, RecentWindows.of(site, minutes), minutes.times_ms, minutes.observed[site.rows[target]])
         if (usable := len(history.scorable)) < LEAST_MINUTES:
             raise InputError(
-                f"Too little data for a forecaster: {target} has {usable} usable minutes and needs {LEAST_MINUTES}. "
+                f"Too little data for a forecaster: {target} has {usable} usable minutes in the last "
+                f"{MOST_MINUTES // (24 * 60)} days of readings, and needs {LEAST_MINUTES}. "
                 "Several days with production are better. Without a model, Firedamp uses its simple forecaster."
             )
         return history

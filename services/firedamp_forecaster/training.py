@@ -19,6 +19,7 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
     if not site.targets:
         raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
     histories = [TargetHistory.of(site, minutes, target) for target in site.targets]
+    correlations = SensorMap.of(site.names, spearman(minutes.observed))
     paper = site.forecast.model == "kan_itransformer"
     if site.forecast.model != "best":
         require_torch()
@@ -41,10 +42,9 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
             name = f"forecast-{number}{WEIGHTS_SUFFIX}"
             files[name] = predictor.base_content
             recipes[history.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
-    maps = ForecastMaps(SensorMap.of(site.names, spearman(minutes.observed)), attention)
     has_small_kan = any(recipe.base_kind in ("small_kan", "blend") for recipe in recipes.values())
     plan = encode(ForecastPlan(format=PLAN_FORMAT if has_small_kan else 1, validation=validation, recipes=recipes))
-    return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(maps)}
+    return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(ForecastMaps(correlations, attention))}
 
 
 def describe(plan: ForecastPlan) -> list[str]:

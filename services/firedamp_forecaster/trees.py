@@ -13,7 +13,7 @@ from firedamp_forecaster.recent import RecentWindows, windows
 
 _DEPTH = 14
 _LEAST_LEAF = 20
-_MOST_LEAVES = 500
+_MOST_SAMPLES_A_TREE = 10_000  # from more data, each tree draws its own
 _MINUTES_AT_ONCE = 256  # their nodes stay in the cache
 # In full, the trees did no better than the linear learner on days unlike those that they were fitted to.
 _TRUST = 0.5
@@ -81,14 +81,17 @@ def fit(recent: RecentWindows, minutes: Ints, missed: Floats, trees: int, seed: 
     features = np.concatenate([features for features, _ in parts])[minutes]
     units = np.concatenate([units for _, units in parts], axis=1)[:, minutes]
     usual = np.nansum(features, axis=0, dtype=float) / np.isfinite(features).sum(axis=0).clip(1)
+    plenty = len(minutes) > _MOST_SAMPLES_A_TREE
     regressor = ExtraTreesRegressor(
         trees,
         max_depth=_DEPTH,
-        min_samples_leaf=max(_LEAST_LEAF, len(minutes) // _MOST_LEAVES),
+        min_samples_leaf=_LEAST_LEAF,
+        bootstrap=plenty,
+        max_samples=_MOST_SAMPLES_A_TREE if plenty else None,
         max_features=0.45,
         random_state=seed,
         n_jobs=-1,
-    ).fit(np.where(np.isnan(features), usual, features), (_TRUST * missed / units).T)
+    ).fit(np.where(np.isnan(features), usual.astype(np.float32), features), (_TRUST * missed / units).T)
 
     fitted = [estimator.tree_ for estimator in regressor.estimators_]
     sizes = np.array([tree.node_count for tree in fitted])

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from firedamp.site import parse_site
 from firedamp_cli.main import main
 from firedamp_lab.simulator.export import write_readings
+from tests.support.faces import without_torch
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames
 
 SITE = parse_site(SMALL_SITE)
@@ -19,7 +20,8 @@ def evaluate(tmp_path):
         write_readings(parse_site(site), [frames], tmp_path / "mine.csv")
         (tmp_path / "site.yaml").write_text(site)
         arguments = [tmp_path / "mine.csv", "--site", tmp_path / "site.yaml", "--out", tmp_path / "out", *options]
-        return CliRunner().invoke(main, ["evaluate", *map(str, arguments)], catch_exceptions=False)
+        with without_torch():
+            return CliRunner().invoke(main, ["evaluate", *map(str, arguments)], catch_exceptions=False)
 
     return run
 

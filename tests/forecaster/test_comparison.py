@@ -61,6 +61,20 @@ def test_a_neural_rival_sees_nothing_later_than_its_forecast(name, monkeypatch):
     assert_uses_the_present_and_not_the_future(deep_baselines.deep_baselines()[name])
 
 
+def test_chronos_2_is_given_every_sensor_up_to_the_present_with_the_target_first(monkeypatch):
+    import_from_extra("chronos", "compare")
+    from firedamp_lab.evaluation.forecast import pretrained
+
+    class Repeater:  # in place of the model, which no test may download
+        def predict_quantiles(self, windows, steps, levels):
+            assert windows.shape[1] == len(SITE.names)
+            return list(windows[..., -1, None, None].expand(-1, -1, steps, len(levels))), None
+
+    monkeypatch.setattr(pretrained, "_pipeline", lambda name: Repeater())
+    task = task_of(face_frames(SITE, seed=1, minutes=400), 380)
+    np.testing.assert_allclose(pretrained.chronos_2(task), np.tile(task.history.level[380:], (10, 1)), rtol=1e-6)
+
+
 @without_torch()
 def test_the_table_has_every_quick_method_for_one_step_and_ten():
     comparison = compare_forecasts(SITE, minutes_of(SITE, [face_frames(SITE, seed=1, minutes=1000)]))

@@ -70,6 +70,11 @@ def test_it_follows_a_face_with_twice_the_gas_and_outlives_a_dead_input(model):
     assert ratio_and_coverage(forecasts_of(SITE, later, model))[0] < 1.05
 
 
+def test_the_networks_foresee_no_return_to_the_working_level_on_a_face_at_rest(model):
+    said = forecasts_of(SITE, frames_of(SITE, RETURN=[0.1] * 200, FACE=[0.1] * 200, CUTTER=[0] * 200), model)
+    np.testing.assert_allclose(said.mean, 0.1)
+
+
 def test_a_trained_model_runs_without_torch(model, tmp_path):
     model.save(tmp_path)
     script = (

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -21,8 +22,9 @@ from firedamp.schemas.forecasts import Forecasts, ForecastScore
 from firedamp.schemas.frames import Quality
 from firedamp_cli.main import main
 from firedamp_forecaster import trees
-from firedamp_forecaster.history import minutes_of
-from firedamp_forecaster.predictors import PLAN_FILE, read_plan
+from firedamp_forecaster.candidates import BLEND, TREES, best_of
+from firedamp_forecaster.history import MinuteRecorder, minutes_of
+from firedamp_forecaster.predictors import PERSISTENCE, PLAN_FILE, read_plan
 from firedamp_forecaster.recent import RecentWindows
 from firedamp_forecaster.stage import Forecaster
 from tests.support.contract import assert_same, check_contract, cuts, only, run
@@ -116,6 +118,14 @@ def test_persistence_is_chosen_where_nothing_beats_it():
     assert plan.validation["RETURN"]["persistence"].ratio == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("forest", "blend", "winner"), [(0.8, 0.805, BLEND), (0.8, 0.82, TREES), (1.1, 1.005, PERSISTENCE)]
+)
+def test_the_blend_wins_a_near_tie_but_not_with_persistence(forest, blend, winner):
+    errors = {TREES: forest, BLEND: blend, PERSISTENCE: 1}
+    assert best_of({name: SimpleNamespace(mse=mse) for name, mse in errors.items()}) == winner
+
+
 def test_a_meter_that_never_moved_still_gets_a_forecaster_that_can_learn():
     model = trained(SITE, frames_of(SITE, RETURN=[0.4] * 500))
     assert read_plan(model.files).validation["RETURN"]["online ridge"].ratio is None
@@ -203,6 +213,17 @@ def test_train_says_when_there_is_too_little_data_and_writes_nothing(train_argum
     assert result.exit_code == 1
     assert "RETURN has 99 usable minutes" in result.output
     assert not (tmp_path / "model").exists()
+
+
+def test_only_the_latest_minutes_of_a_long_export_are_kept_and_its_start_is_remembered(monkeypatch):
+    frames = face_frames(SITE, seed=1, minutes=700)
+    whole = minutes_of(SITE, [frames])
+    monkeypatch.setattr("firedamp_forecaster.history.MOST_MINUTES", 250)
+    recorder = MinuteRecorder(SITE)
+    for start in range(0, 700, 100):
+        recorder.add(take(frames, slice(start, start + 100)))
+    assert_same(recorder.finish(), take(whole, slice(-250, None)))
+    assert recorder.start_ms == frames.times_ms[0]
 
 
 def test_train_does_not_write_among_other_files(train_arguments, tmp_path):

@@ -5,7 +5,6 @@ import numpy as np
 
 from firedamp.errors import InputError
 from firedamp.models import MANIFEST, Model
-from firedamp.schemas.forecasts import STEP_MS
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
@@ -52,7 +51,7 @@ def command(
     minutes = minute_recorder.finish()
     model_files |= train_forecaster(site, minutes, seed, progress=True)
 
-    span = (minutes.times_ms[[0, -1]] - [STEP_MS, 0]).astype("datetime64[ms]")
+    span = np.array([minute_recorder.start_ms, minutes.times_ms[-1]]).astype("datetime64[ms]")
     start, end = np.datetime_as_string(span, "s", "UTC").tolist()
     model = Model.assemble(site, model_files, start, end, seed)
     model.save(out)

@@ -15,8 +15,6 @@ Weights = Mapping[str, Floats]  # by the names that torch gives them
 
 GRID_EDGE = 3.0  # as in `paper.kan`, which cannot be imported without torch
 _MINUTES_AT_ONCE = 256  # their activations stay in the cache
-# In full, the networks did worse on days unlike those that they were fitted to.
-_TRUST = 0.65
 
 
 def _linear(x: Floats, weights: Weights, name: str) -> Floats:
@@ -72,7 +70,7 @@ class Ensemble:
         tokens = self.scales.tokens(recent)
         batches = (tokens[start : start + _MINUTES_AT_ONCE].copy() for start in range(0, len(tokens), _MINUTES_AT_ONCE))
         outputs = [np.mean([run_network(batch, weights) for weights in self.networks], axis=0) for batch in batches]
-        return _TRUST * np.concatenate(outputs).T * self.scales.output_units(recent)
+        return self.scales.expected_change(recent, np.concatenate(outputs))
 
     def dump(self) -> bytes:
         stacked = {name: np.stack([weights[name] for weights in self.networks]) for name in self.networks[0]}

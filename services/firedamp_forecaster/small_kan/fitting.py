@@ -1,9 +1,11 @@
 """Training the small networks. The work is fixed: little data gets many short runs, and much data a few long ones."""
 
 from math import ceil
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from firedamp.schemas.base import Floats, Ints
 from firedamp_forecaster.recent import RecentWindows
@@ -12,19 +14,24 @@ from firedamp_forecaster.small_kan.network import SmallKanITransformer
 from firedamp_forecaster.small_kan.tokens import Scales
 
 _BATCH, _EPOCHS, _MOST_STEPS = 128, 5, 600
-_LEARNING_RATE, _WARM_UP_SHARE, _WEIGHT_DECAY = 0.01, 0.1, 0.1
+_LEARNING_RATE, _WARM_UP_SHARE = 0.01, 0.1
+_ADAMW: dict[str, Any] = {"weight_decay": 0.1, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAMW |= {"amsgrad": False, "maximize": False, "fused": True}
 _INPUT_NOISE = 0.3
 
 
 def _descend(network: SmallKanITransformer, tokens: Tensor, wanted: Tensor, steps: int) -> None:
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    # AdamW as a function, because its class imports torch's compiler, which takes 150 MB and two seconds.
+    weights: list[Tensor] = list(network.parameters())
+    means, squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
+    counts = [torch.zeros(()) for _ in weights]
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / steps / _WARM_UP_SHARE, 1 - step / steps)
+        rate = _LEARNING_RATE * min((step + 1) / steps / _WARM_UP_SHARE, 1 - step / steps)
         batch = torch.randint(len(tokens), (_BATCH,))
         noisy = tokens[batch] + _INPUT_NOISE * torch.randn(_BATCH, *tokens.shape[1:])
-        optimizer.zero_grad()
-        torch.nn.functional.huber_loss(network(noisy), wanted[batch]).backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
+        loss = torch.nn.functional.huber_loss(network(noisy), wanted[batch])
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, weights)]
+        adamw(weights, gradients, means, squares, [], counts, lr=rate, **_ADAMW)
 
 
 def train_networks(

@@ -10,6 +10,8 @@ from firedamp_forecaster.learner import GROWTH
 from firedamp_forecaster.recent import RecentWindows, windows
 
 _LAGS = range(1, 13)
+# In full, the networks did worse on days unlike those that they were fitted to.
+_MOST_TRUST = 0.65
 _LARGEST_LEVEL = 3  # in standard deviations. The network has seen nothing beyond that.
 
 
@@ -49,3 +51,13 @@ class Scales:
         """(STEPS, minutes): the change in gas that an output of 1 stands for."""
         units: Floats = 2 * np.sqrt(self.target_change * typical_change_of(recent)) * GROWTH
         return units
+
+    def expected_change(self, recent: RecentWindows, outputs: Floats) -> Floats:
+        """(STEPS, minutes), from the networks' outputs, (minutes, STEPS).
+
+        They count for less as the gas gets stiller than usual. Otherwise networks that have seen only working days
+        would forecast a return to the working level all through a weekend.
+        """
+        activity = np.minimum(recent.volatility[windows(64), 0] / self.change[0], 1)
+        change: Floats = _MOST_TRUST * activity * outputs.T * self.output_units(recent)
+        return change

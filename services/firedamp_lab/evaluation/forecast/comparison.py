@@ -1,6 +1,6 @@
 """Every method is fitted to the first four fifths of a target's minutes, and scored on the rest as they arrive."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from firedamp.errors import InputError
 from firedamp.models import Model
+from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
 from firedamp.site import Site
 from firedamp_forecaster.candidates import KAN, Candidates, best_of, default_candidates, validate
@@ -55,11 +56,12 @@ def compare_forecasts(
     *,
     model: Model | None = None,
     deep: bool = False,
+    only: Collection[str] = (),
     seed: int = 0,
     progress: bool = False,
 ) -> ForecastComparison:
     """`deep` adds the neural rivals and the paper's model. With `model` nothing is fitted: it is scored on all that
-    is later than its own data. A target with too little data gets a note and no rows."""
+    is later than its own data. `only` names the methods to score. A target with too little data gets a note."""
     if deep:
         require_neural_rivals()
     comparison = ForecastComparison([], [], [])
@@ -73,6 +75,7 @@ def compare_forecasts(
         later = history.between(split, len(history))
         comparison.notes.extend(_notes(later, None if model else split))
         methods = _ready_methods(later, given) if model else _fitted_methods(history, split, deep, seed)
+        methods = {name: method for name, method in methods.items() if not only or name in only}
         for name, method in tqdm(methods.items(), f"Forecasts of {target}", disable=None if progress else True):
             try:
                 trial = method()
@@ -81,7 +84,7 @@ def compare_forecasts(
                 continue
             for steps in (STEPS, 1):
                 comparison.rows.append(
-                    ForecastRow(target, name, steps, score(trial, steps), _ratio(trial, steps, seed))
+                    ForecastRow(target, name, steps, score(trial, steps), error_ratio(trial, trial.level, seed, steps))
                 )
     return comparison
 
@@ -120,7 +123,6 @@ def _ready_methods(later: TargetHistory, given: Predictor) -> dict[str, Callable
 def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -> dict[str, Callable[[], Backtest]]:
     earlier, later = history.between(0, split), history.between(split, len(history))
     candidates, persistence = Candidates(earlier, seed), earlier.train(Predictor.persistence(history.target))
-    default = candidates.fit(best_of(validate(earlier, default_candidates(), seed)))
     task = ForecastTask(history, candidates.inputs, split, seed)
 
     def theirs(rival: Rival) -> Backtest:
@@ -136,7 +138,7 @@ def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -
         return later.backtest(fit_paper(earlier, seed, graph=graph, kan=kan)[0])
 
     methods: dict[str, Callable[[], Backtest]] = {
-        DEFAULT: partial(later.backtest, default),
+        DEFAULT: lambda: later.backtest(candidates.fit(best_of(validate(earlier, default_candidates(), seed)))),
         SIMPLE: partial(later.backtest, earlier.train(Predictor.simple(history.site, history.target))),
         PERSISTENCE: partial(later.backtest, persistence),
         "Ridge": partial(theirs, ridge),
@@ -146,17 +148,22 @@ def _fitted_methods(history: TargetHistory, split: int, deep: bool, seed: int) -
         methods[SMALL_KAN] = lambda: later.backtest(candidates.fit(KAN))
     if deep:
         from firedamp_lab.evaluation.forecast.deep_baselines import deep_baselines
+        from firedamp_lab.evaluation.forecast.pretrained import chronos_2, chronos_bolt
 
         methods |= {name: partial(paper, **variant) for name, variant in _PAPER_VARIANTS.items()}
-        methods |= {name: partial(theirs, rival) for name, rival in deep_baselines().items()}
+        rivals: dict[str, Rival] = {"Chronos-Bolt small": chronos_bolt, "Chronos-2": chronos_2} | deep_baselines()
+        methods |= {name: partial(theirs, rival) for name, rival in rivals.items()}
     return methods
 
 
-def _ratio(trial: Backtest, steps: int, seed: int) -> Estimate:
-    """The interval is from drawing whole hours, as the errors of neighbouring minutes go together."""
-    errors = np.nansum(np.square([trial.outcomes - trial.mean, trial.outcomes - trial.level])[:, :steps], axis=1)
+def error_ratio(trial: Backtest, baseline: Floats, seed: int, steps: int = STEPS) -> Estimate:
+    """The trial's squared error over that of the baseline's forecasts.
+
+    The interval is from drawing whole hours, as the errors of neighbouring minutes go together.
+    """
+    errors = np.nansum(np.square([trial.outcomes - trial.mean, trial.outcomes - baseline])[:, :steps], axis=1)
     by_hour = np.add.reduceat(errors, np.arange(0, len(trial), _BOOTSTRAP_MINUTES), axis=1)
     hours = by_hour.shape[1]
     drawn = np.random.default_rng(seed).integers(hours, size=(_BOOTSTRAP_DRAWS, hours))
-    own, persistence = by_hour[:, np.vstack([np.arange(hours), drawn])].sum(axis=2)
-    return estimate(quotient(own, persistence))
+    own, other = by_hour[:, np.vstack([np.arange(hours), drawn])].sum(axis=2)
+    return estimate(quotient(own, other))

@@ -1,4 +1,4 @@
-"""The paper's five rivals, from neuralforecast, and Chronos-Bolt. They need the extra `compare`."""
+"""The paper's five rivals, from neuralforecast. They need the extra `compare`."""
 
 import logging
 import warnings
@@ -7,12 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from chronos import BaseChronosPipeline
 from neuralforecast import NeuralForecast, models
 from neuralforecast.losses.pytorch import MSE
 
-from firedamp.errors import InputError
 from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
 from firedamp_forecaster.paper.fitting import LEARNING_RATE
@@ -20,23 +17,9 @@ from firedamp_forecaster.paper.network import HEADS, WIDTH
 from firedamp_forecaster.paper.preparation import LOOK_BACK
 from firedamp_lab.evaluation.forecast.baselines import ForecastTask, Rival
 
-CHRONOS = "amazon/chronos-bolt-small"
-CHRONOS_CONTEXT = 512
 TRAINING_STEPS, BATCH = 800, 32
 # A token per minute costs 16 times as much as a token per variable, so those models are narrower.
 SEQUENCE_WIDTH = 32
-
-
-def chronos_bolt(task: ForecastTask) -> Floats:
-    """Its median, from the target alone and without training."""
-    try:
-        pipeline = BaseChronosPipeline.from_pretrained(CHRONOS)
-    except OSError as error:
-        raise InputError(f"Cannot fetch {CHRONOS} from Hugging Face: {error}") from error
-    past = np.pad(task.history.level, (CHRONOS_CONTEXT - 1, 0), constant_values=np.nan)
-    contexts = torch.from_numpy(past).float().unfold(0, CHRONOS_CONTEXT, 1)[task.split :]
-    medians = [pipeline.predict_quantiles(batch, STEPS, [0.5])[0][..., 0] for batch in torch.split(contexts, 64)]
-    return torch.cat(medians).double().numpy().T
 
 
 def _neural(kind: Any, task: ForecastTask) -> Floats:
@@ -86,4 +69,4 @@ def deep_baselines() -> dict[str, Rival]:
         "Autoformer": models.Autoformer,
         "LSTM": models.LSTM,
     }
-    return {"Chronos-Bolt small": chronos_bolt} | {name: partial(_neural, kind) for name, kind in kinds.items()}
+    return {name: partial(_neural, kind) for name, kind in kinds.items()}
