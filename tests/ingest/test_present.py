@@ -198,6 +198,23 @@ def test_another_gateways_heartbeat_vouches_for_nothing():
     assert faults(feed) == [("FACE", 61, "silent")]
 
 
+def test_a_heartbeat_that_may_be_either_of_two_gateways_vouches_for_neither_and_the_alarm_says_why():
+    feed = Feed(small_site(sensors=sensors_with(FACE={"changes_only": True}, RETURN={"changes_only": True})))
+    rest = {name: value for name, value in OTHERS.items() if name != "RETURN"}
+
+    def periodic(feed, second):
+        return second % 10 or feed.post(frame(second, **rest), at=second, token="others")
+
+    feed.post(frame(0, FACE=0.3), at=0)
+    feed.post(frame(0, RETURN=0.3), at=0)
+    feed.play(1, 70, periodic, heartbeats)
+    assert faults(feed) == [("FACE", 61, "silent"), ("RETURN", 61, "silent")]
+    assert {it.why_code.code for it in feed.present.faults} == {"gateway_in_doubt"}
+    feed.post(frame(71, FACE=0.3, RETURN=0.3), at=71)  # so it was one gateway
+    feed.play(72, 200, periodic, heartbeats)
+    assert feed.present.faults == ()
+
+
 @pytest.mark.parametrize(("first", "source"), [(RESTING, ""), ({"FACE": 0.3}, "plc")])
 def test_frames_vouch_for_a_meter_that_was_sent_with_them_or_under_their_sources_name(first, source):
     feed = Feed(CHANGES_ONLY)

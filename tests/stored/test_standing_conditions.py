@@ -60,6 +60,7 @@ def gateway(feed, second):
 
 @pytest.mark.parametrize("first_s", [105, 110, 505])
 def test_limits_faults_and_unchanged_values_go_on_and_nothing_else_is_raised(feed, first_s):
+    feed.post(frame(first_s - 1, FACE=2.0, RETURN=1.2, AIR=2.0), at=first_s - 1)
     feed.play(first_s, first_s + 100, gateway)
     assert {it.sensor: (it.severity, it.value) for it in feed.present.limits} == {
         "FACE": ("alarm", 2.0),
@@ -67,3 +68,11 @@ def test_limits_faults_and_unchanged_values_go_on_and_nothing_else_is_raised(fee
     }
     assert [(it.sensor, it.condition) for it in feed.present.faults] == [("BARO", "silent")]
     assert limits(feed.said) == only(SensorHealth, feed.said) == []
+
+
+def test_no_gateway_keeps_an_unchanged_value_alive_before_it_has_sent_that_meter(feed):
+    feed.post(frame(104, RETURN=1.2, AIR=2.0), at=104)
+    feed.play(105, 205, gateway)
+    [silent] = only(SensorHealth, feed.said)
+    assert (silent.sensor, silent.condition, silent.why_code.code) == ("FACE", "silent", "gateway_in_doubt")
+    assert {it.sensor: it.value for it in feed.present.limits} == {"FACE": 2.0, "RETURN": 1.2}

@@ -81,16 +81,15 @@ class FaultMonitor:
         state.quiet_since_ms[read] = read_ms[read]
         return changes
 
-    def mark_silent(self, state: FaultsState, meters: Flags, now_ms: int) -> Iterator[SensorHealth]:
-        """For meters that are overdue by the receiver's clock, as when their gateway has stopped."""
-        for row in np.flatnonzero(meters).tolist():
-            fault = state.faults.setdefault(state.names[row], Fault())
-            if not fault.silent.on:
-                fault.silent.force_on()
-                name, seen_ms = state.names[row], state.seen_ms[row]
-                why = _why_silent(state, name, seen_ms)
-                fault.standing = _health(name, now_ms, fault.rank, state.values[row], seen_ms, why)
-                yield fault.standing
+    def mark_silent(self, state: FaultsState, row: int, now_ms: int, why: Reason | None) -> Iterator[SensorHealth]:
+        """For a meter that is overdue by the receiver's clock, as when its gateway has stopped."""
+        fault = state.faults.setdefault(state.names[row], Fault())
+        if not fault.silent.on:
+            fault.silent.force_on()
+            name, seen_ms = state.names[row], state.seen_ms[row]
+            why = why or _why_silent(state, name, seen_ms)
+            fault.standing = _health(name, now_ms, fault.rank, state.values[row], seen_ms, why)
+            yield fault.standing
 
     def adopt(self, state: FaultsState, now_ms: int) -> Iterator[SensorHealth]:
         for name in [name for name in state.faults if name not in self._site.sensors]:

@@ -1,8 +1,8 @@
 """Which meters a message speaks for, and how far the gateway of each meter has come.
 
 Gateways are not configured. A meter's gateway is the sender of its last reading. Where several may share a sender's
-name, as under one token, a message is from that gateway if it has a sensor that came with the meter. A heartbeat
-speaks for the sender's `changes_only` meters.
+name, as under one token, a message is from that gateway if it has a sensor that came with the meter. A heartbeat has
+no sensor, so it speaks for the sender's `changes_only` meters only if they have come together, from one gateway.
 """
 
 import zlib
@@ -33,7 +33,7 @@ def sender_id(sender: Sender) -> int:
 
 class Gateways(PerMeter):
     sender: Ints
-    sent_with: Flags  # the sensors that came in one message with it
+    sent_with: Flags  # the sensors that came in one message with it; all, if its sender's name is not shared
     heard_ms: Ints  # by the receiver's clock, the last message that spoke for it
     batched: Flags  # that message had several frames
     last_time_ms: Ints  # its last timestamp, right or wrong
@@ -73,10 +73,17 @@ class Gateways(PerMeter):
             return carried
         spoken = self.sender == sender_id(sender)
         if sender.shared:
-            is_heartbeat = not sent.any(axis=0).all()
-            spoken &= self.sent_with[:, carried].any(axis=1) | (changes_only & is_heartbeat)
+            own = self.sent_with[:, carried].any(axis=1)
+            if not sent.any(axis=0).all():  # a heartbeat
+                own |= changes_only & self.sent_with[:, spoken & changes_only].all(axis=1)
+            spoken &= own
         everyones: Flags = spoken | carried | (self.sender == _ANY_SENDER)
         return everyones
+
+    def in_doubt(self, row: int, changes_only: Flags) -> bool:
+        """Whether this meter holds a value for which no heartbeat can speak."""
+        peers = changes_only & (self.sender == self.sender[row])
+        return bool(changes_only[row] and self.sender[row] != _ANY_SENDER and not self.sent_with[row, peers].all())
 
     def jumps(self, spoken: Flags, times_ms: Ints, now_ms: int, step_ms: int) -> Flags:
         """The frames that leap ahead of both the receiver's clock and their gateway's. One alone proves no new time."""
@@ -94,7 +101,7 @@ class Gateways(PerMeter):
             self.progress_ms[first] = self.last_time_ms[first] = LONG_AGO_MS
             self.offset_ms[first] = self.period_ms[first] = 0
         self.sent_with[meters & ~(changes_only & (self.sender == sender_id(sender)))] = False
-        self.sent_with[meters] |= sent_with
+        self.sent_with[meters] |= sent_with if sender.shared else True
         self.sender[meters] = sender_id(sender)
 
     def resume(self, meters: Flags, offset_ms: int) -> None:

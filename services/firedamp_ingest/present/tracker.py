@@ -184,7 +184,10 @@ class MeterTracker:
         # A meter is blamed only if others went on without it. If all stop, the site's one alarm says so.
         fresh_until_ms = np.maximum(self._fresh_until_ms(state), silence.resumed_ms + self._faults.silent_ms)
         overdue = (fresh_until_ms < now_ms) & (fresh_until_ms < (silence.last_received_ms or 0) + silent_after_ms // 2)
-        return [*changes, *self._faults.mark_silent(state.faults, overdue, now_ms)]
+        for row in np.flatnonzero(overdue).tolist():
+            why = Code.GATEWAY_IN_DOUBT() if state.gateways.in_doubt(row, self._changes_only) else None
+            changes += self._faults.mark_silent(state.faults, row, now_ms, why)
+        return changes
 
     def adopt(self, state: TrackerState, added: Sequence[str]) -> list[Message]:
         self.fit(state)

@@ -120,6 +120,9 @@ SENTENCES: dict[Code, str] = {
     Code.FAILED_TOGETHER: N_("{sensors} failed at the same time"),
     Code.SOURCE_SILENT: N_("No readings arrive from the site"),
     Code.SILENT_EACH_CYCLE: N_("The last readings came {gap_ms} apart. If that is normal, set {key} to {seconds}."),
+    Code.GATEWAY_IN_DOUBT: N_(
+        "Its gateway is not known. Have each gateway send all its values, with its own name in the field 'source'."
+    ),
     Code.CLOCK_AHEAD: N_("The clock of the source of {sensors} is {offset_ms} ahead"),
     Code.CLOCK_BEHIND: N_("The clock of the source of {sensors} is {offset_ms} behind"),
     # Translators: {cause} is a whole sentence without its full stop.

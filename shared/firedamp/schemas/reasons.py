@@ -133,6 +133,7 @@ class Code(Enum):
     FAILED_TOGETHER = "sensors"
     SOURCE_SILENT = ""
     SILENT_EACH_CYCLE = "gap_ms key seconds"
+    GATEWAY_IN_DOUBT = ""
     CLOCK_AHEAD = "sensors offset_ms"
     CLOCK_BEHIND = "sensors offset_ms"
     READINGS_LOST = "cause"

@@ -16,6 +16,8 @@ revision = "0003"
 down_revision = "0002"
 
 _MISSING = 6  # a quality
+_NO_SENDER = -1  # matches no gateway
+_LONG_AGO_MS = -(2**60)
 _MOVED_KINDS = ("limit_state", "sensor_health", "source_health")
 _checkpoints = sa.table("checkpoints", *map(sa.column, ("service", "site")), sa.column("content", sa.LargeBinary))
 _conditions = sa.table("conditions", *map(sa.column, ("site", "kind", "subject", "message")))
@@ -83,6 +85,17 @@ def _add_present(state: Fields, detector: Fields, said: list[Fields]) -> None:
             **{name: _array("q", changed_ms) for name in ("shown_ms", "timeline_ms", "newest_ms")},
             "arrived_ms": _array("q", [now_ms] * len(held)),
             "is_history": _array("?", [False] * len(held)),
+        },
+        # 0.2.0 did not note who sent a value, so no gateway keeps it alive until the meter has sent again.
+        "gateways": {
+            "names": list(held),
+            "sender": _array("q", [_NO_SENDER] * len(held)),
+            "sent_with": ("<?", [len(held)] * 2, bytes(len(held) ** 2)),
+            "heard_ms": _array("q", [now_ms] * len(held)),
+            "batched": _array("?", [False] * len(held)),
+            "last_time_ms": _array("q", [now_ms] * len(held)),
+            "progress_ms": _array("q", [_LONG_AGO_MS] * len(held)),
+            **{name: _array("q", [0] * len(held)) for name in ("offset_ms", "set_back_ms", "period_ms", "lag_ms")},
         },
         "silence": {
             "standing": standing["source"],
