@@ -43,6 +43,13 @@ def models(firedamp, publish, tmp_path):
     return [firedamp("models", "publish", "small", tmp_path / seed, "--reason", "Trained").strip() for seed in "01"]
 
 
+def test_a_methane_limit_at_which_gas_explodes_is_published_only_once_confirmed(firedamp, publish, tmp_path):
+    slip = SMALL_SITE.replace("alarm: 1.5", "alarm: 15", 1)
+    assert "Methane can explode from 5" in publish(slip, status=1)
+    assert "file 1" in firedamp("sites", "publish", tmp_path / "site.yaml", "--reason", "Drainage", "--confirmed")
+    assert "file 2" in publish(slip.replace("600", "900"))
+
+
 def test_site_files_are_kept_by_version_with_who_and_why(firedamp, publish):
     assert publish(SMALL_SITE) == "small: Published site file 1.\n"
     assert "already in force" in publish(SMALL_SITE)

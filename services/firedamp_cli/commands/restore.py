@@ -25,5 +25,6 @@ def command(file: Path, data: Path | None) -> None:
             restore_database(file, engine)
         engine.dispose()
     click.echo("Restored. Start Firedamp, then send any readings since the backup again as a backfill.")
+    click.echo("Limits, meters and users are as they were at the backup. Repeat any later change.")
     key = f"copy {KEY_FILE} from the old data folder" if data else "keep FIREDAMP_SECRET_KEY as it was"
     click.echo(f"No backup holds the key to destinations' secrets: {key}, or enter the destinations again.")

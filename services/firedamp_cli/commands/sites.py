@@ -2,11 +2,13 @@ from pathlib import Path
 
 import click
 
+from firedamp.errors import InputError
 from firedamp.site import parse_site
 from firedamp.site.loader import read_site_text
-from firedamp.store.setups import current_setup, current_setups, setup_history, site_text
+from firedamp.store.setups import current_setup, current_setups, current_site, setup_history, site_text
 from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
+from firedamp_reporting_api.actions.consequences import implausible_limits
 from firedamp_reporting_api.store import setup_changes, setups
 from firedamp_reporting_api.times import format_time
 
@@ -31,14 +33,18 @@ def list_sites(data: Path | None) -> None:
 @command.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @reason_option
+@click.option("--confirmed", is_flag=True, help="Accept a methane limit of 5% or more, or of 0 or less.")
 @data_option
-def publish(files: tuple[Path, ...], reason: str, data: Path | None) -> None:
+def publish(files: tuple[Path, ...], reason: str, confirmed: bool, data: Path | None) -> None:
     """Put site files in force: all of them or, if one is faulty, none."""
     said = []
     with transaction(data) as connection:
         for path in files:
             text = read_site_text(path)
-            before = current_setup(connection, parse_site(text, str(path)).site)
+            site = parse_site(text, str(path))
+            if not confirmed and (doubts := list(implausible_limits(current_site(connection, site.site), site))):
+                raise InputError(f"{path}: {' '.join(doubts)} If that is right, add --confirmed.")
+            before = current_setup(connection, site.site)
             after = setup_changes.publish_site(connection, command_caller(), text, reason)
             said.append(f"{after.site}: {'This file is already in force' if after == before else after.change}.")
     click.echo("\n".join(said))

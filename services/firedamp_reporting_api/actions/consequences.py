@@ -31,7 +31,7 @@ class Confirmation:
         if self.confirmed:
             return
         old = current_site(connection, new.site)
-        found = list(_implausible_limits(old, new))
+        found = list(implausible_limits(old, new))
         if old and self.confirmed is False:
             found += [*asked, *_surprising_limits(old, new), *_side_effects(connection, old, new)]
         if found:
@@ -68,7 +68,7 @@ def _explosive_from(sensor: Sensor) -> float | None:
     return level if sensor.subsystem == "methane" else None
 
 
-def _implausible_limits(old: Site | None, new: Site) -> Iterator[str]:
+def implausible_limits(old: Site | None, new: Site) -> Iterator[str]:
     for name, sensor, key, _before, after in _changed_limits(old, new):
         explosive = _explosive_from(sensor)
         if key in ("warning", "alarm") and after is not None and explosive and not 0 < after < explosive:
