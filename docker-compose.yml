@@ -109,9 +109,10 @@ services:
     environment:
       <<: *settings-with-token
       FIREDAMP_SOURCE_LOGINS: ${FIREDAMP_SOURCE_LOGINS:-}
+      FIREDAMP_INBOX_DIR: /inbox
     networks: [servers, outside]
     ports: ["127.0.0.1:8001:8000"]
-    volumes: [spool:/var/lib/firedamp]
+    volumes: [spool:/var/lib/firedamp, "${FIREDAMP_INBOX_DIR:-./inbox}:/inbox:ro"]
 
   event-detector:
     <<: *service

@@ -35,6 +35,12 @@ def test_only_the_api_and_the_grader_get_the_secret_key(project):
     assert KeySettings.read(secret_key=keys["alert-grader"]).key and keys["alert-grader"] == keys["reporting-api"]
 
 
+def test_ingest_reads_its_inbox_from_a_folder_of_the_host(project):
+    ingest = project["services"]["ingest"]
+    (inbox,) = (it for it in ingest["volumes"] if it["target"] == ingest["environment"]["FIREDAMP_INBOX_DIR"])
+    assert (inbox["type"], inbox["read_only"]) == ("bind", True)
+
+
 def test_each_image_of_ours_is_built_from_its_stage(project):
     ours = [service for name, service in project["services"].items() if name not in SERVERS]
     targets = {service["image"]: service["build"]["target"] for service in ours if "build" in service}

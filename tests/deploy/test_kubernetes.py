@@ -137,8 +137,11 @@ def test_the_manual_gives_a_trial_every_secret_and_then_upgrades_it(cluster, k8s
     assert [len(key) for key in set(keys.values())] == [64]
 
     edit(k8s / "base" / "kustomization.yaml", version("firedamp"), "9.9.9")
+    edit(k8s / "overlays/trial/kustomization.yaml", "\nresources:", "\ncomponents: [../../base/inbox]\nresources:")
     cluster.follow_manual("delete job", cwd=k8s.parent, OVERLAY="k8s/overlays/trial")
-    assert containers_of(cluster.objects())["migrate"].image == "firedamp:9.9.9"
+    containers = containers_of(cluster.objects())
+    assert containers["migrate"].image == "firedamp:9.9.9"
+    assert containers["ingest"].env["FIREDAMP_INBOX_DIR"] in containers["ingest"].volumes
 
 
 @pytest.mark.parametrize(
