@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from confluent_kafka import Producer
+from kafka import TopicPartition
 
 from firedamp.runtime.cluster.backend import ClusterBackend
 from firedamp.schemas.codec import decode
@@ -63,6 +64,18 @@ def test_every_compression_is_read_and_an_aborted_transaction_is_not(backend):
     with live(backend, "ingest"):
         eventually(lambda: 0.6 in face_values(backend))
     assert face_values(backend) == [0.1, 0.2, 0.3, 0.4, 0.6]
+    assert received(backend, ReadingsLost) == []
+
+
+def test_records_that_expired_unread_are_a_loss_and_those_that_were_read_are_not(backend):
+    place = TopicPartition(backend.kafka.name("input"), 0)
+    write(producer(backend), backend, reading(1, 2.0), reading(2, 0.2))
+    with backend.kafka.admin() as admin:
+        admin.delete_records({place: 1})
+    with live(backend, "ingest"):
+        (loss,) = eventually(lambda: face_values(backend) == [0.2] and received(backend, ReadingsLost))
+        assert (loss.cause_code, loss.sender) == (INPUT_LOST, None)
+        eventually(lambda: not backend.kafka.input_has_expired(0, None))
 
 
 def test_a_backlog_of_41_mb_is_taken_whole(backend):
@@ -86,6 +99,6 @@ def test_senders_are_kept_apart_and_losses_are_reported(backend):
 
         with backend.kafka.admin() as admin:
             admin.delete_topics([backend.kafka.name("input")])
-        eventually(lambda: received(backend, ReadingsLost)[-1].cause == INPUT_LOST, 15)
+        eventually(lambda: received(backend, ReadingsLost)[-1].cause_code == INPUT_LOST, 15)
         write(producer(backend), backend, reading(4, 2.0))
         eventually(lambda: 2.0 in face_values(backend), 15)

@@ -15,7 +15,9 @@ from firedamp.web import callers
 from firedamp_cli.deployment import command_caller
 from firedamp_ingest.intake import losses, spool
 from firedamp_ingest.intake.body import TOO_LARGE, UNREADABLE_BODY, UNREADABLE_FRAMES
+from firedamp_ingest.intake.connections import forwarder_of
 from firedamp_ingest.intake.losses import LossReporter
+from firedamp_ingest.intake.queues import MAX_SENDERS, Spool
 from firedamp_ingest.sources import http
 from firedamp_reporting_api.store import tokens
 from tests.support.intake import cells, frame, full, ms
@@ -64,7 +66,7 @@ def test_losses_are_gathered_by_sender_and_outlast_an_outage():
 
 def test_any_number_of_senders_makes_a_bounded_report():
     got = reported([lost_at(time_ms, str(time_ms)) for time_ms in range(1000)], refusals=0)
-    assert (len(got), got[-1].sender, got[-1].end_ms) == (losses.MAX_SENDERS + 1, None, 1000)
+    assert (len(got), got[-1].sender, got[-1].end_ms) == (MAX_SENDERS + 1, None, 1000)
 
 
 @pytest.fixture
@@ -137,6 +139,16 @@ def test_a_live_request_that_meets_an_outage_is_kept_once_and_history_is_not(min
     eventually(lambda: len(mine.received) >= 2)
     assert ([cells(it, "FACE") for it in mine.received], mine.lost) == ([{0: 3.0}, {10: 0.3}], [])
     assert mine.received[0].received_ms <= answered_ms
+
+
+def test_a_refusal_in_an_outage_waits_on_disk(mine):
+    queue = Spool(mine.backend.spool_folder / "small.sqlite")
+    eventually(lambda: forwarder_of(mine.backend, "small"))
+    mine.down = True
+    assert mine.post(PATH, content=b"not JSON").status_code == 422
+    waiting = eventually(lambda: queue.is_in_use() and queue.losses())
+    mine.down = False
+    assert eventually(lambda: mine.lost) == waiting
 
 
 def test_a_request_after_an_outage_does_not_overtake_those_that_were_kept(mine, monkeypatch):

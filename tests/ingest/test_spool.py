@@ -131,6 +131,15 @@ def test_what_is_dropped_is_reported_and_the_present_values_are_wanted(queue, mo
     assert forwarder.needs_present_values
 
 
+def test_a_loss_outlasts_a_restart_and_is_reported_once(queue, monkeypatch):
+    monkeypatch.setattr(queues, "MAX_MEMORY_BYTES", 1)
+    down = Outlet(10**6)
+    deliver(queue, down, [dropped := message(0)], lambda: down.refusals < 10**6)
+    deliver(queue, outlet := Outlet(0), [], lambda: outlet.lost)
+    assert [(loss.sender, loss.end_ms) for loss in outlet.lost] == [(PLC, dropped.received_ms)]
+    assert queue.losses() == []
+
+
 def test_a_source_is_started_anew_after_a_loss(tmp_path, monkeypatch):
     async def flood_once(site, _settings, give):
         starts.append(site)

@@ -99,7 +99,7 @@ def test_far_past_its_rate_on_the_topic_the_oldest_of_a_sites_flood_is_set_aside
     asyncio.run(backend.post([*records, Outgoing("input", "calm", first)]))
     with live(backend, "ingest", sites=SITES) as client:
         eventually(lambda: (frames_stored(client, "small"), frames_stored(client, "calm")) == (2 * FRAMES, FRAMES))
-        eventually(lambda: any(kafka.FLOOD.encode() in it.value for it in backend.kafka.read("received")))
+        eventually(lambda: any(kafka.FLOOD.code.encode() in it.value for it in backend.kafka.read("received")))
     (letter,) = [decode(it.value, DEAD_LETTERS.record_type).body for it in backend.kafka.read("dead-letters")]
     assert (letter.reason, letter.value) == (kafka.TOO_FAST, middle)
 

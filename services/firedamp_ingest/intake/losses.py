@@ -2,20 +2,17 @@
 
 import asyncio
 
-from msgspec.structs import replace
-
 from firedamp.outages import Unavailable
 from firedamp.runtime.backend import Backend
-from firedamp.schemas.ingest import ReadingsLost, Sender
+from firedamp.schemas.ingest import ReadingsLost
+from firedamp_ingest.intake.connections import forwarder_of
+from firedamp_ingest.intake.queues import Losses, merge_loss
 
 REPORT_EVERY_S = 1.0
-MAX_SENDERS = 32  # of one site in one report. A body chooses its sender's name, so there can be any number.
-
-Losses = dict[Sender | None, ReadingsLost]
 
 
 class LossReporter:
-    """A first loss is submitted at once. Later ones are gathered by site and sender, also while the backend is down."""
+    """A first loss is submitted at once. Later ones are gathered by site and sender. In an outage they go to disk."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -34,17 +31,8 @@ class LossReporter:
                 try:
                     await self._backend.submit(site, loss)
                 except Unavailable:
-                    merge_loss(self._waiting.setdefault(site, {}), loss)
+                    if forwarder := forwarder_of(self._backend, site):
+                        forwarder.accept_loss(loss)
+                    else:
+                        merge_loss(self._waiting.setdefault(site, {}), loss)
             await asyncio.sleep(REPORT_EVERY_S)
-
-
-def merge_loss(losses: Losses, loss: ReadingsLost) -> None:
-    """A sender's losses become one that covers them all, with the cause of the latest."""
-    if loss.sender not in losses and len(losses) >= MAX_SENDERS:
-        loss = replace(loss, sender=None)
-    other = losses.get(loss.sender, loss)
-    losses[loss.sender] = replace(
-        max(loss, other, key=lambda it: it.end_ms),
-        start_ms=min(loss.start_ms, other.start_ms),
-        sensors=tuple(sorted({*loss.sensors, *other.sensors})) if loss.sensors and other.sensors else (),
-    )

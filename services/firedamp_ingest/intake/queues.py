@@ -9,10 +9,12 @@ from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from firedamp.errors import InputError
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.formats import refuse_newer
-from firedamp.schemas.ingest import Received
+from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 
 SPOOL_VERSION = 1
 MAX_DISK_BYTES = 256_000_000
@@ -20,8 +22,12 @@ MAX_MEMORY_BYTES = 16_000_000
 MAX_BATCH_BYTES = 500_000
 MESSAGE_BYTES = 1000  # what a message takes in memory beyond its arrays
 LIVE_MS = 300_000  # what has waited longer is history
+MAX_SENDERS = 32  # of one site in one report of losses. A body chooses its sender's name, so there can be any number.
 
 Batch = dict[int, Received]  # by their ids in the queue, oldest first
+Losses = dict[Sender | None, ReadingsLost]
+
+_LOSSES_TABLE = "CREATE TABLE IF NOT EXISTS losses (message)"  # a file of release 0.2.0 lacks it
 
 
 class Spool:
@@ -83,6 +89,17 @@ class Spool:
                 connection.executemany("DELETE FROM queue WHERE id = ?", zip(delivered))
             self._undeleted -= delivered
 
+    def losses(self) -> list[ReadingsLost]:
+        with self._connect() as connection:
+            connection.execute(_LOSSES_TABLE)
+            return [decode(data, ReadingsLost) for (data,) in connection.execute("SELECT message FROM losses")]
+
+    def replace_losses(self, losses: Iterable[ReadingsLost]) -> None:
+        with self._connect() as connection, connection:
+            connection.execute(_LOSSES_TABLE)
+            connection.execute("DELETE FROM losses")
+            connection.executemany("INSERT INTO losses VALUES (?)", zip(map(encode, losses)))
+
 
 class MemoryQueue:
     def __init__(self) -> None:
@@ -111,6 +128,18 @@ class MemoryQueue:
         messages = list(self._messages.values())
         self.remove(list(self._messages))
         return messages
+
+
+def merge_loss(losses: Losses, loss: ReadingsLost) -> None:
+    """A sender's losses become one that covers them all, with the cause of the latest."""
+    if loss.sender not in losses and len(losses) >= MAX_SENDERS:
+        loss = replace(loss, sender=None)
+    other = losses.get(loss.sender, loss)
+    losses[loss.sender] = replace(
+        max(loss, other, key=lambda it: it.end_ms),
+        start_ms=min(loss.start_ms, other.start_ms),
+        sensors=tuple(sorted({*loss.sensors, *other.sensors})) if loss.sensors and other.sensors else (),
+    )
 
 
 def _size(message: Received) -> int:

@@ -12,7 +12,8 @@ from firedamp.schemas.ingest import ReadingsLost, Received, Sender
 from firedamp.schemas.reasons import Code
 from firedamp.site import Site
 from firedamp_ingest.intake.connections import forwarder_of
-from firedamp_ingest.intake.losses import MAX_SENDERS, LossReporter
+from firedamp_ingest.intake.losses import LossReporter
+from firedamp_ingest.intake.queues import MAX_SENDERS
 from firedamp_ingest.intake.spool import loss_of
 
 MAX_KEPT_BODIES = 10_000  # of one site, that are known again

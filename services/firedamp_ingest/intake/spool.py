@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NoReturn
 
 import structlog
@@ -16,8 +17,7 @@ from firedamp.runtime.backend import Backend
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received
 from firedamp.schemas.reasons import Code, Reason
-from firedamp_ingest.intake.losses import Losses, merge_loss
-from firedamp_ingest.intake.queues import Batch, MemoryQueue, Spool
+from firedamp_ingest.intake.queues import Batch, Losses, MemoryQueue, Spool, merge_loss
 from firedamp_presentation.sentences import worded
 
 RETRY_S = 1.0
@@ -42,6 +42,7 @@ class SpoolForwarder:
         self._backend, self._site, self._spool = backend, site, spool
         self._memory = MemoryQueue()
         self._losses: Losses = {}
+        self._losses_on_disk: list[ReadingsLost] = []
         self._wake_up, self._present_is_sent = asyncio.Event(), asyncio.Event()
         self._sending_present = asyncio.Lock()
         self._outage: str | None = None  # why the last submit failed
@@ -55,6 +56,10 @@ class SpoolForwarder:
         self._note_dropped(self._memory.put(received))
         self._wake_up.set()
 
+    def accept_loss(self, loss: ReadingsLost) -> None:
+        merge_loss(self._losses, loss)
+        self._wake_up.set()
+
     async def wait_for_backlog(self) -> None:
         """Call it before submitting past the forwarder, or older readings would arrive last. Raises Unavailable."""
         if self._outage is None:
@@ -64,6 +69,11 @@ class SpoolForwarder:
             raise Unavailable(self._outage)
 
     async def run(self) -> NoReturn:
+        if self._on_disk:
+            with suppress(OSError, sqlite3.Error):  # Reading the queue will find a broken file, and report a loss.
+                self._losses_on_disk = self._spool.losses()
+        for loss in self._losses_on_disk:
+            self.accept_loss(loss)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._send_history())
@@ -111,6 +121,14 @@ class SpoolForwarder:
             if self._losses[sender] is loss:  # or it has grown meanwhile
                 del self._losses[sender]
             self.needs_present_values = True
+        self._store_losses()
+
+    def _store_losses(self) -> None:
+        """They must outlast a restart, or a `changes_only` meter would go on showing a value that has changed."""
+        if (losses := list(self._losses.values())) != self._losses_on_disk:
+            with suppress(OSError, sqlite3.Error):
+                self._spool.replace_losses(losses)
+                self._losses_on_disk = losses
 
     async def _send_batch(self, history: bool) -> bool:
         """Whether there was one. What is on disk is older than what is in memory."""
@@ -155,6 +173,7 @@ class SpoolForwarder:
                 self._on_disk = {False, True}
         except (OSError, sqlite3.Error) as error:
             self._log_once("queueing readings in memory", cause=str(error))
+        self._store_losses()
 
     def _store_before_exit(self) -> None:
         if messages := self._memory.take_all():
@@ -163,6 +182,7 @@ class SpoolForwarder:
             except (OSError, sqlite3.Error) as error:
                 log.error("cannot write the queue on disk", site=self._site, cause=str(error))
             self._note_dropped(messages)
+        self._store_losses()
 
     def _note_dropped(self, messages: Iterable[Received]) -> None:
         for message in messages:

@@ -20,6 +20,7 @@ from firedamp.runtime.flow import LeakyBucket, Rate
 from firedamp.runtime.records import Record, dead_letter
 from firedamp.schemas.blocks import join
 from firedamp.schemas.ingest import ReadingsLost, Received, Sender
+from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp_ingest.intake.body import SMALL_BODY_BYTES, Refusal, read_body_async
 from firedamp_ingest.intake.losses import LossReporter
@@ -27,6 +28,7 @@ from firedamp_ingest.intake.pieces import pieces
 from firedamp_ingest.intake.sites import SiteCache
 from firedamp_ingest.intake.unpack import unpacked_bytes
 from firedamp_ingest.stage import Ingest
+from firedamp_presentation.sentences import worded
 
 SITE_BYTES = Rate(1_000_000, burst=32_000_000)
 RECORD_BYTES = 500  # what a record costs beyond its size
@@ -39,8 +41,8 @@ SENDER = Sender("input")
 NO_SITE = "The record's key must be the id of a published site."
 TOO_FAST = "This site writes faster than its limit. Send the record again later."
 # Causes of a loss, for the dispatcher.
-FLOOD = "A gateway sent more than Firedamp could take."
-INPUT_LOST = "Kafka lost the topic to which the mine writes."
+FLOOD = Code.SENT_TOO_FAST()
+INPUT_LOST = Code.RECORDS_LOST()
 
 _BACKFILL = re.compile(rb'"backfill"\s*:\s*true')
 
@@ -100,17 +102,38 @@ class _Line:
             self.turn, self.waiting_bytes = [], self.waiting_bytes - turn_bytes
 
 
+class _Expiries:
+    """Whose records expired unread is not known, so each site that goes on writing to their partition is told."""
+
+    def __init__(self, sites: SiteCache, losses: LossReporter) -> None:
+        self._sites, self._losses = sites, losses
+        self._until_ms: dict[tuple[int, str], int] = {}  # by partition and site
+
+    async def note(self, first: Record) -> None:
+        self._until_ms |= {(first.partition, site): first.sent_ms for site in await self._sites.all()}
+
+    def report(self, batch: list[Record]) -> None:
+        for record in batch if self._until_ms else ():
+            if end_ms := self._until_ms.pop((record.partition, record.site), None):
+                self._losses.report(record.site, _loss(INPUT_LOST, end_ms - 1, end_ms))
+
+
 async def follow_input(backend: Backend) -> None:
     sites, losses, lines = SiteCache(backend.engine), LossReporter(backend), defaultdict[str, _Line](_Line)
+    expiries = _Expiries(sites, losses)
 
     def unfinished() -> Iterator[Record]:
         return (record for line in lines.values() for record in line)
 
     try:
-        async with asyncio.TaskGroup() as workers, aclosing(backend.input_batches(unfinished)) as batches:
+        async with (
+            asyncio.TaskGroup() as workers,
+            aclosing(backend.input_batches(unfinished, expiries.note)) as batches,
+        ):
             async for batch in batches:
                 known = await sites.among({record.site for record in batch})
                 refusals = [(record, NO_SITE) for record in batch if record.site not in known]
+                expiries.report(batch)
                 for record in batch:
                     if record.site in known:
                         lines[record.site].add(record)
@@ -118,7 +141,7 @@ async def follow_input(backend: Backend) -> None:
                     shed = line.shed()
                     refusals += [(record, TOO_FAST) for record in shed]
                     if live_ms := [record.sent_ms for record in shed if not _BACKFILL.search(record.value)]:
-                        losses.report(site, ReadingsLost(cause=FLOOD, start_ms=min(live_ms), end_ms=max(live_ms)))
+                        losses.report(site, _loss(FLOOD, min(live_ms), max(live_ms)))
                     if line.waiting and (line.worker is None or line.worker.done()):
                         line.worker = workers.create_task(line.work_off(backend, sites, losses))
                 await _dead_letter(backend, refusals)
@@ -127,7 +150,7 @@ async def follow_input(backend: Backend) -> None:
     except* Unavailable as outages:
         for site, line in lines.items() if outages.subgroup(TopicLost) else ():
             since_ms = next((record.sent_ms for record in line), line.latest_ms)
-            losses.report(site, ReadingsLost(cause=INPUT_LOST, start_ms=since_ms, end_ms=max(since_ms, now_ms())))
+            losses.report(site, _loss(INPUT_LOST, since_ms, max(since_ms, now_ms())))
         raise outages.exceptions[0] from None
 
 
@@ -136,6 +159,10 @@ async def _dead_letter(backend: Backend, refusals: list[tuple[Record, str]]) -> 
     if refusals:
         await backend.post([dead_letter(record, Ingest.name, reason) for record, reason in refusals])
         metrics.dead_letters.labels(Ingest.name).inc(len(refusals))
+
+
+def _loss(cause: Reason, start_ms: int, end_ms: int) -> ReadingsLost:
+    return ReadingsLost(**worded(cause=cause), start_ms=start_ms, end_ms=end_ms)
 
 
 def _cost(record: Record) -> int:

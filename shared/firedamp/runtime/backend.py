@@ -25,6 +25,7 @@ FETCH_WAIT_S = 0.5
 
 Result = tuple[Envelope[Message], bytes]  # a stage's message, and the same as JSON
 Unfinished = Callable[[], Iterable[Record]]
+OnExpiry = Callable[[Record], Awaitable[None]]
 
 
 class Feed(Protocol):
@@ -96,10 +97,11 @@ class Backend(ABC):
     def _open_feed(self, subscription: Subscription) -> Feed: ...
 
     @abstractmethod
-    def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
+    def input_batches(self, unfinished: Unfinished, on_expiry: OnExpiry) -> AsyncGenerator[list[Record]]:
         """What the mine writes to the input topic; a batch may be empty. Raises Unavailable.
 
         Asking for the next batch commits all that was given, up to the first record that is `unfinished`.
+        If records have expired unread, `on_expiry` is given the first after them, before its batch.
         """
 
     @abstractmethod

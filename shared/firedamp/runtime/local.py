@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from firedamp.clock import now_ms
 from firedamp.encryption import key_in_folder
 from firedamp.outages import OUTAGES, Unavailable
-from firedamp.runtime.backend import FETCH_WAIT_S, Backend, Result, Unfinished
+from firedamp.runtime.backend import FETCH_WAIT_S, Backend, OnExpiry, Result, Unfinished
 from firedamp.runtime.flow import BATCH_BYTES
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record, Subscription
 from firedamp.runtime.settings import KeySettings
@@ -60,7 +60,7 @@ class LocalBackend(Backend):
         self._feeds.append(_LocalFeed(self, subscription))
         return self._feeds[-1]
 
-    async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
+    async def input_batches(self, unfinished: Unfinished, on_expiry: OnExpiry) -> AsyncGenerator[list[Record]]:
         yield await asyncio.Future[list[Record]]()  # without Kafka there is no input topic, so this waits for ever
 
     async def watch(self, site: str | None) -> AsyncIterator[Envelope[Message]]:

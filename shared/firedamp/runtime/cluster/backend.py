@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from firedamp.runtime.backend import Backend, Unfinished
+from firedamp.runtime.backend import Backend, OnExpiry, Unfinished
 from firedamp.runtime.cluster.consumer import Consumer
 from firedamp.runtime.cluster.fanout import Fanout
 from firedamp.runtime.cluster.feed import KafkaFeed
@@ -41,7 +41,7 @@ class ClusterBackend(Backend):
     def _open_feed(self, subscription: Subscription) -> KafkaFeed:
         return KafkaFeed(self.kafka, self._fanout, subscription)
 
-    async def input_batches(self, unfinished: Unfinished) -> AsyncGenerator[list[Record]]:
+    async def input_batches(self, unfinished: Unfinished, on_expiry: OnExpiry) -> AsyncGenerator[list[Record]]:
         consumer = Consumer(self.kafka, INPUT.name, INPUT.name)
         given: dict[int, int] = {}
         committed_s = time.monotonic()
@@ -49,6 +49,10 @@ class ClusterBackend(Backend):
             await consumer.start()
             while True:
                 fetched = await consumer.fetch()
+                for number, (first, *_) in fetched.items():
+                    skipped = first.offset > given.get(number, -1) + 1  # the end of a transaction takes one offset
+                    if skipped and await asyncio.to_thread(self.kafka.input_has_expired, number, given.get(number)):
+                        await on_expiry(first)
                 yield [record for records in fetched.values() for record in records]
                 given |= {number: records[-1].offset + 1 for number, records in fetched.items()}
                 given = {number: offset for number, offset in given.items() if number in consumer.member.partitions}

@@ -19,7 +19,7 @@ from firedamp.errors import InputError
 from firedamp.outages import Unavailable
 from firedamp.runtime.records import Bounds, Outgoing, Place, Record
 from firedamp.runtime.settings import ClusterSettings
-from firedamp.schemas.topics import DEAD_LETTERS, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
+from firedamp.schemas.topics import DEAD_LETTERS, INPUT, READINGS, RECEIVED, SIGNALS, TOPICS, Topic
 
 CONFIRM_S = 8
 _FOLLOWED = (RECEIVED, READINGS, SIGNALS)
@@ -151,6 +151,15 @@ class Kafka:
         # More partitions would move sites away from their states, so the number is part of the log's identity.
         log_id = f"{described['topic_id']}/{len(described['partitions'])}"
         return {place.partition: Bounds(log_id, first[place].offset, end[place].offset) for place in places}
+
+    def input_has_expired(self, partition: int, offset: int | None) -> bool:
+        """Whether that record of the input topic is gone. Without an offset, the first that is not committed."""
+        group, place = self.name(INPUT.name), TopicPartition(self.name(INPUT.name), partition)
+        with self.admin() as admin:
+            if offset is None:  # Kafka forgets the offsets of a group that has been away for long
+                offset = max(0, admin.list_group_offsets({group: [place]})[group][place].offset)
+            first_offset: int = admin.list_partition_offsets({place: OffsetSpec.EARLIEST})[place].offset
+        return offset < first_offset
 
     def read(self, topic: str) -> Iterator[Record]:
         options = self.client_options | {"auto_offset_reset": "earliest", "allow_auto_create_topics": False}
