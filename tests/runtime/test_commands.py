@@ -3,11 +3,13 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from firedamp.errors import InputError
 from firedamp.models import Model
 from firedamp.runtime.records import Outgoing
 from firedamp.store.engine import connect, sqlite_url
 from firedamp.store.migrate import upgrade
 from firedamp_cli.main import main
+from firedamp_cli.process.one_process import publish_at_start
 from firedamp_reporting_api.store.setups import StaleSetup, publish_site
 from tests.runtime.tally import counts, frames, on_readings, tally_service
 from tests.support.live import eventually, live
@@ -46,8 +48,18 @@ def models(firedamp, publish, tmp_path):
 def test_a_methane_limit_at_which_gas_explodes_is_published_only_once_confirmed(firedamp, publish, tmp_path):
     slip = SMALL_SITE.replace("alarm: 1.5", "alarm: 15", 1)
     assert "Methane can explode from 5" in publish(slip, status=1)
+    with connect(sqlite_url(tmp_path)).begin() as connection, pytest.raises(InputError, match="can explode"):
+        publish_at_start(connection, slip)
     assert "file 1" in firedamp("sites", "publish", tmp_path / "site.yaml", "--reason", "Drainage", "--confirmed")
     assert "file 2" in publish(slip.replace("600", "900"))
+
+
+def test_starting_with_a_file_that_a_command_published_undoes_no_later_change(firedamp, publish, tmp_path):
+    publish(SMALL_SITE)
+    publish(lowered := SMALL_SITE.replace("warning: 1.0", "warning: 0.6"))
+    with connect(sqlite_url(tmp_path)).begin() as connection:
+        publish_at_start(connection, SMALL_SITE)
+    assert firedamp("sites", "show", "small") == lowered
 
 
 def test_site_files_are_kept_by_version_with_who_and_why(firedamp, publish):

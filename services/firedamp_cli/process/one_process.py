@@ -20,6 +20,7 @@ from firedamp_cli.process.runner import Runner
 from firedamp_cli.process.server import configure_logs, listen, serve
 from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
+from firedamp_reporting_api.actions.consequences import implausible_limits
 from firedamp_reporting_api.store import setup_changes
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 
@@ -41,7 +42,7 @@ def run_everything(
         backend = LocalBackend(folder)
         encrypt_plain_credentials(backend.engine, backend.secret_key)
         with backend.engine.begin() as connection:
-            names = [_publish(connection, text) for text in site_texts]
+            names = [publish_at_start(connection, text) for text in site_texts]
             for model in models:
                 _promote(connection, names[0] if len(names) == 1 else model.manifest.site, model)
         runner = Runner([*map(load_service, SERVICES), *extra], backend, STAGE_SERVICES)
@@ -59,17 +60,21 @@ def _lock_folder(folder: Path) -> Iterator[None]:
         yield
 
 
-def _publish(connection: Connection, text: str) -> str:
+def publish_at_start(connection: Connection, text: str) -> str:
     """Starting again with the same file must not undo a change of limits that was made since."""
-    site = parse_site(text).site
-    history = setups.setup_history(connection, site)
-    given = [record.site_version for record in history if record.reason == GIVEN_AT_START]
-    if not given or setups.site_text(connection, site, given[-1]) != text:
+    site = parse_site(text)
+    name, history = site.site, setups.setup_history(connection, site.site)
+    given = max((record.site_version for record in history if record.reason == GIVEN_AT_START), default=1)
+    since_given = {record.site_version for record in history if record.site_version >= given}
+    same = [version for version in since_given if setups.site_text(connection, name, version) == text]
+    if not same:
+        if doubts := " ".join(implausible_limits(setups.current_site(connection, name), site)):
+            raise InputError(f"{doubts} If that is right, first run 'firedamp sites publish' with --confirmed.")
         record = setup_changes.publish_site(connection, command_caller(), text, GIVEN_AT_START)
-        log.info("site file in force", site=site, version=record.site_version, change=record.change)
-    elif given[-1] != history[-1].site_version:
-        log.warning("a later version than the file given stays in force", site=site, version=history[-1].site_version)
-    return site
+        log.info("site file in force", site=name, version=record.site_version, change=record.change)
+    elif history[-1].site_version not in same:
+        log.warning("a later version than the file given stays in force", site=name, version=history[-1].site_version)
+    return name
 
 
 def _promote(connection: Connection, site: str, model: Model) -> None:
