@@ -1,1 +1,1 @@
-"""Each meter's present state, which is what alarms rest on. docs/ingest.md gives its rules under "Time"."""
+"""Each meter's present state, which is what alarms rest on. `tracker.py` explains how it is kept."""

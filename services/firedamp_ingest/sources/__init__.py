@@ -14,7 +14,9 @@ from firedamp_ingest.intake.browsing import Browse
 from firedamp_ingest.intake.devices import Deliver, Device
 from firedamp_ingest.sources import http, inbox, kafka, modbus, mqtt, opcua, sql
 
-# Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled.
+# Gets a site and its settings under `source.added`, and delivers readings until it fails or is cancelled. It checks
+# those settings itself, and takes secrets from the environment, since engineers can read the site file. It is started
+# again after a failure, a change of the site file or a loss, so it should begin by delivering every present value.
 Connect = Callable[[Site, Any, Deliver], Awaitable[None]]
 
 log = structlog.get_logger()

@@ -2,6 +2,8 @@
 
 A code travels beside the English that was made of it, in a field whose name ends in `_code` or `_codes`. A reader that
 does not know a code, or finds none, shows the English. A released code never changes its name or its parameters.
+
+To add a code, add a line here, and its sentence to the presentation package's `english.py` and catalogues.
 """
 
 # ruff: noqa: PIE796

@@ -2,6 +2,10 @@
 
 A revision such as 0001.1 only adds to 0001, so that every release which knows 0001 can still run on it. That is what
 lets old and new replicas run side by side, and a release be rolled back. A revision such as 0002 shuts them out.
+
+To change a table, edit `tables.py` and add an Alembic revision in `migrations/versions/`. It only adds if it makes
+tables, indexes, or columns that an insert may leave out. `ddl.py` has the operations for hypertables and append-only
+tables. Use none of TimescaleDB's compression or continuous aggregates, which Debian's build lacks.
 """
 
 from pathlib import Path
