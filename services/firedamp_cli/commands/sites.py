@@ -8,7 +8,7 @@ from firedamp.site.loader import read_site_text
 from firedamp.store.setups import current_setup, current_setups, current_site, setup_history, site_text
 from firedamp_cli.deployment import command_caller, data_option, reason_option, transaction
 from firedamp_cli.listing import print_table
-from firedamp_reporting_api.actions.consequences import implausible_limits
+from firedamp_reporting_api.actions.limit_changes import implausible_limits
 from firedamp_reporting_api.store import setup_changes, setups
 from firedamp_reporting_api.times import format_time
 

@@ -20,7 +20,7 @@ from firedamp_cli.process.runner import Runner
 from firedamp_cli.process.server import configure_logs, listen, serve
 from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
-from firedamp_reporting_api.actions.consequences import implausible_limits
+from firedamp_reporting_api.actions.limit_changes import implausible_limits
 from firedamp_reporting_api.store import setup_changes
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 

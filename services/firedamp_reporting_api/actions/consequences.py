@@ -1,4 +1,4 @@
-"""What a change of the site file will do beside what was asked, and which limits look like a slip of the finger."""
+"""What a change of the site file will do beside what was asked."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,17 +8,16 @@ from fastapi import Depends, Query
 from sqlalchemy import Connection
 
 from firedamp.errors import Unconfirmed
-from firedamp.site import Sensor, Site
+from firedamp.site import Site
 from firedamp.store.alarms import current_alarms
 from firedamp.store.setups import current_site
 from firedamp_presentation.changes import LIMIT_WORDS
 from firedamp_presentation.language import _
 from firedamp_presentation.sentences import for_reader, without_full_stop
 from firedamp_presentation.wording import reading
+from firedamp_reporting_api.actions.limit_changes import changed_limits, implausible_limits
 from firedamp_reporting_api.store.setups import models_that_give_way
 
-_EXPLOSIVE_PERCENT = 5.0
-_EXPLOSIVE_IN_UNIT = {"ppm": 50_000.0, "lel": 100.0, "dgw": 100.0}
 _SURPRISING_FACTOR = 3
 
 
@@ -52,35 +51,8 @@ async def _confirmation(
 Confirmed = Annotated[Confirmation, Depends(_confirmation)]
 
 
-def _changed_limits(old: Site | None, new: Site) -> Iterator[tuple[str, Sensor, str, float | None, float | None]]:
-    for name, sensor in new.sensors.items():
-        for key in LIMIT_WORDS:
-            before = getattr(old.sensors[name], key) if old and name in old.sensors else None
-            if (after := getattr(sensor, key)) != before:
-                yield name, sensor, key, before, after
-
-
-def _explosive_from(sensor: Sensor) -> float | None:
-    """None unless it measures the share of methane in the air."""
-    unit = sensor.unit.casefold()
-    in_percent = _EXPLOSIVE_PERCENT if "%" in unit or not unit else None
-    level = next((level for mark, level in _EXPLOSIVE_IN_UNIT.items() if mark in unit), in_percent)
-    return level if sensor.subsystem == "methane" else None
-
-
-def implausible_limits(old: Site | None, new: Site) -> Iterator[str]:
-    for name, sensor, key, _before, after in _changed_limits(old, new):
-        explosive = _explosive_from(sensor)
-        if key in ("warning", "alarm") and after is not None and explosive and not 0 < after < explosive:
-            limit = {"sensor": name, "limit": LIMIT_WORDS[key], "value": reading(after, sensor)}
-            why = _("It would always be reached.")
-            if after > 0:
-                why = _("Methane can explode from %(value)s.") % {"value": reading(explosive, sensor)}
-            yield " ".join([_("%(sensor)s would have its %(limit)s at %(value)s.") % limit, why])
-
-
 def _surprising_limits(old: Site, new: Site) -> Iterator[str]:
-    for name, sensor, key, before, after in _changed_limits(old, new):
+    for name, sensor, key, before, after in changed_limits(old, new):
         limit = {"sensor": name, "limit": LIMIT_WORDS[key], "value": reading(before, sensor)}
         if after is None:
             yield _("%(sensor)s will have no %(limit)s.") % limit
