@@ -40,7 +40,8 @@ def latest_outlooks(connection: Connection, shifts: list[tuple[str, int]]) -> di
 
 
 def first_outlook_ms(connection: Connection, site: str) -> int | None:
-    return connection.scalar(select(func.min(outlooks.c.start_ms)).filter_by(site=site))
+    first_ms: int | None = connection.scalar(select(func.min(outlooks.c.start_ms)).filter_by(site=site))
+    return first_ms
 
 
 def recent_record(connection: Connection, site: str) -> tuple[list[Outlook], list[ShiftOutcome]]:
