@@ -42,6 +42,7 @@ def build_up(delay):
 def test_a_quiet_file_that_was_observed_throughout(tmp_path):
     conclusion = words(report_of(tmp_path, RETURN=QUIET), "conclusion")
     assert conclusion.startswith("No limit was reached. Every sensor with limits was observed throughout.")
+    assert "Period 2 h Early" in conclusion
 
 
 def test_a_gap_does_not_read_as_no_events(tmp_path):

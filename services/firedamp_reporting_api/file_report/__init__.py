@@ -18,7 +18,7 @@ OPEN_EVENTS = 3
 
 def render_report(findings: Findings) -> str:
     site = findings.site
-    period_ms = findings.end_ms - findings.start_ms
+    period_ms = findings.end_ms + site.interval_ms - findings.start_ms  # the last reading lasts one interval
     events = sorted(findings.events, key=lambda event: (looks_like_gas_test(event, findings.exceedances), -event.peak))
     register = sorted(findings.exceedances, key=lambda row: (row.severity != "alarm", row.start_ms - row.end_ms))
     return (
