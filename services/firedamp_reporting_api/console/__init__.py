@@ -1,4 +1,10 @@
-"""The console. Pages are drawn here, from the API's own queries; every change goes through the API's JSON routes."""
+"""The console. Pages are drawn here, from the API's own queries; every change goes through the API's JSON routes.
+
+The alarm banner is fetched every second and a live page every two. Polling needs nothing of a proxy, and each answer
+proves that the server and its database work. Links replace the page in place, so the horn keeps its permission to sound.
+
+FIREDAMP_TEST_CONSOLE=services runs the browser tests on the seven services, in place of `firedamp run`.
+"""
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
