@@ -1,7 +1,7 @@
 """The console. Pages are drawn here, from the API's own queries; every change goes through the API's JSON routes.
 
 The alarm banner is fetched every second and a live page every two. Polling needs nothing of a proxy, and each answer
-proves that the server and its database work. Links replace the page in place, so the horn keeps its permission to sound.
+proves that the server and its database work. Links replace the page in place, so the horn may go on sounding.
 
 FIREDAMP_TEST_CONSOLE=services runs the browser tests on the seven services, in place of `firedamp run`.
 """

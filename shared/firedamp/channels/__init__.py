@@ -1,6 +1,6 @@
 """The channels by which notices are sent.
 
-To add one, write a subclass of `Channel` with `check` and `send` in this folder, and enter it in CHANNELS. If an address
+To add one, write a subclass of `Channel` with `check` and `send` here, and enter it in CHANNELS. If an address
 can name several people, write `recipients` too. A channel for people finds its words in `notice.text`. The console's
 form, queueing, order, retries and the delivery log come with it. tests/alarms/test_new_channel.py adds one.
 """
