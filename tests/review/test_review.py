@@ -210,6 +210,7 @@ def test_a_month_that_is_still_running_has_its_ongoing_exceedance_and_its_alarm(
     eventually(lambda: totals(sheets(mine, **asked))["exceedances", ""][0])
     found = sheets(mine, **asked)
     assert totals(found)["sounded", ""][0] >= 1
+    assert totals(found)["per_hour", ""][0] >= totals(found)["sounded", ""][0]  # it has run for less than an hour
     assert sum(it["at_alarm_min"] or 0 for it in by_shift(found, "AIR").values()) > 0
     assert "Not known, since Firedamp was not yet running" in mine.get("/sites/small/report", params=asked).text
 

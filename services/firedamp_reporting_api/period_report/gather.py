@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from firedamp.alarms import load
 from firedamp.alarms.lifecycle import sounded
+from firedamp.clock import HOUR_MS
 from firedamp.errors import InputError
 from firedamp.schemas.advisories import Advisory
 from firedamp.schemas.alarms import Alarm
@@ -105,7 +106,7 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         unobserved_ms=unobserved_ms,
         alarms=alarms,
         advisories=advisories,
-        load=load.alarm_load(chain.from_iterable(alarms), *span),
+        load=_load_while_running(connection, name, [*chain.from_iterable(alarms)], *span),
         calibrations=with_results(connection, calibrations_between(connection, name, *span), now_ms),
         meter_changes=meter_changes_between(connection, name, *span),
         setup_changes=[
@@ -115,6 +116,14 @@ def gather_report(connection: Connection, name: str, period: Period, now_ms: int
         ],
         notes=notes_between(connection, name, *span),
     )
+
+
+def _load_while_running(
+    connection: Connection, site: str, changes: list[Alarm], start_ms: int, end_ms: int
+) -> load.AlarmLoad:
+    """Time before the site's first start would thin out the hourly rate. The rate is of an hour at least."""
+    running_ms = [*setups.site_versions(connection, site).values(), *(it.changed_ms for it in changes)]
+    return load.alarm_load(changes, max(start_ms, min(end_ms - HOUR_MS, *running_ms)), end_ms)
 
 
 def read_sensors(connection: Connection, report: PeriodReport) -> dict[str, Summary]:
