@@ -60,8 +60,8 @@ class Fanout:
             with suppress(RedisError, OSError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.psubscribe(f"{self._prefix}results:{site or '*'}:*")
-                    for envelope in await self._latest(site) if site else ():
-                        yield envelope
+                    for latest in await self._latest(site) if site else ():
+                        yield latest
                     while True:
                         if news := await subscription.get_message(timeout=1):
                             _, of_site, topic = news["channel"].decode().rsplit(":", 2)
