@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from firedamp_cli.main import main
+from firedamp_ingest.files.archives import NOT_DATA
 from tests.support.mines import REAL_DATA, SMALL_SITE, needs_real_data
 
 READINGS = """time,AIR,FACE,RETURN,BARO,CUTTER,DUST
@@ -58,6 +59,14 @@ def test_a_small_file_gives_every_output(small, tmp_path):
         "upper",
     ]
     assert "RETURN" in (out / "report.html").read_text()
+
+
+def test_results_in_the_folder_of_exports_are_not_read_as_readings(small, tmp_path):
+    assert small().exit_code == 0
+    again = analyze(tmp_path, tmp_path / "site.yaml", tmp_path / "out")
+    assert again.exit_code == 0, again.output
+    assert summary_of(tmp_path / "out")["rows_read"] == 4
+    assert [path.name for path in (tmp_path / "out").rglob("*.*") if not NOT_DATA.search(path.name)] == []
 
 
 def test_each_event_has_a_graphml_file_and_those_of_an_earlier_run_go(small, tmp_path):

@@ -47,9 +47,10 @@ DAMAGE = (
     *(RuntimeError, ValueError),
 )
 NOT_DATA = re.compile(
-    r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk)$"
-    r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook)\.csv"  # Firedamp's own results
-    r"|([^/]*-)?findings\.csv|(risk|forecasts|derived)\.parquet)$"
+    r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk|graphml)$"
+    # Firedamp's own results
+    r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook|outlook-targets)\.csv"
+    r"|([^/]*-)?findings\.csv|(risk|forecasts|derived)\.parquet|review\.xlsx)$"
 )
 
 
