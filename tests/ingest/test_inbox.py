@@ -163,11 +163,12 @@ def test_check_prints_each_sensor_and_fails_on_trouble(inbox, tmp_path):
     def check():
         return CliRunner().invoke(main, ["check", "--site", str(tmp_path / "site.yaml"), "--data", str(tmp_path)])
 
-    (tmp_path / "site.yaml").write_text(SITE_FILE)
+    (tmp_path / "site.yaml").write_text(f"{SITE_FILE}\nderived: {{FLOW: {{kind: air_flow, air: AIR, area_m2: 10}}}}")
     assert (check().exit_code, "No reading has come" in check().output) == (1, True)
     (inbox / "a.csv").write_text(HEADER + rows((5, 0.3)))
     result = check()
     assert result.exit_code == 0, result.output
+    assert "FLOW" not in result.output  # no source is to give a derived sensor
     assert ["FACE", "0.3", "0.3", "%CH4", "good"] in [line.split()[:5] for line in result.output.splitlines()]
     (inbox / "a.csv").write_text(HEADER + rows((-3600, 0.3)))
     assert (check().exit_code, "ahead" in check().output) == (1, True)

@@ -30,7 +30,7 @@ from firedamp_presentation.wording import counted, listed
 def command(site_path: Path, data: Path, wait_s: float) -> None:
     """Connect to each source of a site file, and show what it gives. Nothing is stored, and nothing sounds."""
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
-    site = load_site(site_path)
+    site = load_site(site_path).measured
     statuses, problems = asyncio.run(_probe_all(site, data, wait_s)), 0
     if not statuses:
         click.echo(f"{site_path} is valid. It names no source to connect to, so readings must be sent to Firedamp.")
