@@ -3,11 +3,12 @@
 import asyncio
 import json
 import threading
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from firedamp.clock import now_ms
+from firedamp.clock import epoch_ms, now_ms
 from firedamp.errors import InputError
 from firedamp.schemas.frames import Quality
 from firedamp.site.files import FileSettings
@@ -95,6 +96,18 @@ def test_payloads(keys, payload, expected):
     site = site_with({"FACE": METHANE}, mqtt={"url": "mqtt://127.0.0.1", "topics": {"FACE": {"topic": "t", **keys}}})
     [batch] = Router(site, site.source.mqtt, {}).receive("t", payload, False, 5000)
     assert [(it.value if it.value == it.value else None, it.quality, it.time_ms) for it in batch.readings] == expected
+
+
+@pytest.mark.parametrize("utc", ["2019-10-27T00:30:00Z", "2019-10-27T01:30:00Z"])
+def test_a_local_time_that_autumn_repeats_is_the_one_nearer_to_the_present(utc):
+    topics = {"FACE": {"topic": "t", "field": "v", "time_field": "t"}}
+    site = site_with({"FACE": METHANE}, mqtt={"url": "mqtt://127.0.0.1", "topics": topics})
+    site, wall_ms = (
+        site.model_copy(update={"timezone": ZoneInfo("Europe/Warsaw")}),
+        epoch_ms(datetime.fromisoformat(utc)),
+    )
+    [batch] = Router(site, site.source.mqtt, {}).receive("t", b'{"v": 2, "t": "2019-10-27T02:30:00"}', False, wall_ms)
+    assert [it.time_ms for it in batch.readings] == [wall_ms]
 
 
 def test_a_wrong_password_or_an_untrusted_broker_gives_its_cause(broker, monkeypatch):

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field, PrivateAttr
 from pydantic_core import from_json
 
-from firedamp.clock import YEARS, epoch_ms
+from firedamp.clock import YEARS
 from firedamp.errors import InputError
 from firedamp.schemas.base import Codes, Floats, Ints
 from firedamp.schemas.frames import Quality
@@ -19,6 +19,7 @@ from firedamp.schemas.reasons import Code, Reason
 from firedamp.site import Site
 from firedamp.site.section import suggest
 from firedamp_ingest.cleaning.numbers import read_value
+from firedamp_ingest.cleaning.times import instant_ms
 from firedamp_ingest.intake.pieces import UNNAMED, pieces
 from firedamp_ingest.intake.unpack import TooLarge, unpack, unpacked_bytes
 from firedamp_presentation.sentences import worded
@@ -38,7 +39,6 @@ _FLAWS = {
     Quality.BAD: "the comma could be decimal or stand between thousands. It was taken as decimal, and as bad.",
 }
 _SHORTEST_TIME = len("20200106T0000")  # a date alone is not a time
-_TWO_HOURS_MS = 7_200_000
 _large_bodies = ThreadPoolExecutor(1, "large-bodies")
 
 
@@ -257,10 +257,4 @@ class _FrameTable:
             return None
         if len(text) < _SHORTEST_TIME or time.year not in YEARS:
             return None
-        if time.tzinfo:
-            return epoch_ms(time)
-        # In autumn a local time comes twice. Take the one nearer to the previous frame, or to the present.
-        first, second = (epoch_ms(time.replace(tzinfo=self.site.timezone, fold=fold)) for fold in (0, 1))
-        near_ms = self.times_ms[-1] if self.times_ms else self.received_ms
-        is_second = first < second and abs(second - near_ms) < min(abs(first - near_ms), _TWO_HOURS_MS)
-        return second if is_second else first
+        return instant_ms(time, self.site.timezone, self.times_ms[-1] if self.times_ms else self.received_ms)

@@ -10,6 +10,7 @@ from firedamp.schemas.frames import Quality
 from firedamp.schemas.ingest import Sender
 from firedamp.site import Site
 from firedamp.site.protocols import MqttTopic
+from firedamp_ingest.cleaning.times import instant_ms
 from firedamp_ingest.intake.devices import Reading
 from firedamp_ingest.sources.readings import doubted, heartbeat, scaled, unreadable
 
@@ -52,7 +53,8 @@ def read_topic(site: Site, sensors: dict[str, MqttTopic], data: bytes, retained:
     """`sensors` are those of this topic. A field that the message lacks is no reading."""
     document, readings = parse_payload(data), []
     for sensor, it in sensors.items():
-        time_ms = (it.time_field and not retained and _time_ms(_field(document, it.time_field), site)) or wall_ms
+        stated = _field(document, it.time_field) if it.time_field and not retained else None
+        time_ms = _time_ms(stated, site, wall_ms) or wall_ms
         if it.field and not isinstance(document, dict | list):
             readings.append(unreadable(sensor, time_ms, "The message is not a JSON object.", document))
         elif (raw := _field(document, it.field) if it.field else document) is not _ABSENT:
@@ -75,13 +77,12 @@ def _field(document: object, path: str) -> object:
     return document[path] if path in document else _field(document.get(key), rest)
 
 
-def _time_ms(raw: object, site: Site) -> int | None:
+def _time_ms(raw: object, site: Site, wall_ms: int) -> int | None:
     """From ISO 8601, or from seconds or milliseconds since 1970. A wrong time must not cost the reading."""
-    time_ms = None
+    time_ms: float | None = None
     if isinstance(raw, str):
         with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(raw)
-            time_ms = (moment if moment.tzinfo else moment.replace(tzinfo=site.timezone)).timestamp() * 1000
+            time_ms = instant_ms(datetime.fromisoformat(raw), site.timezone, wall_ms)
     elif isinstance(raw, int | float):
         time_ms = raw * 1000 if raw < _SECONDS_BELOW else raw
     return round(time_ms) if time_ms and is_time(time_ms) else None

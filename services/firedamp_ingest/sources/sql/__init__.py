@@ -1,6 +1,7 @@
 """Polling a table or view in a mine's database. Nothing is ever written to it."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,12 +11,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from firedamp.errors import InputError
-from firedamp.site import Sensor, Site
+from firedamp.site import Site
 from firedamp.site.source import SqlSettings
-from firedamp_ingest.cleaning.numbers import read_value
 from firedamp_ingest.intake.browsing import Browsed, BrowseRequest, FoundSensor
 from firedamp_ingest.intake.devices import Device, Link
 from firedamp_ingest.intake.threads import DeviceThreads
+from firedamp_ingest.sources.found import number_in
 from firedamp_ingest.sources.sql.poller import Poller
 from firedamp_ingest.sources.sql.table import MineTable, guess_settings, open_database
 
@@ -50,10 +51,9 @@ def _browse(request: BrowseRequest) -> Browsed:
         settings, tags = guess_settings(database, request)
         table = MineTable(database, settings, {tag: tag for tag in tags}, request.timezone)
         cells = table.newest_cells(_SAMPLE_CELLS)
-    samples, any_sensor = defaultdict[str, list[tuple[int, float]]](list), Sensor(subsystem="operation")
+    samples = defaultdict[str, list[tuple[int, float]]](list)
     for cell in cells:
-        value, _ = read_value(cell.raw, any_sensor)
-        if value == value and cell.status is None:
+        if not math.isnan(value := number_in(cell.raw)) and cell.status is None:
             samples[cell.sensor].append((table.utc_ms(cell.time_ms), value))
 
     def source(names: Sequence[str]) -> dict[str, Any]:

@@ -7,26 +7,24 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import reduce
-from operator import add
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy import exc
 
+from firedamp.clock import EPOCH, epoch_ms
 from firedamp.errors import InputError
 from firedamp.site.model import MAX_SENSORS
 from firedamp.site.section import suggest
 from firedamp.site.source import SqlSettings
+from firedamp_ingest.cleaning.times import instant_ms
 from firedamp_ingest.files.names import VALUE_WORD, normalize
 from firedamp_ingest.intake.browsing import BrowseRequest
 from firedamp_ingest.intake.logins import LOGINS, login_for
 
 CONNECT_S, QUERY_S = 5, 30
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MS = timedelta(milliseconds=1)
 _NUMBERS = (sa.Integer, sa.Numeric, sa.Float, sa.Boolean)
 _VALIDITY_TITLE = r"quality|valid|status"
 
@@ -161,14 +159,13 @@ class MineTable:
 
     def now_s(self, now_ms: int) -> int:
         offset = datetime.fromtimestamp(now_ms / 1000, self._zone or UTC).utcoffset() or timedelta()
-        return (now_ms + offset // _MS) // 1000
+        return now_ms // 1000 + offset // timedelta(seconds=1)
 
     def utc_ms(self, time_ms: int, near_ms: int = 0) -> int:
         """In the hour that autumn repeats, the instant that is nearer to `near_ms`."""
         if self._zone is None:
             return time_ms
-        clock = (_EPOCH + time_ms * _MS).replace(tzinfo=self._zone)
-        return min(((clock.replace(fold=it) - _EPOCH) // _MS for it in (0, 1)), key=lambda ms: abs(ms - near_ms))
+        return instant_ms((EPOCH + timedelta(milliseconds=time_ms)).replace(tzinfo=None), self._zone, near_ms)
 
     def newest_s(self, before_s: int) -> int | None:
         query = sa.select(self._time).where(self._time < self._bound(before_s), *self._of(self.tags))
@@ -179,7 +176,7 @@ class MineTable:
         """How many `cells` there are. A cell that is filled in later changes it too."""
         counts = [sa.func.count()] if self._tag is not None else [sa.func.count(it) for it in self._values(self.tags)]
         query = sa.select(*counts).select_from(self._table).where(*self._within(start_s, end_s), *self._of(self.tags))
-        return int(reduce(add, self._database.rows(query)[0]))
+        return int(sum(self._database.rows(query)[0]))
 
     def cells(self, start_s: int, end_s: int) -> list[Cell]:
         query = self._select(self.tags).where(*self._within(start_s, end_s)).order_by(self._time)
@@ -210,12 +207,12 @@ class MineTable:
     def _bound(self, time_s: int) -> int | datetime:
         if self._unit_ms:
             return time_s * 1000 // self._unit_ms
-        return (_EPOCH + timedelta(seconds=time_s)).replace(tzinfo=None if self._zone else UTC)
+        return (EPOCH + timedelta(seconds=time_s)).replace(tzinfo=None if self._zone else UTC)
 
     def _ms(self, time: Any) -> int:
         if self._unit_ms:
             return int(time * self._unit_ms)
-        return int((time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MS)
+        return epoch_ms(time.replace(tzinfo=time.tzinfo or UTC))
 
     def _cells(self, query: sa.Select[Any], tags: Mapping[str, str]) -> list[Cell]:
         # Some databases ignore case and trailing spaces when they compare.
