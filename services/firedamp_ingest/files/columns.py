@@ -17,13 +17,15 @@ NUMBER_AND_UNIT = rf"(?i)^[<>]?[-+−]?[0-9.,][0-9.,e+\-\s]*?\s*({UNIT})?$"
 class Columns:
     def __init__(self, table: Table, sample: pl.DataFrame) -> None:
         self.table, self.titles = table, table.header
+        self.cells: dict[str, pl.Series] = {}  # without the blanks
+        self._some: dict[str, list[str]] = {}
         # In plain Python: a query for each of a thousand columns would delay every poll of the inbox.
-        texts = {
-            key: [it for it in cells if it is not None and it.lower() not in BLANKS]
-            for key, cells in sample.to_dict(as_series=False).items()
-        }
-        self.cells = {key: pl.Series(key, cells, pl.String) for key, cells in texts.items()}
-        self._some = {key: list(map(normalize, cells[:: len(cells) // 20 + 1])) for key, cells in texts.items()}
+        for column in sample:
+            key, texts = column.name, column.to_list()
+            if blanks := {it for it in set(texts) if it is None or it.lower() in BLANKS}:
+                texts = [it for it in texts if it not in blanks]
+            self.cells[key] = pl.Series(key, texts, pl.String) if blanks else column
+            self._some[key] = list(map(normalize, texts[:: len(texts) // 20 + 1]))
 
     def stated(self, setting: str, titles: str | Iterable[str] | None) -> list[str]:
         """The columns that a key of the site file names."""
