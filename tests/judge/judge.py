@@ -76,7 +76,8 @@ def _spans(story, meter, limit, readings):
             goes_on = unbroken and steady and last.usable and not last.history
             clean, unbroken = clean or reading, unbroken if goes_on else reading
             good = good if goes_on and last.good and reading.good else reading
-            if state == ON and max(_elapsed_s(clean, reading)) >= story.off_delay_s - SLACK_S:
+            frozen_s = _age_s(readings, clean) + reading.at_s - clean.at_s if reading.stamp_s == last.stamp_s else 0
+            if state == ON and max(frozen_s, *_elapsed_s(clean, reading)) >= story.off_delay_s - SLACK_S:
                 state = EITHER
             for since, reached in [(unbroken, REARMED), (good if raised_by_good else unbroken, OFF)]:
                 if state != OFF and reading.usable and min(_elapsed_s(since, reading)) >= story.off_delay_s + SLACK_S:
@@ -93,6 +94,12 @@ def _elapsed_s(first, last):
     arrival_s, stamps_s = last.at_s - first.at_s, last.stamp_s - first.stamp_s
     plausible = first.history or abs(stamps_s - arrival_s) <= USUAL_LAG_S
     return [arrival_s, stamps_s] if stamps_s > 0 and plausible else [arrival_s]
+
+
+def _age_s(readings, reading):
+    """How long it had waited for its batch. That time counts too if the clock freezes afterwards."""
+    newest_s = max(it.stamp_s for it in readings if it.at_s == reading.at_s)
+    return min(newest_s - reading.stamp_s, USUAL_LAG_S)
 
 
 def _is_on(spans, start_s, end_s):

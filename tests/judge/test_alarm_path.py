@@ -15,7 +15,7 @@ from tests.judge.random_mine import START_S, Gateway, requests_of
 from tests.judge.random_shift import RandomShift
 from tests.judge.story import Meter
 
-SEEDS = sorted({*range(int(os.environ.get("FIREDAMP_TEST_SEEDS", 12))), 34, 40, 64, 85})  # these four found faults
+SEEDS = sorted({*range(int(os.environ.get("FIREDAMP_TEST_SEEDS", 12))), 34, 40, 64, 85, 135})  # these five found faults
 
 
 def findings_of(shift):
