@@ -39,7 +39,9 @@ def _about_the_same_gas(site: Site, points: dict[str, AlarmPoint], alarm: Alarm,
     for name in site.targets:
         for key in (key_of("limit", name, "high"), *(key_of(kind, name) for kind in PREDICTIONS)):
             point = points.get(key)
-            if point and (name == sensor or (_began_together(point.alarm, alarm) and _share_air(site, name, sensor))):
+            if point and (
+                name == sensor or (_began_together(point.alarm, alarm) and site.in_same_airway(name, sensor))
+            ):
                 yield point
 
 
@@ -50,12 +52,8 @@ def _tells_of_the_same_air(site: Site, other: Alarm, loss: Alarm) -> bool:
     if other.kind == "limit":
         return other.sensor == loss.sensor and other.direction == "low"
     together = abs(other.since_ms - loss.since_ms) <= SAME_LOSS_MS
-    return other.kind == loss.kind and together and _share_air(site, other.sensor, loss.sensor)
+    return other.kind == loss.kind and together and site.in_same_airway(other.sensor, loss.sensor)
 
 
 def _began_together(one: Alarm, other: Alarm) -> bool:
     return abs(one.since_ms - other.since_ms) <= TOGETHER_MS
-
-
-def _share_air(site: Site, one: str, other: str) -> bool:
-    return one in site.upstream_of(other) or other in site.upstream_of(one)

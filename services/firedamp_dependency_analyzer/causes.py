@@ -84,11 +84,7 @@ class EventCauses:
         step, last = top - before[row], highest(event.end_ms - _EDGE_MS, event.end_ms + site.interval_ms)[row]
         if not (step >= _STEP_SHARE * top and last >= _PLATEAU_SHARE * event.peak and after - before[row] <= step / 4):
             return None
-        neighbours = [
-            site.rows[name]
-            for name in self._meters
-            if name in site.upstream_of(meter) or meter in site.upstream_of(name)
-        ]
+        neighbours = [site.rows[name] for name in self._meters if site.in_same_airway(name, meter)]
         rises = (highest(event.start_ms - edge_ms, window.end_ms) - before)[neighbours]
         if np.isnan(rises).all() or (rises > _SEEN_ELSEWHERE_SHARE * step).any():
             return None

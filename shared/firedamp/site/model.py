@@ -187,6 +187,10 @@ class Site(Section):
         sensor = self.sensors[name]
         return None if sensor.changes_only and not sensor.silent_after_s else self.silent_after_ms(name)
 
+    def in_same_airway(self, one: str, other: str) -> bool:
+        """Whether the airflow puts either of the two upstream of the other."""
+        return one in self.upstream_of(other) or other in self.upstream_of(one)
+
     def upstream_of(self, name: str) -> tuple[str, ...]:
         """Every sensor whose air reaches this one, nearest first."""
         reached = [name]

@@ -33,4 +33,4 @@ def sensors_by_role(site: Site, role: Role) -> list[str]:
 def shares_air(site: Site, one: str, other: str) -> bool:
     """False only where the airflow puts the two in different airways."""
     placed = all(any(name in chain for chain in site.airflow) for name in (one, other))
-    return not placed or one in site.upstream_of(other) or other in site.upstream_of(one)
+    return not placed or site.in_same_airway(one, other)
