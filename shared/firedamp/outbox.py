@@ -13,8 +13,6 @@ from firedamp.site.languages import Language
 from firedamp.store.alarms import OPEN_STATES, alarm_of
 from firedamp.store.tables import alarms, deliveries, destinations, recipients
 
-MAX_DESTINATIONS_PER_SITE = 50
-
 
 @dataclass(frozen=True)
 class Destination:

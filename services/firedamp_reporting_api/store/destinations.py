@@ -14,7 +14,6 @@ from firedamp.encryption import SecretKey
 from firedamp.errors import Conflict, InputError
 from firedamp.outbox import (
     DESTINATIONS_IN_USE,
-    MAX_DESTINATIONS_PER_SITE,
     Destination,
     abandon_pending,
     enqueue,
@@ -30,6 +29,7 @@ from firedamp_presentation.wording import integer
 from firedamp_reporting_api.store.credentials import forget_credentials, store_credentials
 from firedamp_reporting_api.store.review_mailings import ReviewPeriod, add_mailings
 
+MAX_DESTINATIONS_PER_SITE = 50
 MAX_ADDRESS_CHARS = 2000
 
 
