@@ -11,6 +11,8 @@ MAX_EARLIER = 500  # kept beyond that, so that test gas is still marked in histo
 
 
 class DeclaredCalibration(msgspec.Struct):
+    """The shape in which checkpoints hold one."""
+
     declared: CalibrationDeclared
 
 

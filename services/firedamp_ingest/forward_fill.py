@@ -33,9 +33,9 @@ class ForwardFiller:
         stream = envelope.site, envelope.lane
         if stream not in self._streams:
             self._streams[stream] = self._resume(site, envelope.lane, int(frames.times_ms[0]))
-        grid = SeriesBlock.of(self._streams[stream].repeat(site, frames))
-        grid.cells[1] += FORWARD_FILLED * (frames.quality == Quality.MISSING.value)
-        return grid
+        block = SeriesBlock.of(self._streams[stream].repeat(site, frames))
+        block.cells[1] += FORWARD_FILLED * (frames.quality == Quality.MISSING.value)
+        return block
 
     def _site(self, name: str, version: int) -> Site:
         known = _SITES.setdefault(self._connection.engine, {})

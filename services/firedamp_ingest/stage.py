@@ -110,10 +110,10 @@ class Ingest(Stage[IngestState]):
         changes = self._notice_renaming(state, received, frames) if received.unknown_sensors else []
         outputs: list[Message] = []
         if len(frames):
-            known = state.repeats.note(frames, passing(frames, self.limits), received.backfill)
+            repeated = state.repeats.note(frames, passing(frames, self.limits), received.backfill)
             state.calibrations.mark(self.measured, frames, None if received.backfill else received.received_ms)
             take_in = self._backfill if received.backfill else self._live
-            outputs = take_in(state, received, frames, known, changes)
+            outputs = take_in(state, received, frames, repeated, changes)
         return outputs + self._restated(state, changes)
 
     def _judge(self, received: Received) -> Frames:
@@ -124,11 +124,11 @@ class Ingest(Stage[IngestState]):
         return merge_frames([clean_frames(self.measured, received.times_ms, values, quality)], self.limits)
 
     def _live(
-        self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
+        self, state: IngestState, received: Received, frames: Frames, repeated: Flags | None, changes: list[Message]
     ) -> list[Message]:
         present = state.present
-        if known is not None and not self.tracker.may_be_frozen(present, frames, received.sender):
-            frames, known = take(only_cells(frames, ~known), any_row(~known)), None
+        if repeated is not None and not self.tracker.may_be_frozen(present, frames, received.sender):
+            frames, repeated = take(only_cells(frames, ~repeated), any_row(~repeated)), None
             if not len(frames):
                 return []
         conditions, future = self.tracker.arrive(present, frames, received.sender, received.received_ms)
@@ -137,14 +137,14 @@ class Ingest(Stage[IngestState]):
         placed = ~future & (frames.times_ms > state.order.watermark_ms)
         if placed.any():
             state.order.add(frames if placed.all() else take(frames, placed), present.now_ms, self.timing, self.limits)
-        outputs = [*self._release_ready(state), *_strays(frames, placed, future, known, received)]
+        outputs = [*self._release_ready(state), *_strays(frames, placed, future, repeated, received)]
         last_ms = int(frames.times_ms[-1])
         if last_ms != state.order.watermark_ms or abs(present.now_ms - last_ms) > PROMPT_MS:
             present.restate_ms = LONG_AGO_MS  # the stored readings do not show the present
         return outputs
 
     def _backfill(
-        self, state: IngestState, received: Received, frames: Frames, known: Flags | None, changes: list[Message]
+        self, state: IngestState, received: Received, frames: Frames, repeated: Flags | None, changes: list[Message]
     ) -> list[Message]:
         """What is newer than all else joins the main stream, after the live frames that wait. The rest fills gaps."""
         order, wall_ms = state.order, received.received_ms
@@ -155,7 +155,7 @@ class Ingest(Stage[IngestState]):
         if (forward := ~future & (frames.times_ms > order.watermark_ms)).any():
             order.add(take(frames, forward), wall_ms, self.timing, self.limits)
             outputs += [Backfilled(body=history) for history in self._release(state)]
-        strays = _strays(frames, placed | forward, future, known, received)
+        strays = _strays(frames, placed | forward, future, repeated, received)
         return [*waited, *outputs, *(Backfilled(body=stray) for stray in strays)]
 
     def _notice_renaming(self, state: IngestState, received: Received, frames: Frames) -> list[Message]:
@@ -211,7 +211,9 @@ class Ingest(Stage[IngestState]):
         return [frames]
 
 
-def _strays(frames: Frames, placed: Flags, future: Flags, known: Flags | None, received: Received) -> list[StrayFrames]:
+def _strays(
+    frames: Frames, placed: Flags, future: Flags, repeated: Flags | None, received: Received
+) -> list[StrayFrames]:
     """What has no place in an ordered stream is still stored, and registered if it is past a limit."""
     if placed.all():
         return []
@@ -219,5 +221,5 @@ def _strays(frames: Frames, placed: Flags, future: Flags, known: Flags | None, r
     return [
         StrayFrames(reason=reason, frames=stray, received_ms=received.received_ms)
         for reason, columns in reasons.items()
-        if (stray := select(frames, columns if known is None else columns & ~known))
+        if (stray := select(frames, columns if repeated is None else columns & ~repeated))
     ]

@@ -25,9 +25,9 @@ def record_readings(connection: Connection, envelopes: Sequence[Envelope[Message
     for envelope in envelopes:
         match envelope.body:
             case Frames() as frames if len(frames):
-                grid = filler.fill(envelope, frames)
-                blocks.append((envelope.site, grid, not envelope.lane))
-                extents += _extent_rows(envelope.site, envelope.lane, grid) if envelope.lane else ()
+                block = filler.fill(envelope, frames)
+                blocks.append((envelope.site, block, not envelope.lane))
+                extents += _extent_rows(envelope.site, envelope.lane, block) if envelope.lane else ()
             case StrayFrames(reason="late", frames=frames):
                 blocks.append((envelope.site, SeriesBlock.of(frames), False))
             case StrayFrames(reason="future", frames=frames):

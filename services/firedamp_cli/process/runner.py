@@ -69,7 +69,7 @@ class Runner:
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(keep_trying(name, work)) for name, work in named_tasks.items()]
-                tasks += [group.create_task(keep_trying(f.service.name, f.follow, survived)) for f in self.consumers]
+                tasks += [group.create_task(keep_trying(it.service.name, it.follow, survived)) for it in self.consumers]
                 try:
                     yield
                 finally:

@@ -40,11 +40,8 @@ def configure_logs(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, *rendering], foreign_pre_chain=stamps))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for name in (
-        "kafka",
-        "aiokafka",
-        "pymodbus",
-    ):  # they log each attempt to reconnect; the runner says so once a second
+    # These log each attempt to reconnect. The runner says so once a second.
+    for name in ("kafka", "aiokafka", "pymodbus"):
         logging.getLogger(name).setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)
 
     def own_logger() -> logging.Logger:

@@ -72,7 +72,7 @@ class TempFolder:
 
 class Unpacker:
     def __init__(self, temp: TempFolder, report: IngestReport) -> None:
-        self._scratch, self._report = temp, report
+        self._temp, self._report = temp, report
         self._files_seen = 0
         self._bytes_left = ALWAYS_ALLOWED_BYTES
 
@@ -126,7 +126,7 @@ class Unpacker:
             raise InputError(f"{name} is {kind}, which Firedamp does not read. Save it as CSV, xlsx or zip.")
 
     def _copy(self, name: str, member: IO[bytes]) -> Path:
-        path = self._scratch.new_path()
+        path = self._temp.new_path()
         with member, path.open("wb") as copy:
             while piece := member.read(2**20):
                 self._bytes_left -= len(piece)

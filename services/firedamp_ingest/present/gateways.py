@@ -32,7 +32,7 @@ def sender_id(sender: Sender) -> int:
 
 
 class Gateways(PerMeter):
-    sender: Ints
+    sender: Ints  # the `sender_id` of its last reading
     sent_with: Flags  # the sensors that came in one message with it; all, if its sender's name is not shared
     heard_ms: Ints  # by the receiver's clock, the last message that spoke for it
     batched: Flags  # that message had several frames

@@ -61,7 +61,7 @@ class SeriesBlock(NamedTuple):
         return self.take(slice(*self.times_ms.searchsorted([start_ms, end_ms])))
 
     def only(self, sensors: tuple[str, ...]) -> "SeriesBlock":
-        """With these rows, in this order. A sensor that the grid lacks has nothing."""
+        """With these rows, in this order. A sensor that the block lacks has nothing."""
         if sensors == self.sensors:
             return self
         own = {name: row for row, name in enumerate(self.sensors)}
@@ -76,17 +76,17 @@ class SeriesBlock(NamedTuple):
             yield int(numbers[first]) * span_ms, self.take(slice(first, end))
 
 
-def concatenate(grids: Sequence[SeriesBlock]) -> SeriesBlock:
+def concatenate(blocks: Sequence[SeriesBlock]) -> SeriesBlock:
     """Side by side, with a row for every sensor that any of them has."""
-    if len(grids) == 1:
-        return grids[0]
-    sensors = all_sensors(grids)
-    cells = np.concatenate([grid.only(sensors).cells for grid in grids], axis=-1)
-    return SeriesBlock(sensors, np.concatenate([grid.times_ms for grid in grids]), cells)
+    if len(blocks) == 1:
+        return blocks[0]
+    sensors = all_sensors(blocks)
+    cells = np.concatenate([block.only(sensors).cells for block in blocks], axis=-1)
+    return SeriesBlock(sensors, np.concatenate([block.times_ms for block in blocks]), cells)
 
 
-def all_sensors(grids: Sequence[SeriesBlock]) -> tuple[str, ...]:
-    first, *others = dict.fromkeys(grid.sensors for grid in grids)
+def all_sensors(blocks: Sequence[SeriesBlock]) -> tuple[str, ...]:
+    first, *others = dict.fromkeys(block.sensors for block in blocks)
     return tuple(dict.fromkeys(chain(first, *others))) if others else first
 
 

@@ -21,7 +21,7 @@ class LatestReading(NamedTuple):
     last_usable_ms: int | None
 
 
-# A head is a grid of one column, at the time of the last frame, with a layer for each field of LatestReading.
+# A head is a block of one column, at the time of the last frame, with a layer for each field of LatestReading.
 NO_HEAD = SeriesBlock((), np.array([LONG_AGO_MS]), np.empty((len(LatestReading._fields), 0, 1)))
 
 

@@ -19,7 +19,7 @@ class MergeResult(NamedTuple):
 def merge(stored: Sequence[SeriesBlock], arrived: Sequence[SeriesBlock]) -> MergeResult:
     """For each sensor and time the first value wins. Any that was sent is better than an unreadable or filled one."""
     frames = concatenate([*stored, *arrived])
-    stored_count = sum(len(grid.times_ms) for grid in stored)
+    stored_count = sum(len(block.times_ms) for block in stored)
     if (np.diff(frames.times_ms) > 0).all():
         return MergeResult(frames, frames.take(slice(stored_count, None)), frames.take(slice(0)))
 
@@ -37,5 +37,5 @@ def merge(stored: Sequence[SeriesBlock], arrived: Sequence[SeriesBlock]) -> Merg
     return MergeResult(whole, _cells_where(whole, order[winners] >= stored_count), _cells_where(frames, differs))
 
 
-def _cells_where(grid: SeriesBlock, chosen: Flags) -> SeriesBlock:
-    return grid._replace(cells=np.where(chosen, grid.cells, np.nan)).take(np.flatnonzero(chosen.any(axis=0)))
+def _cells_where(block: SeriesBlock, chosen: Flags) -> SeriesBlock:
+    return block._replace(cells=np.where(chosen, block.cells, np.nan)).take(np.flatnonzero(chosen.any(axis=0)))

@@ -84,7 +84,7 @@ def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived
     tails = tables.tails
     tail = connection.execute(tails.delete().where(tails.c.site == site).returning(tails.c.start_ms, tails.c.grid))
     arrived = [SeriesBlock.unpack(packed) for _, packed in sorted(tail)] + arrived
-    times_ms = np.concatenate([grid.times_ms for grid in arrived])
+    times_ms = np.concatenate([block.times_ms for block in arrived])
     merged = merge(list(pages_holding(connection, tables, site, FRAMES, times_ms)), arrived)
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
@@ -96,6 +96,6 @@ def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived
     return merged.refused
 
 
-def _page_rows(site: str, level: PageLevel, grid: SeriesBlock) -> list[dict[str, Any]]:
+def _page_rows(site: str, level: PageLevel, block: SeriesBlock) -> list[dict[str, Any]]:
     common = {"site": site, "width_ms": level.width_ms, "stored_ms": now_ms()}
-    return [common | {"start_ms": start_ms, "grid": page.pack()} for start_ms, page in grid.pages(level.page_ms)]
+    return [common | {"start_ms": start_ms, "grid": page.pack()} for start_ms, page in block.pages(level.page_ms)]
