@@ -4,7 +4,9 @@ import asyncio
 import gzip
 import shutil
 from datetime import UTC, datetime, timedelta
+from threading import Event
 
+import msgspec
 import pytest
 from click.testing import CliRunner
 
@@ -12,6 +14,7 @@ from firedamp.site import parse_site
 from firedamp.store.history.reading import read_frames
 from firedamp_cli.main import main
 from firedamp_ingest.sources.inbox import parts, watcher
+from firedamp_ingest.sources.inbox.watcher import Position
 from tests.support.links import RecordingLink
 from tests.support.live import eventually, live, standing_alarms
 from tests.support.mines import SMALL_SITE
@@ -91,6 +94,35 @@ def test_a_large_file_gives_its_present_first_and_is_not_read_again(inbox, monke
 
     watch(inbox, story)
     assert max(sizes) < 20_000 < log.stat().st_size / 30
+
+
+def test_history_that_ends_while_its_file_is_being_read_is_not_sent_again(inbox, monkeypatch):
+    (log := inbox / "gas.csv").write_text(HEADER + rows(*((age, 0.3) for age in range(20_000, 1000, -1)), (9, 1.6)))
+    blocks, whole_reads, growth_began, history_ended = parts.PartReader.blocks, [], Event(), Event()
+
+    def overlapping(reader, name, file, start, end, reports):
+        if start:
+            growth_began.set()
+            assert history_ended.wait(60)
+        else:
+            whole_reads.append(name)
+            if len(whole_reads) == 2:  # the first is for its present, and the second for its history
+                append(log, rows((1, 1.7)))
+                assert growth_began.wait(60)
+        yield from blocks(reader, name, file, start, end, reports)
+
+    async def story(link):
+        def bookmark():
+            return msgspec.convert(link.position, Position).files["gas.csv"]
+
+        await link.expect([1.6], [0.3] * 19_000)
+        await link.until(lambda: not bookmark().history)
+        history_ended.set()
+        await link.until(lambda: bookmark().has_grown)
+        assert (bookmark().history, len(whole_reads)) == ((), 2)
+
+    monkeypatch.setattr(parts.PartReader, "blocks", overlapping)
+    watch(inbox, story)
 
 
 def test_rows_under_a_wrong_clock_are_live_once_they_keep_pace(inbox):

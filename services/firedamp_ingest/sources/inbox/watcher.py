@@ -11,6 +11,7 @@ import os
 import re
 import stat
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -82,6 +83,7 @@ class Watcher:
         self._stamps: dict[str, tuple[Stamp, float]] = {}  # with since when
         self._tried: dict[str, tuple[Stamp, int]] = {}  # with how many of the rests had passed
         self._large: list[str] = []
+        self._sent_history = deque[tuple[int, int, int]](maxlen=_KEPT_BOOKMARKS)
         self._last_arrival = LONG_AGO_MS, 0  # the newest time of the last part, and its offset from our clock
         self._high_limits = np.array(
             [[it.high_limit.warning if it.high_limit else np.inf] for it in link.site.sensors.values()]
@@ -172,7 +174,7 @@ class Watcher:
         mark = replace(mark, stamp=stamp if end == size or rests == 2 else None)
         if (former := self._marks.pop(name, None)) and former.fingerprint != mark.fingerprint and not start:
             self._marks[f"/{former.fingerprint}"] = former  # It may turn up under another name.
-        self._marks[name] = mark
+        self._marks[name] = self._without_sent_history(mark)  # The other task may have sent some meanwhile.
         await self._keep_position()
 
     async def _send_part(
@@ -244,9 +246,12 @@ class Watcher:
                     await self._send(take(frames, frames.times_ms < live_ms), True, observe=False)
         except (InputError, *DAMAGE) as error:
             self._note_problem(name, describe_failure(error))
-        for key, it in self._marks.items():
-            self._marks[key] = replace(it, history=tuple(part for part in it.history if part != sending))
+        self._sent_history.append(sending)
+        self._marks = {key: self._without_sent_history(it) for key, it in self._marks.items()}
         await self._keep_position()
+
+    def _without_sent_history(self, mark: Bookmark) -> Bookmark:
+        return replace(mark, history=tuple(part for part in mark.history if part not in self._sent_history))
 
     async def _send(self, frames: Frames, backfill: bool, observe: bool = True) -> None:
         if len(frames):
