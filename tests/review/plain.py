@@ -23,7 +23,7 @@ def runs_past(readings, is_past):
     return runs
 
 
-def lost_minutes(runs, machine, silent_s):
+def lost_minutes(runs, machine, interval_s, silent_s):
     running_above, highs = max(value for _, value in machine) / 10, defaultdict(float)
     for time_s, value in machine:
         highs[time_s // 60] = max(highs[time_s // 60], value)
@@ -34,7 +34,7 @@ def lost_minutes(runs, machine, silent_s):
 
     lost = set()
     for first_s, last_s in runs:
-        after = last_s // 60 + 1
+        after = (last_s + max(interval_s, 60)) // 60
         for minute in range(first_s // 60 + 1, after + 1):
             if cuts(minute - 1):
                 while cuts(minute) is False and minute < after + 30:
@@ -61,7 +61,7 @@ def figures_by_shift(readings, machine, zone, warning, alarm, interval_s, silent
     runs = runs_past(readings, lambda value: sign * value >= sign * warning)
     for first_s, _ in runs:
         found[shift_start(first_s, zone)]["exceedances"] += 1
-    for minute in lost_minutes(runs, machine, silent_s):
+    for minute in lost_minutes(runs, machine, interval_s, silent_s):
         found[shift_start(minute * 60, zone)]["cutting_lost_min"] += 1
     names = ("exceedances", "at_warning_min", "at_alarm_min", "unobserved_min", "cutting_lost_min")
     return {

@@ -155,7 +155,7 @@ def test_the_totals_stand_beside_those_of_the_week_before_and_agree_with_the_fil
     assert found["length_s", ""] == (169 * 3600, 168 * 3600)
     assert (found["events", ""], found["alarm_events", ""], found["exceedances", ""]) == ((6, 1), (2, 0), (7, 1))
     assert found["unobserved_s", ""] == (10 * 3600, 156 * 3600)
-    assert found["cutting_lost_min", ""] == (20 + 31, 0)
+    assert found["cutting_lost_min", ""] == (20 + 32, 0)
     assert found["fired", "Slow down"] == (2, 0)
     make = [it["AIR"] * 6 * it["RETURN"] for at_s, it in readings().items() if START_S <= at_s < END_S]
     assert found["methane_m3", "MAKE"][0] == pytest.approx(2 * sum(make))
@@ -246,6 +246,25 @@ def test_a_real_longwall_has_the_figures_that_plain_loops_give(tmp_path):
     found = by_shift(workbook((tmp_path / "review.xlsx").read_bytes()), "MM116", UTC)
     assert sum(it["exceedances"] for it in found.values()) == 33
     assert_as_plain(found, figures_by_shift(gas, machine, UTC, 1.3, 1.5, 30, 120), gas[0][0])
+
+
+@pytest.mark.parametrize(("interval_s", "lost_min"), [(300, 10), (3600, None)])
+def test_a_stop_that_only_the_next_reading_shows_is_lost_time_or_unknown(tmp_path, interval_s, lost_min):
+    values = ["0.4,200", "0.4,200", "1.2,200", "0.4,0", "0.4,0", *["0.4,200"] * 9]
+    rows = [f"{iso(START_S + step * interval_s)},{it}" for step, it in enumerate(values)]
+    (tmp_path / "export.csv").write_text("\n".join(["time,RETURN,CUTTER", *rows]))
+    site = parse_site(
+        f"{{site: slow, timezone: UTC, interval_s: {interval_s}, baseline_s: 604800, sensors: {{"
+        "RETURN: {subsystem: methane, unit: '%CH4', warning: 1.0, target: true, description: Tailgate},"
+        "CUTTER: {subsystem: operation, unit: A}}}"
+    )
+    analyze(tmp_path / "export.csv", Setup(site), tmp_path, forecast=False)
+    book = workbook((tmp_path / "review.xlsx").read_bytes())
+    found = {figure: now for (figure, _), (now, _) in totals(book).items()}
+    assert found["cutting_lost_min"] == lost_min
+    assert found["cutting"] is not None
+    assert [found[cause] for cause in ("air_loss", "drainage_loss", "pressure_fall", "gas_upstream")] == [None] * 4
+    assert book["Meters"][0]["description"] == "Tailgate"
 
 
 def test_a_row_with_a_wrong_year_does_not_fill_the_review_with_empty_shifts(tmp_path):

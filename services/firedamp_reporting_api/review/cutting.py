@@ -1,7 +1,7 @@
 """The minutes of cutting that exceedances cost.
 
-A stop is lost time if it begins during an exceedance. It counts until cutting resumes, but for at most half an hour
-after the exceedance's last reading: a longer stop has other reasons.
+A stop is lost time if it begins during an exceedance, whose last reading lasts until the next is due. It counts until
+cutting resumes, but for at most half an hour after the exceedance: a longer stop has other reasons.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from firedamp_reporting_api.review.records import Records, Statistics
 from firedamp_reporting_api.review.spans import joined
 
 RESTART_MINUTES = 30
+_LONGEST_INTERVAL_MS = 10 * MINUTE_MS  # a stop and its restart can pass unseen between rarer readings
 
 
 class CuttingLost(NamedTuple):
@@ -28,15 +29,16 @@ class CuttingLost(NamedTuple):
 
 
 def cutting_lost(records: Records, rows: Sequence[Exceedance], edges_ms: Ints, found: Statistics) -> CuttingLost | None:
-    """None if no sensor shows cutting."""
+    """None if no sensor shows cutting, or readings are too far apart to time a stop."""
     site = records.site
-    if not (machines := sensors_by_role(site, "cutting")):
+    machines = sensors_by_role(site, "cutting")
+    if not machines or site.interval_ms > _LONGEST_INTERVAL_MS:
         return None
     holds = [site.silent_after_ms(name) // MINUTE_MS for name in machines]  # how many minutes a reading stands for
     # Each row's first minute, the one after its last, and the end of the time for a restart.
     start, end = int(edges_ms[0]) // MINUTE_MS, -(-int(edges_ms[-1]) // MINUTE_MS)
     firsts = np.array([max(row.start_ms // MINUTE_MS, start - 1) for row in rows], np.int64)
-    afters = np.array([row.end_ms // MINUTE_MS + 1 for row in rows], np.int64)
+    afters = np.array([(row.end_ms + max(site.interval_ms, MINUTE_MS)) // MINUTE_MS for row in rows], np.int64)
     ends = np.clip(afters + RESTART_MINUTES, firsts, end)
     # Only those minutes are read, with enough before them to know how the machines stood.
     windows = map(np.arange, *joined(firsts - max(holds) - 1, ends))

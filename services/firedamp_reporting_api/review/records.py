@@ -16,6 +16,7 @@ from firedamp.site import Site
 from firedamp.site.periods import Period
 from firedamp_presentation.causes import EventCauses
 from firedamp_presentation.conclusion import Conclusion
+from firedamp_reporting_api.findings.verdict import real_rows
 from firedamp_reporting_api.shifts import shift_at
 
 
@@ -97,8 +98,7 @@ class Records:
     @property
     def counted(self) -> list[Exceedance]:
         """The register without declared calibrations, and without confirmed gas tests and meter faults."""
-        excluded = {finding.exceedance_id for finding in self.excluded}
-        return [row for row in self.register if not row.calibration and row.exceedance_id not in excluded]
+        return [row for row in real_rows(self.register, self.findings) if not row.calibration]
 
     def site_at(self, time_ms: int) -> Site:
         return next(site for site, _, end_ms in self.versions if time_ms < end_ms)

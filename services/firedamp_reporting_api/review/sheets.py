@@ -17,7 +17,7 @@ def review_sheets(review: Review) -> list[Sheet]:
         Sheet("Review", ["section", "figure", "of", "name", "value", "previous"], list(_totals(review))),
         Sheet(
             "Meters",
-            ["sensor", "unit", "shift", *columns, *(f"previous_{name}" for name in columns)],
+            ["sensor", "description", "unit", "shift", *columns, *(f"previous_{name}" for name in columns)],
             list(_by_shift_name(review)),
         ),
         Sheet("Shifts", ["start", "end", "shift", "sensor", *columns], list(_each_shift(review))),
@@ -48,7 +48,7 @@ def _by_shift_name(review: Review) -> Iterator[list[Cell]]:
     for name, sensor in review.records.site.sensors.items():
         for shift, found in now.items():
             figures = (table.get(name, MeterFigures()) for table in (found, before.get(shift, {})))
-            yield [name, sensor.unit, shift, *(cell for each in figures for cell in each)]
+            yield [name, sensor.description, sensor.unit, shift, *(cell for each in figures for cell in each)]
 
 
 def _each_shift(review: Review) -> Iterator[list[Cell]]:

@@ -1,24 +1,33 @@
 """A period's figures for the whole site, in sections. What nobody could have seen is unknown, never zero."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from firedamp.clock import MINUTE_MS
 from firedamp.findings import FINDING_CAUSES, SETTLED
 from firedamp.schemas.causes import CAUSE_KINDS
+from firedamp.series.causes.roles import Role, sensors_by_role
+from firedamp.site import Site
 from firedamp.site.rules import Rule
 from firedamp_presentation.causes import cause_title
 from firedamp_presentation.finding_words import finding_cause_title
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import UNKNOWN, decimal, described, integer, listed, percent, reading
+from firedamp_reporting_api.findings.agreement import agreement_of
 from firedamp_reporting_api.period_report.figures import Figure, count_figure, load_figures, time_figure
 from firedamp_reporting_api.review.meters import MeterFigures, MeterTable
 from firedamp_reporting_api.review.records import CalibrationTally, Records
 from firedamp_reporting_api.review.spans import as_arrays, covered_ms
 
 _MOST_NAMES = 40
+_ROLE_OF_CAUSE: dict[str, Role] = {
+    "air_loss": "air",
+    "drainage_loss": "drainage",
+    "pressure_fall": "pressure",
+    "cutting": "cutting",
+}
 
 
 def site_figures(records: Records, meters: MeterTable) -> dict[str, list[Figure]]:
@@ -30,7 +39,9 @@ def site_figures(records: Records, meters: MeterTable) -> dict[str, list[Figure]
         "gas": [*_make_and_capture(records, meters, whole)],
         "causes": [*_causes(records)] if watched or records.events else [],
         "findings": [*_findings(records)] if records.takes_findings else [],
-        "calibrations": [not_running, *_calibrations(records.calibrations)] if records.calibrations else [],
+        "calibrations": [not_running, *_calibrations(records.site, records.calibrations)]
+        if records.calibrations
+        else [],
         "rules": [*_rules(records)],
         "alarm_load": [not_running, *load_figures(records.alarm_load)] if records.alarm_load else [],
     }
@@ -68,9 +79,8 @@ def _summary(
 
 def _make_and_capture(records: Records, meters: MeterTable, whole: Mapping[str, MeterFigures]) -> Iterator[Figure]:
     site = records.site
-    for name, derived in {
-        name: it for version, *_span in records.versions for name, it in version.derived.items()
-    }.items():
+    ever_derived = {name: it for version, *_span in records.versions for name, it in version.derived.items()}
+    for name, derived in ever_derived.items():
         found, sensor, named = whole[name], site.sensors[name], {"sensor": described(name, site)}
         if derived.kind == "methane_make":
             mean, most = found.mean, found.maximum
@@ -95,8 +105,17 @@ def _make_and_capture(records: Records, meters: MeterTable, whole: Mapping[str, 
 def _causes(records: Records) -> Iterator[Figure]:
     main = Counter(network.causes[0].kind for network in records.networks if network.causes)
     for kind in dict.fromkeys([*CAUSE_KINDS, *main]):
-        yield count_figure(kind, cause_title(kind), main[kind])
+        could_show = any(_can_show(site, kind) for site, *_span in records.versions)
+        yield count_figure(kind, cause_title(kind), main[kind] if main[kind] or could_show else None)
     yield count_figure("not_analysed", _("Not analysed"), len(records.events) - main.total())
+
+
+def _can_show(site: Site, cause: str) -> bool:
+    """Whether the site has a sensor from which Firedamp could find this cause."""
+    if cause == "gas_upstream":
+        meters = set(sensors_by_role(site, "gas"))
+        return any(meters.intersection(site.upstream_of(target)) for target in site.targets)
+    return cause not in _ROLE_OF_CAUSE or bool(sensors_by_role(site, _ROLE_OF_CAUSE[cause]))
 
 
 def _findings(records: Records) -> Iterator[Figure]:
@@ -108,28 +127,26 @@ def _findings(records: Records) -> Iterator[Figure]:
     causes = Counter(finding.cause for finding in settled)
     for cause in FINDING_CAUSES:
         yield _of(cause, count_figure("cause", finding_cause_title(cause), causes[cause]))
-    compared = [finding.agrees for finding in settled if finding.agrees is not None]
-    share = sum(compared) / len(compared) if compared else None
-    counts = {"agreed": integer(sum(compared)), "compared": integer(len(compared)), "share": percent(share)}
-    text = _("%(agreed)s of %(compared)s (%(share)s)") % counts if compared else UNKNOWN
+    agreement = agreement_of(settled)
+    share = agreement.agreed / agreement.compared if agreement.compared else None
+    counts = {"agreed": integer(agreement.agreed), "compared": integer(agreement.compared), "share": percent(share)}
+    text = UNKNOWN if share is None else _("%(agreed)s of %(compared)s (%(share)s)") % counts
     yield Figure("agreed_share", _("People agreed with Firedamp’s cause"), share, text)
 
 
-def _calibrations(tally: CalibrationTally) -> Iterator[Figure]:
+def _calibrations(site: Site, tally: CalibrationTally) -> Iterator[Figure]:
+    def meters(key: str, name: str, tags: Sequence[str], otherwise: str) -> Figure:
+        return Figure(key, name, len(tags), listed([described(tag, site) for tag in tags], _MOST_NAMES) or otherwise)
+
     results = Counter(tally.results)
     yield count_figure("passed", _("Calibrations passed"), results.pop("passed", 0))
     yield count_figure("failed", _("Calibrations failed"), results.pop("failed", 0))
     yield count_figure("without_result", _("Not done, or without a result"), results.total())
     # A meter with nothing on record may be overdue too, so "none" would say too much.
     otherwise = _("none known") if tally.unrecorded else _("none")
-    yield _meters("overdue", _("Meters overdue at any time"), tally.overdue, otherwise)
-    yield _meters("still_overdue", _("Meters overdue at the end"), tally.still_overdue, otherwise)
-    yield _meters("unrecorded", _("Meters with no passed calibration on record"), tally.unrecorded, _("none"))
-
-
-def _meters(key: str, name: str, meters: Iterable[str], otherwise: str) -> Figure:
-    names = list(meters)
-    return Figure(key, name, len(names), listed(names, _MOST_NAMES) or otherwise)
+    yield meters("overdue", _("Meters overdue at any time"), tally.overdue, otherwise)
+    yield meters("still_overdue", _("Meters overdue at the end"), tally.still_overdue, otherwise)
+    yield meters("unrecorded", _("Meters with no passed calibration on record"), tally.unrecorded, _("none"))
 
 
 def _rules(records: Records) -> Iterator[Figure]:
