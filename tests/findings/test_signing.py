@@ -106,7 +106,8 @@ def test_findings_are_shown_counted_exported_and_kept(mine, tmp_path):
     assert "reached its warning limit in 1 event" in report and "Gas test, confirmed by admin" in report
 
     (file := tmp_path / "findings.csv").write_bytes(mine.get(f"{SITE}/findings.csv").content)
-    assert next(csv.DictReader(io.StringIO(file.read_text("utf-8"))))["action"] == f"'{typed}"
+    assert file.read_text("utf-8").startswith("\ufeffsite,")
+    assert next(csv.DictReader(io.StringIO(file.read_text("utf-8-sig"))))["action"] == f"'{typed}"
     (span,) = read_findings(file, small_site()).excluded
     assert span[:4] == ("RETURN", START_MS + 1_200_000, START_MS + 1_280_000, "gas_test")
 

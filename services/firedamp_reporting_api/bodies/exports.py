@@ -26,8 +26,10 @@ def attachment(file_name: str) -> dict[str, str]:
     return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name)}"}
 
 
-def download(name: str, header: Sequence[str], pieces: Iterable[str]) -> CsvResponse:
-    return CsvResponse(chain([to_csv([header])], pieces), headers=attachment(f"{name}.csv"))
+def download(name: str, header: Sequence[str], pieces: Iterable[str], *, for_excel: bool = False) -> CsvResponse:
+    """`for_excel` adds a byte order mark, without which Excel garbles Polish and Chinese text."""
+    first = ("\ufeff" if for_excel else "") + to_csv([header])
+    return CsvResponse(chain([first], pieces), headers=attachment(f"{name}.csv"))
 
 
 def every_page(fetch: Callable[[Pager], Page[ItemT]]) -> Iterator[list[dict[str, Any]]]:

@@ -114,13 +114,14 @@ def list_findings(
 
 @router.get("/findings.csv", response_class=CsvResponse)
 def export_findings(site: TheSite, backend: TheBackend, period: AnyPeriod) -> CsvResponse:
-    """For `--findings` of `train`, `evaluate` and `analyze`."""
+    """For `--findings` of `train`, `evaluate` and `analyze`. It is UTF-8 with a byte order mark."""
 
     def fetch(paging: Pager) -> Page[FindingItem]:
         return list_findings(site, backend, period, paging)
 
     pieces = (to_csv([site.site, *(it[name] for name in _CSV_FIELDS)] for it in items) for items in every_page(fetch))
-    return download(f"{site.site}-findings", ["site", *(_CSV_TITLES.get(name, name) for name in _CSV_FIELDS)], pieces)
+    header = ["site", *(_CSV_TITLES.get(name, name) for name in _CSV_FIELDS)]
+    return download(f"{site.site}-findings", header, pieces, for_excel=True)
 
 
 @router.get("/findings/open", dependencies=GIVES_VERSION)
