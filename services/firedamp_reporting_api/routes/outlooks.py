@@ -26,7 +26,6 @@ router = APIRouter(prefix="/v1/sites/{site}", tags=["Outlook"])
 
 _MOST_DAYS_AHEAD = 14
 _UNKNOWN = "Null is unknown. It never means safe."
-_SHIFT = {"start": "2020-01-20T13:00:00Z", "end": "2020-01-20T21:00:00Z"}
 
 
 class TargetOutlookItem(BaseModel):
@@ -90,7 +89,7 @@ class OutlookScoreItems(BaseModel):
     reliability: list[ReliabilityItem]
 
 
-class NewPlan(RequestBody):
+class NewShiftPlan(RequestBody):
     model_config = example(cutting_hours=5.5, pressure_change_hpa=-4.0)
 
     start: TimeIn | None = Field(None, description="Any time within the shift. Without it, the next shift.")
@@ -100,8 +99,8 @@ class NewPlan(RequestBody):
     )
 
 
-class PlanItem(BaseModel):
-    model_config = example(start=_SHIFT["start"], cutting_hours=5.5, pressure_change_hpa=-4.0, who="dispatcher")
+class ShiftPlanItem(BaseModel):
+    model_config = example(start="2020-01-20T13:00:00Z", cutting_hours=5.5, pressure_change_hpa=-4.0, who="dispatcher")
 
     start: TimeOut = Field(validation_alias="start_ms")
     cutting_hours: float | None
@@ -139,9 +138,12 @@ def get_outlook_scores(site: TheSite, backend: TheBackend, sensor: str | None = 
     return OutlookScoreItems(
         methods=[
             MethodScoreItem(
-                method=method, shifts=shifts, brier=IntervalItem.of(brier), difference=it and IntervalItem.of(it)
+                method=method,
+                shifts=shifts,
+                brier=IntervalItem.of(brier),
+                difference=difference and IntervalItem.of(difference),
             )
-            for method, shifts, brier, it in methods
+            for method, shifts, brier, difference in methods
         ],
         reliability=[
             ReliabilityItem(shifts=it.shifts, said=it.said, reached=IntervalItem.of(it.reached)) for it in reliability
@@ -150,15 +152,15 @@ def get_outlook_scores(site: TheSite, backend: TheBackend, sensor: str | None = 
 
 
 @router.get("/outlook/plans")
-def list_shift_plans(site: TheSite, backend: TheBackend, paging: Paging) -> Page[PlanItem]:
+def list_shift_plans(site: TheSite, backend: TheBackend, paging: Paging) -> Page[ShiftPlanItem]:
     """Of the shift that is under way, and of later ones."""
     with backend.engine.connect() as connection:
         plans = store.plans_from(connection, site.site, shift_at(site, now_ms()).start_ms).values()
-    return paging.cut((PlanItem.model_validate(it._asdict()) for it in plans), lambda it: format_time(it.start))
+    return paging.cut((ShiftPlanItem.model_validate(it._asdict()) for it in plans), lambda it: format_time(it.start))
 
 
 @router.post("/outlook/plans")
-async def plan_shift(caller: MayOperate, site: TheSite, body: NewPlan, backend: TheBackend) -> PlanItem:
+async def plan_shift(caller: MayOperate, site: TheSite, body: NewShiftPlan, backend: TheBackend) -> ShiftPlanItem:
     """For a shift that has not begun. A figure that is left out stays as it was, and null removes it."""
     time_ms = now_ms()
     within_ms = shift_at(site, time_ms).end_ms if body.start is None else body.start
@@ -181,4 +183,4 @@ async def plan_shift(caller: MayOperate, site: TheSite, body: NewPlan, backend: 
             start_ms=plan.start_ms, cutting_hours=plan.cutting_hours, pressure_change_hpa=plan.pressure_change_hpa
         )
     )
-    return PlanItem.model_validate(plan._asdict())
+    return ShiftPlanItem.model_validate(plan._asdict())
