@@ -10,8 +10,10 @@ from firedamp.clock import now_ms
 from firedamp.errors import InputError
 from firedamp.outbox import list_destinations
 from firedamp.schemas.envelope import Envelope
+from firedamp.schemas.reasons import Code
 from firedamp.store.tables import destinations, recipients
 from firedamp_alert_grader.notifications import outbox
+from firedamp_alert_grader.notifications.health import find_faults
 from firedamp_alert_grader.service import SERVICE
 from firedamp_reporting_api.store.destinations import remove_destination, send_test
 from tests.alarms.mine import on_one_database
@@ -127,6 +129,15 @@ def test_a_channel_that_is_gone_or_broken_is_a_dead_destination(mine, receiver, 
     mine.send_until(lambda: mine.horns, dead_after_ms=100)
     assert mine.alarm("system").what == "Notifications do not reach 'Platform'"
     assert mine.log(destination)[0].last_result == result
+
+
+@on_one_database
+def test_a_dead_destination_that_wants_no_alarms_sounds_nothing(mine, receiver):
+    mine.add(receiver.url, name="Manager", wants="no_alarms")
+    mine.add(receiver.url)
+    mine.store(lambda connection: connection.execute(recipients.update().values(failing_since_ms=1)))
+    faults = mine.store(find_faults, mine.secret_key, 2)
+    assert [what for what in faults.values() if what] == [Code.DESTINATION_UNREACHED(destination="Platform")]
 
 
 def test_only_the_latest_heartbeat_is_sent(mine, receiver):

@@ -33,7 +33,9 @@ def find_faults(
     to_enter_again: dict[str, list[str]] = {}
     for row in connection.execute(select(destinations).order_by(destinations.c.name)):
         names, what = to_enter_again.setdefault(row.site, []), None
-        if row.destination_id in locked:
+        if row.wants == "no_alarms":
+            pass  # it misses no alarm, and a late review or outlook must not sound the horn
+        elif row.destination_id in locked:
             names.append(row.name)
         elif row.gone and not row.removed:
             what = Code.DESTINATION_GONE(destination=row.name)
