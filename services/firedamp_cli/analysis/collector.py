@@ -21,7 +21,7 @@ from firedamp.schemas.outlooks import Outlook
 from firedamp.schemas.risk import UNKNOWN_STAGE, Drivers, EarlyWarning, Risk, WarningScore
 from firedamp.series.limits import LimitTable
 from firedamp_cli.analysis.parquet import ParquetFile, derived_table, forecast_table, risk_table
-from firedamp_presentation.findings import Findings, ForecastFindings
+from firedamp_presentation.analysis import Analysis, ForecastResults
 from firedamp_presentation.overview import Overview
 from firedamp_presentation.recurrence import find_recurrence
 from firedamp_presentation.rules import tally_rules
@@ -89,7 +89,7 @@ class Collector:
         self._forecast_file.close()
         self._derived_file.close()
 
-    def findings(self, source: str, ingest: IngestReport) -> Findings:
+    def analysis(self, source: str, ingest: IngestReport) -> Analysis:
         site = self._setup.site
         assert ingest.first_ms is not None and ingest.last_ms is not None
         unobserved_ms = dict.fromkeys(site.names, 0)
@@ -97,8 +97,8 @@ class Collector:
             unobserved_ms[span.sensor] += span.end_ms - span.start_ms
         scores, forecasts = [it for it in self._warnings if isinstance(it, WarningScore)], None
         if self._forecaster:
-            forecasts = ForecastFindings(self._forecaster, self._forecast_file.path, self._grades)
-        return Findings(
+            forecasts = ForecastResults(self._forecaster, self._forecast_file.path, self._grades)
+        return Analysis(
             site=site,
             model=self._setup.model,
             source=source,

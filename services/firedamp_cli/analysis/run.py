@@ -15,7 +15,7 @@ from firedamp_event_detector.stage import EventDetector
 from firedamp_forecaster.outlook.stage import ShiftOutlook
 from firedamp_ingest.files import open_export
 from firedamp_ingest.files.exclusions import Exclusions
-from firedamp_presentation.findings import Findings
+from firedamp_presentation.analysis import Analysis
 from firedamp_presentation.language import use_language
 from firedamp_reporting_api.file_report import render_report
 from firedamp_reporting_api.graphml import to_graphml
@@ -32,7 +32,7 @@ def analyze(
     progress: bool = False,
     language: str | None = None,
     exclusions: Exclusions | None = None,
-) -> Findings:
+) -> Analysis:
     """A run that fails leaves earlier results in `out` as they were. `language` is the report's, if not the site's."""
     stages: list[Stage[Any]] = [EventDetector(setup), RiskScorer(setup), DependencyAnalyzer(setup)]
     stages.append(ShiftOutlook(setup, ahead=False))
@@ -53,17 +53,17 @@ def analyze(
             for message in run_offline(export.blocks(), stages, grader):
                 collector.add(message)
                 for_review.add(message)
-        findings = collector.findings(file.name, export.report)
-        findings = replace(findings, not_gas=exclusions.causes_of(findings.exceedances))
-        write_tables(findings, folder)
+        analysis = collector.analysis(file.name, export.report)
+        analysis = replace(analysis, not_gas=exclusions.causes_of(analysis.exceedances))
+        write_tables(analysis, folder)
         with use_language(language or setup.site.language):
-            (folder / "report.html").write_text(render_report(findings), encoding="utf-8")
-            for_review.write_review(findings, folder)
+            (folder / "report.html").write_text(render_report(analysis), encoding="utf-8")
+            for_review.write_review(analysis, folder)
         (folder / "networks").mkdir()
-        for event_id, network in findings.networks.items():
+        for event_id, network in analysis.networks.items():
             (folder / "networks" / f"{event_id}.graphml").write_bytes(to_graphml(network))
         _replace_results(folder, out)
-    return findings
+    return analysis
 
 
 def _replace_results(new: Path, out: Path) -> None:

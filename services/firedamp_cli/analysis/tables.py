@@ -7,15 +7,15 @@ from pathlib import Path
 import msgspec
 
 from firedamp.schemas.detections import Event, Exceedance
-from firedamp_presentation.findings import Findings
+from firedamp_presentation.analysis import Analysis
 from firedamp_presentation.sheets import to_csv
 
 
-def write_tables(findings: Findings, folder: Path) -> None:
+def write_tables(analysis: Analysis, folder: Path) -> None:
     def write(name: str, header: str, rows: Iterable[Sequence[str | float | None]]) -> None:
         (folder / name).write_text(to_csv([header.split(), *rows]), encoding="utf-8", newline="")
 
-    networks, found = findings.networks.values(), findings.not_gas.get
+    networks, found = analysis.networks.values(), analysis.not_gas.get
     write(
         "exceedances.csv",
         "sensor start end severity peak direction limit label at_warning_s at_alarm_s finding",
@@ -30,18 +30,18 @@ def write_tables(findings: Findings, folder: Path) -> None:
                 it.at_alarm_s,
                 found(it.exceedance_id),
             )
-            for it in findings.exceedances
+            for it in analysis.exceedances
         ),
     )
     write(
         "events.csv",
         "event_id start end severity peak sensor",
-        ((it.event_id, *_span(it), it.sensors[0]) for it in findings.events),
+        ((it.event_id, *_span(it), it.sensors[0]) for it in analysis.events),
     )
     write(
         "advisories.csv",
         "kind sensor start end rule",
-        ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms), it.name) for it in findings.advisories),
+        ((it.kind, it.sensor, _utc(it.start_ms), _utc(it.at_ms), it.name) for it in analysis.advisories),
     )
     write(
         "causes.csv",
@@ -73,45 +73,45 @@ def write_tables(findings: Findings, folder: Path) -> None:
     write(
         "outlook.csv",
         "time probability",
-        ((_utc(it.start_ms), it.probability) for it in findings.outlooks),
+        ((_utc(it.start_ms), it.probability) for it in analysis.outlooks),
     )
     write(
         "outlook-targets.csv",
         "time sensor probability peak peak_low peak_high reasons",
         (
             (_utc(shift.start_ms), it.sensor, it.probability, it.peak, it.peak_low, it.peak_high, " ".join(it.reasons))
-            for shift in findings.outlooks
+            for shift in analysis.outlooks
             for it in shift.targets
         ),
     )
     write(
         "problems.csv",
         "file line column cause",
-        ((it.file, it.line, it.column, it.cause) for it in findings.ingest.past_limit + findings.ingest.problems),
+        ((it.file, it.line, it.column, it.cause) for it in analysis.ingest.past_limit + analysis.ingest.problems),
     )
-    (folder / "summary.json").write_bytes(msgspec.json.format(msgspec.json.encode(_summary(findings))) + b"\n")
+    (folder / "summary.json").write_bytes(msgspec.json.format(msgspec.json.encode(_summary(analysis))) + b"\n")
 
 
-def _summary(findings: Findings) -> dict[str, object]:
-    ingest = findings.ingest
+def _summary(analysis: Analysis) -> dict[str, object]:
+    ingest = analysis.ingest
     return {
-        "site": findings.site.site,
-        "preset": findings.site.preset,
-        "model": findings.model and findings.model.version,
-        "start": _utc(findings.start_ms),
-        "end": _utc(findings.end_ms),
-        "complete": not findings.incomplete,
-        "incomplete_because": findings.incomplete,
-        "events": len(findings.events),
-        "alarm_events": sum(event.severity == "alarm" for event in findings.events),
-        "exceedances": len(findings.exceedances),
+        "site": analysis.site.site,
+        "preset": analysis.site.preset,
+        "model": analysis.model and analysis.model.version,
+        "start": _utc(analysis.start_ms),
+        "end": _utc(analysis.end_ms),
+        "complete": not analysis.incomplete,
+        "incomplete_because": analysis.incomplete,
+        "events": len(analysis.events),
+        "alarm_events": sum(event.severity == "alarm" for event in analysis.events),
+        "exceedances": len(analysis.exceedances),
         "rules": {
             it.rule.name: {"fired": it.fired, "standing_s": it.standing_ms / 1000, "blind_s": it.blind_ms / 1000}
-            for it in findings.rules
+            for it in analysis.rules
         },
-        "warning_share": findings.warning_share,
-        "warning_less_sensitive_s": findings.less_sensitive_ms / 1000,
-        "trigger_share": findings.trigger_share,
+        "warning_share": analysis.warning_share,
+        "warning_less_sensitive_s": analysis.less_sensitive_ms / 1000,
+        "trigger_share": analysis.trigger_share,
         "rows_read": ingest.rows_read,
         "rows_rejected": ingest.rows_rejected,
         "bad_cells": ingest.bad_cells,
@@ -119,7 +119,7 @@ def _summary(findings: Findings) -> dict[str, object]:
         "repeats": ingest.repeats,
         "unknown_columns": ingest.unknown_columns,
         "missing_sensors": ingest.missing_sensors,
-        "unobserved_s": findings.unobserved_s,
+        "unobserved_s": analysis.unobserved_s,
     }
 
 

@@ -12,7 +12,7 @@ from firedamp_cli.analysis.run import analyze
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.findings_option import GivenFindings, findings_option
 from firedamp_cli.options import model_option, out_folder_option, preset_option, readings_argument, site_option
-from firedamp_presentation.findings import Findings
+from firedamp_presentation.analysis import Analysis
 from firedamp_presentation.wording import counted, duration, listed
 
 _PROBLEMS_SHOWN = 3
@@ -48,7 +48,7 @@ def command(
     if model:
         model.check_fits(site)
     given = GivenFindings(findings_path, site)
-    findings = analyze(
+    analysis = analyze(
         file,
         Setup(site, model),
         out,
@@ -57,22 +57,22 @@ def command(
         language=language,
         exclusions=given.exclusions,
     )
-    click.echo("\n".join([*_summary_lines(findings), *given.account(findings.ingest)]))
+    click.echo("\n".join([*_summary_lines(analysis), *given.account(analysis.ingest)]))
     click.echo(f"Review: {out / 'review.html'}")
     click.echo(f"Report: {out / 'report.html'}")
 
 
-def _summary_lines(findings: Findings) -> Iterator[str]:
-    ingest = findings.ingest
-    yield from (f"Incomplete: {reason}" for reason in findings.incomplete)
-    alarms = sum(event.severity == "alarm" for event in findings.events)
-    if findings.events or not findings.incomplete:
-        yield f"{counted(len(findings.events), 'event')}, {alarms} of them at the alarm limit."
-    yield f"{counted(len(findings.exceedances), 'exceedance')} in {counted(ingest.rows_read, 'row')}."
-    yield from (tally.sentence for tally in findings.rules)
-    if findings.less_sensitive_ms:
-        yield f"To keep to its budget, the early warning was less sensitive for {duration(findings.less_sensitive_ms)}."
-    watched = {name: seconds for name, seconds in findings.unobserved_s.items() if findings.site.sensors[name].limits}
+def _summary_lines(analysis: Analysis) -> Iterator[str]:
+    ingest = analysis.ingest
+    yield from (f"Incomplete: {reason}" for reason in analysis.incomplete)
+    alarms = sum(event.severity == "alarm" for event in analysis.events)
+    if analysis.events or not analysis.incomplete:
+        yield f"{counted(len(analysis.events), 'event')}, {alarms} of them at the alarm limit."
+    yield f"{counted(len(analysis.exceedances), 'exceedance')} in {counted(ingest.rows_read, 'row')}."
+    yield from (tally.sentence for tally in analysis.rules)
+    if analysis.less_sensitive_ms:
+        yield f"To keep to its budget, the early warning was less sensitive for {duration(analysis.less_sensitive_ms)}."
+    watched = {name: seconds for name, seconds in analysis.unobserved_s.items() if analysis.site.sensors[name].limits}
     if any(watched.values()):
         worst = max(watched, key=lambda name: watched[name])
         yield f"Sensors with limits went unobserved for up to {duration(round(watched[worst] * 1000))} ({worst})."

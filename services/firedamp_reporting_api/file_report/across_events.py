@@ -6,8 +6,8 @@ import numpy as np
 from markupsafe import Markup
 
 from firedamp.schemas.base import Severity
+from firedamp_presentation.analysis import Analysis
 from firedamp_presentation.charts import Dots, heat_map, histogram, scatter
-from firedamp_presentation.findings import Findings
 from firedamp_presentation.language import N_, _
 from firedamp_presentation.wording import (
     GRADE_OF_SEVERITY,
@@ -51,23 +51,23 @@ def _binned(values: list[float], starts: dict[str, int] | dict[str, float]) -> l
     return [float(count) for count in np.histogram(values, [*starts.values(), np.inf])[0]]
 
 
-def event_lengths(findings: Findings) -> dict[Severity, Spread]:
+def event_lengths(analysis: Analysis) -> dict[Severity, Spread]:
     return {
         severity: _spread(lengths_ms)
         for severity in _SEVERITIES
-        if (lengths_ms := [float(it.end_ms - it.start_ms) for it in findings.events if it.severity == severity])
+        if (lengths_ms := [float(it.end_ms - it.start_ms) for it in analysis.events if it.severity == severity])
     }
 
 
-def length_chart(findings: Findings) -> Markup:
-    lengths_s = [(event.end_ms - event.start_ms) / 1000 for event in findings.events]
+def length_chart(analysis: Analysis) -> Markup:
+    lengths_s = [(event.end_ms - event.start_ms) / 1000 for event in analysis.events]
     return histogram(
         _("Events, by how long they lasted"), list(map(_, _LENGTHS_S)), {"": _binned(lengths_s, _LENGTHS_S)}
     )
 
 
-def coverage_chart(findings: Findings) -> Markup:
-    networks = findings.networks.values()
+def coverage_chart(analysis: Analysis) -> Markup:
+    networks = analysis.networks.values()
     counts = {
         _("before"): _binned([network.coverage_before for network in networks], _COVERAGES),
         _("after"): _binned([network.coverage_after for network in networks], _COVERAGES),
@@ -75,8 +75,8 @@ def coverage_chart(findings: Findings) -> Markup:
     return histogram(_("Events, by how much of the time around them was observed"), list(_COVERAGES), counts)
 
 
-def stage_chart(findings: Findings) -> Markup:
-    by_stage_s = np.array([network.stage_s for network in findings.networks.values()]).T
+def stage_chart(analysis: Analysis) -> Markup:
+    by_stage_s = np.array([network.stage_s for network in analysis.networks.values()]).T
     counts = {
         name: _binned(seconds[seconds > 0].tolist(), _LENGTHS_S)
         for name, seconds in zip(STAGE_NAMES.values(), by_stage_s, strict=True)
@@ -93,11 +93,11 @@ def stage_chart(findings: Findings) -> Markup:
     )
 
 
-def path_strength_chart(findings: Findings) -> Markup:
+def path_strength_chart(analysis: Analysis) -> Markup:
     linked = [
         (event.severity, network.paths[0].score, event.peak)
-        for event in findings.events
-        if (network := findings.networks.get(event.event_id)) and network.paths
+        for event in analysis.events
+        if (network := analysis.networks.get(event.event_id)) and network.paths
     ]
     if not linked:
         return Markup()
@@ -114,27 +114,27 @@ def path_strength_chart(findings: Findings) -> Markup:
     return scatter(_("Peak of each event"), dots, x_label, height=130)
 
 
-def activation_chart(findings: Findings) -> Markup:
+def activation_chart(analysis: Analysis) -> Markup:
     phases = {
-        _("early in the build-up"): findings.recurrence.activation_early,
-        _("just before the peak"): findings.recurrence.activation_before_peak,
+        _("early in the build-up"): analysis.recurrence.activation_early,
+        _("just before the peak"): analysis.recurrence.activation_before_peak,
     }
     percents = {phase: np.array(shares) * 100 for phase, shares in phases.items() if shares}
     if not percents:
         return Markup()
-    bins = [str(count) for count in range(len(findings.recurrence.critical) + 1)]
+    bins = [str(count) for count in range(len(analysis.recurrence.critical) + 1)]
     return histogram(_("Percent of the time"), bins, percents, _("Critical sensors that were abnormal at once (Hₜ)"))
 
 
-def importance_map(findings: Findings) -> Markup:
-    networks = list(findings.networks.values())
+def importance_map(analysis: Analysis) -> Markup:
+    networks = list(analysis.networks.values())
     every = -(-len(networks) // _MOST_MAP_COLUMNS)
     importances = [{node.sensor: node.importance for node in network.nodes} for network in networks]
-    sensors = [variable.sensor for variable in findings.recurrence.critical]
+    sensors = [variable.sensor for variable in analysis.recurrence.critical]
     values = np.array([[event.get(sensor, 0) for event in importances] for sensor in sensors], float)
     firsts = np.arange(0, len(networks), every)
     means = np.add.reduceat(values, firsts, axis=1) / np.diff(firsts, append=len(networks))
-    times = [local(network.start_ms, findings.site.timezone) for network in networks[::every]]
+    times = [local(network.start_ms, analysis.site.timezone) for network in networks[::every]]
     starts = [f"{calendar_date(time.date(), year=False)} {time:%H:%M}" for time in times]
     footer = _("A column is one event.") if every == 1 else _("A column is the mean of %(count)s events in a row.")
     return heat_map(

@@ -10,9 +10,9 @@ from markupsafe import Markup
 from firedamp.forecast_maps import ForecastMaps, SensorMap, read_maps, spearman
 from firedamp.schemas.forecasts import STEP_MS
 from firedamp.schemas.grades import GRADES_BEST_FIRST, Grade
+from firedamp_presentation.analysis import Analysis, ForecastResults
 from firedamp_presentation.charts import Band, Line, Span, heat_map, limit_rules, time_chart
 from firedamp_presentation.explanations import sensor_spans, sensor_title
-from firedamp_presentation.findings import Findings, ForecastFindings
 from firedamp_presentation.language import _
 from firedamp_presentation.wording import COLOUR_WORDS, FORECAST_WORDS, day, described
 
@@ -34,7 +34,7 @@ class ForecastReview(NamedTuple):
     maps: list[Markup]
 
 
-def review_forecasts(findings: Findings, forecasts: ForecastFindings) -> ForecastReview:
+def review_forecasts(analysis: Analysis, forecasts: ForecastResults) -> ForecastReview:
     outcomes = _with_outcomes(pl.scan_parquet(forecasts.parquet))
     happened = pl.col("happened")
     scores = (
@@ -50,12 +50,12 @@ def review_forecasts(findings: Findings, forecasts: ForecastFindings) -> Forecas
     )
     targets = {
         name: TargetReview(
-            _chart_around_peak(findings, name, outcomes.filter(sensor=name, step=_CHARTED_STEP).sort("minute_ms")),
-            *_grades(findings, forecasts, name),
+            _chart_around_peak(analysis, name, outcomes.filter(sensor=name, step=_CHARTED_STEP).sort("minute_ms")),
+            *_grades(analysis, forecasts, name),
         )
-        for name in findings.site.targets
+        for name in analysis.site.targets
     }
-    return ForecastReview(scores.to_dicts(), targets, _maps(findings))
+    return ForecastReview(scores.to_dicts(), targets, _maps(analysis))
 
 
 def _with_outcomes(table: pl.LazyFrame) -> pl.DataFrame:
@@ -67,8 +67,8 @@ def _with_outcomes(table: pl.LazyFrame) -> pl.DataFrame:
     return ahead.with_columns(minute_ms=minute_ms).join(means, ["sensor", "minute_ms"]).collect()
 
 
-def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) -> Markup:
-    site = findings.site
+def _chart_around_peak(analysis: Analysis, name: str, outcomes: pl.DataFrame) -> Markup:
+    site = analysis.site
     forecast = outcomes.drop_nulls(["mean", "happened"])
     if forecast.is_empty():
         return Markup()
@@ -99,14 +99,14 @@ def _chart_around_peak(findings: Findings, name: str, outcomes: pl.DataFrame) ->
     )
 
 
-def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple[Markup, dict[Grade, float]]:
+def _grades(analysis: Analysis, forecasts: ForecastResults, name: str) -> tuple[Markup, dict[Grade, float]]:
     changes = [change for change in forecasts.grades if change.sensor == name]
     changes_ms = np.array([change.at_ms for change in changes], np.int64)
     # A grade lasts for minutes. Green does not hold while its target is blind or past its limit.
-    doubts = [(span.start_ms, span.end_ms) for span in sensor_spans(name, findings.unobserved, findings.exceedances)]
+    doubts = [(span.start_ms, span.end_ms) for span in sensor_spans(name, analysis.unobserved, analysis.exceedances)]
     starts_ms, ends_ms = np.sort(np.array(doubts, np.int64).reshape(-1, 2).T)
-    edges_ms = np.concatenate([changes_ms, starts_ms, ends_ms, [findings.start_ms, findings.end_ms]])
-    edges_ms = np.unique(edges_ms.clip(findings.start_ms, findings.end_ms))
+    edges_ms = np.concatenate([changes_ms, starts_ms, ends_ms, [analysis.start_ms, analysis.end_ms]])
+    edges_ms = np.unique(edges_ms.clip(analysis.start_ms, analysis.end_ms))
     given = np.array(["unknown", *(change.grade for change in changes)])[
         changes_ms.searchsorted(edges_ms[:-1], "right")
     ]
@@ -118,17 +118,17 @@ def _grades(findings: Findings, forecasts: ForecastFindings, name: str) -> tuple
         lengths_ms[grade] += end_ms - start_ms
         spans.append(Span(f"{COLOUR_WORDS[grade]}: {FORECAST_WORDS[grade]}", start_ms, end_ms, grade))
     spans.sort(key=lambda span: GRADES_BEST_FIRST.index(span.tone))
-    period = (findings.start_ms, findings.end_ms, findings.site.timezone)
+    period = (analysis.start_ms, analysis.end_ms, analysis.site.timezone)
     strip = time_chart(
-        _("%(sensor)s: grade") % {"sensor": described(name, findings.site)}, *period, spans=spans, height=18
+        _("%(sensor)s: grade") % {"sensor": described(name, analysis.site)}, *period, spans=spans, height=18
     )
     return strip, {grade: lengths_ms[grade] / (lengths_ms.total() or 1) for grade in GRADES_BEST_FIRST}
 
 
-def _maps(findings: Findings) -> list[Markup]:
+def _maps(analysis: Analysis) -> list[Markup]:
     """Without a trained model there is no attention, and the correlation is of the sensors with limits."""
-    readings = findings.readings
-    maps = read_maps(findings.model) if findings.model else None
+    readings = analysis.readings
+    maps = read_maps(analysis.model) if analysis.model else None
     correlation = _("How closely two sensors rose and fell together in the training data.")
     if maps is None:
         maps = ForecastMaps(SensorMap.of(readings.names, spearman(readings.highs)))

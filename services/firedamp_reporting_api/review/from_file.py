@@ -14,8 +14,8 @@ from firedamp.series.causes.roles import sensors_by_role
 from firedamp.series.unchanged import Unchanged
 from firedamp.site import Site
 from firedamp.site.periods import Period
+from firedamp_presentation.analysis import Analysis
 from firedamp_presentation.finding_words import not_gas_marks
-from firedamp_presentation.findings import Findings
 from firedamp_presentation.language import _
 from firedamp_reporting_api.file_report import file_conclusion
 from firedamp_reporting_api.review.limit_runs import LimitRuns
@@ -50,38 +50,38 @@ class FileReadings:
             first = end
         self._runs.add(frames)
 
-    def write_review(self, findings: Findings, folder: Path) -> None:
-        review = Review.of(self._records(findings), source=findings.source)
+    def write_review(self, analysis: Analysis, folder: Path) -> None:
+        review = Review.of(self._records(analysis), source=analysis.source)
         (folder / "review.html").write_text(review_html(review), encoding="utf-8")
         (folder / "review.xlsx").write_bytes(file_xlsx(review))
 
-    def _records(self, findings: Findings) -> Records:
+    def _records(self, analysis: Analysis) -> Records:
         """Of the whole file. Its last reading lasts one interval."""
-        site, end_ms = self._site, findings.end_ms + self._site.interval_ms
+        site, end_ms = self._site, analysis.end_ms + self._site.interval_ms
         self._runs.finish(end_ms)
         not_gas = (
             Unobserved(sensor=row.sensor, start_ms=row.start_ms, end_ms=row.end_ms + site.interval_ms)
-            for row in findings.exceedances
+            for row in analysis.exceedances
             if row.calibration
         )
         return Records(
             site=site,
-            period=Period(_("Period"), findings.start_ms, end_ms),
+            period=Period(_("Period"), analysis.start_ms, end_ms),
             until_ms=end_ms,
-            versions=[(site, findings.start_ms, end_ms)],
+            versions=[(site, analysis.start_ms, end_ms)],
             readings=self,
-            conclusion=file_conclusion(findings),
-            register=findings.exceedances,
-            events=findings.events,
-            networks=list(findings.networks.values()),
-            advisories=findings.advisories,
-            unobserved=[*findings.unobserved, *not_gas],
+            conclusion=file_conclusion(analysis),
+            register=analysis.exceedances,
+            events=analysis.events,
+            networks=list(analysis.networks.values()),
+            advisories=analysis.advisories,
+            unobserved=[*analysis.unobserved, *not_gas],
             voids={
                 shift_at(site, before_ms).end_ms: shift_at(site, after_ms).start_ms
                 for (before_ms, _found), (after_ms, _next) in pairwise(self._parts)
                 if after_ms - before_ms > _VOID_AFTER_MS
             },
-            marks=not_gas_marks(findings.not_gas),
+            marks=not_gas_marks(analysis.not_gas),
         )
 
     def statistics(self, edges_ms: Ints) -> Statistics:

@@ -24,14 +24,14 @@ from firedamp_presentation.wording import described, integer, listed
 
 
 @dataclass(frozen=True)
-class ForecastFindings:
+class ForecastResults:
     forecaster: str
     parquet: Path  # time, sensor, step, mean, lower, upper, last_mean (of the minute before `time`), degraded
     grades: list[ForecastGrade]
 
 
 @dataclass(frozen=True)
-class Findings:
+class Analysis:
     """Lists are in order of time."""
 
     site: Site
@@ -55,7 +55,7 @@ class Findings:
     trigger_share: float  # of the scoring frames
     warning_share: float
     less_sensitive_ms: int  # for how long the budget made the early warning less sensitive
-    forecasts: ForecastFindings | None
+    forecasts: ForecastResults | None
     outlooks: list[Outlook]  # at the start of each shift
     not_gas: dict[str, FindingCause] = field(default_factory=dict)  # by exceedance id, as people confirmed
 
