@@ -28,13 +28,8 @@ ORIGINS = (0.4, 0.6, 0.8)  # shares of the data that are fitted to; each is scor
 
 _NEAR_TIE = 1.01
 _MOST_INPUTS = 7
-MOST_SAMPLES = 40_000
 _VALIDATION_TREES, _FINAL_TREES = 40, 160
 _VALIDATION_NETWORKS, FINAL_NETWORKS = 2, 8
-
-
-def at_most(count: int, minutes: Ints, seed: int) -> Ints:
-    return np.sort(np.random.default_rng(seed).permutation(minutes)[:count])
 
 
 def leading_sensors(history: TargetHistory) -> list[str]:
@@ -88,7 +83,7 @@ class Candidates:
         history, correction = self.history, self._ridge.recipe.knowledge.correction
         assert correction
         features = history.features(self._ridge)
-        minutes = at_most(MOST_SAMPLES, trainable_minutes(features, history.outcomes), self.seed)
+        minutes = trainable_minutes(features, history.outcomes)
         change = bounded(without_holes(history.outcomes) - features.level, features.typical_change)
         return history.recent.only(self.inputs), minutes, (change - correction.weights @ features.moves)[:, minutes]
 

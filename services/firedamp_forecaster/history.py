@@ -21,7 +21,7 @@ from firedamp_forecaster.recent import RecentWindows, reach
 from firedamp_forecaster.scores import Backtest
 
 LEAST_MINUTES = 360
-MOST_MINUTES = 30 * 24 * 60  # this bounds the memory and time of training, and a face changes within weeks
+MOST_MINUTES = 21 * 24 * 60  # this bounds the memory and time of training, and a face changes within weeks
 _LEAST_PRESENCE = 0.8
 
 

@@ -18,7 +18,8 @@ from firedamp_presentation.wording import percent
 def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = False) -> dict[str, bytes]:
     if not site.targets:
         raise InputError(f"{site.site} has nothing to forecast. Give a methane sensor 'target: true' in the site file.")
-    histories = [TargetHistory.of(site, minutes, target) for target in site.targets]
+    for target in site.targets:
+        TargetHistory.of(site, minutes, target)  # refuses too little data before the long work begins
     correlations = SensorMap.of(site.names, spearman(minutes.observed))
     paper = site.forecast.model == "kan_itransformer"
     if site.forecast.model != "best":
@@ -27,21 +28,22 @@ def train_forecaster(site: Site, minutes: Minutes, seed: int, progress: bool = F
         from firedamp_forecaster.paper.fitting import fit_paper  # imports torch
 
     files, recipes, validation, attention = {}, {}, {}, None
-    for number, history in enumerate(histories, 1):
+    for number, target in enumerate(site.targets, 1):
+        history = TargetHistory.of(site, minutes, target)  # one at a time, as each is large
         rounds = site.forecast.most_epochs if paper else len(ORIGINS) + 1
-        with tqdm(total=rounds, desc=f"Forecaster for {history.target}", disable=None if progress else True) as bar:
+        with tqdm(total=rounds, desc=f"Forecaster for {target}", disable=None if progress else True) as bar:
             if paper:
-                predictor, validation[history.target], attended = fit_paper(history, seed, bar.update)
+                predictor, validation[target], attended = fit_paper(history, seed, bar.update)
                 attention = attention or attended
             else:
                 names = [KAN] if site.forecast.model == "kan" else default_candidates()
-                validation[history.target] = validate(history, names, seed, bar.update)
-                predictor = Candidates(history, seed).fit(best_of(validation[history.target]))
-        recipes[history.target] = predictor.recipe
+                validation[target] = validate(history, names, seed, bar.update)
+                predictor = Candidates(history, seed).fit(best_of(validation[target]))
+        recipes[target] = predictor.recipe
         if predictor.base:
             name = f"forecast-{number}{WEIGHTS_SUFFIX}"
             files[name] = predictor.base_content
-            recipes[history.target] = msgspec.structs.replace(predictor.recipe, base_file=name)
+            recipes[target] = msgspec.structs.replace(predictor.recipe, base_file=name)
     has_small_kan = any(recipe.base_kind in ("small_kan", "blend") for recipe in recipes.values())
     plan = encode(ForecastPlan(format=PLAN_FORMAT if has_small_kan else 1, validation=validation, recipes=recipes))
     return files | {PLAN_FILE: msgspec.json.format(plan), MAPS_FILE: encode(ForecastMaps(correlations, attention))}

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from firedamp.errors import InputError
 from firedamp.forecast_maps import SensorMap
-from firedamp_forecaster.candidates import at_most
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.learner import LearnedWeights, trainable_minutes, without_holes
 from firedamp_forecaster.paper.base import WINDOWS_AT_ONCE, PaperModel
@@ -33,7 +32,7 @@ def _samples(
     history: TargetHistory, inputs: tuple[str, ...], preparation: Preparation, most: int, seed: int
 ) -> _Samples:
     features = history.features(Predictor.persistence(history.target))
-    minutes = at_most(most, trainable_minutes(features, history.outcomes), seed)
+    minutes = np.sort(np.random.default_rng(seed).permutation(trainable_minutes(features, history.outcomes))[:most])
     if not len(minutes):
         raise InputError(f"{history.target} has too few steady readings to train the {NAME} on.")
     recent = history.recent.only(inputs)

@@ -9,7 +9,6 @@ import numpy as np
 from firedamp.errors import InputError
 from firedamp.schemas.base import Floats
 from firedamp.schemas.forecasts import STEPS
-from firedamp_forecaster.candidates import MOST_SAMPLES, at_most
 from firedamp_forecaster.history import TargetHistory
 from firedamp_forecaster.learner import without_holes
 
@@ -43,8 +42,7 @@ class ForecastTask:
         earlier = self.history.between(0, self.split)
         changes = without_holes(earlier.outcomes) - earlier.level
         steady = np.flatnonzero(np.abs(changes).max(axis=0)[:-STEPS] <= earlier.reach)
-        minutes = at_most(MOST_SAMPLES, steady, self.seed)
-        return self.features[minutes], changes[:, minutes].T
+        return self.features[steady], changes[:, steady].T
 
 
 # To the levels that it expects, (STEPS, minutes from the split).
