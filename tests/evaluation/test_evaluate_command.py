@@ -49,6 +49,12 @@ def test_the_page_starts_with_the_answer_and_links_every_table(evaluate, tmp_pat
     assert not [name for name in written(tmp_path) if name.startswith(("paper", "forecast")) or "baseline" in name]
 
 
+def test_hourly_readings_are_not_scored_as_forecasts_of_minutes(evaluate, tmp_path):
+    site = re.sub(r"interval_s: \d+", "interval_s: 3600", SMALL_SITE).replace("baseline_s: 600", "baseline_s: 86400")
+    result = evaluate(frames_of(parse_site(site), RETURN=[0.4, 0.5] * 40), site=site)
+    assert "Forecasts were not scored" in result.output and "forecasts.csv" not in written(tmp_path)
+
+
 def test_without_an_event_timeliness_is_unknown_and_not_perfect(evaluate, tmp_path):
     gas = np.where(np.arange(15_000) % 2000 < 30, 0.9, 0.8)
     result = evaluate(frames_of(SITE, RETURN=gas), "--no-forecast")

@@ -5,6 +5,7 @@ import click
 
 from firedamp.models import Model
 from firedamp.runtime.stage import Setup
+from firedamp.schemas.forecasts import STEP_MS, STEPS
 from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
@@ -57,6 +58,7 @@ def command(
         model.check_fits(site)
     setup, export, forecasts = Setup(site, model), open_export(file, site, True, given.exclusions), None
     causes = causes_beside(file)
+    too_sparse = site.interval_ms > STEPS * STEP_MS and not no_forecast
 
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
@@ -64,12 +66,14 @@ def command(
         warnings = evaluate_warnings(spool.blocks, setup, Path(scratch), causes, seed)
         shifted = shift_test(spool.blocks(), site)
         outlook = OutlookEvaluation.of(spool.blocks, site)
-        if not no_forecast:  # last, because the libraries that it loads stay in memory
+        if not (no_forecast or too_sparse):  # last, because the libraries that it loads stay in memory
             minutes = minutes_of(site, spool.blocks())
             forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
     notes += given.account(export.report)
+    if too_sparse:
+        notes.append(f"Forecasts were not scored: the readings are more than their {STEPS} minutes apart.")
     evaluation = Evaluation(setup, file.name, warnings, forecasts, shifted, notes, outlook)
     write_evaluation(evaluation, out)
     click.echo(

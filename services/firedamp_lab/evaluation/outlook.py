@@ -102,7 +102,7 @@ class OutlookEvaluation:
             ],
             [(it.said, it.shifts, _estimate(it.reached)) for it in self.site.reliability],
         )
-        return [scores, reliability]
+        return [scores, reliability] if self.site.methods else [scores]
 
 
 def _results(stage: ShiftOutlook, messages: Iterable[Message]) -> tuple[list[Outlook], list[ShiftOutcome]]:
