@@ -33,7 +33,7 @@ def test_scores_and_the_stale_badge_follow_the_model_in_force(tmp_path):
         after_hours(0, "In force untrained", "RETURN In force")
         change("promote", bad)
         change("shadow", good)
-        assert text_of(mine, MODELS).count("No score yet") == 2
+        assert text_of(mine, MODELS).count("No score yet: the first comes") == 2
         after_hours(1, rf"In force {bad} \d+ 0% .*Stale.* Shadow {good} \d+ 100%", "RETURN In force.*RETURN Shadow")
         assert "Stale model The early warning" in text_of(mine, "/sites/small")
 
