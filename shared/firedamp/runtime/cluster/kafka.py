@@ -211,6 +211,7 @@ class Producer:
                     for topic, site, value, partition in records
                 ]
                 deadline_s = time.monotonic() + CONFIRM_S
+                client.flush(CONFIRM_S)
                 confirmed = [future.get(max(0.001, deadline_s - time.monotonic())) for future in sent]
         except Unavailable:
             self._discard(client)
@@ -242,6 +243,7 @@ class Producer:
                             max_block_ms=4000,
                             max_request_size=DEAD_LETTERS.max_record_bytes,
                             batch_size=2**18,
+                            linger_ms=100,  # `send` flushes, so its records share a request and none waits
                             allow_auto_create_topics=False,
                             metrics_enabled=False,
                         )
