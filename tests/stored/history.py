@@ -66,8 +66,10 @@ def send(client, part):
 
 def _train(scratch):
     write_readings(small_site(), [rough_frames(small_site(), 2, 12_000)], scratch / "readings.csv")
-    arguments = ["train", scratch / "readings.csv", "--site", CURRENT / "site.yaml", "--out", CURRENT / "model"]
-    main(list(map(str, arguments)), standalone_mode=False)
+    (scratch / "kan.yaml").write_text(SMALL_SITE + "\nforecast: {model: kan}\n")  # this one needs torch
+    for site, folder in ((CURRENT / "site.yaml", "model"), (scratch / "kan.yaml", "kan-model")):
+        arguments = ["train", scratch / "readings.csv", "--site", site, "--out", CURRENT / folder]
+        main(list(map(str, arguments)), standalone_mode=False)
 
 
 def _run_into_the_event(backend, backup):

@@ -58,7 +58,11 @@ def test_this_release_has_its_fixtures():
 
 @each_release
 def test_its_site_file_and_model_run_in_every_stage(release):
-    site, model = load_site(release / "site.yaml"), Model.load(release / "model")
+    for folder in {release / "model", *release.glob("*-model")}:
+        runs_in_every_stage(load_site(release / "site.yaml"), Model.load(folder))
+
+
+def runs_in_every_stage(site, model):
     model.check_fits(site)
     for name in ("event-detector", "risk-scorer", "dependency-analyzer", "forecaster"):
         assert run(load_service(name).stage(Setup(site, model)), [FRAMES])
