@@ -10,6 +10,7 @@ from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.findings_option import GivenFindings, findings_option
+from firedamp_cli.memory import release_free_memory
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
 from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
@@ -68,6 +69,7 @@ def command(
         outlook = OutlookEvaluation.of(spool.blocks, site)
         if not (no_forecast or too_sparse):  # last, because the libraries that it loads stay in memory
             minutes = minutes_of(site, spool.blocks())
+            release_free_memory()
             forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []
