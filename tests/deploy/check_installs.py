@@ -110,7 +110,9 @@ def no_network(folder):
 
 def as_systemd_would(root):
     """The installed unit's command and environment."""
-    text = re.sub(r"(?<=[-=: ])/(?=opt|etc|var)", f"{root}/", (root / "etc/systemd/system/firedamp.service").read_text())
+    text = re.sub(
+        r"(?<=[-=: ])/(?=opt|etc|var)", f"{root}/", (root / "etc/systemd/system/firedamp.service").read_text()
+    )
     credentials = dict(re.findall(r"^LoadCredential=(.+):(.+)$", text, re.MULTILINE))
     text = re.sub(r"%d/(\S+)", lambda name: credentials[name[1]], text)
     env = dict(
