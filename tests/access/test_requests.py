@@ -1,6 +1,8 @@
 """Limits, problem details and paging."""
 
+import asyncio
 import json
+import weakref
 from base64 import urlsafe_b64encode
 
 import msgspec
@@ -8,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firedamp.web.guard import MAX_BODY_BYTES, MAX_JSON_NESTING, json_nesting
+from firedamp.web.guard import MAX_BODY_BYTES, MAX_JSON_NESTING, RequestLimitsMiddleware, json_nesting
 from tests.support.people import browser, ok
 
 NOTES = "/v1/sites/small/notes"
@@ -53,6 +55,22 @@ def test_each_refusal_is_a_problem_that_names_its_cause(api):
     assert "with its zone" in refusal(api.get("/v1/audit", params={"start": "2020-01-06T00:00:00"}))
     assert {"GET", "POST"} <= set(api.delete(NOTES).headers["Allow"].split(", "))
     assert refusal(browser(api).get(NOTES)).startswith("401")
+
+
+def test_a_request_leaves_no_cycle_for_the_garbage_collector():
+    class Exchange:
+        """As in uvicorn, what gives the body also holds the scope."""
+
+        def __init__(self):
+            self.scope = {"type": "http", "path": "/", "query_string": b"", "headers": []}
+
+        async def receive(self): ...
+
+    exchange = Exchange()
+    left = weakref.ref(exchange)
+    asyncio.run(RequestLimitsMiddleware(lambda *_: asyncio.sleep(0))(exchange.scope, exchange.receive, None))
+    del exchange
+    assert left() is None
 
 
 def test_a_strangers_upload_is_refused_before_it_is_read(api):

@@ -7,10 +7,12 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import select
 
+from firedamp.clock import now_ms
 from firedamp.models import Model
 from firedamp.runtime import flow
 from firedamp.runtime.follower import StageConsumer
 from firedamp.runtime.local import LocalBackend
+from firedamp.runtime.partition import SAVE_EVERY_MS, SAVE_IN_TURNS
 from firedamp.runtime.records import Outgoing
 from firedamp.schemas.codec import decode, encode
 from firedamp.schemas.control import SetupChanged
@@ -67,6 +69,27 @@ def test_a_state_is_not_written_with_each_frame_and_a_successor_still_goes_on_ex
 
     bench.turn(bench.follower(), frames(6, 7))
     assert counts(bench.stored) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_sites_take_turns_to_be_saved_and_each_is_within_the_period(bench, monkeypatch):
+    sites, follower = [f"site-{number}" for number in range(20)], bench.follower()
+    with bench.backend.engine.begin() as connection:
+        for site in sites:
+            publish_site(connection, SMALL_SITE.replace("site: small", f"site: {site}"), "test", "")
+
+    def states():
+        with bench.backend.engine.connect() as connection:
+            return set(connection.execute(select(checkpoints.c.site, checkpoints.c.content)))
+
+    bench.turn(follower, *(frames(1, 1, site) for site in sites))
+    turns, started_ms = [], now_ms()
+    for turn in range(1, SAVE_IN_TURNS + 1):
+        wall_ms, before = started_ms + turn * SAVE_EVERY_MS // SAVE_IN_TURNS, states()
+        monkeypatch.setattr("firedamp.runtime.follower.now_ms", lambda wall_ms=wall_ms: wall_ms)
+        bench.turn(follower, *(frames(turn + 1, turn + 1, site) for site in sites))
+        turns.append([site for site, _ in states() - before])
+    assert max(map(len, turns)) <= len(sites) / 4
+    assert {site for saved in turns for site in saved} == set(sites)
 
 
 def test_a_clean_stop_leaves_nothing_to_replay(bench):

@@ -28,4 +28,4 @@ def db(engine):
 @pytest.fixture(autouse=True)
 def short_tails(monkeypatch):
     """So that a few hundred frames reach the pages."""
-    monkeypatch.setattr("firedamp.store.history.writing._MOST_FRAMES_A_ROW", 1)
+    monkeypatch.setattr("firedamp.store.history.writing._FRAMES_A_ROW", 1)

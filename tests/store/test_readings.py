@@ -165,6 +165,15 @@ def test_blocks_of_a_backlog_wait_in_the_tail_and_then_settle_together(engine, d
     assert 0 in rows
 
 
+def test_sites_that_had_a_backlog_together_do_not_all_settle_at_their_next_live_frame(engine, db, monkeypatch):
+    monkeypatch.undo()
+    sites = [f"site-{number}" for number in range(20)]
+    for seconds in (np.arange(700), [700]):
+        for site in sites:
+            record(engine, record_readings, frames_of(SITE, seconds, RETURN=[0.4] * len(seconds)), site=site)
+    assert db.scalar(select(func.count()).select_from(READINGS.tails)) == 2 * len(sites)
+
+
 def test_a_tail_that_settles_during_a_query_is_counted_once(engine, db):
     record(engine, record_readings, frames_of(SITE, RETURN=[0.4] * 30))
     more = [frames_of(SITE, 1000 + np.arange(200), RETURN=[0.5] * 200)]

@@ -12,7 +12,7 @@ from firedamp_cli.process.settings import ProcessSettings
 from firedamp_cli.services import SERVICES, STAGE_SERVICES, load_service
 from firedamp_reporting_api.store.credentials import encrypt_plain_credentials
 
-LOWER_PRIORITY = 5
+LOWER_PRIORITY = 10
 
 
 @click.command()

@@ -20,7 +20,8 @@ class PerMeter(msgspec.Struct):
 
     def fit(self, names: tuple[str, ...]) -> None:
         """Take on another list of meters, in place."""
-        if names == self.names:
+        if names is self.names or names == self.names:
+            self.names = names  # so that the next call need not compare them
             return
         rows = {name: row for row, name in enumerate(self.names)}
         new, old = [row for row, name in enumerate(names) if name in rows], [rows[n] for n in names if n in rows]

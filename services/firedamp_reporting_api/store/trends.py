@@ -112,7 +112,7 @@ class TrendReader(SeriesReader):
         if len(times_ms):
             tail, _ = self._tail(int(times_ms[0]), int(times_ms[-1]) + MINUTE_MS)
             yield coarsen(statistics_of(tail), MINUTE_MS)
-            pages = pages_holding(self.connection, self.tables, self.site, ROLL_UPS[0], times_ms)
+            (pages,) = pages_holding(self.connection, self.tables, self.site, ROLL_UPS[:1], times_ms).values()
             yield from (page.only(self.sensors) for page in pages)
 
     def _buckets(

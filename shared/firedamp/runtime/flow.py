@@ -44,8 +44,8 @@ MAX_HOLD_S = 5
 MAX_QUEUE_S = 15
 WRITTEN_RECORDS = Rate(100, burst=100, max_wait_s=0.08)
 BATCHES = Rate(10)
-BUSY_SHARE = 0.1  # seconds of work for each second of rest
-ALARM_PATH_DELAY_S = 0.15  # the longest rest of a stage that a limit alarm waits for
+BUSY_SHARE = 0.1  # of the time from one batch to the next
+ALARM_PATH_DELAY_S = 0.15  # the longest that records are left to collect for a stage that a limit alarm waits for
 BATCH_BYTES = 2**20  # from one partition. It bounds how long one site's bulk keeps another waiting.
 BACKLOG_BYTES = BATCH_BYTES // 2
 BULK_RECORD_BYTES = 2**16
@@ -135,14 +135,14 @@ class BatchPacer:
     """How much a stage fetches, and how long it rests afterwards. `max_delay_s` is that of its `Service`."""
 
     def __init__(self, max_delay_s: float) -> None:
-        self.batch_bytes = 4 * BATCH_BYTES if max_delay_s > ALARM_PATH_DELAY_S else BATCH_BYTES
+        self.batch_bytes = 8 * BATCH_BYTES if max_delay_s > ALARM_PATH_DELAY_S else BATCH_BYTES
         self._batches, self._busy = LeakyBucket(BATCHES), LeakyBucket(Rate(BUSY_SHARE, max_wait_s=max_delay_s))
 
     def rest_s(self, partitions: Iterable[Sequence[Record]], started_s: float, ended_s: float) -> float:
         """Call it after each batch, with the records of each partition that had any."""
         sizes = [[len(record.value) for record in records] for records in partitions]
         if max(map(sum, sizes)) < BACKLOG_BYTES:  # a backlog is worked off at full speed
-            self._busy.add(ended_s - started_s, ended_s)
+            self._busy.add(ended_s - started_s, started_s)  # records collect during the batch too
             if max(map(max, sizes)) < BULK_RECORD_BYTES:  # the sender of bulk is waiting for this batch
                 self._batches.add(1, started_s)
         return max(self._batches.wait_s(ended_s), self._busy.wait_s(ended_s))

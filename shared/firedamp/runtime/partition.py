@@ -5,9 +5,9 @@ checkpoint and the cursor go through the stage again, and their outputs are thro
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 
 import structlog
 from sqlalchemy import Connection
@@ -36,7 +36,7 @@ from firedamp.store.progress import (
 )
 
 SAVE_EVERY_MS = 30_000
-SAVE_APART_MS = 4_700  # from one partition to the next: all sites' states at once would hold up alarms
+SAVE_IN_TURNS = 10  # all sites' states at once would hold up alarms
 SAVE_EVERY_BYTES = 16 * 2**20  # bounds the time that a restart takes in the middle of a backfill
 LOST_SETUP_WARNING_MS = 86_400_000
 
@@ -66,7 +66,7 @@ class Partition:
         self._unsaved_from: dict[str, int] = {}
         self._unsaved_bytes = 0
         self._save_soon: set[str] = set()
-        self._saved_ms = now_ms() - number * SAVE_APART_MS % SAVE_EVERY_MS
+        self._saved_ms = now_ms()
         intact = bounds.first_offset <= self.cursor.replay_offset and self.cursor.next_offset <= bounds.end_offset
         if self.cursor.log_id != bounds.log_id or not intact:
             self._start_over(connection, bounds)
@@ -102,15 +102,26 @@ class Partition:
         moved = self.cursor.cut_off() if lag_ms is None else replace(self.cursor, beat_ms=wall_ms, lag_ms=lag_ms)
         states = {}
         if self.next_offset >= self.cursor.next_offset:
-            if stopping or wall_ms - self._saved_ms >= SAVE_EVERY_MS or self._unsaved_bytes >= SAVE_EVERY_BYTES:
-                self._save_soon.update(self._unsaved_from)
-                self._saved_ms, self._unsaved_bytes = wall_ms, 0
+            self._save_soon.update(self._due_for_saving(wall_ms, stopping=stopping))
             states = {site: self.processors[site].dump(self.next_offset) for site in self._save_soon}
             self._unsaved_from = {site: offset for site, offset in self._unsaved_from.items() if site not in states}
             self._save_soon.clear()
             replay_offset = min(self._unsaved_from.values(), default=self.next_offset)
             moved = replace(moved, next_offset=self.next_offset, replay_offset=replay_offset)
         self._write(connection, moved, states)
+
+    def _due_for_saving(self, wall_ms: int, *, stopping: bool) -> Iterable[str]:
+        """Sites take turns, those that have waited longest first, so that each is saved every SAVE_EVERY_MS."""
+        if stopping or self._unsaved_bytes >= SAVE_EVERY_BYTES:
+            count = len(self._unsaved_from)
+        else:
+            sites = max(len(self.processors), 1)
+            count = sites * abs(wall_ms - self._saved_ms) // SAVE_EVERY_MS
+            if count < sites / SAVE_IN_TURNS:
+                return ()
+        self._saved_ms = wall_ms
+        self._unsaved_bytes -= self._unsaved_bytes * count // max(len(self._unsaved_from), count, 1)
+        return islice(self._unsaved_from, count)
 
     def _write(self, connection: Connection, cursor: Cursor, states: dict[str, bytes]) -> None:
         move_cursor(connection, self.cursor, cursor)

@@ -110,4 +110,7 @@ class RequestLimitsMiddleware:
         elif "\0" in scope["path"] or b"%00" in scope["query_string"]:
             answer = problem(400, "The address holds a NUL character.")
         body = scope[_BODY] = _LimitedBody(Headers(scope=scope), receive)
-        return await answer(scope, body.receive, send_secured)
+        try:
+            return await answer(scope, body.receive, send_secured)
+        finally:
+            del scope[_BODY]  # It refers back to the scope, and collecting such cycles holds up every site.

@@ -56,12 +56,15 @@ class _Thread(AIOKafkaConsumerThread):  # type: ignore[misc]
     async def fetch_now(self) -> Any:
         """Records, and when each partition last answered.
 
-        Left to itself the client fetches ahead, and would hand out next time only what had come just after this.
+        Left to itself the client fetches ahead, and would hand out next time only what had come just after this. So it
+        may do that only for a partition that has more already.
         """
         consumer = self._ensure_consumer()
         consumer.resume(*consumer.paused())
         if fetched := await consumer.getmany(timeout_ms=FETCH_WAIT_MS):
-            consumer.pause(*consumer.assignment())
+            ends = {place: records[-1].offset + 1 for place, records in fetched.items() if records}
+            done = (it for it in consumer.assignment() if it not in ends or ends[it] >= (consumer.highwater(it) or 0))
+            consumer.pause(*done)
         return fetched, {place.partition: consumer.last_poll_timestamp(place) for place in consumer.assignment()}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import BigInteger, Connection, bindparam, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, bindparam, or_, select
 
 from firedamp.schemas.base import Ints
 from firedamp.schemas.frames import Frames
@@ -22,14 +22,20 @@ def read_head(connection: Connection, tables: SeriesTables, site: str) -> Series
 
 
 def pages_holding(
-    connection: Connection, tables: SeriesTables, site: str, level: PageLevel, times_ms: Ints
-) -> Iterator[SeriesBlock]:
+    connection: Connection, tables: SeriesTables, site: str, levels: Sequence[PageLevel], times_ms: Ints
+) -> dict[PageLevel, list[SeriesBlock]]:
+    """The stored pages of each level that cover any of these times, in order."""
     pages = tables.pages.c
-    starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
-    # As literals, since SQLite limits the number of parameters.
-    among = bindparam("starts_ms", starts_ms, BigInteger, expanding=True, literal_execute=True)
-    query = select(pages.grid).where(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
-    return map(SeriesBlock.unpack, connection.scalars(query.order_by(pages.start_ms)).all())
+
+    def holds(level: PageLevel) -> ColumnElement[bool]:
+        starts_ms = np.unique(times_ms // level.page_ms * level.page_ms).tolist()
+        # As literals, since SQLite limits the number of parameters.
+        among = bindparam(f"starts_{level.width_ms}", starts_ms, BigInteger, expanding=True, literal_execute=True)
+        return and_(pages.site == site, pages.width_ms == level.width_ms, pages.start_ms.in_(among))
+
+    query = select(pages.width_ms, pages.grid).where(or_(*map(holds, levels))).order_by(pages.start_ms)
+    rows = connection.execute(query).all()
+    return {level: [SeriesBlock.unpack(it.grid) for it in rows if it.width_ms == level.width_ms] for level in levels}
 
 
 @dataclass(frozen=True)

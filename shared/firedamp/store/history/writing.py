@@ -20,7 +20,8 @@ from firedamp.store.upsert import upsert
 
 # A flush costs as much as dozens of rows, but each query has to unpack the whole tail.
 _SHORTEST_FULL_TAIL = 120  # rows
-_MOST_FRAMES_A_ROW = 15  # a row with more counts as several
+# Each row counts as at least this many frames. So a site's flush stays due when it was, whatever the size of later rows.
+_FRAMES_A_ROW = 15
 
 
 @dataclass
@@ -34,7 +35,6 @@ class _SiteWrites:
         last_ms = (self.following[-1] if self.following else self.head).times_ms[-1]
         if in_order and frames.times_ms[0] > last_ms:
             self.following.append(frames)
-            self.tail_frames += len(frames.times_ms)
         elif in_order and frames.times_ms[-1] > last_ms:
             cut = frames.times_ms.searchsorted(last_ms, "right")
             self.add(frames.take(slice(cut)), in_order)
@@ -62,7 +62,8 @@ def write_series(
     tails, heads, refused = [], [], {}
     for name, site in sites.items():
         following = [concatenate(site.following)] if site.following else []
-        if site.behind or site.tail_frames >= _full_tail(name, len(following[0].times_ms)):
+        site.tail_frames += sum(max(len(row.times_ms), _FRAMES_A_ROW) for row in following)
+        if site.behind or site.tail_frames >= _full_tail(name):
             refused[name] = _flush_tail(connection, tables, name, following + site.behind)
             site.tail_frames = 0
         else:
@@ -74,10 +75,10 @@ def write_series(
     return refused
 
 
-def _full_tail(site: str, frames_a_row: int) -> int:
+def _full_tail(site: str) -> int:
     """In frames. It differs by site, so that sites which started together do not all flush in the same second."""
     rows = _SHORTEST_FULL_TAIL + zlib.crc32(site.encode()) % _SHORTEST_FULL_TAIL
-    return rows * min(frames_a_row, _MOST_FRAMES_A_ROW)
+    return rows * _FRAMES_A_ROW
 
 
 def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived: list[SeriesBlock]) -> SeriesBlock:
@@ -85,13 +86,14 @@ def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived
     tail = connection.execute(tails.delete().where(tails.c.site == site).returning(tails.c.start_ms, tails.c.grid))
     arrived = [SeriesBlock.unpack(packed) for _, packed in sorted(tail)] + arrived
     times_ms = np.concatenate([block.times_ms for block in arrived])
-    merged = merge(list(pages_holding(connection, tables, site, FRAMES, times_ms)), arrived)
+    stored = pages_holding(connection, tables, site, (FRAMES, *ROLL_UPS), times_ms)
+    merged = merge(stored[FRAMES], arrived)
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
     for level in ROLL_UPS:
         added = coarsen(added, level.width_ms)
-        stored = list(pages_holding(connection, tables, site, level, added.times_ms))
-        rows += _page_rows(site, level, coarsen(concatenate([*stored, added]), level.width_ms) if stored else added)
+        whole = coarsen(concatenate([*stored[level], added]), level.width_ms) if stored[level] else added
+        rows += _page_rows(site, level, whole)
     upsert(connection, tables.pages, rows)
     return merged.refused
 
