@@ -20,7 +20,7 @@ from firedamp.store.upsert import upsert
 
 # A flush costs as much as dozens of rows, but each query has to unpack the whole tail.
 _SHORTEST_FULL_TAIL = 120  # rows
-# Each row counts as at least this many frames. So a site's flush stays due when it was, whatever the size of later rows.
+# A row counts as at least this many frames, so that short rows after long ones make no flush due at once.
 _FRAMES_A_ROW = 15
 
 
