@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from firedamp.site import parse_site
 from firedamp_cli.main import main
+from firedamp_ingest.files import open_export
 from firedamp_lab.simulator.export import write_readings
 from tests.support.faces import without_torch
 from tests.support.mines import SMALL_SITE, frames_of, rough_frames
@@ -43,6 +44,10 @@ def test_the_page_starts_with_the_answer_and_links_every_table(evaluate, tmp_pat
     assert set(pl.read_csv(tmp_path / "out" / "forecasts.csv")["target"]) == {"'=R<i>"}
     warnings = pl.read_csv(tmp_path / "out" / "warnings.csv")
     assert len(warnings) == 17 and (warnings["timely_low"] <= warnings["timely"]).all()
+
+    # An export's folder can hold its evaluation, of which nothing is a reading.
+    export = open_export(tmp_path, parse_site(site))
+    assert sum(map(len, export.blocks())) == sum(map(len, open_export(tmp_path / "mine.csv", export.site).blocks()))
 
     # A shorter file into the same folder leaves no table of the longer one behind.
     evaluate(frames_of(SITE, RETURN=[0.4] * 5), "--no-forecast")

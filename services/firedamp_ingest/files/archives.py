@@ -50,6 +50,7 @@ NOT_DATA = re.compile(
     r"(?i)\.(ya?ml|json|md|pdf|html?|xml|docx?|odt|pptx?|png|jpe?g|svg|ini|db|py|exe|lnk|graphml)$"
     # Firedamp's own results
     r"|(^|/)((exceedances|events|edges|paths|problems|causes|advisories|outlook|outlook-targets)\.csv"
+    r"|(missed-events|false-warnings|paper-(table-\d+|path-depth)|shift-test|outlook-(scores|reliability))\.csv"
     r"|([^/]*-)?findings\.csv|(risk|forecasts|derived)\.parquet|review\.xlsx)$"
 )
 
