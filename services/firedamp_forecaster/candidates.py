@@ -1,9 +1,7 @@
 """The default forecaster: the best of a few candidates, by rolling-origin validation."""
 
-import ctypes
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -93,8 +91,6 @@ class Candidates:
 
     @cached_property
     def _networks(self) -> bytes:
-        with suppress(AttributeError, TypeError):  # only glibc has this
-            ctypes.CDLL(None).malloc_trim(0)  # torch takes 500 MB, so first give back what earlier work has freed
         from firedamp_forecaster.small_kan import fitting
 
         return fitting.fit(*self.samples, self.most_networks, self.seed)

@@ -10,7 +10,7 @@ from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.findings_option import GivenFindings, findings_option
-from firedamp_cli.memory import release_free_memory
+from firedamp_cli.memory import trade_time_for_memory
 from firedamp_cli.options import model_option, out_folder_option, readings_argument, site_option
 from firedamp_forecaster.history import minutes_of
 from firedamp_ingest.files import open_export
@@ -52,6 +52,7 @@ def command(
         raise click.UsageError("--deep fits more forecasters, so it goes with neither --no-forecast nor --model.")
     if deep:
         require_neural_rivals()
+    trade_time_for_memory()  # torch alone takes 500 MB
     whole_site = with_file_options(load_site(site_path), files)
     site, given = whole_site.measured, GivenFindings(findings_path, whole_site)
     model = Model.load(model_path) if model_path else None
@@ -69,7 +70,6 @@ def command(
         outlook = OutlookEvaluation.of(spool.blocks, site)
         if not (no_forecast or too_sparse):  # last, because the libraries that it loads stay in memory
             minutes = minutes_of(site, spool.blocks())
-            release_free_memory()
             forecasts = compare_forecasts(site, minutes, model=model, deep=deep, seed=seed, progress=True)
     lost = export.report.problem_count
     notes = [f"{lost:,} rows or cells could not be read. 'firedamp analyze' lists them."] if lost else []

@@ -9,7 +9,7 @@ from firedamp.site import load_site
 from firedamp.site.files import FileSettings
 from firedamp_cli.file_options import file_options, with_file_options
 from firedamp_cli.findings_option import GivenFindings, findings_option
-from firedamp_cli.memory import release_free_memory
+from firedamp_cli.memory import trade_time_for_memory
 from firedamp_cli.options import out_folder_option, preset_option, readings_argument, site_option
 from firedamp_forecaster.history import MinuteRecorder
 from firedamp_forecaster.predictors import read_plan
@@ -37,6 +37,7 @@ def command(
     files: FileSettings,
 ) -> None:
     """Fit all that is learned for a site to the readings in FILE, and write it as a model folder."""
+    trade_time_for_memory()  # torch alone takes 500 MB
     whole_site = with_file_options(load_site(site_path, preset), files)
     site, given = whole_site.measured, GivenFindings(findings_path, whole_site)
     if out.is_dir() and any(out.iterdir()) and not (out / MANIFEST).is_file():
@@ -50,7 +51,6 @@ def command(
     # The warning is first, as its recording is the larger and can then be let go.
     model_files = train_warning(site, warning_recorder.finish())
     minutes = minute_recorder.finish()
-    release_free_memory()
     model_files |= train_forecaster(site, minutes, seed, progress=True)
 
     span = np.array([minute_recorder.start_ms, minutes.times_ms[-1]]).astype("datetime64[ms]")

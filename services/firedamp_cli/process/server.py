@@ -1,7 +1,6 @@
 """A runner as a process: logs, the HTTP server, and a clean stop on SIGTERM."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import resource
@@ -16,11 +15,11 @@ import structlog
 import uvicorn
 
 from firedamp.errors import InputError
+from firedamp_cli.memory import share_one_heap
 from firedamp_cli.process.runner import Runner
 from firedamp_cli.process.settings import ProcessSettings
 
 DRAIN_S = 3  # for requests under way; a live stream never ends by itself
-_M_ARENA_MAX = -8  # from malloc.h
 
 log = structlog.get_logger()
 
@@ -74,12 +73,9 @@ class _Server(uvicorn.Server):
         yield
 
 
-def _tune_memory() -> None:
+def _tune_garbage_collector() -> None:
     gc.freeze()  # or each full collection would hold up readings while it goes through every module
     gc.set_threshold(50_000)  # a batch makes thousands of lists, none of them in a cycle
-    with suppress(AttributeError):  # only glibc has this
-        # Else every thread has a heap of its own, which stays as large as the largest job that it ever ran.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _allow_many_connections() -> None:
@@ -108,7 +104,8 @@ async def serve(runner: Runner, settings: ProcessSettings, listener: socket.sock
         raise InputError(
             "FIREDAMP_TLS_CERTIFICATE and FIREDAMP_TLS_KEY must be a PEM certificate and its key."
         ) from error
-    _tune_memory()
+    _tune_garbage_collector()
+    share_one_heap()
     _allow_many_connections()
     try:
         async with runner.running():
