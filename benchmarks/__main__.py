@@ -20,7 +20,7 @@ RUNS = (
     "backfill",
     "backfill --way run",
     "latency --sites 200",
-    "latency --sites 500",
+    "latency --sites 1000",
     "latency --way run --sites 20 --seconds 60",
     "protocols",
     "memory",

@@ -45,7 +45,7 @@ def main(days, real, seed):
     tenth = simulated_file(days / 10, seed)
     compare(f"{days / 10:g} simulated days", tenth, repeats=3)
     compare("The same with ten times the sensors", widened(tenth, 10))
-    compare(f"{days:g} simulated days", simulated_file(days, seed))
+    compare(f"{days:g} simulated days", simulated_file(days, seed), repeats=3)
 
 
 if __name__ == "__main__":
