@@ -9,6 +9,7 @@ from firedamp.errors import InputError
 from firedamp.schemas.blocks import take
 from firedamp.schemas.frames import Quality, StrayFrames
 from firedamp.site import parse_site
+from firedamp.store.history.levels import FRAMES
 from firedamp.store.history.reading import read_frames
 from firedamp.store.tables import READINGS, set_aside
 from firedamp_ingest.store import record_readings
@@ -172,6 +173,15 @@ def test_sites_that_had_a_backlog_together_do_not_all_settle_at_their_next_live_
         for site in sites:
             record(engine, record_readings, frames_of(SITE, seconds, RETURN=[0.4] * len(seconds)), site=site)
     assert db.scalar(select(func.count()).select_from(READINGS.tails)) == 2 * len(sites)
+
+
+@sqlite_only
+def test_readings_that_are_sent_again_write_no_statistics(engine, db, monkeypatch):
+    frames, pages = frames_of(SITE, RETURN=[0.4] * 300), READINGS.pages.c
+    record(engine, record_readings, frames)
+    monkeypatch.setattr("firedamp.store.history.writing.now_ms", lambda: 1)
+    record(engine, record_readings, stray(frames))
+    assert set(db.scalars(select(pages.width_ms).where(pages.stored_ms == 1))) == {FRAMES.width_ms}
 
 
 def test_a_tail_that_settles_during_a_query_is_counted_once(engine, db):

@@ -23,7 +23,7 @@ def read_head(connection: Connection, tables: SeriesTables, site: str) -> Series
 
 def pages_holding(
     connection: Connection, tables: SeriesTables, site: str, levels: Sequence[PageLevel], times_ms: Ints
-) -> dict[PageLevel, list[SeriesBlock]]:
+) -> dict[PageLevel, Iterator[SeriesBlock]]:
     """The stored pages of each level that cover any of these times, in order."""
     pages = tables.pages.c
 
@@ -35,7 +35,7 @@ def pages_holding(
 
     query = select(pages.width_ms, pages.grid).where(or_(*map(holds, levels))).order_by(pages.start_ms)
     rows = connection.execute(query).all()
-    return {level: [SeriesBlock.unpack(it.grid) for it in rows if it.width_ms == level.width_ms] for level in levels}
+    return {it: map(SeriesBlock.unpack, [row.grid for row in rows if row.width_ms == it.width_ms]) for it in levels}
 
 
 @dataclass(frozen=True)

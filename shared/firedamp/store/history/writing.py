@@ -87,13 +87,14 @@ def _flush_tail(connection: Connection, tables: SeriesTables, site: str, arrived
     arrived = [SeriesBlock.unpack(packed) for _, packed in sorted(tail)] + arrived
     times_ms = np.concatenate([block.times_ms for block in arrived])
     stored = pages_holding(connection, tables, site, (FRAMES, *ROLL_UPS), times_ms)
-    merged = merge(stored[FRAMES], arrived)
+    merged = merge(list(stored[FRAMES]), arrived)
     rows = _page_rows(site, FRAMES, merged.whole)
     added = statistics_of(merged.added)
     for level in ROLL_UPS:
         added = coarsen(added, level.width_ms)
-        whole = coarsen(concatenate([*stored[level], added]), level.width_ms) if stored[level] else added
-        rows += _page_rows(site, level, whole)
+        numbers = set((added.times_ms // level.page_ms).tolist())  # of the pages that gain a value
+        changed = [page for page in stored[level] if page.times_ms[0] // level.page_ms in numbers]
+        rows += _page_rows(site, level, coarsen(concatenate([*changed, added]), level.width_ms) if changed else added)
     upsert(connection, tables.pages, rows)
     return merged.refused
 
